@@ -11,7 +11,7 @@ import tempfile
 import longreach
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import Model, ModelInfo, provider
-from longreach.text.tokenizers import load_tokenizer
+from longreach.tokens.tokenizers import load_tokenizer
 
 TOKENIZERS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "FacebookAI/xlm-roberta-base")
 FILLERS = ("synthetic", "python-manual", "python-code", "novels", "look-alikes")

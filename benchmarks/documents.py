@@ -15,8 +15,8 @@ import time
 import zipfile
 from pathlib import Path
 
-from longreach.text.documents import load_documents
-from longreach.text.load_filler import load_filler
+from longreach.fillers.loading import load_filler
+from longreach.sources.documents import load_documents
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 

@@ -12,13 +12,13 @@ from measuring import TOKENIZER, instant_server, longreach, measure
 
 from longreach.core.results import Condition
 from longreach.core.seeds import Draw
+from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder
 from longreach.prompts.wording import make_wording
 from longreach.store.run import Store
 from longreach.tasks.base import make_task
-from longreach.text.index import Meter
-from longreach.text.load_filler import load_filler
-from longreach.text.tokenizers import load_tokenizer
+from longreach.tokens.index import Meter
+from longreach.tokens.tokenizers import load_tokenizer
 
 
 def runs(url: str, work: Path) -> None:

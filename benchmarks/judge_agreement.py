@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from longreach.analysis.intervals import Sample
-from longreach.engine.driver import Driver
-from longreach.engine.listener import Listener
-from longreach.engine.model_names import resolve_models
-from longreach.engine.study import Study
+from longreach.calls.driver import Driver
+from longreach.core.listener import Listener
 from longreach.scoring.judge import RULES, Verdict, by_model, by_rule
 from longreach.store.run import Store
+from longreach.study.definition import Study
+from longreach.study.model_names import resolve_models
 
 
 def report(name, rows, verdicts):

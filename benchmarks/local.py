@@ -22,7 +22,7 @@ import torch
 import transformers
 
 import longreach
-from longreach.models.hf import HuggingFace
+from longreach.models.providers.hf import HuggingFace
 from longreach.models.spec import ModelSpec
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -58,7 +58,7 @@ def instant_server() -> Iterator[str]:
 async def _serve() -> None:
     from aiohttp import web
 
-    from longreach.text.tokenizers import load_tokenizer
+    from longreach.tokens.tokenizers import load_tokenizer
 
     counter = load_tokenizer(TOKENIZER)
 

@@ -20,7 +20,7 @@ from longreach.analysis.intervals import Sample
 from longreach.core.calls import Embed, Reply, Request
 from longreach.models.embedders import load_embedder
 from longreach.strategies.base import make_strategy
-from longreach.tasks.doc_qa import DocQA
+from longreach.tasks.documents.qa import DocQA
 
 STRATEGIES = [
     "medoid:5",

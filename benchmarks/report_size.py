@@ -12,7 +12,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from longreach.report.reading import read_parts, read_results
+from longreach.report.data.reading import read_parts, read_results
 from longreach.store.run import Store
 from longreach.workflows.results import write_brief_report, write_report
 

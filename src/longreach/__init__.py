@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from longreach.core.errors import InputError, LongreachError, RunStopped
     from longreach.core.problem import Frame, Problem, Score
     from longreach.core.seeds import Draw
-    from longreach.engine.study import Study
+    from longreach.fillers.base import filler
+    from longreach.study.definition import Study
     from longreach.tasks.base import Task, task
-    from longreach.text.filler import filler
     from longreach.workflows.ask import Answer, ask, ask_async
     from longreach.workflows.results import Run, load
     from longreach.workflows.run import run, run_async
@@ -42,9 +42,9 @@ _HOMES = {
     "core.errors": ("InputError", "LongreachError", "RunStopped"),
     "core.problem": ("Frame", "Problem", "Score"),
     "core.seeds": ("Draw",),
-    "engine.study": ("Study",),
+    "study.definition": ("Study",),
     "tasks.base": ("Task", "task"),
-    "text.filler": ("filler",),
+    "fillers.base": ("filler",),
     "workflows.ask": ("Answer", "ask", "ask_async"),
     "workflows.results": ("Run", "load"),
     "workflows.run": ("run", "run_async"),

@@ -17,13 +17,13 @@ from typing import Any
 from longreach.core.plugins import load_plugin
 from longreach.core.protocols import TokenCounter, no_progress
 from longreach.core.results import Condition
-from longreach.engine.plan import Setup
 from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, Prompt
+from longreach.study.plan import Setup
 from longreach.tasks.base import Task, WholeTask, make_task, tasks
-from longreach.text.estimate import Estimator
-from longreach.text.index import Meter
-from longreach.text.tokenizers import load_tokenizer
+from longreach.tokens.estimate import Estimator
+from longreach.tokens.index import Meter
+from longreach.tokens.tokenizers import load_tokenizer
 
 __all__ = ["NotConforming", "check_task"]
 

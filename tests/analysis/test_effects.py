@@ -5,8 +5,8 @@ from longreach.analysis.compare import compare
 from longreach.analysis.contrasts import places
 from longreach.analysis.summary import summarize
 from longreach.core.errors import InputError
-from longreach.report.findings import findings
-from longreach.report.gates import check_max_drop, parse_drop
+from longreach.report.prose.findings import findings
+from longreach.report.prose.gates import check_max_drop, parse_drop
 
 LAYOUTS = ["ANB", "ABN", "NAB", "NABN", "NANBN"]
 

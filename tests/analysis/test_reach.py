@@ -10,8 +10,8 @@ from longreach.analysis.betting import Bar
 from longreach.analysis.search import Planner, Standing, ladder
 from longreach.analysis.summary import summarize
 from longreach.core.results import Condition, Trial
-from longreach.report.findings import findings
-from longreach.report.gates import check_min_reach
+from longreach.report.prose.findings import findings
+from longreach.report.prose.gates import check_min_reach
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 import reach_simulation as simulation

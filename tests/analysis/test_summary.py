@@ -7,7 +7,7 @@ from analysis.made_up import cliff, grid
 from longreach.analysis.summary import summarize
 from longreach.core.errors import InputError
 from longreach.core.results import Condition, Trial
-from longreach.report.findings import findings
+from longreach.report.prose.findings import findings
 
 BASELINE = Condition("m", "t")
 

@@ -5,7 +5,7 @@ import io
 import pytest
 
 import longreach
-from longreach.engine.study import shipped_studies
+from longreach.study.definition import shipped_studies
 from standin import Reader
 
 FIELDS = (
@@ -115,6 +115,8 @@ def test_the_demo_study_runs_on_the_real_model(cli):
 def test_a_server_on_this_machine_is_found_as_people_name_it(cli, standin, monkeypatch):
     server = standin()
     address = server.url.removeprefix("http://")
-    monkeypatch.setattr("longreach.models.llamacpp.NEWER_PORT", int(address.split(":")[1].removesuffix("/v1")))
+    monkeypatch.setattr(
+        "longreach.models.providers.llamacpp.NEWER_PORT", int(address.split(":")[1].removesuffix("/v1"))
+    )
     for number, model in enumerate([f"openai/reader@{address}", "llamacpp/reader"]):
         assert cli("run", "needle", "--model", model, "--lengths", 300, "--samples", 1, "--out", number).status == 0

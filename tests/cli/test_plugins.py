@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from longreach.core import plugins
+from longreach.fillers.base import fillers
 from longreach.models.base import providers
 from longreach.strategies.base import strategies
 from longreach.tasks.base import tasks
-from longreach.text.filler import fillers
 from standin import Reader
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longreach import Draw, InputError
+from longreach.calls.budget import Limit, parse_budget
 from longreach.core.lengths import Share, format_tokens, parse_length
-from longreach.engine.budget import Limit, parse_budget
 from longreach.prompts.layouts import parse_layout
 
 

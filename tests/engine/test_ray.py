@@ -8,7 +8,7 @@ import pytest
 from tiny_models import save_tiny
 
 import longreach
-from longreach.engine.listener import Listener
+from longreach.core.listener import Listener
 from longreach.workflows.blocking import block_on
 from longreach.workflows.run import run_study
 

@@ -19,7 +19,7 @@ def uncached(run):
 
 def write_documents(folder, count):
     """Each holds one fact, in a sentence that the stand-in's `needle` solver can read."""
-    from longreach.text.words import ADJECTIVES, NOUNS
+    from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 
     rng = random.Random(0)
     (folder / "docs").mkdir()

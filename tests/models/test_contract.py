@@ -14,7 +14,7 @@ from models.services import ALL, KEY, QUESTION, WINDOW, Said
 from longreach.core.calls import Usage
 from longreach.core.errors import InputError
 from longreach.models.base import CallError, providers
-from longreach.models.remote import Remote
+from longreach.models.http.remote import Remote
 
 SCHEMA = {"type": "object", "properties": {"the_code": {"type": "integer"}}, "required": ["the_code"]}
 
@@ -93,7 +93,7 @@ def test_a_server_that_tells_nothing_still_answers(service):
 
 
 def test_a_server_that_is_down_is_named(service, monkeypatch):
-    monkeypatch.setattr("longreach.models.remote._LOOKUP_PAUSES", (0.0,))
+    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_PAUSES", (0.0,))
     service.answer = lambda seen: Answer(hang_up="before")
     with pytest.raises(InputError, match=f"{service.url}.*server is running"):
         service.info()

@@ -9,8 +9,8 @@ from models.services import KEY, Anthropic, Chat, ChatThroughClient, Google, Oll
 from longreach.core.errors import InputError
 from longreach.core.validation import validate
 from longreach.models.base import CallError, providers
+from longreach.models.http.wire import proxy_for
 from longreach.models.spec import ModelSpec
-from longreach.models.wire import proxy_for
 
 
 def model(name="openai/m", **settings):

@@ -10,7 +10,7 @@ from models.services import QUESTION, VLLM, WINDOW, Anthropic, Chat, Google, Lla
 from longreach.core.calls import Usage
 from longreach.core.errors import InputError
 from longreach.models.base import CallError
-from longreach.models.openai import OpenAIChat
+from longreach.models.providers.openai import OpenAIChat
 
 SHARED = replace(QUESTION, prompt=("A document. ", "A question?"), shared_prefix=len("A document. "))
 

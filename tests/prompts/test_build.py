@@ -14,16 +14,16 @@ from tokenizers import Tokenizer
 
 from longreach.core.seeds import Draw
 from longreach.core.text import render
+from longreach.fillers.base import TextFiller
+from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder, TooLittleFiller, TooShort
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import make_wording
 from longreach.store.database import Database
 from longreach.store.requests import Requests
 from longreach.tasks.base import make_task
-from longreach.text.filler import TextFiller
-from longreach.text.index import Meter
-from longreach.text.load_filler import load_filler
-from longreach.text.tokenizers import load_tokenizer
+from longreach.tokens.index import Meter
+from longreach.tokens.tokenizers import load_tokenizer
 from standin import tokenizer_file
 from standin.solvers import solve
 

@@ -8,7 +8,7 @@ import pytest
 
 import longreach
 from longreach.cli.main import make_app
-from longreach.engine.study import shipped_studies
+from longreach.study.definition import shipped_studies
 from standin import Reader
 from standin.firms import careful_writer, make_firms
 

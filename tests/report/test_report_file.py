@@ -18,10 +18,10 @@ from longreach.core.calls import Request
 from longreach.core.problem import Problem
 from longreach.core.results import Trial
 from longreach.core.text import Span, render
-from longreach.engine.study import Study
-from longreach.report.page.excerpts import excerpt
-from longreach.report.page.repeat import to_toml
+from longreach.report.html.page.excerpts import excerpt
+from longreach.report.html.page.repeat import to_toml
 from longreach.store.trials import Record
+from longreach.study.definition import Study
 from standin import Reader
 from standin.firms import make_firms, save_rows
 from standin.server import http_error
@@ -138,7 +138,7 @@ def test_redacting_keeps_longreachs_own_words_and_hides_folders_of_models(cli, t
 
 
 def test_the_page_that_ends_a_run_is_small_and_has_texts_for_every_condition(tmp_path):
-    from longreach.cli.summary import print_summary
+    from longreach.cli.commands.summary import print_summary
 
     outcomes = {at(1000 * n, f"depth:{d}%"): rate(30, 40) for n in range(1, 6) for d in (0, 25, 50, 75, 100)}
     make_run(tmp_path, outcomes, reply=lambda trial: random.Random(trial.id).randbytes(2000).hex())

@@ -11,7 +11,7 @@ from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording
 from longreach.scoring.numbers import read_number
 from longreach.strategies.base import make_strategy
-from longreach.text.index import Meter
+from longreach.tokens.index import Meter
 
 
 class Words:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from longreach.engine.study import Study, shipped_studies
+from longreach.study.definition import Study, shipped_studies
 from standin import Reader
 
 STUDIES = [name for name in shipped_studies() if "distance" in name]

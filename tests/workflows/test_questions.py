@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from longreach.text.documents import load_documents
-from longreach.text.questions import read_questions
-from longreach.workflows.questions_excerpts import Excerpt
-from longreach.workflows.questions_writer import read_written
+from longreach.sources.documents import load_documents
+from longreach.sources.questions.sets import read_questions
+from longreach.workflows.questions.excerpts import Excerpt
+from longreach.workflows.questions.writer import read_written
 from standin import Reader, http_error
 from standin.firms import careful_writer, make_firms, pair_row, save_rows
 

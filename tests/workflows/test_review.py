@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
-from longreach.report.review.scores import reviewed_scores
+from longreach.report.data.review_scores import reviewed_scores
+from longreach.sources.questions.sets import read_questions
 from longreach.store.run import Store
-from longreach.text.questions import read_questions
-from longreach.workflows.review import ReviewServer, open_items
+from longreach.workflows.review.server import ReviewServer, open_items
 from standin import Reader
 from standin.firms import careful_writer, graded, make_firms, save_rows
 

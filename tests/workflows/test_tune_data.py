@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from longreach.core.errors import InputError
 from longreach.core.seeds import Draw
 from longreach.tasks.base import make_task
-from longreach.text.estimate import Estimator
-from longreach.workflows.tune_data import Recipe, write_examples
+from longreach.tokens.estimate import Estimator
+from longreach.workflows.tune.examples import Recipe, write_examples
 from standin.solvers import distance
 
 NEEDLE = re.compile(

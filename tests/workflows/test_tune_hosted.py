@@ -14,8 +14,8 @@ from longreach.core.errors import InputError, RunStopped
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning import hosted
 from longreach.models.tuning.base import Training
-from longreach.workflows.tune import Tuning
-from longreach.workflows.tune_data import Recipe, write_examples
+from longreach.workflows.tune.examples import Recipe, write_examples
+from longreach.workflows.tune.training import Tuning
 
 KEY = "sk-test-0123456789abcdef"
 TUNED = "ft:small:acme:longreach:abc"

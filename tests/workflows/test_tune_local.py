@@ -10,7 +10,7 @@ from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning import lora
 from longreach.models.tuning.base import Training
-from longreach.workflows.tune import Tuning
+from longreach.workflows.tune.training import Tuning
 
 SETTINGS = {"epochs": 12, "batch_size": 2, "learning_rate": 0.02}
 

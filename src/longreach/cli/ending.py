@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from longreach.cli.commands.summary import print_summary
 from longreach.cli.options import BarOptions
-from longreach.cli.summary import print_summary
 from longreach.cli.terminal import complain, resume_command, tell
 
 if TYPE_CHECKING:

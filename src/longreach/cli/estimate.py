@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from longreach.analysis.intervals import expected_half_width
+from longreach.calls.budget import parse_budget
 from longreach.cli.progress import Display
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
-from longreach.engine.budget import parse_budget
-from longreach.engine.model_names import resolve_models
 from longreach.engine.rehearsal import Estimate
-from longreach.engine.study import Study
+from longreach.study.definition import Study
+from longreach.study.model_names import resolve_models
 from longreach.workflows.run import estimate_study
 
 

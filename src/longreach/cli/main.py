@@ -51,7 +51,7 @@ def make_app() -> "App":
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         function = "list_" if name == "list" else name
-        app.command(f"longreach.cli.{name}:{function}", name=name, help=summary, sort_key=order)
+        app.command(f"longreach.cli.commands.{name}:{function}", name=name, help=summary, sort_key=order)
     return app
 
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from longreach.core.errors import InputError
 
 if TYPE_CHECKING:
-    from longreach.engine.study import Study
+    from longreach.study.definition import Study
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from longreach.cli.terminal import resume_command, safe, tell
-from longreach.engine.listener import Listener
+from longreach.core.listener import Listener
 
 if TYPE_CHECKING:
     from rich.progress import Progress

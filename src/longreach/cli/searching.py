@@ -11,7 +11,7 @@ from longreach.cli.options import BarOptions
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
 
 if TYPE_CHECKING:
-    from longreach.engine.study import Study
+    from longreach.study.definition import Study
     from longreach.workflows.run import Ending
 
 
@@ -37,7 +37,7 @@ def search(workflow: "Callable[..., Coroutine[Any, Any, Ending]]", study: "Study
     from longreach.cli.ending import finish
     from longreach.cli.progress import Display
     from longreach.core.lengths import parse_tokens
-    from longreach.workflows.reach_search import Goal
+    from longreach.workflows.reach.search import Goal
 
     options.check()
     longest = None if options.max_length is None else parse_tokens(options.max_length, "--max-length")
@@ -56,8 +56,8 @@ def search(workflow: "Callable[..., Coroutine[Any, Any, Ending]]", study: "Study
 
 def _limit(study: "Study") -> tuple[str, bool]:
     """The budget in words, and whether it may cost more than its owner thinks."""
-    from longreach.engine.budget import parse_budget
-    from longreach.workflows.reach_prices import budget_in_dollars
+    from longreach.calls.budget import parse_budget
+    from longreach.workflows.reach.prices import budget_in_dollars
 
     assert study.budget is not None
     limit, dollars = parse_budget(study.budget), budget_in_dollars(study)

@@ -1,1 +1,1 @@
-"""Turns studies into trials and sends their calls."""
+"""Trials: building, scheduling, batching, rehearsing and rescoring them."""

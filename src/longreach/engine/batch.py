@@ -8,11 +8,11 @@ rounds and a judge need nothing special, and a run that was left is taken up lik
 import asyncio
 from collections.abc import Iterator, Mapping
 
+from longreach.calls.budget import BudgetReached
+from longreach.calls.driver import Driver
 from longreach.core.errors import RunStopped
 from longreach.core.results import Condition, Trial
 from longreach.engine.batch_post import Deferred, Post
-from longreach.engine.budget import BudgetReached
-from longreach.engine.driver import Driver
 from longreach.engine.rehearsal import still_to_pay
 from longreach.engine.scheduler import Scheduler
 from longreach.engine.trial import Bench, run_trial

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
+from longreach.calls.driver import Driver
+from longreach.calls.gauge import Target
+from longreach.calls.line import backoff
+from longreach.calls.sending import cleaned
 from longreach.core.calls import Reply, Request
 from longreach.core.errors import RunStopped
-from longreach.engine.driver import Driver
-from longreach.engine.gauge import Target
-from longreach.engine.line import backoff
-from longreach.engine.sending import cleaned
 from longreach.models.base import CallError
 from longreach.models.batches import Batches, Ended, Gone, Refused, batches_for
 from longreach.store.batches import Held, OpenBatch, OpenBatches

@@ -3,18 +3,18 @@
 from collections.abc import Container, Mapping, Sequence
 from itertools import product
 
+from longreach.calls.gauge import Target
 from longreach.core.errors import InputError
 from longreach.core.lengths import Share, format_tokens
+from longreach.core.listener import Listener
 from longreach.core.results import Condition
-from longreach.engine.gauge import Target
-from longreach.engine.listener import Listener
-from longreach.engine.plan import Grid, Setup
 from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, TooLittleFiller, TooShort
 from longreach.prompts.stretch import Stretch
 from longreach.strategies.base import make_strategy
+from longreach.study.plan import Grid, Setup
 from longreach.tasks.base import WholeTask
-from longreach.text.estimate import Estimator
+from longreach.tokens.estimate import Estimator
 
 DEFAULT_LENGTHS = (1_000, 4_000, 16_000)
 # A length is refused only if none of this many problems fits it. Otherwise those that do not are skipped.

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from longreach.calls.line import Line
 from longreach.core.errors import InputError
-from longreach.engine.line import Line
-from longreach.models.endpoint import Endpoint
+from longreach.models.http.endpoint import Endpoint
 from longreach.store.run import Store
 
 _WAYS = {

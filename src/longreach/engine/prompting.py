@@ -10,14 +10,14 @@ from longreach.core.protocols import Progress
 from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.core.text import Span, render
-from longreach.engine.plan import Setup
 from longreach.engine.sharing import Sharing
+from longreach.fillers.base import Filler
+from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller
 from longreach.prompts.layouts import parse_layout
+from longreach.study.plan import Setup
 from longreach.tasks.base import WholeTask
-from longreach.text.filler import Filler
-from longreach.text.index import units
-from longreach.text.load_filler import load_filler
+from longreach.tokens.index import units
 
 # A probe stays well under the smallest window that a server is likely to have.
 _SAMPLES, _PIECES, _PIECE = 12, 3, 600

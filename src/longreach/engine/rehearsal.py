@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from longreach.calls.budget import Limit
+from longreach.calls.driver import Driver
+from longreach.calls.gauge import Target
 from longreach.core.calls import Embed, Reply, Role, Steps, Usage
 from longreach.core.results import Trial
-from longreach.engine.budget import Limit
-from longreach.engine.driver import Driver
-from longreach.engine.gauge import Target
 from longreach.engine.trial import Bench
 from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.store.run import trial_scope

@@ -4,19 +4,19 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
+from longreach.calls.driver import Driver
+from longreach.calls.gauge import Target
 from longreach.core.calls import Role
 from longreach.core.errors import InputError, RunStopped
-from longreach.engine.driver import Driver
-from longreach.engine.gauge import Target
+from longreach.core.listener import Listener
 from longreach.engine.identity import claim, describe, model_identity
-from longreach.engine.listener import Listener
-from longreach.engine.model_names import resolve_models
-from longreach.engine.study import Study
 from longreach.engine.trial import score_record
 from longreach.models.spec import ModelSpec
 from longreach.scoring.judge import RULES
 from longreach.store.run import Store
 from longreach.store.trials import Record
+from longreach.study.definition import Study
+from longreach.study.model_names import resolve_models
 from longreach.tasks.base import make_task
 
 

@@ -10,9 +10,9 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from longreach.calls.driver import Driver
 from longreach.core.errors import RunStopped
 from longreach.core.results import Condition, Trial
-from longreach.engine.driver import Driver
 from longreach.engine.prefixes import SHORTEST_PREFIX, family, opening_filler
 from longreach.engine.rehearsal import still_to_pay
 from longreach.engine.sharing import group_size

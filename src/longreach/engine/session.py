@@ -8,28 +8,28 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
+from longreach.calls.calibration import calibrate
+from longreach.calls.driver import Driver
+from longreach.calls.gauge import Gauge, Target
 from longreach.core.calls import Role
 from longreach.core.errors import InputError, RunStopped
+from longreach.core.listener import Listener
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import stable_hash
 from longreach.engine.batch import run_trials
-from longreach.engine.calibration import calibrate
 from longreach.engine.conditions import check_lengths, expand, room_for, uncertainty
-from longreach.engine.driver import Driver
-from longreach.engine.gauge import Gauge, Target
 from longreach.engine.identity import claim, describe, model_identity
-from longreach.engine.listener import Listener
-from longreach.engine.model_names import resolve_models
-from longreach.engine.plan import Setup, plan_grids
 from longreach.engine.prompting import Prompter
 from longreach.engine.rehearsal import Estimate, Expected, rehearse, rehearse_trial
-from longreach.engine.study import Study
 from longreach.engine.trial import Bench
 from longreach.models.base import Model
 from longreach.scoring.judge import RULES
 from longreach.store.database import is_run
 from longreach.store.run import Store
 from longreach.strategies.base import make_strategy
+from longreach.study.definition import Study
+from longreach.study.model_names import resolve_models
+from longreach.study.plan import Setup, plan_grids
 
 # An estimate rehearses this many problems of each condition.
 _REHEARSED = 8

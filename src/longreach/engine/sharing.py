@@ -16,9 +16,9 @@ from longreach.core.problem import Problem
 from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.core.text import Span
-from longreach.engine.plan import Setup
 from longreach.prompts.build import Builder, Prompt, TooShort
 from longreach.prompts.layouts import parse_layout
+from longreach.study.plan import Setup
 
 # Sizes are judged in characters, so that every model gets the same groups.
 _CHARACTERS_PER_TOKEN = 4

@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from longreach.calls.driver import Driver, Exchange
+from longreach.calls.gauge import Target
+from longreach.calls.lockstep import next_step
+from longreach.calls.sending import UNSENT
 from longreach.core.calls import Role
 from longreach.core.lengths import format_tokens
 from longreach.core.problem import Problem, Score
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
-from longreach.engine.driver import Driver, Exchange
-from longreach.engine.gauge import Target
-from longreach.engine.lockstep import next_step
-from longreach.engine.plan import Setup
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
-from longreach.engine.sending import UNSENT
 from longreach.engine.sharing import Seat
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
 from longreach.prompts.inquiry import PromptInquiry
@@ -23,6 +22,7 @@ from longreach.prompts.layouts import parse_layout
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
+from longreach.study.plan import Setup
 from longreach.tasks.base import Task
 
 # Evidence this far from its depth is nearer to the next of the usual five. In so few characters, depth means little.

@@ -1,1 +1,1 @@
-"""One file a provider, behind one protocol, and the embedders."""
+"""Models behind one protocol: providers, the local engine, fleets, embedders and tuning."""

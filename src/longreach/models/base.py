@@ -105,7 +105,7 @@ class Model(ABC):
         return
 
 
-providers: Registry[type[Model]] = Registry("provider", "longreach.models")
+providers: Registry[type[Model]] = Registry("provider", "longreach.models.providers")
 
 M = TypeVar("M", bound=type[Model])
 

@@ -11,10 +11,10 @@ from urllib.parse import quote
 
 from longreach.core.calls import Reply, Request
 from longreach.models.base import CallError, Model
-from longreach.models.faults import Rejected
-from longreach.models.parts import PARTS, Parts
-from longreach.models.remote import Remote
-from longreach.models.wire import ClientWire, Json, Response, encode
+from longreach.models.http.faults import Rejected
+from longreach.models.http.parts import PARTS, Parts
+from longreach.models.http.remote import Remote
+from longreach.models.http.wire import ClientWire, Json, Response, encode
 
 # How far this machine's clock may be ahead of the service's.
 _CLOCK_SLACK = 3600.0

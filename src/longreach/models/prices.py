@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from longreach.core.calls import Usage
 from longreach.core.errors import InputError
-from longreach.models.endpoint import is_loopback
+from longreach.models.http.endpoint import is_loopback
 from longreach.models.spec import ModelSpec
 
 if TYPE_CHECKING:

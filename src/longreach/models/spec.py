@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from longreach.core.validation import Strict
-from longreach.models.endpoint import secrets_in
+from longreach.models.http.endpoint import secrets_in
 
 
 class Price(Strict):

@@ -10,7 +10,7 @@ from longreach.core.errors import InputError
 from longreach.core.text import JOINTS, Kind, Segment, Span, Text, characters
 from longreach.prompts.stretch import Place, Stretch
 from longreach.prompts.wording import Wording
-from longreach.text.index import Meter
+from longreach.tokens.index import Meter
 
 # Tokens that common chat templates put after the user's message, and so after the evidence.
 _CLOSING = 5

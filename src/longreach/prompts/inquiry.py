@@ -10,8 +10,8 @@ from longreach.core.problem import Frame, Problem
 from longreach.core.text import Segment, Span, Text, characters, render
 from longreach.prompts.build import Builder, Prompt
 from longreach.prompts.wording import make_wording
-from longreach.text.cuts import make_source
-from longreach.text.index import units
+from longreach.tokens.cuts import make_source
+from longreach.tokens.index import units
 
 # Running text is grouped into passages of about this many characters, or into eight if it is short.
 _PASSAGE = 800

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from longreach.core.text import Kind, Segment, Span
-from longreach.text.cuts import comment_out, trim_points
-from longreach.text.index import Meter
+from longreach.tokens.cuts import comment_out, trim_points
+from longreach.tokens.index import Meter
 
 
 class Place(NamedTuple):

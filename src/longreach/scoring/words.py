@@ -5,7 +5,7 @@ from collections import Counter
 
 import regex
 
-from longreach.text.cuts import UNSPACED
+from longreach.tokens.cuts import UNSPACED
 
 # Scripts written without spaces: each grapheme counts as a word.
 _WORD = regex.compile(

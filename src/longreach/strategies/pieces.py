@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from longreach.core.calls import Reply
 from longreach.strategies.base import Inquiry, Outcome
-from longreach.text.cuts import sentence_cuts, trim_points
+from longreach.tokens.cuts import sentence_cuts, trim_points
 
 # With fewer tokens than this for passages, a call could hold no whole fact.
 LEAST_ROOM = 32

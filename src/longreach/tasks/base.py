@@ -11,7 +11,7 @@ from longreach.core.registry import Registry
 from longreach.core.seeds import Draw
 from longreach.core.text import Span
 from longreach.core.validation import Strict, validate
-from longreach.text.filler import Filler
+from longreach.fillers.base import Filler
 
 
 class Task(Strict):

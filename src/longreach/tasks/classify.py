@@ -15,10 +15,10 @@ from longreach.core.text import Source, Span
 from longreach.scoring.plain import plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import contains, exact_match, normalize
+from longreach.sources.paths import existing_path
+from longreach.sources.tables import read_table
 from longreach.tasks.base import Task, task
-from longreach.text.cuts import make_source
-from longreach.text.paths import existing_path
-from longreach.text.tables import read_table
+from longreach.tokens.cuts import make_source
 
 EXAMPLES, OTHER_LABELS = "examples", "other-labels"
 

@@ -11,6 +11,7 @@ from pydantic import Field
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
+from longreach.fillers.base import EndlessFiller
 from longreach.tasks.base import task
 from longreach.tasks.records import (
     CLOSING,
@@ -23,7 +24,6 @@ from longreach.tasks.records import (
     own_rng,
     without,
 )
-from longreach.text.filler import EndlessFiller
 
 # So few that every passage holds each word of the question, and a search for them finds nothing special.
 _KINDS = list(product(TOWNS[:6], ("pens", "cups", "lamps", "ropes"), ("delivered", "returned", "cancelled", "lost")))

@@ -11,6 +11,7 @@ from pydantic import Field
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
+from longreach.fillers.base import EndlessFiller
 from longreach.tasks.base import task
 from longreach.tasks.records import (
     CLOSING,
@@ -23,7 +24,6 @@ from longreach.tasks.records import (
     own_rng,
     without,
 )
-from longreach.text.filler import EndlessFiller
 
 _LOCKS = [f"the {town} {place}" for town, place in product(TOWNS[:8], ("gate", "safe", "garage", "cellar", "office"))]
 _UPDATES = (

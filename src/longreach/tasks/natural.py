@@ -13,6 +13,7 @@ from pydantic import Field
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Kind, Span
+from longreach.fillers.base import EndlessFiller
 from longreach.tasks.base import task
 from longreach.tasks.records import (
     CLOSING,
@@ -26,7 +27,6 @@ from longreach.tasks.records import (
     filler_reference,
     without,
 )
-from longreach.text.filler import EndlessFiller
 
 _THREADS_A_BLOCK = 200
 

@@ -11,13 +11,13 @@ from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
+from longreach.fillers.base import EndlessFiller
+from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 from longreach.scoring.numbers import read_number
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import contains
 from longreach.tasks.base import Task, task
 from longreach.tasks.echo import without_echo
-from longreach.text.filler import EndlessFiller
-from longreach.text.words import ADJECTIVES, NOUNS
 
 LOOK_ALIKES = "look-alikes"
 

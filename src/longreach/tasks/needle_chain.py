@@ -7,11 +7,11 @@ from pydantic import Field
 
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
+from longreach.fillers.base import CommentedFiller, Filler
 from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
 from longreach.tasks.base import Task, task
 from longreach.tasks.echo import without_echo
-from longreach.text.filler import CommentedFiller, Filler
 
 _VALUES = 11  # From 0 to 10.
 

@@ -16,10 +16,10 @@ from longreach.core.seeds import Draw, seeded
 from longreach.scoring.choice import read_choice
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import normalize
+from longreach.sources.corpora import corpus_path
+from longreach.sources.decoding import read_text
+from longreach.sources.wrapping import unwrap
 from longreach.tasks.base import Task, task
-from longreach.text.corpora import corpus_path
-from longreach.text.decoding import read_text
-from longreach.text.wrapping import unwrap
 
 OFFICIAL = "QuALITY.v1.0.1.htmlstripped.dev"
 LETTERS = "ABCD"

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
+from longreach.fillers.vocabulary import split_words
 from longreach.scoring.numbers import read_number
 from longreach.scoring.plain import complete_part, first_item, plain, sentences
 from longreach.scoring.refusal import declines, is_refusal
 from longreach.tasks.base import Task
 from longreach.tasks.echo import without_echo
-from longreach.text.index import units
-from longreach.text.words import split_words
+from longreach.tokens.index import units
 
 RECORDS = "records"
 RECORD_FILLERS = {RECORDS: "Records like the evidence."}

@@ -6,29 +6,29 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from longreach.calls.calibration import calibrate
+from longreach.calls.driver import Driver, Exchange
+from longreach.calls.gauge import Target
 from longreach.core.calls import Reply
 from longreach.core.errors import InputError, LongreachError, RunStopped, unknown
+from longreach.core.listener import Listener
 from longreach.core.problem import Problem
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import Text
-from longreach.engine.calibration import calibrate
-from longreach.engine.driver import Driver, Exchange
-from longreach.engine.gauge import Target
-from longreach.engine.listener import Listener
-from longreach.engine.model_names import resolve_models
-from longreach.engine.plan import frame_for
-from longreach.engine.study import Study
 from longreach.engine.trial import tally
 from longreach.prompts.build import Prompt
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording, make_wording
+from longreach.sources.documents import PART_SIZE, load_documents
+from longreach.sources.documents.splitting import split_text
 from longreach.store.run import Store
 from longreach.strategies.base import Outcome, make_strategy, strategies
-from longreach.tasks.doc_qa import DocQA
-from longreach.text.cuts import make_source
-from longreach.text.documents import PART_SIZE, load_documents
-from longreach.text.documents.splitting import split_text
+from longreach.study.definition import Study
+from longreach.study.model_names import resolve_models
+from longreach.study.plan import frame_for
+from longreach.tasks.documents.qa import DocQA
+from longreach.tokens.cuts import make_source
 from longreach.workflows.blocking import block_on
 
 #: A folder, an archive or a file; or a list of texts, in which a `Path` stands for what it holds.

@@ -7,19 +7,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from longreach.calls.gauge import Gauge
 from longreach.core.calls import Reply, Request
 from longreach.core.lengths import parse_tokens
+from longreach.core.listener import Listener
 from longreach.core.problem import Problem
 from longreach.core.results import Condition
-from longreach.engine.gauge import Gauge
-from longreach.engine.listener import Listener
 from longreach.engine.session import Session
-from longreach.engine.study import Study
 from longreach.models.base import Model, ModelInfo
 from longreach.models.spec import ModelSpec
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
-from longreach.text.estimate import Estimator
-from longreach.text.tokenizers import load_tokenizer
+from longreach.study.definition import Study
+from longreach.tokens.estimate import Estimator
+from longreach.tokens.tokenizers import load_tokenizer
 
 _NO_MODEL = "none/none"
 

@@ -15,8 +15,8 @@ from longreach.store.trials import Record
 
 if TYPE_CHECKING:
     from longreach.analysis.summary import Summary
-    from longreach.report.reading import Part
-    from longreach.report.results import Results
+    from longreach.report.data.reading import Part
+    from longreach.report.data.results import Results
 
 REPORT = "report.html"
 #: Bytes of questions, replies and prompts in the page that ends a run, and in one that is asked for.
@@ -39,7 +39,7 @@ class Run:
         self, *, threshold: float | None = None, absolute: float | None = None, by: str | None = None
     ) -> dict[str, Any]:
         """What `longreach summary --json` prints."""
-        from longreach.report.reading import read_parts, read_results
+        from longreach.report.data.reading import read_parts, read_results
 
         with Store.read(self.folder) as store:
             return summary_json(read_results(read_parts([store]), threshold=threshold, absolute=absolute, by=by))
@@ -72,9 +72,9 @@ def write_report(
     absolute: float | None = None,
 ) -> "tuple[Path, Summary]":
     """The page with as many of the trials' texts as it can hold. A redacted one has a name of its own."""
-    from longreach.report.page.render import render_page
-    from longreach.report.reading import read_parts, read_results
-    from longreach.report.redaction import Redactor
+    from longreach.report.data.reading import read_parts, read_results
+    from longreach.report.data.redaction import Redactor
+    from longreach.report.html.page.render import render_page
 
     folders = list({folder.resolve(): folder for folder in folders}.values())
     name = "report-redacted.html" if redact else REPORT
@@ -91,7 +91,7 @@ def write_report(
 
 def write_brief_report(results: "Results", parts: "Sequence[Part]", folder: Path) -> Path:
     """The page that ends every run, and so must take little time and disk."""
-    from longreach.report.page.render import render_page
+    from longreach.report.html.page.render import render_page
 
     return _save(render_page(results, parts, _BRIEF_TEXTS), folder / REPORT)
 
@@ -103,7 +103,7 @@ def _save(page: str, path: Path) -> Path:
 
 
 def summary_json(results: "Results") -> dict[str, Any]:
-    from longreach.report.published import published_json
+    from longreach.report.tables.published import published_json
 
     def with_length(row: dict[str, Any], condition: Condition) -> dict[str, Any]:
         count = results.counts.get(condition.baseline, "prompt")

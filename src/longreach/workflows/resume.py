@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from longreach.core.errors import InputError
+from longreach.core.listener import Listener
 from longreach.engine.identity import claim
-from longreach.engine.listener import Listener
-from longreach.engine.model_names import model_spec
-from longreach.engine.study import Study
 from longreach.store.run import Store
-from longreach.workflows import questions
-from longreach.workflows.profile import run_profile
-from longreach.workflows.reach import run_search
-from longreach.workflows.reach_search import Goal
+from longreach.study.definition import Study
+from longreach.study.model_names import model_spec
+from longreach.workflows.profile.profiling import run_profile
+from longreach.workflows.questions import orders as questions
+from longreach.workflows.reach.finding import run_search
+from longreach.workflows.reach.search import Goal
 from longreach.workflows.results import Run
 from longreach.workflows.run import Ending, run_study
 

@@ -4,15 +4,15 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from longreach.calls.budget import BudgetReached
 from longreach.core.errors import RunStopped, unknown
-from longreach.engine.budget import BudgetReached
-from longreach.engine.listener import Listener
+from longreach.core.listener import Listener
 from longreach.engine.rehearsal import Estimate
 from longreach.engine.session import Session
-from longreach.engine.study import Study, shipped_studies
+from longreach.study.definition import Study, shipped_studies
 from longreach.tasks.base import tasks
-from longreach.workflows import questions
 from longreach.workflows.blocking import block_on
+from longreach.workflows.questions import orders as questions
 from longreach.workflows.results import Run
 
 

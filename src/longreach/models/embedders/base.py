@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from longreach.core.calls import Vectors
-from longreach.text.documents.cache import Cache
+from longreach.sources.documents.cache import Cache
 
 _REMEMBERED = 20_000
 # Whole documents come back in every command, and are kept on disk. Replies and chunks seldom do.

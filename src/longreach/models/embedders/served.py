@@ -10,12 +10,12 @@ import numpy as np
 from longreach.core.calls import Vectors
 from longreach.core.errors import InputError, RunStopped
 from longreach.models.embedders.base import CachingEmbedder, combine
-from longreach.models.endpoint import locate
-from longreach.models.google import Google
-from longreach.models.llamacpp import LlamaCpp
-from longreach.models.ollama import Ollama
-from longreach.models.openai import OpenAIChat
-from longreach.models.vllm import VLLM
+from longreach.models.http.endpoint import locate
+from longreach.models.providers.google import Google
+from longreach.models.providers.llamacpp import LlamaCpp
+from longreach.models.providers.ollama import Ollama
+from longreach.models.providers.openai import OpenAIChat
+from longreach.models.providers.vllm import VLLM
 
 SERVICES = {kind.provider: kind.service for kind in (Google, LlamaCpp, Ollama, OpenAIChat, VLLM)}
 # A token has at least one byte, so a part this long fits the maker's own models. Another server's

@@ -10,11 +10,11 @@ from urllib.parse import quote
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.protocols import Progress
 from longreach.models.base import CallError, providers
-from longreach.models.faults import Rejected, outcome
-from longreach.models.openai import OpenAIChat
+from longreach.models.http.faults import Rejected, outcome
+from longreach.models.http.wire import ClientWire, Json
+from longreach.models.providers.openai import OpenAIChat
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning.base import Example, Record, Training, as_jsonl, job_folder
-from longreach.models.wire import ClientWire, Json
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from longreach.core.errors import InputError
 from longreach.core.seeds import Draw
 from longreach.core.text import Source, Span
-from longreach.text.books import NOVELS, book
-from longreach.text.filler import TextFiller
+from longreach.fillers.base import TextFiller
+from longreach.sources.books import NOVELS, book
 
 #: A problem's names all stand within this many characters for each name, from where its filler starts.
 WINDOW = 1_000

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from longreach.core.seeds import Draw
-from longreach.text.words import ADJECTIVES, NOUNS, split_words
+from longreach.fillers.vocabulary import ADJECTIVES, NOUNS, split_words
 
 
 def _joined(starts: str, ends: str) -> tuple[str, ...]:

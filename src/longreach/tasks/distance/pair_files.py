@@ -7,9 +7,9 @@ from pathlib import Path
 from longreach.core.errors import InputError
 from longreach.core.seeds import Draw, Split, stable_hash
 from longreach.scoring.words import canonical
+from longreach.sources.corpora import corpus_path
+from longreach.sources.tables import read_table
 from longreach.tasks.distance.relations import Pair
-from longreach.text.corpora import corpus_path
-from longreach.text.tables import read_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from longreach.text.words import split_words
+from longreach.fillers.vocabulary import split_words
 
 ORDINALS = split_words("""
     first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth

@@ -13,13 +13,13 @@ from longreach.core.text import Span
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import exact_match, overlap
+from longreach.sources.paths import existing_path
 from longreach.tasks.base import Task, task
 from longreach.tasks.distance import marking
 from longreach.tasks.distance.characters import draw_scene, spans_from
 from longreach.tasks.distance.generated import phrases
 from longreach.tasks.distance.pair_files import PairTable, e_care, user_pairs
 from longreach.tasks.distance.relations import BECOMING, ORDINALS, RELATIONS, Pair
-from longreach.text.paths import existing_path
 
 RELATED = "related"
 

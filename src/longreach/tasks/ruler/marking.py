@@ -5,12 +5,12 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 from longreach.core.problem import Problem, Score
+from longreach.fillers.vocabulary import split_words
 from longreach.scoring.plain import first_item, plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.thinking import split_thinking
 from longreach.tasks.base import Task
 from longreach.tasks.echo import without_echo
-from longreach.text.words import split_words
 
 _LABEL = re.compile(r"\banswer(?: is\b| ?:)", re.IGNORECASE)
 _OPENS_WITH_ANSWER = re.compile(r"\s*(?:answer ?:|the special magic)", re.IGNORECASE)

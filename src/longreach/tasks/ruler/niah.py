@@ -10,14 +10,14 @@ from typing import ClassVar, Literal
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
+from longreach.fillers.base import EndlessFiller
+from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 from longreach.scoring.plain import first_item, plain
 from longreach.scoring.words import ascii_digits
 from longreach.tasks.base import task
 from longreach.tasks.needle import LOOK_ALIKES, Needle
 from longreach.tasks.records import own_rng
 from longreach.tasks.ruler.marking import Listing, marks
-from longreach.text.filler import EndlessFiller
-from longreach.text.words import ADJECTIVES, NOUNS
 
 _Kind = Literal["word", "number", "uuid"]
 

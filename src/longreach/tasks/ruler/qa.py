@@ -12,12 +12,12 @@ from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import exact_match, overlap
+from longreach.sources.corpora import local_copy
+from longreach.sources.paths import existing_path
 from longreach.tasks.base import Task, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.ruler.marking import found_in, marks
 from longreach.tasks.ruler.qa_files import DataSet, read_data_set
-from longreach.text.corpora import local_copy
-from longreach.text.paths import existing_path
 
 PARAGRAPHS = "paragraphs"
 

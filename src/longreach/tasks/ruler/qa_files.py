@@ -11,9 +11,9 @@ from typing import Any
 from longreach.core.errors import InputError
 from longreach.core.seeds import seeded
 from longreach.core.text import Source, Span
+from longreach.sources.decoding import clean, read_text
 from longreach.tasks.records import without
-from longreach.text.cuts import join_units
-from longreach.text.decoding import clean, read_text
+from longreach.tokens.cuts import join_units
 
 _BLOCK = 40
 

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw
+from longreach.fillers.repeated import LINE
 from longreach.tasks.base import task
 from longreach.tasks.records import own_rng
 from longreach.tasks.ruler.marking import Listing, listed_words
-from longreach.text.fillers.repeated import LINE
 
 _LEAD = "Assignments to variables are hidden in the text below. Follow where each value goes."
 _LAST = "Give the names alone."

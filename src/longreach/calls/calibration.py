@@ -1,0 +1,87 @@
+"""Learns how a server counts: what its chat template adds, and whether a tokenizer is really its own."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from longreach.calls.driver import Driver
+from longreach.calls.gauge import Gauge, Target
+from longreach.core.calls import Request
+from longreach.core.errors import RunStopped
+from longreach.core.seeds import stable_hash
+from longreach.prompts.build import Builder
+from longreach.prompts.wording import Wording
+from longreach.tokens.estimate import Estimator, fit
+from longreach.tokens.index import Meter
+
+# One token in every tokenizer, so that the rest of the count is the template's.
+_WORD = "Hello"
+_OPENING = "The" + " the" * 11
+# The least that every provider accepts.
+_MAX_TOKENS = 16
+
+
+async def calibrate(driver: Driver, target: Target, wording: Wording, own_text: str, samples: Sequence[str]) -> Gauge:
+    """`samples` are short stretches of the filler, and `own_text` is like the task's words and evidence.
+
+    Every count is stored with the run, so a resumed run builds the same prompts.
+    """
+    label, guess = target.line.label, target.gauge
+    plain = Request((_WORD,), _MAX_TOKENS)
+    countable = await _free_count(driver, target, plain) is not None
+
+    async def count(request: Request) -> int | None:
+        if countable and (tokens := await _free_count(driver, target, request)) is not None:
+            return tokens
+        if driver.dry:
+            return None
+        reply = await driver.probe(request, target)
+        if reply.failure == "error":
+            raise RunStopped(f"{label} failed a short first call: {reply.reason}")
+        return reply.usage.prompt or None
+
+    async def text_count(text: str) -> int | None:
+        tokens = await count(Request((text,), _MAX_TOKENS))
+        return tokens and template and tokens - template + 1
+
+    template = await count(plain)
+    meter = guess.builder.meter
+    exact = not isinstance(meter.counter, Estimator)
+    if template is None:
+        if not exact and driver.dry:
+            driver.warn(f"The tokens for {label} are a guess until its first calls. Give --tokenizer for exact ones.")
+        elif not exact:
+            driver.warn(f"Lengths for {label} are rough guesses: it reports no token counts. Give --tokenizer.")
+        return guess
+    sample = samples[0] if samples else own_text.strip()
+    if exact and (real := await text_count(sample)) and abs(real - meter.count(sample)) > 2:
+        exact = False
+        driver.warn(
+            f"{label} counts {real} tokens where the tokenizer {target.line.info.tokenizer} counts "
+            f"{meter.count(sample):.0f}, so that tokenizer is not used."
+        )
+    if not exact:
+        texts = [*samples, own_text]
+        counted = zip(texts, await asyncio.gather(*map(text_count, texts)), strict=True)
+        meter = Meter(fit([(text, tokens) for text, tokens in counted if tokens] or [(_WORD, 1)]))
+        if not countable:
+            driver.warn(
+                f"Lengths for {label} are estimates, calibrated on its own counts. Give --tokenizer for exact ones."
+            )
+    framed = replace(plain, system=wording.system)
+    total = await count(framed) or template + meter.count(framed.system)
+    # A model that cannot be given opening words counts the same with them as without.
+    opened = await count(replace(framed, prefill=_OPENING)) if wording.prefill else None
+    opens = opened is None or opened > total + 4
+    if opened and opens:
+        total = opened - meter.count(_OPENING)
+    overhead = total - meter.count(_WORD) - meter.count(framed.system)
+    return Gauge(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
+
+
+async def _free_count(driver: Driver, target: Target, request: Request) -> int | None:
+    key = f"count:{stable_hash(target.line.label, request.digest):x}"
+    tokens: int | None = driver.store.note(key)
+    if tokens is None and (tokens := await target.line.count(request)) is not None:
+        driver.store.set_note(key, tokens)
+    return tokens

@@ -1,0 +1,51 @@
+"""How a model's tokens are counted, and what that count can prove about a reply."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from longreach.calls.line import Line
+from longreach.core.calls import Request
+from longreach.prompts.build import Builder
+
+
+@dataclass(frozen=True)
+class Gauge:
+    builder: Builder
+    #: exact: the model's tokenizer, confirmed by the server. calibrated: an estimate fitted to the
+    #: server's counts. guessed: nothing confirms it.
+    trust: Literal["exact", "calibrated", "guessed"]
+    #: Whether the server counts a prompt for free.
+    countable: bool = False
+
+    def suspect(self, request: Request, reported: int) -> bool:
+        """Whether the server's count gives reason to doubt that the prompt arrived whole."""
+        missing = request.tokens - reported - self.builder.meter.count(request.prefill)
+        if self.trust == "exact":
+            return missing > 16 + request.tokens * 0.005
+        # An estimate can be a few percent out, so a small loss shows only in a count that sits at a limit.
+        sizes = (reported, reported + request.max_tokens)
+        if any(size >= 511 and 1 in (size.bit_count(), (size + 1).bit_count()) for size in sizes):
+            return True
+        if any(-size % step <= 4 for size in sizes for step in (1000, 1024)):
+            return missing > 24 + request.tokens * 0.03
+        return missing > 24 + request.tokens * (0.08 if self.trust == "calibrated" else 0.3)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A model to ask, and how its tokens are counted."""
+
+    line: Line
+    gauge: Gauge
+    #: Requests whose tokens are already known, by digest.
+    known: Mapping[str, int] = field(default_factory=dict)
+
+    def tokens(self, request: Request) -> int:
+        return self.known.get(request.digest) or self.gauge.builder.tokens(request)
+
+    def most(self, tokens: int, max_tokens: int, *, batch: bool | None = None) -> tuple[int, float | None]:
+        """The most prompt tokens and dollars that a call can take, which a budget must allow for."""
+        if self.gauge.trust != "exact":
+            tokens = round(tokens * (1.12 if self.gauge.trust == "calibrated" else 1.5)) + 48
+        return tokens, self.line.ceiling(tokens, max_tokens, batch=batch)

@@ -1,0 +1,46 @@
+"""`longreach profile`."""
+
+from longreach.cli.options import ModelOptions
+from longreach.cli.searching import SearchOptions, search
+
+
+def profile(
+    docs: str | None = None,
+    /,
+    *,
+    options: ModelOptions | None = None,
+    questions: str | None = None,
+    judge: str | None = None,
+    filler: str | None = None,
+    strategy: list[str] | None = None,
+    embedder: str | None = None,
+    prefill: bool | None = None,
+    searching: SearchOptions | None = None,
+) -> int:
+    """Find each model's reach, the cause of its failures and a remedy. The default budget is 10M prompt tokens a model.
+
+    Parameters
+    ----------
+    docs
+        Your documents, to profile the model on them too.
+    questions
+        A question set for the documents. Without one, a model writes it.
+    judge
+        For answers about the documents: a model, or exact, contains or f1.
+    filler
+        For the generated tasks: a name, a file or a folder.
+    strategy
+        A remedy to try, in place of the usual ones. Repeat it for several, cheapest first.
+    embedder
+        A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default).
+    prefill
+        Give the model the opening words of its reply, which small models need.
+    """
+    from longreach.workflows.profile.profiling import DEFAULT_BUDGET, profile_study, run_profile
+    from longreach.workflows.reach.finding import with_budget
+
+    given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
+    given |= {"strategy": strategy, "embedder": embedder, "prefill": prefill}
+    changes = {key: value for key, value in given.items() if value is not None}
+    study = with_budget(profile_study((options or ModelOptions()).changes() | changes), DEFAULT_BUDGET)
+    return search(run_profile, study, searching or SearchOptions())

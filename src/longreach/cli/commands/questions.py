@@ -1,0 +1,71 @@
+"""`longreach questions`."""
+
+from pathlib import Path
+
+from longreach.cli.options import ModelOptions
+from longreach.cli.terminal import complain, quoted, safe, tell
+from longreach.core.errors import InputError
+
+
+def questions(
+    docs: str,
+    /,
+    *,
+    options: ModelOptions | None = None,
+    out: Path = Path("questions.jsonl"),
+    samples: int | None = None,
+    judge: str | None = None,
+    questions: str | None = None,
+    pairs: bool = False,
+    dry_run: bool = False,
+) -> int:
+    """Have a model write questions about documents, and check them. The same command again does only what is missing.
+
+    Parameters
+    ----------
+    docs
+        Your documents: a folder, an archive or a file.
+    out
+        The question set, as JSONL or CSV (questions.jsonl by default).
+    samples
+        Questions to keep (30 by default).
+    judge
+        A model that compares the checks' replies with the answer. Without one, a reply must contain it.
+    questions
+        Check this question set instead of writing one.
+    pairs
+        Write questions that need two documents, for doc-multi.
+    dry_run
+        Print the calls, tokens and cost, with no paid call.
+    """
+    import asyncio
+
+    from longreach.cli.estimate import print_estimate
+    from longreach.cli.progress import Display
+    from longreach.study.definition import Study
+    from longreach.workflows.questions import orders as workflow
+    from longreach.workflows.questions.job import REJECTED
+
+    keys = (options or ModelOptions()).changes()
+    if len(keys.get("model", ())) != 1:
+        raise InputError("Name one model to write the questions, as in --model openai/NAME.")
+    study = Study(task="doc-qa", docs=docs, questions=questions, samples=samples, judge=judge, **keys)
+    with Display() as display:
+        order = workflow.order_set(study.with_(writer=study.model[0]), out, display, pairs=pairs)
+        if dry_run:
+            print_estimate(asyncio.run(workflow.estimate(order, display)), [])
+            return 0
+        [tally] = asyncio.run(workflow.fill(order, display))
+    print("\n".join(tally.lines()))
+    if tally.rejected:
+        print(safe(f"Rejected, with reasons: {order.folder / REJECTED}"))
+    if tally.kept:
+        print(safe(f"Question set: {out}"))
+        tell(f"To verify it: longreach review {quoted(out)} --docs {quoted(docs)}")
+    if tally.stopped:
+        complain(str(tally.stopped))
+        tell("To go on, give the same command again.")
+        return 3
+    if tally.kept < tally.wanted and not questions:
+        tell(f"Warning: {tally.wanted:,} were wanted. A stronger writer, or more documents, would give more.")
+    return 0 if tally.kept else 1

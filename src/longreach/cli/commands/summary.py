@@ -1,0 +1,109 @@
+"""`longreach summary`."""
+
+import json as jsonlib
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from longreach.cli.options import BarOptions
+from longreach.cli.terminal import quoted, safe, tell
+from longreach.core.errors import InputError, LongreachError
+
+if TYPE_CHECKING:
+    from longreach.analysis.summary import Summary
+    from longreach.report.data.reading import Part
+    from longreach.report.data.results import Results
+
+_WIDTH = 100
+
+
+def summary(
+    run: Path, /, *, json: bool = False, markdown: bool = False, by: str | None = None, bar: BarOptions | None = None
+) -> int:
+    """Show a run's scores, reach and effects.
+
+    Parameters
+    ----------
+    run
+        The run's folder.
+    json
+        Print JSON.
+    markdown
+        Print Markdown.
+    by
+        Slice the scores by tag, folder, type or length of the document.
+    """
+    if json and markdown:
+        raise InputError("Give either --json or --markdown, not both.")
+    return print_summary(run, bar, as_json=json, as_markdown=markdown, by=by)
+
+
+def print_summary(
+    folder: Path,
+    bar: BarOptions | None,
+    *,
+    as_json: bool = False,
+    as_markdown: bool = False,
+    by: str | None = None,
+    write_report: bool = False,
+) -> int:
+    """Returns 1 if a gate failed. Unless `bar` has another, a search is shown with the one that it aimed at."""
+    from longreach.report.data.reading import read_parts, read_results
+    from longreach.report.terminal.markdown import summary_markdown
+    from longreach.store.run import Store
+    from longreach.workflows.results import summary_json
+
+    bar = bar or BarOptions()
+    bar.check()
+    with Store.read(folder) as store:
+        parts = read_parts([store])
+        results = read_results(parts, threshold=bar.threshold, absolute=bar.absolute, by=by)
+        if as_json:
+            print(jsonlib.dumps(summary_json(results), indent=2))
+        elif as_markdown:
+            print(summary_markdown(results), end="")
+        elif write_report and results.recommendation:
+            _print_tables(results, brief=True)
+            tell(f"\nEvery score and finding: longreach summary {quoted(folder)}")
+        else:
+            _print_tables(results)
+        if write_report:
+            _write_report(results, parts, folder)
+    return gate(results.summary, bar)
+
+
+def _write_report(results: "Results", parts: "list[Part]", folder: Path) -> None:
+    """The results are stored and shown by now, and no failure here may hide that, or how to resume."""
+    from longreach.workflows.results import write_brief_report
+
+    try:
+        tell(f"\nReport: {write_brief_report(results, parts, folder)}")
+    except Exception as error:
+        cause = str(error) if isinstance(error, LongreachError) else f"{type(error).__name__}: {error}."
+        tell(f"\nWarning: no report was written. {cause} The results are kept; try: longreach report {quoted(folder)}")
+
+
+def gate(summary: "Summary", bar: BarOptions) -> int:
+    """Says why `--min-reach` fails, and then returns 1."""
+    from longreach.core.lengths import parse_tokens
+    from longreach.report.prose.gates import check_min_reach
+
+    failures = check_min_reach(summary, parse_tokens(bar.min_reach)) if bar.min_reach else []
+    for failure in failures:
+        tell(failure)
+    return 1 if failures else 0
+
+
+def _print_tables(results: "Results", *, brief: bool = False) -> None:
+    from longreach.report.terminal.plain import summary_lines
+
+    if not sys.stdout.isatty():
+        print("\n".join(line.text for line in summary_lines(results, _WIDTH, safe, brief=brief)), flush=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    lines = summary_lines(results, min(max(shutil.get_terminal_size().columns, 40), 120), safe, brief=brief)
+    text = Text("\n").join(Text(line.text, "" if line.style == "plain" else line.style) for line in lines)
+    Console(highlight=False, soft_wrap=True).print(text)

@@ -1,0 +1,28 @@
+"""The language reference that ships with the running interpreter."""
+
+import re
+
+from longreach.fillers.base import filler
+from longreach.sources.wrapping import unwrap
+
+_UNDERLINE = re.compile(r"\n[*=~^-]{3,}$")
+
+
+@filler("python-manual")
+def python_manual() -> str:
+    """The Python language reference of this interpreter: about 80k tokens of prose."""
+    from pydoc_data.topics import topics
+
+    # Long topics hold the short ones whole, so a third of the paragraphs stand twice.
+    seen: dict[str, str] = {}
+    for _, topic in sorted(topics.items()):
+        for paragraph in re.split(r"\n\s*\n", topic):
+            paragraph = _UNDERLINE.sub("", paragraph.strip("\n"))
+            if paragraph.strip() and not paragraph.lstrip().startswith("+-"):  # Drawn tables are mostly padding.
+                seen.setdefault(" ".join(paragraph.split()), paragraph if _is_example(paragraph) else unwrap(paragraph))
+    return "\n\n".join(seen.values())
+
+
+def _is_example(paragraph: str) -> bool:
+    """Examples are indented, as are the descriptions of methods; but only those read as sentences."""
+    return paragraph.startswith(" ") and not re.fullmatch(r"\s+[A-Z][^#>]*[.:)]", paragraph)

@@ -1,0 +1,1 @@
+"""What the providers behind HTTP share: endpoints, keys, transport, streams and errors."""

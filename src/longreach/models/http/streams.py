@@ -1,0 +1,58 @@
+"""Streams of events folded into the response that would have come whole. A fragment is never returned."""
+
+from longreach.models.base import CallError
+from longreach.models.http.faults import Rejected
+from longreach.models.http.wire import Json
+
+
+def _cut_short() -> CallError:
+    return CallError("transient", "The reply's stream ended before the reply did.", billable=True)
+
+
+def fold_chat(events: list[Json]) -> Json:
+    message: dict[str, str] = {}
+    folded: Json = {}
+    finish = None
+    for event in events:
+        if event.get("error"):
+            raise Rejected(200, event)
+        folded |= {key: event[key] for key in ("model", "usage") if event.get(key)}
+        for choice in (event.get("choices") or [])[:1]:
+            finish = choice.get("finish_reason") or finish
+            for key in ("content", "reasoning", "reasoning_content", "refusal"):
+                message[key] = message.get(key, "") + ((choice.get("delta") or {}).get(key) or "")
+    if finish is None:
+        raise _cut_short()
+    return folded | {"choices": [{"message": message, "finish_reason": finish}]}
+
+
+def fold_responses(events: list[Json]) -> Json:
+    for event in events:
+        if event.get("type") == "error":
+            raise Rejected(200, event)
+        if event.get("type") in ("response.completed", "response.incomplete", "response.failed"):
+            response: Json = event["response"]
+            return response
+    raise _cut_short()
+
+
+def fold_messages(events: list[Json]) -> Json:
+    message: Json = {}
+    for event in events:
+        match event.get("type"):
+            case "error":
+                raise Rejected(200, event)
+            case "message_start":
+                message = event["message"] | {"content": []}
+            case "content_block_start":
+                message["content"].append(event["content_block"])
+            case "content_block_delta":
+                block = message["content"][event["index"]]
+                for key in ("text", "thinking"):
+                    block[key] = block.get(key, "") + event["delta"].get(key, "")
+            case "message_delta":
+                counts = {key: count for key, count in (event.get("usage") or {}).items() if count is not None}
+                message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
+            case "message_stop":
+                return message
+    raise _cut_short()

@@ -1,0 +1,1 @@
+"""One file for each provider: the `PROVIDER` in `PROVIDER/NAME`."""

@@ -1,0 +1,229 @@
+"""OpenAI's chat completions, and any server that speaks them: `openai/NAME[@URL]`."""
+
+import os
+import re
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from longreach.core.calls import Reply, Request, Usage
+from longreach.models.base import CallError, ModelInfo, provider
+from longreach.models.http.endpoint import Service
+from longreach.models.http.formats import ended, split_shared, whole
+from longreach.models.http.parts import Parts
+from longreach.models.http.remote import Remote, bare_name
+from longreach.models.http.streams import fold_chat
+from longreach.models.http.wire import ClientWire, Json, PlainWire, Wire, transport_options
+from longreach.models.prices import listed_window
+
+# Models that think unasked. Any other gets room for it from `effort` or `thinking_tokens`.
+_THINKS = re.compile(
+    r"(^|/)(o\d|gpt-([5-9]|oss))(?!.*chat)|deepseek-r|reason|thinking|qwq|magistral|gemini-(2\.5|[3-9])"
+    r"|qwen3(?!.*(instruct|coder))",
+    re.IGNORECASE,
+)
+_WINDOW_FIELDS = ("max_model_len", "max_context_length", "context_length", "context_window")
+_REMEDIES = {
+    "library": "Ollama cuts prompts on this route: use ollama/NAME, or set OLLAMA_CONTEXT_LENGTH on the server.",
+    "vllm": "Remove truncate_prompt_tokens, or restart vLLM with a larger --max-model-len.",
+    "llamacpp": "Restart llama-server with a larger --ctx-size and without --context-shift.",
+}
+_REMEDY = (
+    "Raise the server's context size or turn its truncation off. "
+    "For Ollama, use ollama/NAME or set OLLAMA_CONTEXT_LENGTH on the server."
+)
+
+
+@provider("openai")
+class OpenAIChat(Remote):
+    service = Service("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), "api.openai.com")
+    #: Which server this is, in the word that its list of models gives as their owner.
+    server = ""
+    #: Whether calls go through OpenAI's client at any address.
+    needs_client = False
+
+    @property
+    def base(self) -> str:
+        url = self.endpoint.url.removesuffix(self.path)
+        return url if urlsplit(url).path else f"{url}/v1"
+
+    @property
+    def path(self) -> str:
+        return "/chat/completions"
+
+    def shortcut(self) -> Wire | None:
+        # Only OpenAI's client knows what to do with these variables.
+        settings = any(map(os.environ.get, ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")))
+        if self.endpoint.official or self.needs_client or (settings and not self.server):
+            return None
+        return PlainWire(self.endpoint, self.base)
+
+    def connect(self) -> Wire:
+        import openai
+
+        options = transport_options(self.endpoint)
+        client = openai.AsyncOpenAI(
+            api_key="unused",  # The headers below decide, so that the client reads no key by itself.
+            base_url=self.base,
+            max_retries=0,
+            timeout=options["timeout"],
+            http_client=openai.DefaultAioHttpClient(**options),
+        )
+        private = (
+            ("Authorization",) if self.endpoint.key else ("Authorization", "OpenAI-Organization", "OpenAI-Project")
+        )
+        return ClientWire(self.endpoint, openai, client, dict.fromkeys(private, openai.omit) | self.credentials())
+
+    def credentials(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.endpoint.key}"} if self.endpoint.key else {}
+
+    def known(self) -> ModelInfo:
+        window = tokenizer = None
+        if self.endpoint.official:
+            window = listed_window(self.spec)
+            if re.match(r"(ft:)?(gpt-|o\d|chatgpt)", self.spec.name):
+                tokenizer = "cl100k_base" if re.search(r"gpt-(3|4($|-))", self.spec.name) else "o200k_base"
+        return ModelInfo(
+            window=window,
+            # These models keep 128,000 tokens of their window for the reply.
+            max_prompt=window - 128_000 if window in (400_000, 1_050_000) else None,
+            tokenizer=tokenizer,
+            thinking_tokens=self.thinking_room(self.thinks, window),
+            truncation_remedy=_REMEDIES.get(self.server, _REMEDY),
+        )
+
+    @property
+    def thinks(self) -> bool:
+        return bool(_THINKS.search(self.spec.name))
+
+    async def inquire(self) -> ModelInfo:
+        info = self.known()
+        if self.endpoint.official:
+            await self.lookup(f"/models/{self.spec.name}")
+        else:
+            listed = (await self.lookup("/models")).get("data")
+            card = self.card([card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else [])
+            self.server = self.server or str(card.get("owned_by", ""))
+            window = await self.window(card)
+            info = replace(self.known(), window=window, thinking_tokens=self.thinking_room(self.thinks, window))
+            # Where the name is only a label, a run must not go on with whatever is loaded under it next.
+            if isinstance(loaded := card.get("id"), str) and bare_name(loaded) != bare_name(self.spec.name):
+                info = replace(info, revision=self.endpoint.scrub(loaded))
+        # Others take a last message from the assistant as a finished turn, and would not say so.
+        if self.server not in ("vllm", "sglang", "llamacpp", "mistralai") or info.thinking_tokens:
+            self.refused.add("prefill")
+        return info
+
+    def card(self, cards: list[Json]) -> Json:
+        """The model's entry in the server's list. A server with one model may answer to any name."""
+        return next((card for card in cards if card.get("id") == self.spec.name), cards[0] if len(cards) == 1 else {})
+
+    @property
+    def root(self) -> str:
+        """Where a server keeps the routes that are its own."""
+        return self.base.removesuffix("/v1")
+
+    async def window(self, card: Json) -> int | None:
+        if self.server == "llamacpp":
+            # Its list gives the trained length, and the window that it runs with may be far less.
+            props = await self.lookup(f"{self.root}/props")
+            return whole((props.get("default_generation_settings") or {}).get("n_ctx")) or None
+        return next(filter(None, (whole(card.get(name)) for name in _WINDOW_FIELDS)), None)
+
+    def write(self, request: Request, parts: Parts) -> Json:
+        messages: list[Json] = [*request.messages()]
+        newer = self.endpoint.official == ("max_tokens" in parts)
+        body: Json = {"model": self.spec.name, "messages": messages}
+        body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
+        if "temperature" in parts:
+            body["temperature"] = request.temperature
+        if "seed" in parts:
+            body["random_seed" if self.server == "mistralai" else "seed"] = request.seed
+        if "effort" in parts:
+            body["reasoning_effort"] = self.spec.effort
+        if request.schema is not None:
+            body["response_format"] = {"type": "json_schema", "json_schema": schema_format(request.schema)}
+        if "cache" in parts and self.charges_for_caching:
+            body["prompt_cache_options"] = {"mode": "explicit"}
+            messages[-1]["content"] = with_breakpoint(request, "text")
+        if request.prefill:
+            messages.append({"role": "assistant", "content": request.prefill})
+            if self.server == "mistralai":
+                messages[-1]["prefix"] = True
+            elif self.server != "llamacpp":
+                body |= {"continue_final_message": True, "add_generation_prompt": False}
+        if self.spec.params.get("stream"):
+            body["stream_options"] = {"include_usage": True}
+        return body
+
+    @property
+    def charges_for_caching(self) -> bool:
+        version = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", self.spec.name)
+        return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+
+    def read(self, data: Any) -> Reply:
+        if isinstance(data, list):
+            data = fold_chat(data)
+        choice = data["choices"][0]
+        message = choice.get("message") or {}
+        text = message.get("content") or ""
+        thinking = message.get("reasoning_content") or message.get("reasoning") or ""
+        if isinstance(text, list):  # Mistral's reasoning models answer in parts.
+            thinking += "".join(piece.get("text", "") for part in text for piece in part.get("thinking", ()))
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        usage = read_usage(data.get("usage"), "prompt_tokens", "completion_tokens")
+        reply = Reply(text=text, thinking=thinking, usage=usage, model=data.get("model") or "")
+        if message.get("refusal"):
+            return replace(reply, failure="blocked", reason=f"The service refused: {message['refusal']}")
+        # Some servers give no reason, and a response that parses has arrived whole.
+        finish = choice.get("finish_reason") or ("stop" if text else None)
+        if finish in ("abort", "error"):
+            raise CallError("transient", f"The server gave up on the reply: {finish}.")
+        return ended(
+            reply,
+            finish,
+            done="stop eos eos_token end_turn stop_sequence",
+            limit="length max_tokens model_length repetition",
+            blocked="content_filter",
+        )
+
+
+def read_usage(usage: Json | None, prompt_field: str, output_field: str) -> Usage:
+    usage = usage or {}
+    prompt, output = whole(usage.get(prompt_field)), whole(usage.get(output_field))
+    if not prompt:  # Servers that do not count send zeros.
+        return Usage(output=output or None)
+    if output is not None:  # Some count thinking in the total alone.
+        output = max(output, (whole(usage.get("total_tokens")) or 0) - prompt)
+    details = usage.get(f"{prompt_field}_details") or {}
+    read = whole(details.get("cached_tokens")) or whole(usage.get("prompt_cache_hit_tokens")) or 0
+    written = whole(details.get("cache_write_tokens")) or 0
+    # A count below that of the cached tokens cannot include them.
+    return Usage(prompt if prompt >= read else prompt + read, output, read, written)
+
+
+def with_breakpoint(request: Request, kind: str) -> str | list[Json]:
+    """The prompt with the end of its shared start marked. Where nothing is marked, nothing is cached."""
+    shared, rest = split_shared(request)
+    if not shared:
+        return rest
+    marked = {"type": kind, "text": shared, "prompt_cache_breakpoint": {"mode": "explicit"}}
+    return [marked, {"type": kind, "text": rest}] if rest else [marked]
+
+
+def schema_format(schema: Any) -> Json:
+    return {"name": "reply", "schema": dict(schema), "strict": _closed(dict(schema))}
+
+
+def _closed(schema: Any) -> bool:
+    """Whether every object lists and requires all its keys, as OpenAI's strict mode demands."""
+    if isinstance(schema, list):
+        return all(map(_closed, schema))
+    if not isinstance(schema, dict):
+        return True
+    if schema.get("type") == "object" and (
+        schema.get("additionalProperties") is not False
+        or set(schema.get("required", ())) != set(schema.get("properties", ()))
+    ):
+        return False
+    return all(map(_closed, schema.values()))

@@ -1,0 +1,1 @@
+"""Reads runs into the results that every summary and page shows."""

@@ -1,0 +1,126 @@
+"""Reads what is to be shown from the stores of one or more runs."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from longreach.analysis.cells import grouped
+from longreach.analysis.compare import Difference, compare
+from longreach.analysis.summary import THRESHOLD, summarize
+from longreach.core.errors import InputError
+from longreach.core.results import Condition, Trial
+from longreach.engine.identity import describe
+from longreach.report.data.redaction import Redactor
+from longreach.report.data.results import Origin, Results
+from longreach.report.data.review_scores import reviewed_scores
+from longreach.report.data.sections import sections
+from longreach.store.run import Store
+from longreach.study.definition import Published
+
+
+@dataclass(frozen=True)
+class Part:
+    """One run, with its models and conditions under the names that are shown."""
+
+    store: Store
+    origin: Origin
+    trials: list[Trial]
+    models: Mapping[str, str]
+    #: By baseline, what must be the same for two models' problems to be paired.
+    setups: Mapping[Condition, Mapping[str, Any]]
+
+
+def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[Part]:
+    """A model that is in several runs is told apart by the run's name, so that no results are mixed."""
+    folders = [str(store.database.folder) for store in stores]
+    names = [store.database.folder.resolve().name if store.database.folder else "" for store in stores]
+    if redactor or len(set(names)) < len(names):
+        names = [f"run {n}" for n in range(1, len(stores) + 1)]
+    if redactor:
+        folders = ["RUN"] if len(stores) == 1 else [f"RUN{n}" for n in range(1, len(stores) + 1)]
+    conditions = [store.trials.conditions() for store in stores]
+    runs_with = Counter(model for own in conditions for model in {condition.model for condition in own})
+    parts = []
+    for store, folder, name, own in zip(stores, folders, names, conditions, strict=True):
+        labels = {*(c.model for c in own), *(spent.model for spent in store.calls.spending())}
+        models = {m: (redactor.model(m) if redactor else m) + f" [{name}]" * (runs_with[m] > 1) for m in sorted(labels)}
+        shown = {c: replace(redactor.condition(c) if redactor else c, model=models[c.model]) for c in own}
+        trials = store.trials.all()
+        if redactor or any(c != new for c, new in shown.items()):
+            for trial in trials:
+                trial.condition = shown[trial.condition]
+                if redactor:
+                    redactor.trial(trial)
+        identity, studies = store.note("identity", {}), store.note("studies", [])
+        setups = {
+            new.baseline: identity.get(describe(c.task, dict(c.settings)), {}) | identity.get("the study", {})
+            for c, new in shown.items()
+        }
+        studies = [redactor.study(study) for study in studies] if redactor else studies
+        origin = Origin(folder, store.note("version"), studies, store.note("job"))
+        parts.append(Part(store, origin, trials, models, setups))
+    return parts
+
+
+def read_results(
+    parts: Sequence[Part],
+    *,
+    threshold: float | None = None,
+    absolute: float | None = None,
+    by: str | None = None,
+    redactor: Redactor | None = None,
+) -> Results:
+    """Without a `threshold`, the bar is the one that the runs' searches aimed at, or else the usual one."""
+    jobs = [part.origin.job or {} for part in parts]
+    bars = {(job.get("threshold", THRESHOLD), job.get("absolute")) for job in jobs}
+    if threshold is None:
+        threshold, absolute = bars.pop() if len(bars) == 1 and absolute is None else (THRESHOLD, absolute)
+    trials = [trial for part in parts for trial in part.trials]
+    studies = [study for part in parts for study in part.origin.studies]
+    setups = {baseline: setup for part in parts for baseline, setup in part.setups.items()}
+    published = {str(entry): Published(**entry) for study in studies for entry in study.get("published", ())}
+    warnings = [warning for part in parts for warning in part.store.note("warnings", [])]
+    advice = [sentence for part in parts for sentence in part.store.note("recommendation", [])]
+    titled = [study for study in studies if study.get("title")][-1:]
+    alike = len(parts) == 1 or len({study.get("title") for study in studies}) == 1
+    results = Results(
+        trials,
+        summarize(trials, threshold=threshold, absolute=absolute, by=by),
+        [part.origin for part in parts],
+        title=titled[0]["title"] if titled and alike else None,
+        description=titled[0].get("description") if titled and alike else None,
+        metric=next((study["metric"] for study in reversed(studies) if study.get("metric")), None),
+        published=list(published.values()),
+        windows={
+            part.models[model]: facts["window"]
+            for part in parts
+            for model, facts in part.store.note("models", {}).items()
+            if model in part.models and facts.get("window")
+        },
+        estimated=frozenset(p.models.get(m, "") for p in parts for m in p.store.note("estimated", [])),
+        counts={baseline: setup.get("count", "prompt") for baseline, setup in setups.items()},
+        # A search gives each model lengths of its own, and the few shared trials would hide a real difference.
+        differences=[] if any(jobs) else list(_differences(trials, setups)),
+        spending=[replace(s, model=p.models.get(s.model, "")) for p in parts for s in p.store.calls.spending()],
+        warnings=redactor.warnings(warnings) if redactor else list(dict.fromkeys(warnings)),
+        recommendation=list(map(redactor.sentence, advice)) if redactor else advice,
+        redacted=redactor is not None,
+    )
+    reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
+    return replace(results, sections=sections(results, reviewed))
+
+
+def _differences(trials: Sequence[Trial], setups: Mapping[Condition, Mapping[str, Any]]) -> Iterator[Difference]:
+    if len({baseline.model for baseline in setups}) < 2:
+        return
+    for task, members in grouped(trials, lambda trial: trial.condition.task).items():
+        (first, ours), *others = grouped(members, lambda trial: trial.condition.model).items()
+        for model, theirs in others:
+            own = {replace(b, model=first): s for b, s in setups.items() if (b.model, b.task) == (model, task)}
+            # Runs with another seed or wording had other problems.
+            if all(setups.get(baseline, setup) == setup for baseline, setup in own.items()):
+                try:
+                    yield compare(ours, theirs).overall
+                except InputError:
+                    continue

@@ -1,0 +1,41 @@
+"""Results that only some runs have. A new kind is one more function that returns a `Section`."""
+
+from collections.abc import Sequence
+
+from longreach.analysis.corrected import Corrected
+from longreach.report.data.axes import Axes
+from longreach.report.data.results import Results, Section
+from longreach.report.prose.figures import with_interval
+from longreach.report.tables.ruler import ruler_section
+from longreach.report.tables.scores import length_text
+from longreach.report.tables.table import Row, Table
+
+
+def sections(results: Results, reviewed: Sequence[Corrected]) -> list[Section]:
+    return list(filter(None, [_review_section(results, reviewed), ruler_section(results)]))
+
+
+def _review_section(results: Results, reviewed: Sequence[Corrected]) -> Section | None:
+    if not reviewed:
+        return None
+    axes = Axes(row.condition for row in reviewed if row.condition)
+    rows, sentences = [], []
+    for row in reviewed:
+        condition = row.condition
+        keys = (
+            [axes.label(condition) or "baseline" * (not condition.length), length_text(results, condition)]
+            if condition
+            else ["all judged trials", ""]
+        )
+        figures = map(with_interval, (row.agreement, row.judged, row.corrected))
+        rows.append(Row([*keys, f"{row.agreement.n:,} of {row.judged.n:,}", *figures], condition, not condition))
+        if not condition:
+            sentences.append(
+                f"The judge agrees with the review on {with_interval(row.agreement)} of {row.agreement.n:,} verdicts: "
+                f"it passed {row.wrongly_passed:,} wrong and failed {row.wrongly_failed:,} right. Corrected for that, "
+                f"the score over all {row.judged.n:,} judged trials is {with_interval(row.corrected)}."
+            )
+    columns = ["condition", "length", "reviewed", "judge agrees", "judge's score", "corrected score"]
+    note = "With 95% intervals. Every other figure, the reach included, rests on the judge's verdicts as they are."
+    table = Table("Scores corrected by review", columns, rows, 2, notes=[note])
+    return Section("Review", "review", [row.as_json() for row in reviewed], [table], sentences)

@@ -1,0 +1,99 @@
+"""The frame of a chart of scores, and the points, bands and keys in it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from longreach.analysis.conditions import ConditionSummary
+from longreach.core.results import Condition
+from longreach.report.data.axes import Axes
+from longreach.report.data.results import Results
+from longreach.report.html.charts.canvas import CHARACTER, SERIES, WIDTH, Canvas, Scale, fitted, spaced
+from longreach.report.prose.figures import sample_sizes, score_phrase
+from longreach.report.prose.phrases import at_length
+
+LEFT, RIGHT, TOP, BOTTOM = 38, WIDTH - 8, 22, 212
+#: Where the keys begin, under the axis and its title.
+BELOW = BOTTOM + 58
+Y = Scale(0, 1, BOTTOM, TOP)
+#: A search leaves points with fewer trials than this, whose wide intervals would drown the rest.
+FEW = 8
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    row: ConditionSummary
+
+
+def heading(conditions: Iterable[Condition], *without: str) -> tuple[str, str]:
+    """A chart's title and subtitle: what its conditions have in common."""
+    conditions = list(conditions)
+    models, tasks = ({getattr(c, axis) for c in conditions} for axis in ("model", "task"))
+    title = " on ".join(next(iter(names)) for names in (models, tasks) if len(names) == 1)
+    return title, Axes(conditions).shared("model", "task", *without)
+
+
+def with_sizes(subtitle: str, rows: Iterable[ConditionSummary]) -> str:
+    """A saved chart must say by itself what its intervals are."""
+    return "; ".join(filter(None, [subtitle, f"95% intervals, {sample_sizes(row.n for row in rows)}"]))
+
+
+class Plot(Canvas):
+    def __init__(self, results: Results) -> None:
+        super().__init__()
+        self._results = results
+        for step in range(5):
+            self.line(LEFT, Y(step / 4), RIGHT, Y(step / 4), "grid" if step else "axis")
+            self.text(LEFT - 6, Y(step / 4) + 4, f"{step * 25}%", "soft end")
+        self.text(0, 10, "score", "soft")
+
+    def x_axis(self, ticks: Iterable[tuple[float, str]], title: str) -> None:
+        for x, label in spaced(ticks):
+            self.line(x, BOTTOM, x, BOTTOM + 4, "axis")
+            self.text(min(x, WIDTH - len(label) * CHARACTER / 2), BOTTOM + 18, label, "soft mid")
+        self.text((LEFT + RIGHT) / 2, BOTTOM + 35, title, "soft mid")
+
+    def level(self, score: float, label: str, style: str = "rule", end: float = RIGHT, *, under: bool = False) -> None:
+        self.line(LEFT, Y(score), RIGHT, Y(score), style)
+        self.text(end - 4, Y(score) + (12 if under else -4), label, "soft small end halo")
+
+    def chance(self, rows: Iterable[ConditionSummary], end: float = RIGHT) -> None:
+        levels = [row.chance for row in rows if row.n]
+        if levels and min(levels) >= 0.02 and max(levels) - min(levels) < 0.02:
+            self.level(sum(levels) / len(levels), "chance", "rule dotted", end)
+
+    def curve(self, points: Sequence[Point], series: int, *, band: bool = True) -> None:
+        style = f"s{series % SERIES}"
+        if band and len(points) > 1:
+            upper = [(p.x, Y(p.row.high or 0)) for p in points]
+            self.path([*upper, *((p.x, Y(p.row.low or 0)) for p in reversed(points))], f"band {style}")
+        self.path([(p.x, Y(p.row.score or 0)) for p in points], f"curve {style}")
+
+    def point(self, point: Point, series: int, label: str, *, whisker: bool) -> None:
+        """A hollow one is in doubt, and its dotted whisker gives the bounds."""
+        x, row, style = point.x, point.row, f"s{series % SERIES}"
+        tip = f"{label} {at_length(row.condition)}: {score_phrase(row)}".strip()
+        with self.target(self._results.numbers[row.condition], tip):
+            if row.doubtful and row.worst is not None and row.best is not None:
+                self.line(x, Y(row.worst), x, Y(row.best), f"whisker dotted {style}")
+            if whisker:
+                self.line(x, Y(row.low or 0), x, Y(row.high or 0), f"whisker {style}" + " faint" * (row.n < FEW))
+            self.circle(x, Y(row.score or 0), 9, "hit")
+            self.marker(x, Y(row.score or 0), series, hollow=row.doubtful)
+
+    def keys(self, labels: Sequence[str], y: float = BELOW) -> float:
+        """Returns where they end."""
+        x = float(LEFT)
+        for series, label in enumerate(labels):
+            label = fitted(label, RIGHT - LEFT - 16)
+            if x > LEFT and x + 14 + len(label) * CHARACTER > RIGHT:
+                x, y = LEFT, y + 18
+            self.marker(x + 5, y - 4, series)
+            self.text(x + 15, y, label)
+            x += 30 + len(label) * CHARACTER
+        return y + 8
+
+
+def dodged(x: float, number: int, count: int, step: float = 5) -> float:
+    """Points that share a place stand side by side."""
+    return x + (number - (count - 1) / 2) * step

@@ -1,0 +1,106 @@
+"""The trials behind each cell, as the data that the page's script reads."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from longreach.core.results import Condition, Trial
+from longreach.report.data.axes import Axes
+from longreach.report.data.reading import Part
+from longreach.report.data.results import Results
+from longreach.report.html.page.excerpts import excerpt
+from longreach.report.prose.figures import score_phrase
+from longreach.report.prose.phrases import at_length
+from longreach.store.trials import Record
+
+#: Trials that are listed, and those among them whose texts are looked up.
+MOST_LISTED, MOST_READ = 120_000, 4_000
+
+
+class _Texts:
+    """Each text once: a question and its evidence recur under every condition."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {"": 0}
+        self.size = 0
+
+    def __call__(self, text: str | None, most: int = 1000) -> int:
+        text = text or ""
+        if len(text) > most:  # An answer comes at the end of a long reply, so both ends are kept.
+            text = f"{text[: most // 2]}\n[{len(text) - most:,} characters left out]\n{text[-most // 2 :]}"
+        if text not in self.numbers:
+            self.numbers[text] = len(self.numbers)
+            self.size += len(to_script(text).encode(errors="replace")) + 1
+        return self.numbers[text]
+
+
+def to_script(value: Any) -> str:
+    """JSON that cannot end the element that it stands in."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def trial_data(results: Results, parts: Sequence[Part], text_bytes: int, total_bytes: int) -> dict[str, Any]:
+    """Every condition gets its turn at the bytes there are for texts, and its wrong answers come first."""
+    texts = _Texts()
+    homes = {trial.condition: part for part in parts for trial in part.trials}
+    share = None if len(results.trials) <= MOST_LISTED else MOST_LISTED // len(homes)
+    listed = {condition: list(_telling_first(trials))[:share] for condition, trials in results.trials_of.items()}
+    rows: dict[Condition, list[list[Any]]] = {
+        condition: [[t.id, t.problem, texts(_outcome(t)), None if t.score is None else _short(t.score)] for t in trials]
+        for condition, trials in listed.items()
+    }
+    conditions = [
+        {
+            "title": f"{row.condition.model} on {row.condition.task} {at_length(row.condition)}",
+            "axes": texts(Axes([row.condition]).shared("model", "task")),
+            "score": score_phrase(row),
+            "run": texts(homes[row.condition].origin.folder),
+            "total": sum(row.statuses.values()),
+            "trials": rows[row.condition],
+        }
+        for row in results.summary.conditions
+    ]
+    room = min(text_bytes, total_bytes - len(to_script(conditions).encode(errors="replace")))
+    turns = ((c, n) for n in range(max(map(len, listed.values()), default=0)) for c in listed if n < len(listed[c]))
+    for _, (condition, number) in zip(range(0 if results.redacted else MOST_READ), turns, strict=False):
+        if texts.size >= room:
+            break
+        record = homes[condition].store.trials.record(listed[condition][number].id)
+        if record and record.problem:
+            rows[condition][number].append(detail := _detail(record, texts))
+            room -= len(to_script(detail))
+    return {"texts": list(texts.numbers), "conditions": conditions, "redacted": results.redacted}
+
+
+def _short(score: float) -> float:
+    return int(score) if score in (0, 1) else min(max(round(score, 2), 0.01), 0.99)
+
+
+def _outcome(trial: Trial) -> str:
+    if trial.status != "scored":
+        return trial.status
+    if trial.score == 1:
+        return "right"
+    way = f": {trial.failure.replace('_', ' ')}" if trial.failure and trial.failure != "other" else ""
+    return ("partly right" if trial.score else "wrong") + way
+
+
+def _telling_first(trials: Sequence[Trial]) -> Iterator[Trial]:
+    """A wrong one, an unscored one, a right one and another wrong one in turn, so that a few show every kind."""
+    wrong = iter([trial for trial in trials if trial.score is not None and trial.score < 1])
+    unscored = [trial for trial in trials if trial.score is None]
+    right = [trial for trial in trials if trial.score == 1]
+    return (trial for turn in zip_longest(wrong, unscored, right, wrong) for trial in turn if trial)
+
+
+def _detail(record: Record, texts: _Texts) -> list[Any]:
+    assert record.problem
+    trial = record.trial
+    prompt = [
+        -part if isinstance(part, int) else [texts(part, 2000)] if kind == "evidence" else texts(part, 2000)
+        for kind, part in excerpt(record)
+    ]
+    fields = (record.problem.question, " | ".join(record.problem.golds), record.answer, trial.reason)
+    reply = None if record.response is None else texts(record.response, 1200)
+    return [*(texts(text, 600) for text in fields), reply, trial.prompt_tokens, trial.positions[:12], prompt]

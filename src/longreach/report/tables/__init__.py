@@ -1,0 +1,1 @@
+"""Results as tables, before they are laid out."""

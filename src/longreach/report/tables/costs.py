@@ -1,0 +1,105 @@
+"""Strategies and models set against each other, and what the run spent."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from longreach.analysis.cells import grouped
+from longreach.analysis.conditions import Spending
+from longreach.analysis.effects import Effect
+from longreach.core.lengths import format_tokens
+from longreach.report.data.axes import Axes
+from longreach.report.data.results import Results
+from longreach.report.prose.figures import decimals, money, percent, rounded, signed, signed_span
+from longreach.report.tables.scores import length_text
+from longreach.report.tables.table import Row, Table
+
+
+def strategy_tables(results: Results) -> Iterator[Table]:
+    summary = results.summary
+    gains = (effect for effect in summary.effects if effect.kind == "strategy")
+    for (model, task), effects in grouped(gains, lambda e: (e.condition.model, e.condition.task)).items():
+        by_direct = grouped(effects, lambda effect: effect.references[0])
+        axes, rows = Axes(by_direct), []
+        lengths = len({direct.length for direct in by_direct}) > 1
+        for direct in sorted(by_direct, key=axes.rank):
+            keys = [*(axes.value(direct, axis) for axis in axes.varied), length_text(results, direct) * lengths]
+            rows.append(Row([*keys, "direct", "", "", "", *_per_trial(summary.of(direct).scored_spending)], direct))
+            for effect in by_direct[direct]:
+                cells = [
+                    *keys,
+                    effect.condition.strategy,
+                    *_gain(effect),
+                    *_per_trial(summary.of(effect.condition).scored_spending),
+                ]
+                rows.append(Row(cells, effect.condition))
+        keys = [*axes.varied, "length", "strategy"]
+        at = "" if lengths else f"length {format_tokens(effects[0].condition.length)}"
+        notes = ["Gain is in points over direct, on the same problems. The rest is the mean for a scored trial."]
+        notes += ["* Clear of luck, allowing for the number of comparisons."] * any(e.clear for e in effects)
+        notes += ["? Unscored trials could change this conclusion."] * any(e.doubtful for e in effects)
+        yield Table(
+            f"Strategies: {model} on {task}",
+            [*keys, "gain", "95% interval", "n", "calls", "tokens", "cost", "seconds"],
+            rows,
+            len(keys),
+            ", ".join(filter(None, [axes.shared("model", "task"), at])),
+            notes,
+        ).without_empty_columns()
+
+
+def _gain(effect: Effect) -> list[str]:
+    digits, mark = decimals(effect.n), "?" if effect.doubtful else "*" * effect.clear
+    return [signed(effect.difference, digits) + mark, signed_span(effect.low, effect.high, digits), f"{effect.n:,}"]
+
+
+def _per_trial(spent: Spending) -> list[str]:
+    if not spent.trials:
+        return [""] * 4
+    return [
+        f"{spent.calls / spent.trials:.3g}",
+        rounded((spent.input_tokens + spent.output_tokens) / spent.trials),
+        money(None if spent.cost is None else spent.cost / spent.trials),
+        f"{spent.seconds / spent.trials:,.2f}",
+    ]
+
+
+def model_tables(results: Results) -> Iterator[Table]:
+    for first, differences in grouped(results.differences, lambda d: d.effect.references[0].model).items():
+        rows = []
+        for row in differences:
+            effect, digits = row.effect, decimals(row.effect.n)
+            verdict = {"first": "worse", "second": "better"}.get(row.verdict, row.verdict)
+            sizes = [signed(effect.difference, digits), signed_span(effect.low, effect.high, digits), f"{effect.n:,}"]
+            rows.append(Row([effect.condition.model, effect.condition.task, *sizes, verdict]))
+        note = (
+            "Points of score on the same problems, over the conditions that both ran (the baseline only where "
+            "there is no other). The compare command gives each condition."
+        )
+        columns = ["model", "task", "difference", "95% interval", "n", "verdict"]
+        yield Table(f"Models against {first}", columns, rows, 2, notes=[note], prose=True)
+
+
+def spending_table(results: Results) -> Table | None:
+    by_model = grouped(results.summary.conditions, lambda row: row.condition.model)
+    rows = []
+    for spent in results.spending:
+        own = [row.spending for row in by_model.get(spent.model, ())] if spent.role == "subject" else []
+        read, cached = sum(s.input_tokens for s in own), sum(s.cached_tokens for s in own)
+        replies = [percent(cached / read), f"{sum(s.output_tokens for s in own):,}"] if read else ["", ""]
+        sizes = [f"{spent.calls:,}", f"{spent.prompt_tokens:,}", *replies, money(spent.cost)]
+        rows.append(Row([spent.model, spent.role, *sizes]))
+    if len(rows) > 1:
+        calls, tokens = sum(s.calls for s in results.spending), sum(s.prompt_tokens for s in results.spending)
+        rows.append(Row(["total", "", f"{calls:,}", f"{tokens:,}", "", "", total_cost(results)], strong=True))
+    if all(spent.role == "subject" for spent in results.spending):
+        rows = [replace(row, cells=[row.cells[0], "", *row.cells[2:]]) for row in rows]
+    columns = ["model", "role", "calls", "tokens in", "cached", "tokens out", "cost"]
+    return Table("Spending", columns, rows, 2).without_empty_columns() if rows else None
+
+
+def total_cost(results: Results) -> str:
+    """An unknown price is never taken for zero."""
+    known = [spent.cost for spent in results.spending if spent.cost is not None]
+    if len(known) == len(results.spending):
+        return money(sum(known))
+    return f"over {money(sum(known))}" if sum(known) else money(None)

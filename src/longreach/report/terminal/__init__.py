@@ -1,0 +1,1 @@
+"""The summary as plain text and as Markdown."""

@@ -1,0 +1,72 @@
+"""The summary as a list of tables and paragraphs, for the terminal and for Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from longreach.report.data.results import Results
+from longreach.report.prose.findings import findings
+from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
+from longreach.report.tables.published import published_tables
+from longreach.report.tables.scores import score_tables, slice_tables, status_sentence, unscored_table
+from longreach.report.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Points:
+    title: str
+    sentences: Sequence[str]
+    note: str = ""
+
+
+Block: TypeAlias = Table | Points | str
+
+
+def evidence(results: Results) -> list[Block]:
+    blocks = [
+        *score_tables(results),
+        status_sentence(results),
+        unscored_table(results),
+        *slice_tables(results),
+        *(table for section in results.sections for table in section.tables),
+        *published_tables(results),
+        *strategy_tables(results),
+        *model_tables(results),
+        spending_table(results),
+    ]
+    return [block for block in blocks if block]
+
+
+def definition(results: Results) -> str:
+    if not results.summary.reach:
+        return ""
+    reach = results.summary.reach[0]
+    kept = f"above chance keeps {reach.threshold * 100:g}% of the baseline's"
+    if reach.absolute is not None:
+        kept = f"stays at {reach.absolute * 100:g}% or more"
+    return f"Reach is the longest length up to which the score {kept}."
+
+
+def all_findings(results: Results) -> list[str]:
+    return [*(sentence for section in results.sections for sentence in section.sentences), *findings(results.summary)]
+
+
+def conclusions(results: Results) -> list[Points]:
+    """The most important last, where a terminal leaves it in view."""
+    blocks = [
+        Points("Warnings", results.warnings),
+        Points("Findings", all_findings(results), definition(results)),
+        Points("Recommendation", results.recommendation),
+    ]
+    return [block for block in blocks if block.sentences]
+
+
+def in_brief(results: Results) -> list[Block]:
+    """For a run with a recommendation, which already quotes the figures that matter."""
+    blocks = [
+        status_sentence(results),
+        unscored_table(results),
+        spending_table(results),
+        *(block for block in conclusions(results) if block.title != "Findings"),
+    ]
+    return [block for block in blocks if block]

@@ -1,0 +1,1 @@
+"""What users bring, and what is downloaded: documents, tables, question sets and corpora."""

@@ -1,0 +1,1 @@
+"""Question sets: reading them, and finding their quotations in documents."""

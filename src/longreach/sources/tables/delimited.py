@@ -1,0 +1,59 @@
+"""CSV and its relatives. The separator is the one under which the header shows."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from longreach.sources.limits import MAX_FILE, FileError
+from longreach.sources.tables.rows import Cells, Row, Wanted, grid_rows
+
+_SEPARATORS = ",;\t|"
+# The two ways in which a cell is kept from being read as a formula or a number.
+_GUARDED = re.compile(r"""="([^"]*)"|'([=+\-@].*)""", re.S)
+# A spreadsheet would work out a cell that starts so, unless it is a plain number.
+_FORMULA = re.compile(r"(?!-?\d+(?:\.\d+)?\Z)\s*[=+\-@＝＋－＠]|[\t\r]")
+
+
+def guarded(text: str) -> str:
+    """A cell to write, which a spreadsheet keeps as text."""
+    return "'" * bool(_FORMULA.match(text)) + text
+
+
+def delimited_rows(text: str, wanted: Wanted) -> Iterator[Row]:
+    csv.field_size_limit(MAX_FILE)
+    separators = [separator for separator in _SEPARATORS if separator in text[:20_000]] or [","]
+    return grid_rows((_cells(text, separator, wanted) for separator in separators), wanted, "line")
+
+
+def _cells(text: str, separator: str, wanted: Wanted) -> Iterator[Cells]:
+    """Blank and `#` lines are passed over. A fault counts only below the header, where the separator is certain."""
+    lines = io.StringIO(text)
+    line, below_header = 1, False
+    while (start := lines.tell()) < len(text):
+        try:
+            cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            lines.seek(start)
+            loose = _loose_cells(lines.readline(), separator)
+            if loose is None and below_header:
+                raise FileError(f"{wanted.file}, line {line}", "a quotation mark opens and is never closed") from None
+            cells = loose or []
+        cells = [_unguarded(cell.strip()) for cell in cells]
+        if not (text.startswith("#", start) and not any(cells[1:]) and len(wanted.required) > 1):
+            yield line, cells
+        below_header = below_header or wanted.found_in(cells) == len(wanted.required)
+        line += text.count("\n", start, lines.tell())
+
+
+def _loose_cells(line: str, separator: str) -> list[str] | None:
+    """A typed line, in which a quotation mark may be part of the text, or have spaces after it."""
+    if line.count('"') % 2:
+        return None
+    cell = re.compile(rf' *"((?:[^"]|"")*+)" *(?:[{separator}]|$)|([^{separator}]*)(?:[{separator}]|$)')
+    return [quoted.replace('""', '"') or plain for quoted, plain in cell.findall(line.rstrip("\n"))]
+
+
+def _unguarded(cell: str) -> str:
+    match = _GUARDED.fullmatch(cell)
+    return (match[1] or match[2] or "") if match else cell

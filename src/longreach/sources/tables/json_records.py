@@ -1,0 +1,57 @@
+"""JSON Lines, a JSON list, or an object that holds such a list; each record with its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from longreach.sources.limits import FileError
+from longreach.sources.tables.rows import Row, Wanted
+
+# Numbers stay as they were written, so that the answer 3.10 does not become 3.1.
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
+_BETWEEN = re.compile(r"(?:[\s,]|(?:#|//)[^\n]*)*+")
+
+
+def json_rows(text: str, wanted: Wanted) -> Iterator[Row]:
+    at, line, counted, open_list = 0, 1, 0, False
+    while (at := _skip(text, at)) < len(text):
+        line, counted = line + text.count("\n", counted, at), at
+        if text[at] == ("]" if open_list else "["):
+            at, open_list = at + 1, not open_list
+            continue
+        where = f"{wanted.file}, line {line}"
+        value, at = _value(text, at, where, wanted.file)
+        if not isinstance(value, dict):
+            raise FileError(where, f'a record must be an object, such as {{"{next(iter(wanted.required))}": …}}')
+        if inner := _wrapped(value, wanted):
+            yield from (wanted.row(number, record, "record") for number, record in enumerate(inner, 1))
+        else:
+            yield wanted.row(line, value, "line")
+    if open_list:
+        raise FileError(wanted.file, "its list is never closed, so its end may be missing")
+
+
+def _skip(text: str, at: int) -> int:
+    match = _BETWEEN.match(text, at)
+    return match.end() if match else at
+
+
+def _value(text: str, at: int, where: str, file: str) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(text, at)
+    except json.JSONDecodeError as error:
+        # A record on one line that lacks its end is noticed only on the next line.
+        one_line = text[at : at + 200].partition("\n")[0].strip() != "{"
+        place = where if one_line else f"{file}, line {error.lineno}"
+        raise FileError(place, f"it is not valid JSON ({error.msg.removesuffix(' at').lower()})") from None
+    except RecursionError:
+        raise FileError(where, "its JSON is nested too deeply") from None
+
+
+def _wrapped(value: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]] | None:
+    """The records of an object such as {"data": [...]}."""
+    if wanted.found_in(value) == len(wanted.required):
+        return None
+    lists = (v for v in value.values() if isinstance(v, list) and v and all(isinstance(item, dict) for item in v))
+    return next((records for records in lists if wanted.found_in(records[0])), None)

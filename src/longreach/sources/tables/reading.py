@@ -1,0 +1,83 @@
+"""Which reader a table needs, by its content: people save workbooks as .csv and tabs as .txt."""
+
+import gzip
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from longreach.sources import limits
+from longreach.sources.decoding import decode
+from longreach.sources.limits import FileError
+from longreach.sources.tables.delimited import delimited_rows
+from longreach.sources.tables.excel import excel_rows
+from longreach.sources.tables.json_records import json_rows
+from longreach.sources.tables.parquet import parquet_rows
+from longreach.sources.tables.rows import Names, Row, Wanted
+
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet")
+
+_JSON = re.compile(r'(?:\s|(?:#|//)[^\n]*)*+(?:\{|\[\s*[{\]\["])')
+
+
+def read_table(path: Path | str, columns: Names, optional: Names | None = None) -> list[Row]:
+    """The rows of a table, each with a value in all of `columns`. There is at least one.
+
+    A column comes with the other headers that may stand for it, as in `{"answer": ("answers", "gold")}`.
+    Every fault is an `InputError` that names the file, the row and the cause.
+    """
+    rows, size = [], 0
+    for row in iter_rows(io.BytesIO(limits.read_bytes(Path(path))), str(path), columns, optional):
+        for column in columns:
+            cell = row.cells.get(column)
+            if not (cell if isinstance(cell, list | dict) else row[column]):
+                raise row.error(f"{column!r} has no value; fill it in or remove the row")
+        rows.append(row)
+        # A few bytes of Parquet or Excel can stand for one long text many times over.
+        if (size := size + sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))) > limits.MAX_FILE:
+            raise limits.too_large(path, limits.MAX_FILE)
+    if not rows:
+        raise FileError(path, "it has no rows")
+    return rows
+
+
+def iter_rows(stream: IO[bytes], name: str, columns: Names, optional: Names | None = None) -> Iterator[Row]:
+    """The rows that are not blank. The table must have the columns, though a row may leave them empty."""
+    wanted = Wanted(name, columns, optional or {})
+    for number, row in enumerate(_rows(stream, wanted)):
+        if number >= limits.MAX_ROWS:
+            raise FileError(name, f"it has more than the limit of {limits.MAX_ROWS:,} rows; use a part of it")
+        if any(value not in (None, "") for value in row.record.values()):
+            yield row
+
+
+def _rows(stream: IO[bytes], wanted: Wanted) -> Iterator[Row]:
+    magic = stream.read(4)
+    stream.seek(0)
+    if magic == b"PAR1":
+        return parquet_rows(stream, wanted)
+    if magic == b"PK\x03\x04":
+        return excel_rows(stream, wanted)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise FileError(wanted.file, "it is an old or encrypted Excel workbook; save it as .xlsx with no password")
+    with limits.parsing(wanted.file, "a gzip file"):
+        content = limits.read_stream(gzip.GzipFile(fileobj=stream) if magic[:2] == b"\x1f\x8b" else stream, wanted.file)
+    text = decode(content, wanted.file)
+    if text.count("\n") > 10 * limits.MAX_ROWS:
+        raise FileError(wanted.file, f"it has more than the limit of {10 * limits.MAX_ROWS:,} lines; use a part of it")
+    if text.lstrip().startswith("```"):  # Pasted from a chat. The lines keep their numbers.
+        text = re.sub(r"(?m)^```\w*$", "", text)
+    if _JSON.match(text) or Path(wanted.file).suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return _with_columns(json_rows(text, wanted), wanted)
+    return delimited_rows(text, wanted)
+
+
+def _with_columns(rows: Iterator[Row], wanted: Wanted) -> Iterator[Row]:
+    """JSON has no header, so its first record stands for one."""
+    for first in (row for row in rows if row.record):
+        if wanted.found_in(first.record) < len(wanted.required):
+            raise wanted.missing(first.where, list(first.record))
+        yield first
+        break
+    yield from rows

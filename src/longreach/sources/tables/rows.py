@@ -1,0 +1,152 @@
+"""A table's rows, and the matching of its headers to the columns that are wanted."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any, TypeAlias
+
+from longreach.sources.decoding import clean
+from longreach.sources.limits import FileError
+
+#: Each wanted column, with the other headers that may stand for it, best first.
+Names: TypeAlias = Mapping[str, Sequence[str]]
+#: A row of a grid: its number and its cells.
+Cells: TypeAlias = tuple[int, list[str]]
+
+# Titles and notes may stand above the header, but no more rows of them than this.
+HEADER_WITHIN = 50
+
+_RULE = re.compile(r":?-{3,}:?")
+
+
+@dataclass(frozen=True)
+class Row:
+    file: str
+    #: Counted from 1 as an editor or a spreadsheet shows it.
+    line: int
+    #: The wanted columns that the row has, under the names by which they were asked for.
+    cells: Mapping[str, Any]
+    #: The whole row, under the file's own headers. Numbers in JSON are kept as they were written, as text.
+    record: Mapping[str, Any]
+    unit: str = "line"
+
+    def __getitem__(self, column: str) -> str:
+        """The cell as text without white space around it; empty where there is none."""
+        return self._text(self.cells.get(column), column)
+
+    def several(self, column: str, separator: str | None = None) -> tuple[str, ...]:
+        """A cell's values: a list, a JSON list within a cell, or text that `separator` parts."""
+        value = self.cells.get(column)
+        if isinstance(value, str):
+            value = _listed(value) or (value.split(separator) if separator else value)
+        values = value if isinstance(value, list) else [value]
+        return tuple(filter(None, (self._text(item, column) for item in values)))
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, {self.unit} {self.line}"
+
+    def error(self, cause: str) -> FileError:
+        return FileError(self.where, cause.rstrip("."))
+
+    def _text(self, value: object, column: str) -> str:
+        if isinstance(value, list) and len(value) <= 1:
+            value = next(iter(value), None)
+        if isinstance(value, list | dict):
+            raise self.error(f"{column!r} holds several values, where one is wanted")
+        return as_text(value)
+
+
+def as_text(value: object) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.15g}"  # A spreadsheet's precision, so that 0.1 + 0.2 reads as it shows.
+    text = value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+    return clean(text).replace("\xa0", " ").strip()
+
+
+def _listed(cell: str) -> list[Any] | None:
+    try:
+        value = json.loads(cell, parse_float=str, parse_int=str) if cell.lstrip().startswith("[") else None
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, list) else None
+
+
+@lru_cache(maxsize=1024)
+def _key(header: str) -> str:
+    """Headers match whatever their case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", header.casefold())
+
+
+@dataclass(frozen=True)
+class Wanted:
+    file: str
+    required: Names
+    optional: Names
+
+    def match(self, headers: Iterable[str]) -> dict[str, str]:
+        """The header under which each wanted column stands, for those that are there."""
+        by_key = {_key(header): header for header in headers if len(header) < 100}
+        found = {}
+        for column, others in {**self.required, **self.optional}.items():
+            if key := next((key for key in map(_key, (column, *others)) if key in by_key), None):
+                found[column] = by_key[key]
+        return found
+
+    def found_in(self, headers: Iterable[str]) -> int:
+        return len(self.required.keys() & self.match(headers))
+
+    def missing(self, where: str, headers: Sequence[str]) -> FileError:
+        found = self.match(headers)
+        column = next(column for column in self.required if column not in found)
+        others = [header[:30] for header in headers if header and header not in found.values()]
+        nearest = [header for header in others if difflib.get_close_matches(column, [header.lower()], cutoff=0.7)]
+        has = ", ".join(repr(header[:30]) for header in [*filter(None, headers)][:12]) or "none"
+        way_out = f"rename {nearest[0]!r}" if nearest else f"the header must name {', '.join(self.required)}"
+        return FileError(where, f"there is no column {column!r} (found {has}); {way_out}")
+
+    def row(self, line: int, record: Mapping[str, Any], unit: str) -> Row:
+        return Row(self.file, line, {column: record[key] for column, key in self.match(record).items()}, record, unit)
+
+
+def grid_rows(grids: Iterable[Iterator[Cells]], wanted: Wanted, unit: str) -> Iterator[Row]:
+    """The rows of the first grid that has the header. The grids are a workbook's sheets, or a text's readings."""
+    nearest: tuple[tuple[int, int], Cells] | None = None
+    for grid in grids:
+        filled = ((line, cells) for line, cells in grid if any(cells))
+        for seen, (line, cells) in enumerate(islice(filled, HEADER_WITHIN)):
+            found = wanted.found_in(cells)
+            if found == len(wanted.required):
+                yield from _below_header((line, cells), filled, wanted, unit)
+                return
+            rank = (found, sum(map(bool, cells)) if found or not seen else 0)
+            if nearest is None or rank > nearest[0]:
+                nearest = (rank, (line, cells))
+    if nearest is None:
+        raise FileError(wanted.file, "it is empty")
+    raise wanted.missing(f"{wanted.file}, {unit} {nearest[1][0]}", nearest[1][1])
+
+
+def _below_header(header: Cells, grid: Iterator[Cells], wanted: Wanted, unit: str) -> Iterator[Row]:
+    header_line, headers = header
+    for column, name in wanted.match(headers).items():
+        if sum(_key(other) == _key(name) for other in headers) > 1:
+            raise FileError(f"{wanted.file}, {unit} {header_line}", f"two columns are named {column!r}; rename one")
+    width = max(place for place, name in enumerate(headers, 1) if name)
+    for line, cells in grid:
+        # Files that were joined repeat their header, and Markdown has a rule under it.
+        if cells[:width] == headers[:width] or all(_RULE.fullmatch(cell) for cell in cells if cell):
+            continue
+        row = wanted.row(line, {name: cell for name, cell in zip(headers, cells, strict=False) if name}, unit)
+        # In a workbook a cell beyond the header is a note. In a text it means that the cells have shifted.
+        if unit == "line" and any(cells[width:]):
+            raise row.error("it has more cells than the header; put quotation marks around text that holds a separator")
+        yield row

@@ -1,0 +1,1 @@
+"""A study, the models that it names, and its plan of conditions."""

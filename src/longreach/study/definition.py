@@ -1,0 +1,214 @@
+"""A study: which conditions to measure, and on how many problems."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from longreach.core.errors import InputError, unknown
+from longreach.core.results import Setting
+from longreach.core.validation import Strict, explain
+from longreach.models.spec import ModelSpec
+from longreach.sources.decoding import read_text
+
+FORMAT = 1
+MAX_SAMPLES = 1_000_000
+_MAX_FILE = 1_000_000
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | os.PathLike) else value
+
+
+def _names(value: Any) -> Any:
+    value = _listed(value)
+    return (
+        [os.fspath(v) if isinstance(v, os.PathLike) else v for v in value] if isinstance(value, list | tuple) else value
+    )
+
+
+def _split(value: Any) -> Any:
+    value = _listed(value)
+    if not isinstance(value, list | tuple | range):
+        return value
+    for item in value:
+        if grouped := re.search(r"(?<![^, ])[0-9]{1,3}(?:,[0-9]{3})*,0[0-9]{2}(?![^, ])", str(item)):
+            raise ValueError(f"commas separate values, so write {grouped[0]} without any")
+        for pair in re.finditer(r"(?<![^, ])(?=(([0-9]{1,3}),([0-9]{3}))(?![^, ]))", str(item)):
+            if int(pair[2] + pair[3]).bit_count() == 1:  # A window, as its makers write it.
+                raise ValueError(f"commas separate values, so write {pair[1]} without any")
+    return [part.strip() for item in value for part in str(item).split(",")]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
+PathText = Annotated[str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)]
+
+
+class Part(Strict):
+    """One grid of conditions. What a part leaves out comes from its study, then from its task."""
+
+    task: Names = ()
+    #: A list of values sweeps a setting.
+    settings: dict[str, Setting | list[Setting]] = {}
+    filler: Names = ()
+    layouts: CommaList = ()
+    lengths: CommaList = ()
+    strategy: Names = ()
+    samples: int | None = Field(default=None, ge=1, le=MAX_SAMPLES)
+    system: str | None = None
+    template: str | None = None
+    #: The reply's opening words, or true for the task's own.
+    prefill: bool | str | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    #: What a length counts.
+    count: Literal["prompt", "filler", "prompt+reply"] | None = None
+    #: Where problems start in the filler: each at its own place, or all at the beginning.
+    start: Literal["random", "fixed"] | None = None
+
+
+class Published(Strict):
+    """One model's figures in a paper, shown beside the conditions that they match. None matches any."""
+
+    source: str
+    model: str
+    task: str | None = None
+    settings: dict[str, Setting] = {}
+    filler: str | None = None
+    layout: str | None = None
+    strategy: str = "direct"
+    #: "score", the name of a metric, or "gain" (over `direct`).
+    metric: str = "score"
+    #: By length. The key "any" stands for every length but the baseline.
+    values: dict[str, float]
+
+
+class Study(Part):
+    """What to measure. Its keys are those of a study file, and most are flags of `longreach run` too."""
+
+    format: int = FORMAT
+    title: str | None = None
+    description: str | None = None
+    #: `PROVIDER/NAME`, `PROVIDER/NAME@URL`, or an alias from `models`.
+    model: Names = ()
+    models: dict[str, ModelSpec] = {}
+    #: For a lone model.
+    base_url: str | None = None
+    tokenizer: PathText | None = None
+    context_window: int | str | None = None
+    docs: PathText | None = None
+    questions: PathText | None = None
+    judge: str | None = None
+    #: The model that writes questions; by default the judge, or else the first model.
+    writer: str | None = None
+    embedder: str | None = None
+    seed: int = 0
+    concurrency: int | None = Field(default=None, ge=1, le=4096)
+    retries: int = Field(default=7, ge=0, le=100)
+    budget: str | int | None = None
+    batch: bool = False
+    #: Whether one context carries the evidence of many problems.
+    share_context: bool = False
+    #: Runs `hf` models on Ray: a cluster's address, or "" to start one on this machine.
+    ray: str | None = None
+    #: The metric that tables show first.
+    metric: str | None = None
+    parts: tuple[Part, ...] = ()
+    published: tuple[Published, ...] = ()
+
+    def __init__(self, /, **values: Any) -> None:
+        found = values.get("format")
+        if isinstance(found, int) and found > FORMAT:
+            raise InputError(f"The study has format {found} and this longreach reads up to {FORMAT}; upgrade it.")
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise explain(error, Study, "study key") from None
+
+    @model_validator(mode="after")
+    def _has_a_task(self) -> Self:
+        if not all(part.task for part in self.grids()):
+            raise ValueError('A study needs a task, such as task = "needle"; `longreach list tasks` names them')
+        return self
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """Read a TOML file, or a shipped study such as "paper/progressive-needles"."""
+        shipped = shipped_studies()
+        name = os.fspath(source)
+        if name not in shipped and not Path(name).is_file():
+            if name.endswith(".toml") and name.removesuffix(".toml") not in shipped:
+                raise InputError(f"There is no study file at {name}; check the path.")
+            raise unknown("study", name, shipped)
+        path = Path(name) if Path(name).is_file() else shipped[name]
+        return cls(**_anchored(read_toml(path), path.parent))
+
+    def with_(self, **changes: Any) -> Self:
+        """A copy with these keys changed, in its parts too. Settings are merged."""
+        values = self.model_dump(exclude_unset=True)
+        for part in values.get("parts", ()):
+            for key in changes.keys() & Part.model_fields.keys() - {"settings"}:
+                part.pop(key, None)
+            part["settings"] = {
+                k: v for k, v in part.get("settings", {}).items() if k not in changes.get("settings", {})
+            }
+        settings = {**self.settings, **changes.get("settings", {})}
+        return type(self)(**{**values, **changes, "settings": settings})
+
+    def grids(self) -> Iterator[Part]:
+        """Each part, with the study's values filled in."""
+        shared = {key: getattr(self, key) for key in Part.model_fields}
+        for part in self.parts or [Part()]:
+            own = part.model_dump(exclude_unset=True)
+            yield Part(**{**shared, **own, "settings": {**self.settings, **part.settings}})
+
+
+def shipped_studies() -> dict[str, Path]:
+    folder = Path(str(resources.files(__package__) / "shipped"))
+    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in sorted(folder.rglob("*.toml"))}
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _MAX_FILE:
+        raise InputError(f"{path} is over the limit of 1 MB for a TOML file; is it the right file?")
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. {_toml_advice(str(error), text)}.") from None
+
+
+def _toml_advice(error: str, text: str) -> str:
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if re.search(r"hex value|Unescaped|Unicode scalar", error):
+        return "Put a path with backslashes in 'single quotes'"
+    if line.lstrip().startswith("```"):
+        return "Remove the lines of backticks around it"
+    if re.search(r"[\xa0\u2000-\u200b\u202f\u3000]", line):
+        return "That line has a space that is not a plain one; type it again"
+    return 'Text needs "straight quotes" around it' if "Invalid" in error else "Mend that line"
+
+
+def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A path in a study file is looked for beside the file first."""
+
+    def anchor(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchor(item) for item in value]
+        found = isinstance(value, str) and value and os.path.exists(folder / value)  # noqa: PTH110
+        return str((folder / value).resolve()) if found else value
+
+    anchored = {k: anchor(v) if k in ("filler", "docs", "questions", "tokenizer") else v for k, v in values.items()}
+    if isinstance(settings := values.get("settings"), dict):
+        # Only what looks like a file, so that a value such as "code" is not taken for a folder.
+        anchored["settings"] = {k: anchor(v) if "." in str(v) or "/" in str(v) else v for k, v in settings.items()}
+    if isinstance(parts := values.get("parts"), list):
+        anchored["parts"] = [_anchored(part, folder) if isinstance(part, dict) else part for part in parts]
+    return anchored

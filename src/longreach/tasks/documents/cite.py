@@ -1,0 +1,98 @@
+"""Answers with a citation: the right source, and a quotation that is really there."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+
+from longreach.core.calls import Steps
+from longreach.core.problem import Frame, Problem, Score
+from longreach.core.seeds import Draw, seeded
+from longreach.scoring.judge import own_words
+from longreach.scoring.plain import plain
+from longreach.scoring.short import read_short_answer
+from longreach.sources.documents import Document
+from longreach.sources.questions.quotes import find_quote, folded
+from longreach.tasks.base import task
+from longreach.tasks.documents.qa import FRAME, DocQA
+
+_TEMPLATE = """\
+Answer the question from the documents below, and cite your source.
+
+{context}
+
+Reply in three lines. After "Answer:" give a short answer. After "Source:" give the number of the one document that \
+has it. After "Quote:" copy that document's sentence word for word.
+
+Question: {question}"""
+
+_FIELD = re.compile(r"(?:^[ \-{\"\d.]{0,4}|(?<=[ \"]))(answer|source|quot(?:e|ation))\"? ?:", re.I | re.MULTILINE)
+_CITATION = ("source", "quote")
+# Fewer words stand in many documents by chance.
+_FEWEST_WORDS = 3
+
+
+@task("doc-cite")
+class DocCite(DocQA):
+    """Answer from your documents, name the right one, and quote words that are really in it."""
+
+    def heading(self, document: Document) -> str:
+        return f"[Document {self._numbers[document.id]}]\n"
+
+    def problem(self, draw: Draw) -> Problem:
+        problem = super().problem(draw)
+        return replace(problem, data={**problem.data, "source": str(self._numbers[problem.data["documents"][0]])})
+
+    def frame(self) -> Frame:
+        return replace(FRAME, template=_TEMPLATE, max_tokens=320)
+
+    def read(self, reply: str, finished: bool) -> str | None:
+        if not finished and not re.search(r"(?i)quot(?:e|ation)\W{0,4}\w.*\n", plain(reply)):
+            return None  # The citation may have been yet to come.
+        fields = _fields(reply)
+        answer, source, quote = read_short_answer(fields["answer"]), *(fields[k].split("\n")[0] for k in _CITATION)
+        return answer and f"{answer}\nSource: {source}\nQuote: {quote}"
+
+    def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
+        fields = _fields(reply)
+        # The quotation holds the gold whatever the answer says, so the judge sees the answer alone.
+        score = yield from super().assess(problem, answer, fields["answer"], judge)
+        if isinstance(score, str):
+            return score
+        source = set(re.findall(r"\d+", fields["source"].split("\n")[0])) == {problem.data["source"]}
+        quoted = _quoted(fields["quote"], problem.evidence[0])
+        metrics = {"right_answer": score.value, "right_source": float(source)}
+        metrics |= {"real_quote": float(quoted)} if fields["quote"] else {}
+        faults = ["the source is wrong"] * (not source) + ["the quotation is not in the right document"] * (not quoted)
+        failure = "refusal" if score.failure == "refusal" and not fields["quote"] else "other"
+        value = 0 if faults else score.value
+        return Score(value, metrics, failure if value < 1 else None, "; ".join([score.reason, *faults]))
+
+    def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
+        """A quotation from a distractor is a wrong citation, but no invention."""
+        if score.metrics.get("real_quote") == 0 and _quoted(_fields(answer or "")["quote"], filler):
+            return replace(score, metrics={**score.metrics, "real_quote": 1.0}, failure="filler")
+        return score
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """Numbers, since a file's name can give the answer away; in no order, and all of one length."""
+        names = list(self.library.by_id)
+        least = 10 ** max(len(str(len(names))), 3)
+        return dict(zip(names, seeded("citations").sample(range(least, 10 * least), len(names)), strict=True))
+
+
+def _fields(reply: str) -> dict[str, str]:
+    """What follows the first of each label. Without "Answer:", the answer is what comes before the others."""
+    lead, *rest = _FIELD.split(own_words(reply))
+    found: dict[str, str] = {}
+    for label, text in zip(rest[::2], rest[1::2], strict=True):
+        found.setdefault("quote" if label[0] in "qQ" else label.lower(), text.strip())
+    return {"answer": lead.strip(), "source": "", "quote": ""} | found
+
+
+def _quoted(quote: str, text: str) -> bool:
+    """A remark may follow the quotation, on a line of its own or after its closing mark."""
+    line = quote.split("\n")[0]
+    marked = re.match(r"[\"“](.+)[\"”]", line)
+    words = marked[1] if marked else line
+    return len(folded(words).split()) >= _FEWEST_WORDS and find_quote(words, text) is not None

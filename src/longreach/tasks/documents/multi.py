@@ -1,0 +1,11 @@
+"""Questions that no one of the user's documents answers."""
+
+from longreach.tasks.base import task
+from longreach.tasks.documents.qa import DocQA
+
+
+@task("doc-multi")
+class DocMulti(DocQA):
+    """Answer a question that needs two or more of your documents, set among the others."""
+
+    several = True

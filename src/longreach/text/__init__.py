@@ -1,1 +1,0 @@
-"""Document readers, named corpora, fillers, tokenizers and cut points."""

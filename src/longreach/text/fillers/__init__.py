@@ -1,1 +1,0 @@
-"""One file a filler, or a family of them."""

@@ -1,0 +1,1 @@
+"""Counting tokens, and finding the places where text may be cut."""

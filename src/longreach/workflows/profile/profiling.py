@@ -1,0 +1,181 @@
+"""Spend a budget on each model's reach, then on the cause of its failures, then on a remedy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from longreach.analysis.cells import grouped, make_cells
+from longreach.analysis.effects import causes, effects
+from longreach.analysis.reach import Reach, reach_of, why_no_bar
+from longreach.core.errors import RunStopped
+from longreach.core.lengths import format_tokens
+from longreach.core.listener import Listener
+from longreach.core.results import Condition, Trial
+from longreach.engine.session import Session
+from longreach.strategies.base import make_strategy
+from longreach.study.definition import Study
+from longreach.workflows.profile import stages as stage
+from longreach.workflows.profile.advice import TaskProfile, advice
+from longreach.workflows.profile.stages import CONFIRMING, PICKING, PICKING_SHARE, Stages
+from longreach.workflows.reach.finding import (
+    all_axes,
+    claim_job,
+    find_reaches,
+    retry_unfinished,
+    search_session,
+    spending_sentence,
+)
+from longreach.workflows.reach.prices import budget_of
+from longreach.workflows.reach.search import Goal, Search
+from longreach.workflows.run import Ending
+
+#: Prompt tokens for each model.
+DEFAULT_BUDGET = 10_000_000
+#: Cheapest first.
+REMEDIES = ("retrieve", "repeat-question", "edges", "quote", "map-reduce", "medoid:3")
+
+#: The search's share of a model's budget, and the causes' share of what the search leaves.
+_SEARCH_SHARE, _CAUSE_SHARE = 0.4, 0.65
+#: In shorter prompts the wording takes so much room that depths and distances mean little.
+_SHORTEST_PROBE = 1_000
+
+
+def profile_study(changes: Mapping[str, Any]) -> Study:
+    """The tasks of a profile, with the user's keys. Each task's first setting is the one whose reach is sought."""
+    keys = dict(changes)
+    shared = {"filler": keys.pop("filler")} if keys.get("filler") else {}
+    parts = [
+        {"task": "needle", **shared},
+        {"task": "needle-chain", "settings": {"needles": [4, 2, 8]}, **shared},
+        {"task": "distance", "settings": {"direction": ["forward", "backward"]}, **shared},
+        *([{"task": "doc-qa"}] if keys.get("docs") else []),
+    ]
+    return Study(title="profile", parts=parts, **keys)
+
+
+async def run_profile(study: Study, goal: Goal, out: Path | None, listener: Listener) -> Ending:
+    """The advice is stored in the run, as the note `recommendation`."""
+    for name in study.strategy:
+        make_strategy(name)
+    async with await search_session(study, "profile", out, listener) as session:
+        claim_job(session, "profile", goal)
+        stages, budget, store = Stages(session), budget_of(session), session.store
+        store.set_note("recommendation", [])
+        direct = dict.fromkeys(replace(axes, strategy="direct") for axes in all_axes(session))
+        models = grouped(direct, lambda axes: axes.model)
+        found = []
+        try:
+            await retry_unfinished(session)
+            for done, (model, axes) in enumerate(models.items()):
+                # The model's turn ends when the run's spending reaches this.
+                until = stages.keep(f"{model} until", budget.spent + budget.left / (len(models) - done))
+                found += await _profile_model(stages, axes, goal, until)
+        except RunStopped as stop:
+            return Ending(session.folder, store.trials.unfinished(), stop)
+        store.set_note("recommendation", advice(found))
+        listener.say(spending_sentence(session))
+        return Ending(session.folder, store.trials.unfinished())
+
+
+async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, until: float) -> list[TaskProfile]:
+    session, budget, model = stages.session, budget_of(stages.session), axes[0].model
+    tasks = list(grouped(axes, lambda condition: condition.task).values())
+    searches = [Search(session, main, goal) for main, *_ in tasks]
+    searched = f"{model} searched {[search.axes.task for search in searches]} {goal}"
+    if not stages.recall(searched):
+        session.listener.say(f"{model}: finding the reach.")
+        spent = sum(search.spent(session.store.trials.all()) for search in searches)
+        allowance = stages.keep(f"{model} search", spent + (until - budget.spent) * _SEARCH_SHARE)
+        await find_reaches(session, [search.axes for search in searches], goal, allowance)
+        stages.keep(searched, True)
+
+    def reach(search: Search) -> Reach:
+        return reach_of(search.axes, search.series(session.store.trials.all()))
+
+    # Tasks that show a weakness go first, and get more.
+    usable = [s for s in searches if not why_no_bar(s.series(session.store.trials.all())) and reach(s).longest]
+    weights = stages.keep(f"{model} weights", {s.axes.task: 3 if _weak(reach(s)) else 1 for s in usable})
+    usable = sorted((s for s in searches if s.axes.task in weights), key=lambda s: -weights[s.axes.task])
+    causes_until = stages.keep(f"{model} causes", until - (until - budget.spent) * (1 - _CAUSE_SHARE))
+    profiles = {search: TaskProfile(reach(search)) for search in searches}
+    for done, search in enumerate(usable):
+        share = weights[search.axes.task] / sum(weights[later.axes.task] for later in usable[done:])
+        variants = [c for c in axes if c.task == search.axes.task and c != search.axes]
+        profiles[search] = await _find_causes(stages, search, variants, (causes_until - budget.spent) * share)
+
+    failing = [search for search in usable if profiles[search].failing]
+    for done, search in enumerate(failing):
+        condition = profiles[search].failing
+        assert condition
+        session.listener.say(
+            f"{model}: trying remedies on {condition.task} at {format_tokens(condition.length)} tokens."
+        )
+        allowance = (until - budget.spent) / (len(failing) - done)
+        remedy = await stage.find_remedy(stages, condition, _remedies(session, condition), allowance)
+        profiles[search] = replace(profiles[search], remedy=remedy)
+    # What the causes and the remedies did not need goes back to the searches, on problems that are still fresh.
+    again = f"{searched} again"
+    if stages.recall(again) is None:
+        trials = session.store.trials.all()
+        spent = sum(search.spent(trials) for search in searches)
+        fresh = max((trial.problem + 1 for trial in trials if trial.condition.model == model), default=0)
+        allowance, first = stages.keep(f"{again} with", [spent + until - budget.spent, fresh])
+        ended = await find_reaches(session, [search.axes for search in searches], goal, allowance, first)
+        stages.keep(again, {search.axes.task: search.ending for search in ended})
+    endings = stages.recall(again)
+    return [replace(profiles[s], reach=reach(s), ending=endings[s.axes.task]) for s in searches]
+
+
+def _weak(reach: Reach) -> bool:
+    return bool(reach.high or reach.tokens or not reach.low_shown)
+
+
+async def _find_causes(stages: Stages, search: Search, variants: Sequence[Condition], allowance: float) -> TaskProfile:
+    session, axes = stages.session, search.axes
+    key = f"{axes.model} {axes.task} cause"
+    trials = session.store.trials.all()
+    reach = reach_of(axes, search.series(trials))
+    if stages.recall(key) is None:
+        longest = min(Search(session, condition, search.goal).longest() for condition in [axes, *variants])
+        length = min(_probe_length(search, reach, trials), longest)
+        while length >= 2 * _SHORTEST_PROBE and not await stages.size(
+            stage.screening(axes, variants, length), allowance * PICKING_SHARE, PICKING
+        ):
+            length //= 2
+        stages.keep(key, [length, allowance])
+    length, allowance = stages.recall(key)
+    session.listener.say(f"{axes.model}: looking for causes on {axes.task} at {format_tokens(length)} tokens.")
+    screening = stage.screening(axes, variants, length)
+    picking = await stages.run(f"{key} pick", screening, allowance * PICKING_SHARE, PICKING)
+    suspects = stage.suspects(picking)
+    confirming = await stages.run(f"{key} confirm", suspects, allowance * (1 - PICKING_SHARE), CONFIRMING)
+    confirmed = tuple(causes(effects(make_cells(confirming))))
+    # A remedy is tried where a cause shows, or else where the search saw the score fall.
+    failing = [cause.condition for cause in confirmed if cause.condition.length]
+    failing += [replace(axes, length=max(length, reach.high))] if reach.high else []
+    return TaskProfile(
+        reach,
+        probed=length if any(t.status == "scored" and t.condition.length for t in picking) else None,
+        causes=confirmed,
+        suspected=bool(suspects),
+        failing=next(iter(failing), None),
+    )
+
+
+def _probe_length(search: Search, reach: Reach, trials: Sequence[Trial]) -> int:
+    """A length at which the model plainly fails, or else the longest that it was tried at."""
+    assert reach.longest
+    series = search.series(trials)
+    length = reach.high or reach.longest
+    scores = {cell.condition.length: cell.sample.mean for cell in series.cells if cell.sample}
+    if reach.high and scores[length] - reach.chance > 0.6 * ((reach.baseline or 1) - reach.chance):
+        length *= 2
+    length = max(length, _SHORTEST_PROBE, 2 * series.baseline_tokens)
+    return min(length, reach.longest) if series.limit and length >= series.limit / 1.5 else length
+
+
+def _remedies(session: Session, condition: Condition) -> list[str]:
+    ordered = session.setup(condition).task.ordered
+    names = [name for name in session.study.strategy or REMEDIES if name != "direct"]
+    return [name for name in names if not (ordered and make_strategy(name).reorders)]

@@ -1,0 +1,170 @@
+"""SWiM's second step: the checks that a question must pass, the free ones first."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from longreach.core.calls import Request, Steps, call
+from longreach.scoring.judge import CALL_ENDED, RULES, by_model, by_rule
+from longreach.scoring.refusal import is_refusal
+from longreach.scoring.short import read_short_answer
+from longreach.scoring.words import canonical, contains, overlap, words
+from longreach.sources.questions.quotes import find_quote
+from longreach.sources.questions.sets import Question
+from longreach.tasks.documents.library import Library
+from longreach.tasks.documents.qa import FRAME
+from longreach.workflows.questions.excerpts import Excerpts
+
+#: Why a question is rejected, in the order of the checks.
+REASONS = {
+    "unusable": "the writer gave no question, short answer and quotation",
+    "quote": "the quotation is not in the document",
+    "not-alone": "the question does not stand alone",
+    "gives-away": "the question gives its answer away",
+    "unanswerable": "it was not answered with the document",
+    "known": "it was answered without the document",
+    "one-suffices": "one of its documents was enough",
+    "elsewhere": "another document answers it",
+    "duplicate": "it repeats an earlier question",
+    "unchecked": "a check gave no result",
+}
+#: Not a rejection: a call ended in `error`, and the same command tries the question again.
+FAILED = "failed"
+
+_LONGEST_ANSWER = 200
+_OTHERS = 3
+_SOURCE = "text|passage|excerpt|paragraph|sentence|snippet|quote|context|document|article|story"
+# "The story of Ruth" and "the document that Acme signed" name something; "in the story" does not.
+_POINTS = re.compile(
+    rf"\b(?:the|this|that|given|provided|above|first|second|both|these) (?:{_SOURCE})s?\b"
+    r"(?! (?:of|about|that|which|titled|called|by|on|editor|message)\b| [\"'“]| (?-i:[A-Z0-9]))"
+    r"|\b(?:mentioned|described|stated|shown|listed) (?:above|below|earlier|here)\b|\baforementioned\b",
+    re.IGNORECASE,
+)
+_UNNAMED = re.compile(
+    r"\b(?:he|she|they|it|him|her|his|their|its|them|I|my|we|our|you|your|this|these"
+    r"|the (?:author|narrator|writer|speaker|protagonist|main character|person|company|contract|agreement))\b",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(r"(?<=[ \"'“(])(?:(?!I\b)[A-Z]|[0-9])")
+# A question with no name in it needs about so many words to single out one document.
+_DESCRIPTIVE = 11
+
+_CLOSED = "Answer from what you know, in a few words. If you are not sure, give your best guess.\n\nQuestion: {}"
+_ELSEWHERE = """\
+{}
+
+Question: {}
+If the text above answers this very question, copy the answer from it. If it does not, write only: NOT FOUND"""
+
+
+class Rejection(NamedTuple):
+    #: A key of `REASONS`, or `FAILED`.
+    reason: str
+    detail: str = ""
+
+
+class Probe(NamedTuple):
+    """A question put to the writer, and the reason for which its reply may reject it."""
+
+    reason: str
+    request: Request
+    #: The other documents' text that the writer is shown.
+    others: str = ""
+
+
+@dataclass(frozen=True)
+class Checks:
+    library: Library
+    excerpts: Excerpts
+    judge: str | None
+    #: For each of the writer's replies, in place of the usual limits.
+    max_tokens: int | None = None
+
+    def run(self, question: Question) -> Steps[Rejection | None]:
+        """Every check but that for duplicates, which depends on what was kept before."""
+        if rejection := self._by_rules(question):
+            return rejection
+        for probe in self.probes(question):
+            [reply] = yield from call(probe.request)
+            if reply.failure or not reply.text.strip():
+                reason = FAILED if reply.failure == "error" else "unchecked"
+                return Rejection(reason, reply.reason or "the writer's reply was empty")
+            right = yield from self._is_right(question, reply.text)
+            if isinstance(right, Rejection):
+                return right
+            # Another document's own, different answer makes the question ambiguous, which is as bad.
+            if (right or _is_taken(reply.text, probe.others, question)) != (probe.reason == "unanswerable"):
+                return Rejection(probe.reason, " ".join(reply.text.split())[:300])
+        return None
+
+    def probes(self, question: Question) -> Iterator[Probe]:
+        def asking(prompt: str) -> Request:
+            return Request((prompt,), self.max_tokens or 96, role="writer")
+
+        def reading(*texts: str) -> Request:
+            return asking(FRAME.template.format(context=FRAME.joint.join(texts), question=question.text))
+
+        pieces = self.library.pieces(question)
+        yield Probe("unanswerable", reading(*(piece.text for piece in pieces)))
+        yield Probe("known", asking(_CLOSED.format(question.text)))
+        if len(pieces) > 1:
+            yield from (Probe("one-suffices", reading(piece.text)) for piece in pieces)
+        own = [part.id for piece in pieces for part in piece.parts]
+        if nearest := self.excerpts.nearest(" ".join([question.text, *question.answers]), own, _OTHERS):
+            others = "\n\n".join(excerpt.text for excerpt in nearest)
+            yield Probe("elsewhere", asking(_ELSEWHERE.format(others, question.text)), others)
+
+    def _by_rules(self, question: Question) -> Rejection | None:
+        if min(map(len, question.answers)) > _LONGEST_ANSWER:
+            return Rejection("unusable", f"the answer has over {_LONGEST_ANSWER} characters")
+        texts = ["\n\n".join(part.text for part in self.library.collection.find(name)) for name in question.documents]
+        for quote in question.quotes:
+            if not any(find_quote(quote, text) for text in texts):
+                return Rejection("quote", quote[:300])
+        if pointing := _POINTS.search(question.text):
+            return Rejection("not-alone", f"it refers to {pointing[0]!r}")
+        vague = len(words(question.text)) < _DESCRIPTIVE and not _NAMED.search(question.text)
+        if vague and (unnamed := _UNNAMED.search(question.text)):
+            return Rejection("not-alone", f"nothing says who or what {unnamed[0]!r} is")
+        for answer in question.answers:
+            if canonical(answer) in ("yes", "no", "true", "false"):
+                return Rejection("gives-away", "half of all guesses are right")
+            if contains(question.text, canonical(answer)):
+                return Rejection("gives-away", f"it contains {answer!r}")
+        return None
+
+    def _is_right(self, question: Question, reply: str) -> Steps[bool | Rejection]:
+        if by_rule(question.answers, reply).score:
+            return True
+        if self.judge is None or self.judge in RULES or _declined(reply):
+            return False
+        verdict = yield from by_model(question.text, question.answers, reply)
+        if isinstance(verdict, str):
+            return Rejection(FAILED if verdict.startswith(f"{CALL_ENDED} error") else "unchecked", verdict)
+        return bool(verdict.score)
+
+
+def find_duplicate(question: Question, kept: Iterable[Question]) -> Rejection | None:
+    """The same words, or the same answer to nearly the same words or from the same quotation."""
+    text, answers = canonical(question.text), set(map(canonical, question.answers))
+    for other in kept:
+        same_place = question.documents == other.documents and any(
+            contains(a, b) or contains(b, a) for a in question.quotes for b in other.quotes
+        )
+        if canonical(other.text) == text or (
+            answers & set(map(canonical, other.answers))
+            and (same_place or overlap(question.text, other.text)[2] >= 0.7)
+        ):
+            return Rejection("duplicate", other.text)
+    return None
+
+
+def _declined(reply: str) -> bool:
+    return contains(reply[:40], "not found") or is_refusal(read_short_answer(reply) or "")
+
+
+def _is_taken(reply: str, others: str, question: Question) -> bool:
+    answer = canonical(read_short_answer(reply) or "")
+    return not _declined(reply) and contains(others, answer) and not contains(question.text, answer)

@@ -1,0 +1,97 @@
+"""Places in the documents: those that questions are written about, and those that might answer one too."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from longreach.core.seeds import seeded
+from longreach.sources.documents import Document
+from longreach.sources.questions.quotes import folded
+from longreach.tasks.documents.library import Library
+from longreach.tokens.cuts import sentence_cuts
+
+# Characters in an excerpt, and in the opening that says what its document is about.
+_EXCERPT, _OPENING = 700, 200
+# Fewer characters hardly hold a fact.
+_SHORTEST = 40
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    document: Document
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        """With the document's opening, without which "the supplier" or "she" could be anyone."""
+        whole = self.document.text
+        if self.start <= _OPENING:
+            return whole[: self.end].strip()
+        opening = whole[:_OPENING].rpartition(" ")[0] or whole[:_OPENING]
+        return f"{opening.strip()} […]\n\n{whole[self.start : self.end].strip()}"
+
+
+class Excerpts:
+    def __init__(self, library: Library, seed: int) -> None:
+        self._library = library
+        self._seed = seed
+
+    def spread(self) -> Iterator[Excerpt]:
+        """Every file has a turn before any has a second, and each turn takes a new place in it at random."""
+        rng = seeded(self._seed, "places")
+        files: dict[str, list[Document]] = {}
+        for document in self._library.collection.unique:
+            files.setdefault(document.path, []).append(document)
+        waiting = [self._places(parts) for parts in rng.sample(list(files.values()), len(files))]
+        while waiting:
+            going_on = []
+            for places in waiting:
+                if place := next(places, None):
+                    yield place
+                    going_on.append(places)
+            waiting = going_on
+
+    def nearest(self, text: str, documents: list[str], count: int) -> list[Excerpt]:
+        """The excerpts that share most words with the text (BM25), from documents that are no copies of these."""
+        excerpts, index = self._index
+        terms = [term for term in folded(text).split() if term in index.vocab_dict]
+        if not terms:
+            return []
+        scores = index.get_scores(terms)
+        found = []
+        for number in (-scores).argsort(kind="stable")[: 200 * count]:
+            excerpt = excerpts[number]
+            if scores[number] > 0 and any(self._library.apart(iter([excerpt.document]), documents, (), ())):
+                found.append(excerpt)
+                if len(found) == count:
+                    break
+        return found
+
+    def _places(self, parts: list[Document]) -> Iterator[Excerpt]:
+        places = [place for part in parts for place in _excerpts(part) if place.end - place.start >= _SHORTEST]
+        yield from seeded(self._seed, parts[0].path).sample(places, len(places))
+
+    @cached_property
+    def _index(self) -> tuple[list[Excerpt], Any]:
+        import bm25s
+
+        excerpts = [excerpt for document in self._library.collection.unique for excerpt in _excerpts(document)]
+        # As numbers, the words of 10,000 documents take a tenth of the memory.
+        numbers: dict[str, int] = {"": 0}
+        corpus = [
+            [numbers.setdefault(word, len(numbers)) for word in folded(e.document.text[e.start : e.end]).split()] or [0]
+            for e in excerpts
+        ]
+        index = bm25s.BM25()
+        index.index((corpus, numbers), show_progress=False)
+        return excerpts, index
+
+
+def _excerpts(document: Document) -> Iterator[Excerpt]:
+    start, size = 0, len(document.text)
+    for cut in sentence_cuts(document.text)[1:]:
+        if cut == size or (cut - start >= _EXCERPT and size - cut >= _EXCERPT // 3):
+            yield Excerpt(document, start, cut)
+            start = cut

@@ -1,0 +1,173 @@
+"""One search for a reach: the next round, chosen from the stored trials alone, so that it resumes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from longreach.analysis.cells import LIMITS, Cell, make_cells
+from longreach.analysis.intervals import Ints
+from longreach.analysis.reach import why_no_bar
+from longreach.analysis.search import BASELINE_ROUND, FINEST, SHORTEST, Planner, Standing, ladder
+from longreach.analysis.series import Series
+from longreach.analysis.summary import THRESHOLD, check_bar
+from longreach.core.errors import InputError
+from longreach.core.results import Condition, Trial
+from longreach.engine.session import Session
+from longreach.strategies.base import make_strategy
+from longreach.workflows.reach.prices import affordable, price_of, spent_on
+
+Round: TypeAlias = list[tuple[Condition, int]]
+#: Why a search ended.
+Reason: TypeAlias = Literal["precision", "ends", "budget", "problems", "unscored", "withheld"]
+
+#: The longest length to try where the window is unknown.
+_LONGEST = 1_000_000
+#: What a search may use where the budget is money and the model costs none.
+_FREE_TOKENS = 5_000_000
+#: An unclear baseline gets this many problems before the search gives up.
+_MOST_BASELINES = 4 * BASELINE_ROUND
+_FIRST_LOOK = 8
+
+
+@dataclass(frozen=True)
+class Goal:
+    threshold: float = THRESHOLD
+    absolute: float | None = None
+    #: The factor between the bounds at which the search stops.
+    precision: float = 2.0
+    max_length: int | None = None
+
+    def __post_init__(self) -> None:
+        check_bar(self.threshold, self.absolute)
+        if not FINEST <= self.precision <= 1000:
+            raise InputError(f"Bad precision {self.precision:g}: give the factor between the bounds, {FINEST} or more.")
+        if self.max_length is not None and self.max_length < SHORTEST:
+            raise InputError(f"Bad --max-length {self.max_length}: a search starts at {SHORTEST} tokens.")
+
+
+class Search:
+    """`axes` is the condition to search along; its length is 0. Problems before `first` are not fresh."""
+
+    def __init__(self, session: Session, axes: Condition, goal: Goal, first: int = 0) -> None:
+        self._first = max(first, BASELINE_ROUND)
+        self.session = session
+        self.axes = axes
+        self.goal = goal
+        self.ending: Reason | None = None
+
+    def own(self, trials: Sequence[Trial]) -> list[Trial]:
+        """The trials at this search's lengths, and their baseline's."""
+        conditions = {trial.condition for trial in trials}
+        mine = {c for c in conditions if c == self.axes.baseline or replace(c, length=0) == self.axes}
+        return [trial for trial in trials if trial.condition in mine]
+
+    def spent(self, trials: Sequence[Trial]) -> float:
+        return spent_on(self.session, self.own(trials))
+
+    def series(self, trials: Sequence[Trial]) -> Series:
+        cells = make_cells(self.own(trials))
+        baseline = cells.pop(self.axes.baseline, None)
+        return Series(baseline, list(cells.values()), self.goal.threshold, self.goal.absolute)
+
+    async def next_round(self, trials: Sequence[Trial], allowance: float) -> Round:
+        """Trials that fit `allowance`. With none, `ending` says why."""
+        trials, self.ending = self.own(trials), None
+        series = self.series(trials)
+        tried = [trial for trial in trials if trial.condition.length]
+        done = len(series.baseline.trials) if series.baseline else 0
+        hopeless = why_no_bar(series)
+        if done < BASELINE_ROUND or (hopeless and done < _MOST_BASELINES and _promising(series)):
+            numbers = range(done, done - done % BASELINE_ROUND + BASELINE_ROUND)
+            return await self._fit([self.axes.baseline], numbers, trials, allowance)
+
+        # The first problems decided whether to search at all, so the bets are on later ones.
+        first = max([self._first, *(trial.problem + 1 for trial in tried)])
+        lengths = self._lengths(series, trials)
+        if hopeless or not len(lengths):
+            if tried:
+                return self._end("withheld")
+            # One trial puts the condition, and so the reason why it has no reach, into the summary.
+            probe = replace(self.axes, length=int(lengths[0]) if len(lengths) else self.longest())
+            return await self._fit([probe], range(1), trials, allowance)
+
+        usual = max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])])
+        reading = (await price_of(self.session, replace(self.axes, length=usual), trials)).reading / usual
+        base = await price_of(self.session, self.axes.baseline, trials)
+        # Besides its prompt, a trial takes its own reply and a baseline trial.
+        overhead = (2 * base.usual - base.reading) / reading if reading else series.baseline_tokens
+        left = allowance / reading if reading else _FREE_TOKENS - sum(trial.input_tokens for trial in trials)
+        planner = Planner(lengths, series.bar, series.chance, self.goal.precision, overhead)
+        cells = {condition.length: cell for condition, cell in make_cells(tried).items()}
+        standing = _standing(series, lengths, cells, max(left, 0))
+        if planner.settled(standing)[0]:
+            return self._end("precision" if standing.shown[0].any(axis=1).all() else "ends")
+        index, size = (int(values[0]) for values in planner.choose(standing))
+        if not size and not tried:  # No bound is within the budget, but some scores are better than none.
+            index, size = min(2, len(lengths) - 1), _FIRST_LOOK
+        if not size:
+            if any(_mostly_lost(cell) for cell in cells.values()):
+                return self._end("unscored")
+            return self._end("problems" if standing.closed.any() else "budget")
+        conditions = [self.axes.baseline, replace(self.axes, length=int(lengths[index]))]
+        return await self._fit(conditions, range(first, first + size), trials, allowance)
+
+    def longest(self) -> int:
+        room, wanted = self.session.room(self.axes), self.goal.max_length
+        if room is None or (wanted and make_strategy(self.axes.strategy).beyond_window):
+            return wanted or _LONGEST
+        # A little under the window, since a length may be an estimate.
+        step = 10 ** max(len(str(room)) - 2, 0)
+        return min(int(room * 0.97) // step * step, wanted or room)
+
+    def _lengths(self, series: Series, trials: Sequence[Trial]) -> Ints:
+        """The ladder, from what the evidence needs up to what the server and the filler have proved to allow."""
+        sizes = {t.problem: t.prompt_tokens or 0 for t in trials if not t.condition.length}
+        first = [size for problem, size in sizes.items() if problem < BASELINE_ROUND]
+        shortest = max(SHORTEST, int(max(first, default=0) * 1.2))
+        refused = [
+            t.condition.length
+            for t in trials
+            if t.status in LIMITS
+            and t.condition.length > (sizes.get(t.problem, 0) * 1.1 + 32) * (t.status == "skipped")
+        ]
+        lengths = np.union1d(ladder(shortest, self.longest(), self.goal.precision), series.lengths)
+        return lengths[(lengths < min(filter(None, refused), default=np.inf)) & (lengths <= self.longest())]
+
+    async def _fit(self, conditions: list[Condition], numbers: range, trials: Sequence[Trial], left: float) -> Round:
+        prices = [await price_of(self.session, condition, trials, numbers[0]) for condition in conditions]
+        size = affordable(self.session, prices, left, len(numbers))
+        return [(condition, number) for number in numbers[:size] for condition in conditions] or self._end("budget")
+
+    def _end(self, ending: Reason) -> Round:
+        self.ending = ending
+        return []
+
+
+def _promising(series: Series) -> bool:
+    sample = series.baseline.sample if series.baseline else None
+    return sample is not None and sample.mean > series.chance + 0.2 * (1 - series.chance)
+
+
+def _standing(series: Series, lengths: Ints, cells: dict[int, Cell], tokens_left: float) -> Standing:
+    samples = [cell.sample if cell else None for cell in (series.baseline, *map(cells.get, lengths.tolist()))]
+    counts = np.array([[sample.n if sample else 0 for sample in samples]], dtype=float)
+    means = np.array([[sample.mean if sample else 0 for sample in samples]], dtype=float)
+    evidence = np.zeros((1, 2, len(lengths)))
+    evidence[0][:, np.isin(lengths, series.lengths)] = series.evidence()[:, np.isin(series.lengths, lengths)]
+    # Replies that are cut off, or calls that time out, at one length will be at longer ones too.
+    losing = min((length for length, cell in cells.items() if _mostly_lost(cell)), default=np.inf)
+    closed = [n >= losing or (n in cells and _used_up(cells[n])) for n in lengths.tolist()]
+    return Standing(counts, counts * means, evidence, np.array([closed]), np.array([tokens_left], dtype=float))
+
+
+def _mostly_lost(cell: Cell) -> bool:
+    """With this many trials unscored, more of the same could not show that the length holds."""
+    unscored = int(np.isnan(cell.scores).sum())
+    return unscored >= max(3, len(cell.trials) * 0.3)
+
+
+def _used_up(cell: Cell) -> bool:
+    """Whether new trials mostly repeat questions or documents that were already asked about."""
+    return len(cell.clusters) >= max(BASELINE_ROUND, 3 * len(np.unique(cell.clusters)))

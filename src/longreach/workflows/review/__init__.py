@@ -1,0 +1,1 @@
+"""Reviewing questions and verdicts in the browser."""

@@ -1,0 +1,1 @@
+"""Making training examples, and fine-tuning a model on them."""

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longreach.core.errors import InputError
+from longreach.sources import limits
+from longreach.sources.decoding import clean, decode, read_text
+
+WESTERN = "José’s café costs €5 – “naïve”, said Müller.\nÇa va?\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((WESTERN, e) for e in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
+        ("né\n", "cp1252"),
+        ("Não há informações sobre a ação.\n", "cp1252"),
+        ("Договор вступает в силу с момента его подписания обеими сторонами.\n" * 2, "cp1251"),
+        ("Umowa została zawarta, gdyż właściciel mógł się zgodzić na sprzedaż całości.\n" * 2, "cp1250"),
+        ("この契約は、両当事者が署名した日から効力を生じるものとします。\n" * 2, "cp932"),
+        ("本合同自双方签字之日起生效，有效期为三年。任何一方不得擅自变更。\n" * 2, "gb18030"),
+        ("本合同自双方签字之日起生效。\n", "utf-16"),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends(text, encoding, line_end):
+    assert decode(text.replace("\n", line_end).encode(encoding), "file") == text
+
+
+def test_a_windows_character_pasted_into_utf8():
+    assert decode("Zoë and 北京".encode() + " isn’t".encode("cp1252"), "file") == "Zoë and 北京 isn’t"
+
+
+def test_what_no_tokenizer_takes_is_removed():
+    assert decode(b"\x1b[31ma\x1b[0m\0b \xed\xa0\x80 c\x1a", "file") == "ab \ufffd c"
+    assert clean("\ud83d\ude00") == "😀"
+
+
+@given(st.binary())
+def test_any_bytes_give_text_or_a_message(content):
+    try:
+        text = decode(content, "file")
+    except InputError as error:
+        assert "not a text file" in str(error)
+    else:
+        assert not set(text.encode()) & set(b"\0\r\x1b")
+
+
+def test_files_that_cannot_be_read(tmp_path, monkeypatch):
+    (tmp_path / "binary").write_bytes(bytes(range(256)) * 8)
+    (tmp_path / "large").write_bytes(b"a" * 2_000_001)
+    monkeypatch.setattr(limits, "MAX_FILE", 2_000_000)
+    causes = {"binary": "not a text file", "large": "limit of 2 MB", "absent": "no such file", "": "it is a folder"}
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=cause):
+            read_text(tmp_path / name)
