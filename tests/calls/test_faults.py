@@ -25,7 +25,7 @@ TRIALS = int(os.environ.get("LONGREACH_TEST_TRIALS", 240))
 
 @pytest.fixture
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("longreach.calls.line.backoff", lambda retry: 0)
+    monkeypatch.setattr("longreach.calls.client.backoff", lambda retry: 0)
 
 
 def outcomes(cli, run):
@@ -62,7 +62,7 @@ def test_faults_and_kills_leave_the_scores_of_a_clean_run(cli, standin):
 
     server = standin(reader, intercept=intercept)
     # The real command, but for the pauses between attempts.
-    program = "import longreach.calls.line as l; l.backoff = lambda n: 0; from longreach.cli.main import main; main()"
+    program = "import longreach.calls.client as l; l.backoff = lambda n: 0; from longreach.cli.main import main; main()"
     command = [sys.executable, "-c", program, "run", "needle", *server.flags, *grid, "--out", "faulty"]
     statuses = []
     while 0 not in statuses and len(statuses) < 7:

@@ -9,7 +9,7 @@ from models.services import KEY, Anthropic, Chat, ChatThroughClient, Google, Oll
 from longreach.core.errors import InputError
 from longreach.core.validation import validate
 from longreach.models.base import CallError, providers
-from longreach.models.http.wire import proxy_for
+from longreach.models.http.transport import proxy_for
 from longreach.models.spec import ModelSpec
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Gauge, Target
+from longreach.calls.target import Calibration, Target
 from longreach.core.calls import Request
 from longreach.core.errors import RunStopped
 from longreach.core.seeds import stable_hash
@@ -21,12 +21,14 @@ _OPENING = "The" + " the" * 11
 _MAX_TOKENS = 16
 
 
-async def calibrate(driver: Driver, target: Target, wording: Wording, own_text: str, samples: Sequence[str]) -> Gauge:
+async def calibrate(
+    driver: Driver, target: Target, wording: Wording, own_text: str, samples: Sequence[str]
+) -> Calibration:
     """`samples` are short stretches of the filler, and `own_text` is like the task's words and evidence.
 
     Every count is stored with the run, so a resumed run builds the same prompts.
     """
-    label, guess = target.line.label, target.gauge
+    label, guess = target.client.label, target.calibration
     plain = Request((_WORD,), _MAX_TOKENS)
     countable = await _free_count(driver, target, plain) is not None
 
@@ -57,7 +59,7 @@ async def calibrate(driver: Driver, target: Target, wording: Wording, own_text: 
     if exact and (real := await text_count(sample)) and abs(real - meter.count(sample)) > 2:
         exact = False
         driver.warn(
-            f"{label} counts {real} tokens where the tokenizer {target.line.info.tokenizer} counts "
+            f"{label} counts {real} tokens where the tokenizer {target.client.info.tokenizer} counts "
             f"{meter.count(sample):.0f}, so that tokenizer is not used."
         )
     if not exact:
@@ -76,12 +78,12 @@ async def calibrate(driver: Driver, target: Target, wording: Wording, own_text: 
     if opened and opens:
         total = opened - meter.count(_OPENING)
     overhead = total - meter.count(_WORD) - meter.count(framed.system)
-    return Gauge(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
+    return Calibration(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
 
 
 async def _free_count(driver: Driver, target: Target, request: Request) -> int | None:
-    key = f"count:{stable_hash(target.line.label, request.digest):x}"
+    key = f"count:{stable_hash(target.client.label, request.digest):x}"
     tokens: int | None = driver.store.note(key)
-    if tokens is None and (tokens := await target.line.count(request)) is not None:
+    if tokens is None and (tokens := await target.client.count(request)) is not None:
         driver.store.set_note(key, tokens)
     return tokens

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from longreach.calls.budget import Budget, parse_budget
-from longreach.calls.gauge import Gauge, Target
-from longreach.calls.line import Line
+from longreach.calls.client import ModelClient
 from longreach.calls.lockstep import Commits
 from longreach.calls.sending import UNSENT, Divert, send
+from longreach.calls.target import Calibration, Target
 from longreach.calls.truncation import TruncationCheck
 from longreach.core.calls import Embed, Reply, Request, Role, Steps, Vectors
 from longreach.core.errors import InputError, RunStopped
@@ -54,7 +54,7 @@ class Driver:
         self.listener = listener
         #: Whether paid calls are forbidden.
         self.dry = dry
-        self.lines: dict[str, Line] = {}
+        self.clients: dict[str, ModelClient] = {}
         #: Set while calls are being gathered into batches.
         self.divert: Divert | None = None
         self._meters: dict[str | None, Meter] = {}
@@ -79,8 +79,8 @@ class Driver:
         for task in unfinished:
             task.cancel()
         await asyncio.gather(*unfinished, return_exceptions=True)
-        for line in self.lines.values():
-            await line.close()
+        for client in self.clients.values():
+            await client.close()
 
     def warn(self, message: str) -> None:
         """Tell the user once, and keep it for every later summary of the run."""
@@ -91,19 +91,19 @@ class Driver:
 
     async def open(self, label: str) -> Target:
         """A model of the study, with the count that can be had without a call."""
-        if label not in self.lines:
+        if label not in self.clients:
             batched = self._batched(label)
-            self.lines[label] = await self._connect(label)
-            self.lines[label].batched = batched
-            if self.budget and self.budget.limit.money and self.lines[label].ceiling(1, 1) is None:
+            self.clients[label] = await self._connect(label)
+            self.clients[label].batched = batched
+            if self.budget and self.budget.limit.money and self.clients[label].ceiling(1, 1) is None:
                 raise InputError(
                     f"The price of {label} is unknown, so a budget in money cannot be kept. Give the budget in tokens "
                     "(5M), or set price or priced_as under [models.ALIAS]."
                 )
-        line = self.lines[label]
-        if line.info.tokenizer not in self._meters:
-            self._meters[line.info.tokenizer] = Meter(_counter(line))
-        return Target(line, Gauge(Builder(self._meters[line.info.tokenizer], _TYPICAL_OVERHEAD), "guessed"))
+        client = self.clients[label]
+        if client.info.tokenizer not in self._meters:
+            self._meters[client.info.tokenizer] = Meter(_counter(client))
+        return Target(client, Calibration(Builder(self._meters[client.info.tokenizer], _TYPICAL_OVERHEAD), "guessed"))
 
     async def drive(
         self,
@@ -134,7 +134,7 @@ class Driver:
 
     async def probe(self, request: Request, target: Target, attempt: int = 0) -> Reply:
         """A call made only to learn how the server counts."""
-        key = CallKey(_PROBES, attempt, target.line.label)
+        key = CallKey(_PROBES, attempt, target.client.label)
         return await self._shared(key, replace(request, tokens=target.tokens(request)), target)
 
     async def embedder(self) -> Embedder:
@@ -148,7 +148,7 @@ class Driver:
             return await asyncio.to_thread((await self.embedder()).embed, texts)
 
     async def _call(self, request: Request, scope: str, round: int, step: int, target: Target, seed: int) -> Exchange:
-        label = target.line.label
+        label = target.client.label
         key = CallKey("reusable", 0, label) if request.reusable else CallKey(scope, step, label)
         sampling = stable_hash(self.study.seed, 0 if request.reusable else seed, key.step) % 2**31
         request = request.sent_as(tokens=target.tokens(request), seed=sampling)
@@ -176,7 +176,7 @@ class Driver:
         reply = await send(key, request, target, self.commits, self.budget, divert)
         for note in reply.notes:
             if note != UNSENT:
-                self.warn(f"{target.line.label}: {note}")
+                self.warn(f"{target.client.label}: {note}")
         return reply
 
     def _batched(self, label: str) -> bool:
@@ -191,26 +191,26 @@ class Driver:
             self.listener.warn(f"{label} has no batch service, so it is asked directly.")
         return self.study.batch and label in able
 
-    async def _connect(self, label: str) -> Line:
+    async def _connect(self, label: str) -> ModelClient:
         study, spec = self.study, self.study.models[label]
         model = self._ready.get(label) or make_model(spec, None if self.dry else study.ray)
         try:
-            return Line(label, model, await model.open(), study.concurrency, study.retries)
+            return ModelClient(label, model, await model.open(), study.concurrency, study.retries)
         except (InputError, CallError) as error:
             await model.close()
             if not self.dry or spec.provider == "hf":
                 raise error if isinstance(error, InputError) else RunStopped(f"{label}: {error}") from None
             self.listener.warn(f"{error} The estimate goes on without the service.")
-        line = Line(label, model, model.known(), study.concurrency, study.retries)
-        line.connected = False
-        return line
+        client = ModelClient(label, model, model.known(), study.concurrency, study.retries)
+        client.connected = False
+        return client
 
 
-def _counter(line: Line) -> TokenCounter:
+def _counter(client: ModelClient) -> TokenCounter:
     try:
-        return load_tokenizer(line.info.tokenizer) if line.info.tokenizer else Estimator()
+        return load_tokenizer(client.info.tokenizer) if client.info.tokenizer else Estimator()
     except InputError:
-        if line.spec.tokenizer:  # One that only the provider suggested is not worth stopping for.
+        if client.spec.tokenizer:  # One that only the provider suggested is not worth stopping for.
             raise
         return Estimator()
 

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from longreach.calls.budget import Budget
-from longreach.calls.gauge import Target
 from longreach.calls.lockstep import Commits
+from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request
 from longreach.models.base import CallError
 from longreach.scoring.thinking import split_thinking
@@ -23,12 +23,12 @@ Divert = Callable[[CallKey, Request, Target], Awaitable[Reply]]
 async def send(
     key: CallKey, request: Request, target: Target, commits: Commits, budget: Budget | None, divert: Divert | None
 ) -> Reply:
-    line, store = target.line, commits.store
-    room = line.room(request.max_tokens)
+    client, store = target.client, commits.store
+    room = client.room(request.max_tokens)
     if room is not None and request.tokens > room:
         reason = f"the prompt has {request.tokens:,} tokens and the window leaves room for {max(room, 0):,}"
         return Reply(failure="overflow", reason=reason, notes=(UNSENT,))
-    if divert and line.batched:
+    if divert and client.batched:
         return await divert(key, request, target)
     most_tokens, most_cost = target.most(request.tokens, request.max_tokens, batch=False) if budget else (0, None)
     most = budget.limit.of(most_tokens, most_cost) if budget else 0
@@ -53,9 +53,9 @@ async def send(
             holds.clear()
             raise
 
-    reply = cleaned(await line.send(request, attempt))
+    reply = cleaned(await client.send(request, attempt))
     billed = reply.failure is None or reply.usage.prompt is not None
-    reply = replace(reply, cost=line.cost(reply.usage, batch=False) if billed else 0.0)
+    reply = replace(reply, cost=client.cost(reply.usage, batch=False) if billed else 0.0)
     tokens = reply.usage.prompt or (request.tokens if billed else 0)
     cost = most_cost if reply.cost is None else reply.cost
     if budget and holds:

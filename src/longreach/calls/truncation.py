@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request
 from longreach.store.run import Store
 
@@ -24,38 +24,40 @@ class TruncationCheck:
 
     async def checked(self, request: Request, reply: Reply, target: Target, store: Store) -> Reply:
         """The reply, or `truncated` where the server's count shows that it did not read the whole prompt."""
-        line, reported = target.line, reply.usage.prompt
+        client, reported = target.client, reply.usage.prompt
         if not reported:
-            self._warn(f"{line.label} reports no token counts, so its prompts are unchecked for truncation.")
+            self._warn(f"{client.label} reports no token counts, so its prompts are unchecked for truncation.")
             return reply
-        if not target.gauge.suspect(request, reported):
+        if not target.calibration.suspect(request, reported):
             return reply
-        exact, key = target.gauge.trust == "exact", f"truncation:{line.label}"
+        exact, key = target.calibration.trust == "exact", f"truncation:{client.label}"
         slight = exact and reported > (1 - _DRIFT) * request.tokens
         short = Request((_PADDING,), 16)
         first, second = [(await self._probe(short, target, attempt)).usage.prompt for attempt in (1, 2)]
         if first and second and second < first / 2:
-            self._warn(f"{line.label} leaves cached tokens out of its counts, so it is unchecked for truncation.")
+            self._warn(f"{client.label} leaves cached tokens out of its counts, so it is unchecked for truncation.")
             return replace(reply, usage=replace(reply.usage, prompt=request.tokens))
         if (slight or not exact) and first:
             async with self._one_at_a_time:
                 drifts = slight and store.note(key, {}).get("whole")
-                if drifts and not replace(target.gauge, trust="calibrated").suspect(request, reported):
+                if drifts and not replace(target.calibration, trust="calibrated").suspect(request, reported):
                     return reply
-                cut = await self._confirmed(request, reported, first - target.gauge.builder.overhead, target, store)
+                cut = await self._confirmed(
+                    request, reported, first - target.calibration.builder.overhead, target, store
+                )
             if cut is None:
                 return replace(reply, failure="error", reason="the call that checks this one for truncation failed")
             if not cut:
                 if exact:
-                    store.mark_estimated(line.label)
-                    self._warn(f"{line.label} counts long prompts unlike its --tokenizer, so lengths are estimates.")
+                    store.mark_estimated(client.label)
+                    self._warn(f"{client.label} counts long prompts unlike its --tokenizer, so lengths are estimates.")
                 return reply
         self._warn(
-            f"{line.label} drops part of long prompts without saying so. {line.info.truncation_remedy} "
+            f"{client.label} drops part of long prompts without saying so. {client.info.truncation_remedy} "
             "Then start a new run with --out."
         )
         size = f"{request.tokens:,}" if exact else f"about {request.tokens:,}"
-        reason = f"the server read {reported:,} of {size} tokens. {line.info.truncation_remedy}"
+        reason = f"the server read {reported:,} of {size} tokens. {client.info.truncation_remedy}"
         return replace(reply, failure="truncated", reason=reason)
 
     async def _confirmed(
@@ -65,7 +67,7 @@ class TruncationCheck:
         reads it all counts that text too. What is learnt is kept, since each such call is a long one.
         None where that call failed.
         """
-        key = f"truncation:{target.line.label}"
+        key = f"truncation:{target.client.label}"
         known = store.note(key, {"whole": [], "cut": [], "from": None})
         if reported in known["whole"]:
             return False

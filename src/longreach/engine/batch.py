@@ -12,21 +12,21 @@ from longreach.calls.budget import BudgetReached
 from longreach.calls.driver import Driver
 from longreach.core.errors import RunStopped
 from longreach.core.results import Condition, Trial
-from longreach.engine.batch_post import Deferred, Post
+from longreach.engine.batch_sender import BatchSender, Deferred
 from longreach.engine.rehearsal import still_to_pay
 from longreach.engine.scheduler import Scheduler
-from longreach.engine.trial import Bench, run_trial
+from longreach.engine.trial import TrialContext, run_trial
 
 
-async def run_trials(driver: Driver, benches: Mapping[Condition, Bench]) -> RunStopped | None:
+async def run_trials(driver: Driver, contexts: Mapping[Condition, TrialContext]) -> RunStopped | None:
     """Returns what stopped the run, if anything did. Batches that an earlier command left are collected first."""
-    post = Post(driver)
+    sender = BatchSender(driver)
     try:
-        await post.collect()
-        if not any(line.batched for line in driver.lines.values()):
-            return await Scheduler(driver, benches).run()
-        driver.divert = post.put
-        await _Passes(driver, benches, post).run()
+        await sender.collect()
+        if not any(client.batched for client in driver.clients.values()):
+            return await Scheduler(driver, contexts).run()
+        driver.divert = sender.put
+        await _Passes(driver, contexts, sender).run()
     except RunStopped as stop:
         return stop
     finally:
@@ -35,10 +35,10 @@ async def run_trials(driver: Driver, benches: Mapping[Condition, Bench]) -> RunS
 
 
 class _Passes:
-    def __init__(self, driver: Driver, benches: Mapping[Condition, Bench], post: Post) -> None:
+    def __init__(self, driver: Driver, contexts: Mapping[Condition, TrialContext], sender: BatchSender) -> None:
         self._driver = driver
-        self._benches = benches
-        self._post = post
+        self._contexts = contexts
+        self._sender = sender
         self._total = sum(driver.store.trials.queued().values())
         self._done: set[int] = set()
         self._deferred = False
@@ -50,8 +50,8 @@ class _Passes:
             await self._pass()
             if self._stop and not isinstance(self._stop, BudgetReached):
                 raise self._stop
-            await self._post.flush()
-            await self._post.collect()
+            await self._sender.flush()
+            await self._sender.collect()
             # Calls cost less than their most, so a budget that ended one pass may allow another.
             if self._stop and not self._deferred and len(self._done) == done:
                 raise self._stop
@@ -60,7 +60,7 @@ class _Passes:
         trials = self._affordable()
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(sum(line.capacity for line in self._driver.lines.values())):
+                for _ in range(sum(client.capacity for client in self._driver.clients.values())):
                     group.create_task(self._work(trials))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
@@ -71,7 +71,7 @@ class _Passes:
         left = budget.left if budget else 0.0
         for row in self._driver.store.trials.queue():
             trials = [trial for trial in row if trial.id not in self._done]
-            if budget and (most := sum(still_to_pay(self._driver, self._benches[t.condition], t) for t in trials)):
+            if budget and (most := sum(still_to_pay(self._driver, self._contexts[t.condition], t) for t in trials)):
                 if most > left:
                     self._stop = self._stop or budget.reached()
                     return
@@ -81,7 +81,7 @@ class _Passes:
     async def _work(self, trials: Iterator[Trial]) -> None:
         for trial in trials:
             try:
-                record = await run_trial(self._driver, self._benches[trial.condition], trial)
+                record = await run_trial(self._driver, self._contexts[trial.condition], trial)
             except Deferred:
                 self._deferred = True
             except BudgetReached as stop:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from itertools import product
 
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.errors import InputError
 from longreach.core.lengths import Share, format_tokens
 from longreach.core.listener import Listener
@@ -64,17 +64,17 @@ def expand(
 
 def room_for(setup: Setup, target: Target) -> int | None:
     """The longest length that the model's window holds."""
-    room = target.line.room(setup.frame.max_tokens)
+    room = target.client.room(setup.frame.max_tokens)
     if room is None:
         return None
     if room < 32:
         raise InputError(
             f"A reply of {setup.frame.max_tokens:,} tokens leaves no room for a prompt in the window of "
-            f"{target.line.label}; lower --max-tokens."
+            f"{target.client.label}; lower --max-tokens."
         )
     if setup.count == "filler":
         problem = setup.problem(0)
-        return room - int(target.gauge.builder.alone(setup.wording(problem), problem.evidence).tokens * 1.2) - 48
+        return room - int(target.calibration.builder.alone(setup.wording(problem), problem.evidence).tokens * 1.2) - 48
     return room + (setup.frame.max_tokens if setup.count == "prompt+reply" else 0)
 
 
@@ -99,7 +99,7 @@ def _possible(
     for length in sorted({condition.length for condition in conditions}):
         try:
             for condition in {c.filler: c for c in conditions if c.length == length}.values():
-                check_lengths(setup, [condition], target.gauge.builder, prompter, -uncertainty(target) / 2)
+                check_lengths(setup, [condition], target.calibration.builder, prompter, -uncertainty(target) / 2)
         except (TooShort, TooLittleFiller) as error:
             left_out.add(length)
             listener.say(f"The default length {format_tokens(length)} is left out. {error}")
@@ -127,7 +127,7 @@ def _check(
 
 def uncertainty(target: Target) -> float:
     """How far out a count can be before calibration."""
-    return 0.3 if isinstance(target.gauge.builder.meter.counter, Estimator) else 0.0
+    return 0.3 if isinstance(target.calibration.builder.meter.counter, Estimator) else 0.0
 
 
 def _lengths(grid: Grid, target: Target) -> list[int]:
@@ -139,7 +139,7 @@ def _lengths(grid: Grid, target: Target) -> list[int]:
         if isinstance(length, Share):
             if room is None:
                 raise InputError(
-                    f"The window of {target.line.label} is unknown; give --context-window to use % lengths."
+                    f"The window of {target.client.label} is unknown; give --context-window to use % lengths."
                 )
             lengths.add(int(room * length.fraction * (0.97 if uncertainty(target) else 1)))
         else:
@@ -158,7 +158,9 @@ def _default_filler(
     *preferred, last = choices
     for name in preferred:
         needed = [(target, longest * (1 + uncertainty(target))) for target in targets]
-        if all(Stretch(prompter.spans(setup, name, 0), t.gauge.builder.meter).available(n) >= n for t, n in needed):
+        if all(
+            Stretch(prompter.spans(setup, name, 0), t.calibration.builder.meter).available(n) >= n for t, n in needed
+        ):
             return name
     if preferred:
         listener.say(f"The filler is {last}, since {' and '.join(preferred)} is too short for {longest:,} tokens.")

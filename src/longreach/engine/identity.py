@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from longreach.calls.line import Line
+from longreach.calls.client import ModelClient
 from longreach.core.errors import InputError
 from longreach.models.http.endpoint import Endpoint
 from longreach.store.run import Store
@@ -19,10 +19,10 @@ _WAYS = {
 _MODEL_KEYS = ("model", "base_url", "tokenizer", "context_window", "effort", "thinking_tokens", "params")
 
 
-def model_identity(line: Line) -> dict[str, Any]:
-    facts = {**{key: getattr(line.spec, key) for key in _MODEL_KEYS}, "revision": line.info.revision}
+def model_identity(client: ModelClient) -> dict[str, Any]:
+    facts = {**{key: getattr(client.spec, key) for key in _MODEL_KEYS}, "revision": client.info.revision}
     # Without a URL of its own, a model is wherever a variable such as OPENAI_BASE_URL points.
-    endpoint = None if line.spec.base_url else getattr(line.model, "endpoint", None)
+    endpoint = None if client.spec.base_url else getattr(client.model, "endpoint", None)
     return facts | ({"address": endpoint.url} if isinstance(endpoint, Endpoint) else {})
 
 

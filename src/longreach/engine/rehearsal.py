@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from longreach.calls.budget import Limit
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.calls import Embed, Reply, Role, Steps, Usage
 from longreach.core.results import Trial
-from longreach.engine.trial import Bench
+from longreach.engine.trial import TrialContext
 from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.store.run import trial_scope
 
@@ -36,25 +36,25 @@ class Estimate:
     most_cost: float | None = 0
 
     def add(self, call: Expected, times: float = 1) -> None:
-        line = call.target.line
-        reading, most = line.cost(Usage(call.tokens, 0)), line.ceiling(call.tokens, call.max_tokens)
+        client = call.target.client
+        reading, most = client.cost(Usage(call.tokens, 0)), client.ceiling(call.tokens, call.max_tokens)
         self.calls += times
         self.prompt_tokens += call.tokens * times
         self.input_cost = None if reading is None or self.input_cost is None else self.input_cost + reading * times
         self.most_cost = None if most is None or self.most_cost is None else self.most_cost + most * times
 
 
-def rehearse_trial(bench: Bench, trial: Trial, judge: str | None) -> list[Expected]:
+def rehearse_trial(context: TrialContext, trial: Trial, judge: str | None) -> list[Expected]:
     try:
-        prompt = bench.prompt(trial)
+        prompt = context.prompt(trial)
     except (TooShort, TooLittleFiller):
         return []
-    target = replace(bench.target, known={prompt.request.digest: prompt.tokens})
-    calls = list(rehearse(bench.strategy.answer(bench.inquiry(trial, prompt)), {"subject": target}))
-    if calls and bench.judges and bench.setup.task.judged:
+    target = replace(context.target, known={prompt.request.digest: prompt.tokens})
+    calls = list(rehearse(context.strategy.answer(context.inquiry(trial, prompt)), {"subject": target}))
+    if calls and context.judges and context.setup.task.judged:
         reply = "A reply of the usual length, in about this many words, that a judge would have to read."
-        steps = bench.setup.task.assess(bench.setup.problem(trial.problem), reply, reply, judge)
-        calls.extend(rehearse(steps, bench.judges, rounds=1))  # Later rounds only repeat a verdict that was unusable.
+        steps = context.setup.task.assess(context.setup.problem(trial.problem), reply, reply, judge)
+        calls.extend(rehearse(steps, context.judges, rounds=1))  # Later rounds only repeat a verdict that was unusable.
     return calls
 
 
@@ -76,7 +76,7 @@ def rehearse(steps: Steps[Any], targets: Mapping[Role, Target], rounds: int = 10
         answer = []
         for request in asked:
             target = targets[request.role]
-            tokens, room = target.tokens(request), target.line.room(request.max_tokens)
+            tokens, room = target.tokens(request), target.client.room(request.max_tokens)
             made += 1
             if room is not None and tokens > room:
                 answer.append(Reply(failure="overflow"))
@@ -85,10 +85,10 @@ def rehearse(steps: Steps[Any], targets: Mapping[Role, Target], rounds: int = 10
                 yield Expected(target, request.role, tokens, request.max_tokens)
 
 
-def still_to_pay(driver: Driver, bench: Bench, trial: Trial) -> float:
+def still_to_pay(driver: Driver, context: TrialContext, trial: Trial) -> float:
     """The most that a trial's calls, without those that are stored, can count for in the budget."""
     assert driver.budget
-    calls = rehearse_trial(bench, trial, driver.study.judge)
+    calls = rehearse_trial(context, trial, driver.study.judge)
     return most_of(calls[driver.store.calls.answered(trial_scope(trial.id)) :], driver.budget.limit)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.calls import Role
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
@@ -40,8 +40,8 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
                 judges["judge"] = await driver.open(study.judge)
             subjects = {describe(name, dict(settings)): task for (name, settings), task in tasks.items()}
             with store.database.transaction():
-                for label, line in driver.lines.items():
-                    claim(store, label, model_identity(line))
+                for label, client in driver.clients.items():
+                    claim(store, label, model_identity(client))
                 if judge:
                     _change_judge(store, studies, study)
                 for subject in (subject for subject, task in subjects.items() if task.judged):
@@ -67,7 +67,7 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
                 except RunStopped as stop:
                     stops.append(stop)
 
-            await asyncio.gather(*(work() for _ in range(judges["judge"].line.capacity if judges else 1)))
+            await asyncio.gather(*(work() for _ in range(judges["judge"].client.capacity if judges else 1)))
             if stops:
                 raise stops[0]
             # Only now, or a run could go on from scores of two versions.

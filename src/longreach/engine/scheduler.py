@@ -16,7 +16,7 @@ from longreach.core.results import Condition, Trial
 from longreach.engine.prefixes import SHORTEST_PREFIX, family, opening_filler
 from longreach.engine.rehearsal import still_to_pay
 from longreach.engine.sharing import group_size
-from longreach.engine.trial import Bench, run_trial
+from longreach.engine.trial import TrialContext, run_trial
 
 # For the time left: what a call costs besides its prompt, in tokens.
 _CALL_WEIGHT = 300
@@ -33,15 +33,15 @@ class _Row:
 
 
 class Scheduler:
-    def __init__(self, driver: Driver, benches: Mapping[Condition, Bench]) -> None:
+    def __init__(self, driver: Driver, contexts: Mapping[Condition, TrialContext]) -> None:
         self._driver = driver
-        self._benches = benches
+        self._contexts = contexts
         queued = driver.store.trials.queued()
         self._done, self._total = 0, sum(queued.values())
         self._weight_done, self._weight = 0, sum(_weight(c) * count for c, count in queued.items())
-        shared = [len(benches[c].setup.shared_layouts) for c in queued if c.share_context]
+        shared = [len(contexts[c].setup.shared_layouts) for c in queued if c.share_context]
         self._problems_in_a_row = max(map(group_size, shared), default=1)
-        capacity = sum(line.capacity for line in driver.lines.values())
+        capacity = sum(client.capacity for client in driver.clients.values())
         self._working = asyncio.Semaphore(capacity)
         self._most_open = capacity * _LOOK_AHEAD
         self._open = 0
@@ -65,7 +65,7 @@ class Scheduler:
                         self._open += len(members)
                         first = group.create_task(self._work(members[0], row, None))
                         # A model in this process finds common starts among the calls that it holds.
-                        local = self._benches[members[0].condition].target.line.info.local
+                        local = self._contexts[members[0].condition].target.client.info.local
                         for trial in members[1:]:
                             group.create_task(self._work(trial, row, None if local else first))
         except ExceptionGroup as errors:
@@ -79,8 +79,8 @@ class Scheduler:
         families: dict[Hashable, list[Trial]] = defaultdict(list)
         for trial in trials:
             c = trial.condition
-            if seat := self._benches[c].seat(trial):
-                families[c.model, c.task, c.settings, c.filler, c.length, c.strategy, seat].append(trial)
+            if slot := self._contexts[c].shared_context(trial):
+                families[c.model, c.task, c.settings, c.filler, c.length, c.strategy, slot].append(trial)
             else:
                 families[family(trial) if opening_filler(trial) >= SHORTEST_PREFIX else trial.id].append(trial)
         return [sorted(members, key=opening_filler, reverse=True) for members in families.values()]
@@ -90,7 +90,7 @@ class Scheduler:
         budget = self._driver.budget
         if not budget:
             return _Row(len(trials), 0)
-        most = sum(still_to_pay(self._driver, self._benches[t.condition], t) for t in trials)
+        most = sum(still_to_pay(self._driver, self._contexts[t.condition], t) for t in trials)
         while self._promised + most > budget.left:
             if not self._open:
                 self._stop = self._stop or budget.reached()
@@ -106,7 +106,7 @@ class Scheduler:
             async with self._working:
                 if self._stop:
                     return
-                record = await run_trial(self._driver, self._benches[trial.condition], trial)
+                record = await run_trial(self._driver, self._contexts[trial.condition], trial)
                 await self._driver.commits.write(partial(self._driver.store.trials.save, record))
             self._done += 1
             self._weight_done += _weight(trial.condition)

@@ -10,7 +10,7 @@ from typing import Self
 
 from longreach.calls.calibration import calibrate
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Gauge, Target
+from longreach.calls.target import Calibration, Target
 from longreach.core.calls import Role
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
@@ -21,7 +21,7 @@ from longreach.engine.conditions import check_lengths, expand, room_for, uncerta
 from longreach.engine.identity import claim, describe, model_identity
 from longreach.engine.prompting import Prompter
 from longreach.engine.rehearsal import Estimate, Expected, rehearse, rehearse_trial
-from longreach.engine.trial import Bench
+from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
 from longreach.scoring.judge import RULES
 from longreach.store.database import is_run
@@ -73,8 +73,8 @@ class Session:
         self._setups = {(g.setup.task.name, g.setup.settings): g.setup for g in reversed(self.grids)}
         self._targets: dict[str, Target] = {}
         self._judges: dict[Role, Target] = {}
-        self._gauges: dict[tuple[str, Setup, str | None], Gauge] = {}
-        self._benches: dict[Condition, Bench] = {}
+        self._calibrations: dict[tuple[str, Setup, str | None], Calibration] = {}
+        self._contexts: dict[Condition, TrialContext] = {}
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -94,7 +94,7 @@ class Session:
             self.conditions = expand(self.grids, self._targets, self.prompter, self.listener, used)
             for (model, setup, _), conditions in self._grouped(self.conditions).items():
                 target = self._targets[model]
-                check_lengths(setup, conditions, target.gauge.builder, self.prompter, uncertainty(target))
+                check_lengths(setup, conditions, target.calibration.builder, self.prompter, uncertainty(target))
             await self._load_embedder(self.conditions)
             if not self._dry and self.store.database.folder is None:
                 self.store = stores.enter_context(Store.write(self.folder))
@@ -130,7 +130,7 @@ class Session:
         self.store.trials.plan(wanted)
         try:
             await self._prepare(self.store.trials.queued())
-            self.stopped = await run_trials(self.driver, self._benches)
+            self.stopped = await run_trials(self.driver, self._contexts)
         except RunStopped as stop:
             self.stopped = stop
         return sum(self.store.trials.queued().values())
@@ -146,33 +146,33 @@ class Session:
             tried = min(count, _REHEARSED if condition.length else 25 * _REHEARSED)
             for number in range(tried):
                 for call in await self.rehearse(condition, number):
-                    key = (call.target.line.label, call.role)
+                    key = (call.target.client.label, call.role)
                     estimates.setdefault(key, Estimate(*key)).add(call, count / tried)
         return list(estimates.values())
 
     async def rehearse(self, condition: Condition, number: int = 0) -> list[Expected]:
         """The calls that one trial would make. Nothing is planned, and only calibration is sent."""
         await self._prepare([condition])
-        return rehearse_trial(self._benches[condition], Trial(0, condition, number), self.study.judge)
+        return rehearse_trial(self._contexts[condition], Trial(0, condition, number), self.study.judge)
 
     async def _prepare(self, conditions: Iterable[Condition]) -> None:
-        new = [condition for condition in conditions if condition not in self._benches]
+        new = [condition for condition in conditions if condition not in self._contexts]
         self._claim_axes(new)
         await self._load_embedder(new)
         for key, group in self._grouped(new).items():
             model, setup, filler = key
-            if key not in self._gauges:
+            if key not in self._calibrations:
                 problem = setup.problem(0)
                 wording = setup.wording(problem)
                 own_text = "\n".join([setup.frame.template, *problem.evidence])[:1800]
                 samples = self.prompter.samples(setup, filler)
-                self._gauges[key] = await calibrate(self.driver, self._targets[model], wording, own_text, samples)
-            gauge = self._gauges[key]
-            if gauge.trust != "exact" and not gauge.countable:
+                self._calibrations[key] = await calibrate(self.driver, self._targets[model], wording, own_text, samples)
+            calibration = self._calibrations[key]
+            if calibration.trust != "exact" and not calibration.countable:
                 self.store.mark_estimated(model)
-            target = Target(self._targets[model].line, gauge)
+            target = Target(self._targets[model].client, calibration)
             for condition in group:
-                self._benches[condition] = Bench(
+                self._contexts[condition] = TrialContext(
                     setup, make_strategy(condition.strategy), target, self.prompter, self._judges
                 )
 
@@ -208,9 +208,9 @@ class Session:
         """Refuse what would not be like the run's results, and note what a later command needs."""
         store, study = self.store, self.study
         claim(store, "the study", {"seed": study.seed})
-        for label, line in self.driver.lines.items():
-            if line.connected:
-                claim(store, label, model_identity(line))
+        for label, client in self.driver.clients.items():
+            if client.connected:
+                claim(store, label, model_identity(client))
         for setup in self._setups.values():
             subject = describe(setup.task.name, dict(setup.settings))
             judging = {"judge": study.judge, "embedder": study.embedder} if setup.task.judged else {}
@@ -222,7 +222,7 @@ class Session:
                         "generator have changed. Start a new run with --out."
                     )
         self._claim_axes(self.conditions)
-        windows = {label: {"window": line.info.window} for label, line in self.driver.lines.items()}
+        windows = {label: {"window": client.info.window} for label, client in self.driver.clients.items()}
         before = store.note("models", {})
         resized = {label for label in windows if before.get(label, windows[label]) != windows[label]}
         store.trials.reopen_unsent(c for c in self.conditions if c.model in resized)
@@ -236,8 +236,8 @@ class Session:
         budget, reply = self.driver.budget, max(grid.setup.frame.max_tokens for grid in self.grids)
         if budget and budget.limit.money:
             for row in self.store.calls.spending():
-                if row.cost is None and (line := self.driver.lines.get(row.model)):
-                    budget.spent += row.calls * (line.ceiling(row.prompt_tokens // row.calls + 1, reply) or 0)
+                if row.cost is None and (client := self.driver.clients.get(row.model)):
+                    budget.spent += row.calls * (client.ceiling(row.prompt_tokens // row.calls + 1, reply) or 0)
 
     def _claim_axes(self, conditions: Iterable[Condition]) -> None:
         conditions = list(conditions)

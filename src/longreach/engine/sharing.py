@@ -27,7 +27,7 @@ _SHARE_OF_A_LAYOUT, _SHARE_OF_ALL = 0.1, 0.5
 
 
 @dataclass(frozen=True)
-class Seat:
+class SharedContext:
     """Which context a trial is in."""
 
     #: The problems that the context carries, each with its turn among the layouts.
@@ -60,20 +60,22 @@ class Sharing:
         room = length * min(_SHARE_OF_A_LAYOUT * len(self._layouts), _SHARE_OF_ALL) / max(self._evidence, 1)
         return max(size for size in range(1, most + 1) if most % size == 0 and (size <= room or size == 1))
 
-    def seat(self, condition: Condition, number: int) -> Seat:
+    def shared_context(self, condition: Condition, number: int) -> SharedContext:
         size = self.size(condition.length)
         members = self._members(number - number % size, size)
         if number not in dict(members):
             members = ((number, 0),)
-        return Seat(members, (self._layouts.index(condition.layout or "") - dict(members)[number]) % len(self._layouts))
+        return SharedContext(
+            members, (self._layouts.index(condition.layout or "") - dict(members)[number]) % len(self._layouts)
+        )
 
     def prompt(self, condition: Condition, number: int, builder: Builder, length: int) -> Prompt:
-        seat, filler = self.seat(condition, number), condition.filler or ""
+        slot, filler = self.shared_context(condition, number), condition.filler or ""
         try:
-            shared = self._context(seat, filler, builder, length)
+            shared = self._context(slot, filler, builder, length)
         except TooShort:  # Unusually long evidence: each of the group gets a context of its own.
             shared = self._context(
-                Seat(((number, dict(seat.members)[number]),), seat.rotation), filler, builder, length
+                SharedContext(((number, dict(slot.members)[number]),), slot.rotation), filler, builder, length
             )
         problem = self._setup.problem(number)
         own = [piece for piece in shared.pieces if shared.context[piece] in problem.evidence]
@@ -91,15 +93,15 @@ class Sharing:
                 taken.append(problem)
         return tuple(members)
 
-    def _build(self, seat: Seat, filler: str, builder: Builder, length: int) -> Prompt:
+    def _build(self, slot: SharedContext, filler: str, builder: Builder, length: int) -> Prompt:
         setup = self._setup
-        problems = [setup.problem(number) for number, _ in seat.members]
+        problems = [setup.problem(number) for number, _ in slot.members]
         wordings = [setup.wording(problem) for problem in problems]
         if len({(wording.head, wording.system) for wording in wordings}) > 1:
             raise InputError("--share-context needs a template with the question after the context alone.")
         depths: dict[str, float] = {}
-        for (number, turn), problem in zip(seat.members, problems, strict=True):
-            layout = parse_layout(self._layouts[(turn + seat.rotation) % len(self._layouts)])
+        for (number, turn), problem in zip(slot.members, problems, strict=True):
+            layout = parse_layout(self._layouts[(turn + slot.rotation) % len(self._layouts)])
             for piece, depth in zip(
                 problem.evidence, layout.depths(len(problem.evidence), Draw(setup.seed, number)), strict=True
             ):
@@ -109,7 +111,7 @@ class Sharing:
         longest = max(wordings, key=lambda wording: builder.tokens(wording.request(())))
         room = length if setup.count == "filler" else length - builder.alone(longest, evidence).tokens
         shares = _filler_shares([depths[piece] for piece in evidence], sizes, room)
-        spans = self._spans(filler, seat.members[0][0], setup.task.merged(problems))
+        spans = self._spans(filler, slot.members[0][0], setup.task.merged(problems))
         # The other questions are shorter, and their prompts must be near the length too.
         tight = replace(builder, tight=True)
         return tight.build(longest, evidence, shares, spans, length, count_filler=setup.count == "filler")

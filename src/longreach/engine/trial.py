@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from longreach.calls.driver import Driver, Exchange
-from longreach.calls.gauge import Target
 from longreach.calls.lockstep import next_step
 from longreach.calls.sending import UNSENT
+from longreach.calls.target import Target
 from longreach.core.calls import Role
 from longreach.core.lengths import format_tokens
 from longreach.core.problem import Problem, Score
@@ -15,7 +15,7 @@ from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
-from longreach.engine.sharing import Seat
+from longreach.engine.sharing import SharedContext
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
@@ -30,7 +30,7 @@ _ASTRAY, _LITTLE_FILLER = 0.15, 2_000
 
 
 @dataclass(frozen=True)
-class Bench:
+class TrialContext:
     """All that the trials of one condition need."""
 
     setup: Setup
@@ -41,29 +41,33 @@ class Bench:
     judges: Mapping[Role, Target]
 
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
-        return self.prompter.prompt(self.setup, trial.condition, trial.problem, self.target.gauge.builder, scale)
+        return self.prompter.prompt(self.setup, trial.condition, trial.problem, self.target.calibration.builder, scale)
 
-    def seat(self, trial: Trial) -> Seat | None:
+    def shared_context(self, trial: Trial) -> SharedContext | None:
         """The trial's place in a shared context, if it has one."""
         condition = trial.condition
-        return self.prompter.sharing(self.setup).seat(condition, trial.problem) if condition.share_context else None
+        return (
+            self.prompter.sharing(self.setup).shared_context(condition, trial.problem)
+            if condition.share_context
+            else None
+        )
 
     def inquiry(self, trial: Trial, prompt: Prompt) -> PromptInquiry:
         return PromptInquiry(
             self.setup.problem(trial.problem).question,
             Draw(self.setup.seed, trial.problem).rng("strategy"),
             prompt,
-            self.target.gauge.builder,
-            self.target.line.room(prompt.wording.max_tokens),
+            self.target.calibration.builder,
+            self.target.client.room(prompt.wording.max_tokens),
             self.setup.task.read,
         )
 
 
-async def run_trial(driver: Driver, bench: Bench, planned: Trial) -> Record:
+async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Record:
     trial = Trial(planned.id, planned.condition, planned.problem)
-    problem = bench.setup.problem(trial.problem)
+    problem = context.setup.problem(trial.problem)
     try:
-        prompt = await _true_prompt(bench, trial)
+        prompt = await _true_prompt(context, trial)
     except (TooShort, TooLittleFiller) as error:
         trial.status, trial.reason = "skipped", str(error)
         return Record(trial, problem)
@@ -75,19 +79,19 @@ async def run_trial(driver: Driver, bench: Bench, planned: Trial) -> Record:
             f"At length {format_tokens(trial.condition.length)}, some evidence stands over {_ASTRAY:.0%} of the filler "
             "away from its layout's depth, since no document or function is cut. `export` has the true positions."
         )
-    target = replace(bench.target, known={request.digest: prompt.tokens})
+    target = replace(context.target, known={request.digest: prompt.tokens})
     transcript: list[Exchange] = []
-    seat = bench.seat(trial)
-    shared = seat is not None and len(seat.members) > 1
-    trial.cluster = seat.name if seat and shared else None
-    steps = marked(bench.strategy.answer(bench.inquiry(trial, prompt)), request, shared)
+    slot = context.shared_context(trial)
+    shared = slot is not None and len(slot.members) > 1
+    trial.cluster = slot.name if slot and shared else None
+    steps = marked(context.strategy.answer(context.inquiry(trial, prompt)), request, shared)
     scope = trial_scope(trial.id)
     outcome = await driver.drive(steps, scope, {"subject": target}, seed=trial.problem, transcript=transcript)
     await next_step()
     tally(trial, [exchange for exchange in transcript if UNSENT not in exchange.reply.notes])
     for exchange in transcript:
         if exchange.request.digest == request.digest and not exchange.reply.failure and exchange.reply.usage.prompt:
-            _recount(trial, exchange.reply.usage.prompt, target.gauge.trust == "exact")
+            _recount(trial, exchange.reply.usage.prompt, target.calibration.trust == "exact")
     metrics = dict(outcome.metrics)
     if outcome.shown is not None and problem.evidence:
         metrics["retrieved"] = float(_retrieved(problem, outcome.shown))
@@ -98,7 +102,7 @@ async def run_trial(driver: Driver, bench: Bench, planned: Trial) -> Record:
         trial.reason, trial.metrics = outcome.reply.reason or trial.status, metrics
         return record
     record.response, record.finished = outcome.reply.text, outcome.reply.finished
-    await score_record(driver, bench.setup.task, record, bench.judges)
+    await score_record(driver, context.setup.task, record, context.judges)
     return record
 
 
@@ -134,23 +138,23 @@ async def score_record(driver: Driver, task: Task, record: Record, judges: Mappi
         driver.store.trials.save_verdict(trial, driver.study.judge or "default")
 
 
-async def _true_prompt(bench: Bench, trial: Trial) -> Prompt:
+async def _true_prompt(context: TrialContext, trial: Trial) -> Prompt:
     """Without a tokenizer, a server that counts for free still lets the prompt be fitted exactly."""
-    prompt, gauge, length = bench.prompt(trial), bench.target.gauge, trial.condition.length
-    if gauge.trust == "exact" or not gauge.countable:
+    prompt, calibration, length = context.prompt(trial), context.target.calibration, trial.condition.length
+    if calibration.trust == "exact" or not calibration.countable:
         return prompt
-    length -= prompt.wording.max_tokens if bench.setup.count == "prompt+reply" else 0
+    length -= prompt.wording.max_tokens if context.setup.count == "prompt+reply" else 0
     scale = 1.0
     for tries_left in reversed(range(4)):
-        real = await bench.target.line.count(prompt.request)
+        real = await context.target.client.count(prompt.request)
         if real is None:
             return prompt
         fits = length - max(32, length / 100) <= real <= length
-        fixed = not trial.condition.length or bench.setup.count == "filler" or trial.condition.share_context
+        fixed = not trial.condition.length or context.setup.count == "filler" or trial.condition.share_context
         if fits or fixed or not tries_left:
             break
         scale *= (length - max(8, length / 250)) / real
-        prompt = bench.prompt(trial, scale)
+        prompt = context.prompt(trial, scale)
     assert real is not None
     return replace(prompt, tokens=real, positions=tuple(round(p * real / prompt.tokens) for p in prompt.positions))
 

@@ -14,7 +14,7 @@ from longreach.models.base import CallError, Model
 from longreach.models.http.faults import Rejected
 from longreach.models.http.parts import PARTS, Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.wire import ClientWire, Json, Response, encode
+from longreach.models.http.transport import ClientTransport, Json, Response, encode
 
 # How far this machine's clock may be ahead of the service's.
 _CLOCK_SLACK = 3600.0
@@ -94,9 +94,9 @@ class Batches(ABC):
     def _entry(self, custom_id: str, body: Json) -> Json: ...
 
     @property
-    def wire(self) -> ClientWire:
-        assert isinstance(self.model.wire, ClientWire)
-        return self.model.wire
+    def transport(self) -> ClientTransport:
+        assert isinstance(self.model.transport, ClientTransport)
+        return self.model.transport
 
     async def _content(self, sending: Awaitable[Response]) -> bytes:
         try:
@@ -112,10 +112,10 @@ class Batches(ABC):
         raise (Gone if rejected.status == 404 else Refused)(failure.kind, str(failure), failure.retry_after)
 
     async def _json(self, path: str, field: str, content: bytes | None = None) -> Json:
-        return self._parse(await self._content(self.wire.send(path, content)), field)
+        return self._parse(await self._content(self.transport.send(path, content)), field)
 
     async def _records(self, path: str) -> list[Json]:
-        lines = (await self._content(self.wire.send(path))).splitlines()
+        lines = (await self._content(self.transport.send(path))).splitlines()
         return [self._parse(line, "custom_id") for line in lines if line.strip()]
 
     def _parse(self, content: bytes, field: str) -> Json:
@@ -123,7 +123,7 @@ class Batches(ABC):
         with suppress(ValueError):
             if isinstance(record := json.loads(content), dict) and field in record:
                 return record
-        raise self.wire.garbled()
+        raise self.transport.garbled()
 
     async def _recent(self, path: str, cursor: str, since: float) -> list[Json]:
         """The account's batches back to a time. Both services list the newest first."""
@@ -146,7 +146,9 @@ class OpenAIBatches(Batches):
         return {"custom_id": custom_id, "method": "POST", "url": f"/v1{self.model.path}", "body": body}
 
     async def submit(self, tag: str, lines: Sequence[bytes]) -> str:
-        upload = self.wire.upload("/files", {"purpose": "batch"}, f"longreach-{tag}.jsonl", b"\n".join([*lines, b""]))
+        upload = self.transport.upload(
+            "/files", {"purpose": "batch"}, f"longreach-{tag}.jsonl", b"\n".join([*lines, b""])
+        )
         file = self._parse(await self._content(upload), "id")
         order = {
             "input_file_id": file["id"],

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from longreach.calls.calibration import calibrate
 from longreach.calls.driver import Driver, Exchange
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.calls import Reply
 from longreach.core.errors import InputError, LongreachError, RunStopped, unknown
 from longreach.core.listener import Listener
@@ -107,9 +107,9 @@ async def answer_question(
             target = await driver.open(study.model[0])
             if target.tokens(prompt.request) > _SAFE_TOKENS:
                 target = await _calibrated(driver, target, wording, texts)
-            room = target.line.room(wording.max_tokens)
+            room = target.client.room(wording.max_tokens)
             rng = Draw(study.seed, 0).rng("strategy")
-            inquiry = PromptInquiry(problem.question, rng, prompt, target.gauge.builder, room, _TASK.read)
+            inquiry = PromptInquiry(problem.question, rng, prompt, target.calibration.builder, room, _TASK.read)
             outcome = await driver.drive(strategy.answer(inquiry), "ask", {"subject": target}, transcript=transcript)
     return _answer(outcome, transcript)
 
@@ -160,8 +160,10 @@ async def _calibrated(driver: Driver, target: Target, wording: Wording, texts: S
     whole = "\n\n".join(texts)
     size = 1500 if whole.isascii() or len(whole.encode()) < 1.5 * len(whole) else 400
     samples = [whole[start : start + size].strip() for start in range(0, len(whole), max(size, len(whole) // 3 + 1))]
-    gauge = await calibrate(driver, target, wording, (wording.head + wording.tail)[:1500], list(filter(None, samples)))
-    return Target(target.line, gauge)
+    calibration = await calibrate(
+        driver, target, wording, (wording.head + wording.tail)[:1500], list(filter(None, samples))
+    )
+    return Target(target.client, calibration)
 
 
 def _text(reply: Reply) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from longreach.calls.gauge import Gauge
+from longreach.calls.target import Calibration
 from longreach.core.calls import Reply, Request
 from longreach.core.lengths import parse_tokens
 from longreach.core.listener import Listener
@@ -51,23 +51,23 @@ async def build(study: Study, write: Callable[[dict[str, Any]], None], listener:
         stand_in = _NoModel(ModelSpec(model=_NO_MODEL, tokenizer=study.tokenizer, context_window=window))
         study = study.with_(tokenizer=None, context_window=None)
     written, left_out = 0, Counter[str]()
-    gauges: dict[Condition, Gauge] = {}
+    calibrations: dict[Condition, Calibration] = {}
     # A folder that cannot exist, so that no earlier run of the study has a say.
     async with Session(study, Path(os.devnull) / "run", listener, dry=True, embeds=True, model=stand_in) as session:
         total = sum(session.conditions.values())
         for done, (condition, number) in enumerate(session.grid()):
             listener.progress("Building", done, total)
-            if condition not in gauges and (calls := await session.rehearse(condition, number)):
-                gauges[condition] = calls[0].target.gauge
-            prompt = _prompt(session, condition, number, gauges.get(condition))
+            if condition not in calibrations and (calls := await session.rehearse(condition, number)):
+                calibrations[condition] = calls[0].target.calibration
+            prompt = _prompt(session, condition, number, calibrations.get(condition))
             if prompt is None:
                 left_out[f"{condition.task} at {condition.length:,}"] += 1
                 continue
             written += 1
             problem = session.setup(condition).problem(number)
-            write(_record(written, condition, number, problem, prompt, gauges[condition].trust != "exact"))
+            write(_record(written, condition, number, problem, prompt, calibrations[condition].trust != "exact"))
         listener.progress("Building", total, total)
-    if any(gauge.trust != "exact" for gauge in gauges.values()):
+    if any(calibration.trust != "exact" for calibration in calibrations.values()):
         listener.warn("Lengths are estimates. For exact ones, give --tokenizer alone, or --model hf/NAME.")
     if left_out:
         cases = ", ".join(f"{count:,} of {case}" for case, count in left_out.items())
@@ -75,9 +75,13 @@ async def build(study: Study, write: Callable[[dict[str, Any]], None], listener:
     return written
 
 
-def _prompt(session: Session, condition: Condition, number: int, gauge: Gauge | None) -> Prompt | None:
+def _prompt(session: Session, condition: Condition, number: int, calibration: Calibration | None) -> Prompt | None:
     try:
-        return session.prompter.prompt(session.setup(condition), condition, number, gauge.builder) if gauge else None
+        return (
+            session.prompter.prompt(session.setup(condition), condition, number, calibration.builder)
+            if calibration
+            else None
+        )
     except (TooShort, TooLittleFiller):
         return None
 

@@ -13,7 +13,7 @@ from longreach.models.base import Allowance, CallError, Model, ModelInfo
 from longreach.models.http.endpoint import Endpoint, Service, locate
 from longreach.models.http.faults import Rejected, outcome
 from longreach.models.http.parts import PARTS, Parts, named_in, wanted
-from longreach.models.http.wire import Json, Unreachable, Wire
+from longreach.models.http.transport import Json, Transport, Unreachable
 from longreach.models.spec import ModelSpec
 
 _PASSING = (429, 500, 502, 503, 504, 529)
@@ -40,14 +40,14 @@ class Remote(Model):
         #: Parts that this model is known not to take.
         self.refused: set[str] = set()
         self.info = ModelInfo()
-        self._wire: Wire | None = None
-        self._call_wire: Wire | None = None
+        self._transport: Transport | None = None
+        self._call_transport: Transport | None = None
 
     @abstractmethod
-    def connect(self) -> Wire: ...
+    def connect(self) -> Transport: ...
 
-    def shortcut(self) -> Wire | None:
-        """A lighter wire for calls, where the maker's client is needed only for batches and tuning."""
+    def shortcut(self) -> Transport | None:
+        """A lighter transport for calls, where the maker's client is needed only for batches and tuning."""
         return None
 
     @abstractmethod
@@ -71,15 +71,15 @@ class Remote(Model):
         return locate(self.service, self.spec.base_url, self.spec.api_key_env)
 
     @property
-    def wire(self) -> Wire:
-        if self._wire is None:
-            self._wire = self.connect()
-        return self._wire
+    def transport(self) -> Transport:
+        if self._transport is None:
+            self._transport = self.connect()
+        return self._transport
 
     @property
-    def call_wire(self) -> Wire:
-        self._call_wire = self._call_wire or self.shortcut() or self.wire
-        return self._call_wire
+    def call_transport(self) -> Transport:
+        self._call_transport = self._call_transport or self.shortcut() or self.transport
+        return self._call_transport
 
     async def open(self) -> ModelInfo:
         if self.endpoint.official and not self.endpoint.key:
@@ -95,15 +95,15 @@ class Remote(Model):
         return self.info
 
     async def close(self) -> None:
-        wires, self._wire, self._call_wire = {self._wire, self._call_wire}, None, None
-        for wire in filter(None, wires):
-            await wire.close()
+        wires, self._transport, self._call_transport = {self._transport, self._call_transport}, None, None
+        for transport in filter(None, wires):
+            await transport.close()
 
     async def complete(self, request: Request) -> Reply:
         while True:
             parts = self.parts(request)
             try:
-                return self.reply(await self.call_wire.json(self.path, self.body(request, parts)), request, parts)
+                return self.reply(await self.call_transport.json(self.path, self.body(request, parts)), request, parts)
             except Rejected as error:
                 rejected = error
             # Outside the handler, so that no traceback chains to an error that may hold the key.
@@ -111,7 +111,9 @@ class Remote(Model):
                 return self.failure(rejected)
 
     def allowances(self) -> list[Allowance]:
-        headers = {name.lower(): value for name, value in self.call_wire.headers.items() if "limit" in name.lower()}
+        headers = {
+            name.lower(): value for name, value in self.call_transport.headers.items() if "limit" in name.lower()
+        }
         found = []
         for unit, name in _RATE_HEADERS if headers else ():
             limit, left = headers.get(name.format("limit"), ""), headers.get(name.format("remaining"), "")
@@ -195,7 +197,7 @@ class Remote(Model):
         for pause in _LOOKUP_PAUSES:
             try:
                 async with asyncio.timeout(_LOOKUP_SECONDS):
-                    data = await self.call_wire.json(path, body)
+                    data = await self.call_transport.json(path, body)
                 return data if isinstance(data, dict) else {"data": data}
             except Rejected as error:
                 if error.status == 404 and re.search(rf"[mM]odel.{{0,12}}{re.escape(self.spec.name)}", error.message):
@@ -222,7 +224,7 @@ class Remote(Model):
     async def ask_counter(self, path: str, body: Json, answer: str, optional: Parts = frozenset()) -> Any:
         """None where the server has no such endpoint. A passing fault is a `CallError`."""
         try:
-            data = await self.call_wire.json(path, body)
+            data = await self.call_transport.json(path, body)
             return data.get(answer) if isinstance(data, dict) else None
         except Rejected as error:
             rejected = error

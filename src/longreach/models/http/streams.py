@@ -2,7 +2,7 @@
 
 from longreach.models.base import CallError
 from longreach.models.http.faults import Rejected
-from longreach.models.http.wire import Json
+from longreach.models.http.transport import Json
 
 
 def _cut_short() -> CallError:

@@ -11,7 +11,7 @@ from longreach.models.http.formats import ended, split_shared, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.streams import fold_messages
-from longreach.models.http.wire import ClientWire, Json, Wire, transport_options
+from longreach.models.http.transport import ClientTransport, Json, Transport, transport_options
 from longreach.models.prices import listed_window
 
 # From the fifth generation on, models may think unasked.
@@ -36,7 +36,7 @@ class Anthropic(Remote):
     def path(self) -> str:
         return "/v1/messages"
 
-    def connect(self) -> Wire:
+    def connect(self) -> Transport:
         import anthropic
 
         options = transport_options(self.endpoint)
@@ -53,7 +53,7 @@ class Anthropic(Remote):
             headers["Authorization"] = anthropic.omit
         elif not self.endpoint.official:
             headers["X-Api-Key"] = self.endpoint.key  # Many gateways know only this older header.
-        return ClientWire(self.endpoint, anthropic, client, headers)
+        return ClientTransport(self.endpoint, anthropic, client, headers)
 
     def known(self) -> ModelInfo:
         return self._described(listed_window(self.spec), thinks=False)

@@ -13,7 +13,7 @@ from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.wire import Json, Unreachable, Wire, transport_options
+from longreach.models.http.transport import Json, Transport, Unreachable, transport_options
 from longreach.models.prices import listed_window
 
 _THINKS = re.compile(r"gemini-(2\.5|[3-9]|(flash|pro)-latest)")
@@ -33,8 +33,8 @@ class Google(Remote):
     def path(self) -> str:
         return f"{self.spec.name}:generateContent"
 
-    def connect(self) -> Wire:
-        return _GenaiWire(self.endpoint)
+    def connect(self) -> Transport:
+        return _GenaiTransport(self.endpoint)
 
     def known(self) -> ModelInfo:
         return self._described({})
@@ -112,7 +112,7 @@ def _usage(usage: Json) -> Usage:
     return Usage(prompt, answer + thinking, cached)
 
 
-class _GenaiWire(Wire):
+class _GenaiTransport(Transport):
     """Through Google's client, which has a method for each route and no general one."""
 
     def __init__(self, endpoint: Endpoint) -> None:

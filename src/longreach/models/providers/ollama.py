@@ -12,7 +12,7 @@ from longreach.models.http.endpoint import Service
 from longreach.models.http.formats import ended, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.wire import Json, PlainWire, Wire
+from longreach.models.http.transport import Json, PlainTransport, Transport
 
 _REMEDY = (
     "This Ollama ignores `truncate: false`: upgrade it, or give --context-window the size that it really loads "
@@ -31,8 +31,8 @@ class Ollama(Remote):
     def path(self) -> str:
         return "/api/chat"
 
-    def connect(self) -> Wire:
-        return PlainWire(self.endpoint, re.sub(r"/(v1|api)$", "", self.endpoint.url))
+    def connect(self) -> Transport:
+        return PlainTransport(self.endpoint, re.sub(r"/(v1|api)$", "", self.endpoint.url))
 
     @property
     def _fixed_size(self) -> int | None:

@@ -13,7 +13,7 @@ from longreach.models.http.formats import ended, split_shared, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote, bare_name
 from longreach.models.http.streams import fold_chat
-from longreach.models.http.wire import ClientWire, Json, PlainWire, Wire, transport_options
+from longreach.models.http.transport import ClientTransport, Json, PlainTransport, Transport, transport_options
 from longreach.models.prices import listed_window
 
 # Models that think unasked. Any other gets room for it from `effort` or `thinking_tokens`.
@@ -51,14 +51,14 @@ class OpenAIChat(Remote):
     def path(self) -> str:
         return "/chat/completions"
 
-    def shortcut(self) -> Wire | None:
+    def shortcut(self) -> Transport | None:
         # Only OpenAI's client knows what to do with these variables.
         settings = any(map(os.environ.get, ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")))
         if self.endpoint.official or self.needs_client or (settings and not self.server):
             return None
-        return PlainWire(self.endpoint, self.base)
+        return PlainTransport(self.endpoint, self.base)
 
-    def connect(self) -> Wire:
+    def connect(self) -> Transport:
         import openai
 
         options = transport_options(self.endpoint)
@@ -72,7 +72,7 @@ class OpenAIChat(Remote):
         private = (
             ("Authorization",) if self.endpoint.key else ("Authorization", "OpenAI-Organization", "OpenAI-Project")
         )
-        return ClientWire(self.endpoint, openai, client, dict.fromkeys(private, openai.omit) | self.credentials())
+        return ClientTransport(self.endpoint, openai, client, dict.fromkeys(private, openai.omit) | self.credentials())
 
     def credentials(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.endpoint.key}"} if self.endpoint.key else {}

@@ -9,7 +9,7 @@ from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.streams import fold_responses
-from longreach.models.http.wire import Json
+from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat, read_usage, schema_format, with_breakpoint
 
 

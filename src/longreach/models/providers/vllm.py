@@ -7,7 +7,7 @@ from longreach.core.errors import unknown
 from longreach.models.base import ModelInfo, provider
 from longreach.models.http.endpoint import Service
 from longreach.models.http.formats import whole
-from longreach.models.http.wire import Json
+from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat
 
 

@@ -11,7 +11,7 @@ from longreach.core.errors import InputError, RunStopped
 from longreach.core.protocols import Progress
 from longreach.models.base import CallError, providers
 from longreach.models.http.faults import Rejected, outcome
-from longreach.models.http.wire import ClientWire, Json
+from longreach.models.http.transport import ClientTransport, Json
 from longreach.models.providers.openai import OpenAIChat
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning.base import Example, Record, Training, as_jsonl, job_folder
@@ -72,14 +72,16 @@ class HostedTrainer:
         record.update(job_id=await self._patiently(lambda: self._find_or_create(file)))
 
     async def _upload(self) -> str:
-        wire = self._model.wire
-        assert isinstance(wire, ClientWire)
-        response = await wire.upload("/files", {"purpose": "fine-tune"}, "longreach.jsonl", as_jsonl(self._examples))
+        transport = self._model.transport
+        assert isinstance(transport, ClientTransport)
+        response = await transport.upload(
+            "/files", {"purpose": "fine-tune"}, "longreach.jsonl", as_jsonl(self._examples)
+        )
         return str(json.loads(response.content)["id"])
 
     async def _find_or_create(self, file: str) -> str:
         """A job may have been made whose reply was lost, and a second one would be paid for too."""
-        listed = await self._model.wire.json("/fine_tuning/jobs")
+        listed = await self._model.transport.json("/fine_tuning/jobs")
         for job in listed["data"]:
             if job.get("training_file") == file:
                 return str(job["id"])
@@ -91,7 +93,7 @@ class HostedTrainer:
             "suffix": "longreach",
             "method": {"type": "supervised", "supervised": {"hyperparameters": {k: v for k, v in given.items() if v}}},
         }
-        return str((await self._model.wire.json("/fine_tuning/jobs", body))["id"])
+        return str((await self._model.transport.json("/fine_tuning/jobs", body))["id"])
 
     async def _follow(self, record: Record, progress: Progress) -> None:
         name = self._scrub(record.values["job_id"])
@@ -112,7 +114,7 @@ class HostedTrainer:
         """From the newest event that counts them. Not every service has such events."""
         try:
             async with asyncio.timeout(60):
-                events = await self._model.wire.json(f"{path}/events")
+                events = await self._model.transport.json(f"{path}/events")
             counts = (event.get("data") or {} for event in events["data"])
             return max((int(data["step"]), int(data["total_steps"])) for data in counts if "total_steps" in data)
         except (Rejected, CallError, TimeoutError, LookupError, TypeError, AttributeError, ValueError):
@@ -120,7 +122,7 @@ class HostedTrainer:
 
     async def _get(self, path: str) -> Json:
         async def get() -> Json:
-            return {**await self._model.wire.json(path)}
+            return {**await self._model.transport.json(path)}
 
         return await self._patiently(get)
 

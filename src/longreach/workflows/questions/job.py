@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.calls import Request, Role, Steps, call
 from longreach.core.errors import RunStopped
 from longreach.engine.rehearsal import Estimate, Expected
@@ -53,7 +53,7 @@ class Job:
         self._temperature = temperature
         self._driver, self._targets, self._checks, self._kind = driver, targets, checks, kind
         self._store = driver.store
-        self._writer = targets["writer"].line.label
+        self._writer = targets["writer"].client.label
         #: By the candidate's number: its `writer`, its `question` and, unless it was kept, its `reason` and `detail`.
         self._outcomes: dict[str, dict[str, Any]] = {
             number: outcome
@@ -129,7 +129,7 @@ class Job:
             calls += [Expected(judge, "judge", 220, 160)] * len(samples)
         estimates: dict[str, Estimate] = {}
         for made in calls:
-            estimate = estimates.setdefault(made.role, Estimate(made.target.line.label, made.role))
+            estimate = estimates.setdefault(made.role, Estimate(made.target.client.label, made.role))
             estimate.add(made, missing / len(samples))
         return list(estimates.values())
 
@@ -163,7 +163,7 @@ class Job:
             except RunStopped as stop:
                 tally.stopped = stop
 
-        await asyncio.gather(*(work() for _ in range(min(self._targets["writer"].line.capacity, len(batch)))))
+        await asyncio.gather(*(work() for _ in range(min(self._targets["writer"].client.capacity, len(batch)))))
         return found
 
     def _steps(self, candidate: Candidate) -> Steps[tuple[Question | None, Rejection | None]]:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from longreach.calls.budget import BudgetReached, parse_budget
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Target
+from longreach.calls.target import Target
 from longreach.core.calls import Role
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener, Quiet
@@ -219,8 +219,8 @@ async def _jobs(
             facts |= {"writer": writer, "judging model": judge, "set to check": f"{stable_hash(rows):x}"}
         claim(store, "the questions", facts)
         store.set_note("questions from", order.library.collection.name)
-        for target in (target for target in targets.values() if target.line.connected):
-            claim(store, target.line.label, model_identity(target.line))
+        for target in (target for target in targets.values() if target.client.connected):
+            claim(store, target.client.label, model_identity(target.client))
         # In a run, these two are the subject's.
         max_tokens, temperature = (None, None) if in_run else (study.max_tokens, study.temperature)
         checks = Checks(order.library, Excerpts(order.library, study.seed), judge, max_tokens)

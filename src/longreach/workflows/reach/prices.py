@@ -44,7 +44,7 @@ async def price_of(session: Session, condition: Condition, trials: Sequence[Tria
     reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
     calls = await session.rehearse(condition, number)
     reading, usual = (
-        sum(limit.of(call.tokens, call.target.line.cost(Usage(call.tokens, output))) for call in calls)
+        sum(limit.of(call.tokens, call.target.client.cost(Usage(call.tokens, output))) for call in calls)
         for output in (0, reply)
     )
     return Price(reading, usual, most_of(calls, limit))

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from longreach.calls.line import Line
+from longreach.calls.client import ModelClient
 from longreach.core.calls import Request
 from longreach.prompts.build import Builder
 
 
 @dataclass(frozen=True)
-class Gauge:
+class Calibration:
     builder: Builder
     #: exact: the model's tokenizer, confirmed by the server. calibrated: an estimate fitted to the
     #: server's counts. guessed: nothing confirms it.
@@ -36,16 +36,16 @@ class Gauge:
 class Target:
     """A model to ask, and how its tokens are counted."""
 
-    line: Line
-    gauge: Gauge
+    client: ModelClient
+    calibration: Calibration
     #: Requests whose tokens are already known, by digest.
     known: Mapping[str, int] = field(default_factory=dict)
 
     def tokens(self, request: Request) -> int:
-        return self.known.get(request.digest) or self.gauge.builder.tokens(request)
+        return self.known.get(request.digest) or self.calibration.builder.tokens(request)
 
     def most(self, tokens: int, max_tokens: int, *, batch: bool | None = None) -> tuple[int, float | None]:
         """The most prompt tokens and dollars that a call can take, which a budget must allow for."""
-        if self.gauge.trust != "exact":
-            tokens = round(tokens * (1.12 if self.gauge.trust == "calibrated" else 1.5)) + 48
-        return tokens, self.line.ceiling(tokens, max_tokens, batch=batch)
+        if self.calibration.trust != "exact":
+            tokens = round(tokens * (1.12 if self.calibration.trust == "calibrated" else 1.5)) + 48
+        return tokens, self.client.ceiling(tokens, max_tokens, batch=batch)

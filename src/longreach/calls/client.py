@@ -1,4 +1,4 @@
-"""The line to one model: the project's only retry layer."""
+"""The client of one model: it paces, times and retries each call."""
 
 import asyncio
 import random
@@ -22,7 +22,7 @@ _GIVE_UP_AFTER = 24
 Attempt = Callable[[], AbstractAsyncContextManager[None]]
 
 
-class Line:
+class ModelClient:
     def __init__(self, label: str, model: Model, info: ModelInfo, concurrency: int | None, retries: int) -> None:
         self.label = label
         #: False in a dry run that could not reach the service.

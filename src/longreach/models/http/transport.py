@@ -61,7 +61,7 @@ def _accepted(response: Response) -> Response:
     raise Rejected(response.status, body, response.headers)
 
 
-class Wire(ABC):
+class Transport(ABC):
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         #: Those of the latest success.
@@ -81,7 +81,7 @@ class Wire(ABC):
         return CallError("transient", f"{self.endpoint.url} sent a reply that is not whole JSON.", billable=True)
 
 
-class HttpWire(Wire):
+class HttpTransport(Transport):
     @abstractmethod
     async def exchange(self, path: str, content: bytes | None, content_type: str) -> Response:
         """POST the content, or GET where there is none. Raises `Unreachable`."""
@@ -102,7 +102,7 @@ class HttpWire(Wire):
             raise self.garbled() from None
 
 
-class PlainWire(HttpWire):
+class PlainTransport(HttpTransport):
     """Without any maker's client, whose import and whose work on each call would be a third of a run's CPU."""
 
     def __init__(self, endpoint: Endpoint, base: str) -> None:
@@ -159,7 +159,7 @@ def proxy_for(url: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-class ClientWire(HttpWire):
+class ClientTransport(HttpTransport):
     """Through OpenAI's or Anthropic's client, which share their form."""
 
     def __init__(self, endpoint: Endpoint, sdk: Any, client: Any, headers: Mapping[str, Any]) -> None:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
+from longreach.calls.client import backoff
 from longreach.calls.driver import Driver
-from longreach.calls.gauge import Target
-from longreach.calls.line import backoff
 from longreach.calls.sending import cleaned
+from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request
 from longreach.core.errors import RunStopped
 from longreach.models.base import CallError
@@ -45,7 +45,7 @@ class _Pile:
     size: int = 0
 
 
-class Post:
+class BatchSender:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self.open = OpenBatches(driver.store)
@@ -96,7 +96,7 @@ class Post:
 
     async def collect(self) -> None:
         """Wait for every open batch of the study's models, and store what it brought."""
-        waiting = [batch for batch in self.open.all() if batch.model in self._driver.lines]
+        waiting = [batch for batch in self.open.all() if batch.model in self._driver.clients]
         if not waiting:
             return
         listener, total = self._driver.listener, sum(len(batch.holds) for batch in waiting)
@@ -202,7 +202,7 @@ class Post:
     def _store(self, batch: OpenBatch, ended: Ended) -> list[RunStopped]:
         """Calls that got no reply are asked for again by the next pass. Returns the reasons not to go on."""
         label, store = batch.model, self._driver.store
-        line, service = self._driver.lines[label], self._service(label)
+        client, service = self._driver.clients[label], self._service(label)
         stops = [RunStopped(f"{label}: the batch {batch.id} stopped. {ended.problem}")] if ended.problem else []
         calls = [self.open.held(hold) for hold in batch.holds]
         size = sum(call.tokens for call in calls)
@@ -228,7 +228,7 @@ class Post:
                         self._errors[name] = Reply(failure="error", reason=str(error), cost=0.0)
                     continue
                 billed = reply.failure is None or reply.usage.prompt is not None
-                reply = replace(reply, cost=line.cost(reply.usage, batch=True) if billed else 0.0)
+                reply = replace(reply, cost=client.cost(reply.usage, batch=True) if billed else 0.0)
                 tokens = reply.usage.prompt or (most_tokens if billed else 0)
                 store.calls.save(key, request, reply, tokens, most_cost if reply.cost is None else reply.cost)
                 if reply.failure == "error":
@@ -238,4 +238,4 @@ class Post:
         return stops
 
     def _service(self, label: str) -> Batches:
-        return batches_for(self._driver.lines[label].model)
+        return batches_for(self._driver.clients[label].model)
