@@ -94,6 +94,8 @@ class Reply:
     usage: Usage = Usage()
     #: The model that the server says it used.
     model: str = ""
+    #: The host that a router or gateway says it passed the call to.
+    host: str = ""
     #: What the user should know, such as a parameter that was dropped. Each is shown once a run.
     notes: tuple[str, ...] = field(default=())
     seconds: float = 0.0

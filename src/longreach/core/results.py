@@ -72,3 +72,9 @@ class Trial:
     cached_tokens: int = 0
     cost: float | None = None
     seconds: float = 0.0
+    #: The model, snapshot and host that answered, as the service named them; None where the service did not say.
+    served_by: str | None = None
+    #: Whether it could not be shown that the whole prompt reached the model. A miss then bounds no reach from above.
+    delivery_unchecked: bool = False
+    #: Whether the prompt was longer than the window that the model was trained for.
+    past_trained_window: bool = False

@@ -16,6 +16,8 @@ class ModelInfo:
 
     #: Tokens for the prompt and the reply together; None where the service does not say.
     window: int | None = None
+    #: The window that the model was trained for, where a server tells it apart from the window that it serves.
+    trained_window: int | None = None
     #: The most prompt tokens, where the service limits them apart from the reply.
     max_prompt: int | None = None
     #: A hub name, a folder or a tiktoken encoding, where the model's own tokenizer is known.

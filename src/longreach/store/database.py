@@ -41,6 +41,11 @@ MIGRATIONS = [
         trial INTEGER NOT NULL, judge TEXT NOT NULL, score REAL, reason TEXT, PRIMARY KEY (trial, judge)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE trials ADD COLUMN served_by TEXT;
+    ALTER TABLE trials ADD COLUMN delivery_unchecked INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE trials ADD COLUMN past_trained_window INTEGER NOT NULL DEFAULT 0;
+    """,
 ]
 FORMAT = len(MIGRATIONS)
 _MOST_IDS = 8192

@@ -24,11 +24,13 @@ _FROM = (
 _LIGHT = (
     "t.id, t.condition, t.problem, status, reason, score, metrics, failure, coalesce(chance, 0), "
     "coalesce(t.cluster, p.cluster), slices, prompt_tokens, characters, positions, "
-    "calls, input_tokens, output_tokens, cached_tokens, cost, seconds"
+    "calls, input_tokens, output_tokens, cached_tokens, cost, seconds, served_by, delivery_unchecked, "
+    "past_trained_window"
 )
 _PLAIN = (
     *("status", "reason", "score", "failure", "cluster", "prompt_tokens", "characters"),
     *("calls", "input_tokens", "output_tokens", "cached_tokens", "cost", "seconds"),
+    *("served_by", "delivery_unchecked", "past_trained_window"),
 )
 _SAVED = (*_PLAIN, "metrics", "positions", "pieces", "strategy_metrics", "request", "finished", "answer", "response")
 _SAVE = f"UPDATE trials SET {', '.join(f'{name} = ?' for name in _SAVED)} WHERE id = ?"
@@ -169,6 +171,7 @@ class Trials:
         trial = Trial(*row)
         trial.condition = self._condition(row[1])
         trial.metrics, trial.slices, trial.positions = _map(row[6]), _slices(row[10]), _tuple(row[13])
+        trial.delivery_unchecked, trial.past_trained_window = bool(row[21]), bool(row[22])
         return trial
 
     def _read_condition(self, number: int) -> Condition:
