@@ -39,7 +39,7 @@ def test_a_pdf_reads_as_paragraphs_without_running_heads():
         text_page("Lease", "The landlord shall keep the roof and the outer walls in good", "Page 2"),
         text_page("Lease", "repair.", "1. Notice is in writing.", "Page 3"),
     ]
-    assert text_of(pdf(*pages), ".pdf").removeprefix("Lease\n").replace("Page 1\n", "") == (
+    assert text_of(pdf(*pages), ".pdf").removeprefix("Lease\n").replace("Page 1\n\n", "") == (
         "The tenant shall pay the rent on the first day of each calendar month.\n\n"
         "The landlord shall keep the roof and the outer walls in good repair.\n\n1. Notice is in writing."
     )
@@ -47,7 +47,7 @@ def test_a_pdf_reads_as_paragraphs_without_running_heads():
 
 def test_scanned_pages_among_others_are_reported():
     parsed = parse(pdf(text_page("Signed."), SCAN), "file", ".pdf")
-    assert parsed == ([("", "Signed.")], "1 of its 2 pages are images with no text")
+    assert parsed == ([("", "Signed.")], "1 of its 2 pages are images with no text", [(1, 0)])
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,9 @@ class Document:
     group: int
     #: Whether an earlier document says the same.
     copy: bool = False
+    #: For a PDF or slides, each page that has text here: its number in the file, counted from 1, and the offset in
+    #: `text` at which its text starts. The first offset is 0.
+    pages: tuple[tuple[int, int], ...] = ()
 
 
 class Unread(NamedTuple):

@@ -13,7 +13,7 @@ from longreach.sources.corpora import corpus_path
 from longreach.sources.documents import readers
 from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.collection import Collection, Document, Unread
-from longreach.sources.documents.splitting import split_text
+from longreach.sources.documents.splitting import pages_within, split_spans
 from longreach.sources.documents.walking import File, inner_path, is_archive, list_folder, unpack
 from longreach.sources.limits import FileError
 from longreach.sources.paths import existing_path
@@ -29,6 +29,8 @@ class _Text(NamedTuple):
     file: str
     suffix: str
     parts: list[str]
+    #: For each part, its `Document.pages`.
+    pages: list[tuple[tuple[int, int], ...]]
 
 
 def load_documents(spec: str | Path, progress: Progress = no_progress, part_size: int = PART_SIZE) -> Collection:
@@ -84,7 +86,7 @@ class _Loader:
             self._progress("Reading documents", done, done)
 
     def _add(self, file: File) -> None:
-        texts, lost = self._parse(file)
+        texts, lost, pages = self._parse(file)
         if lost:
             self.unread.append(Unread(f"part of {file.path}" if texts else file.path, lost))
         # An archive may hold two files of one name.
@@ -97,7 +99,9 @@ class _Loader:
                     f"{self._name} holds more than the limit of {limits.MAX_DOCUMENTS:,} documents or "
                     f"{limits.MAX_CHARACTERS:,} characters; give a part of it."
                 )
-            self.texts.append(_Text(name + row, name, file.suffix, split_text(text, self._part_size)))
+            spans = split_spans(text, self._part_size)
+            parts = [text[start:end] for start, end in spans]
+            self.texts.append(_Text(name + row, name, file.suffix, parts, [pages_within(pages, *s) for s in spans]))
 
     def _parse(self, file: File) -> readers.Parsed:
         key = f"{readers.VERSION} {file.suffix} {hashlib.sha256(file.content).hexdigest()}"
@@ -139,4 +143,4 @@ def _documents(texts: list[_Text], progress: Progress) -> Iterator[Document]:
             name = f"{text.path}#{place + 1}" if len(text.parts) > 1 else text.path
             at = firsts[number] + place
             copy = repeated[at] or wholes.of(number) != number
-            yield Document(name, text.path, part, folder, file_type, parts.of(at), copy)
+            yield Document(name, text.path, part, folder, file_type, parts.of(at), copy, text.pages[place])

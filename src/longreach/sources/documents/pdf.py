@@ -18,15 +18,16 @@ _ITEM = re.compile(r"[•▪◦‣–-] |\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-z])[.)] 
 _PAGE_NUMBER = re.compile(r"\b(?:page |p\. ?)\d+|^\d+\b|\b\d+$", re.I)
 
 
-def pdf_text(content: bytes, name: str) -> tuple[str, str | None]:
-    """The text, and a note where some pages are scans."""
+def pdf_text(content: bytes, name: str) -> tuple[list[str], str | None]:
+    """The text of each page, and a note where some pages are scans."""
     with _PDFIUM, limits.parsing(name, "a PDF"):
         pages = list(_pages(content, name))
     scans = pages.count(None)
-    lines = _without_running_heads([page for page in pages if page])
-    if scans and not lines:
+    kept = iter(_without_running_heads([page for page in pages if page]))
+    texts = [_reflow(next(kept)) if page else "" for page in pages]
+    if scans and not any(texts):
         raise FileError(name, "it is scanned, with no text layer; run OCR on it first")
-    return _reflow(lines), f"{scans} of its {len(pages)} pages are images with no text" if scans else None
+    return texts, f"{scans} of its {len(pages)} pages are images with no text" if scans else None
 
 
 def _pages(content: bytes, name: str) -> Iterator[list[str] | None]:
@@ -52,16 +53,16 @@ def _pages(content: bytes, name: str) -> Iterator[list[str] | None]:
             yield None if scanned else lines
 
 
-def _without_running_heads(pages: list[list[str]]) -> list[str]:
+def _without_running_heads(pages: list[list[str]]) -> list[list[str]]:
     """A first or last line that most pages share, its page number aside, is kept only once."""
     edges = Counter(key for page in pages for key in {_PAGE_NUMBER.sub("#", line) for line in (page[0], page[-1])})
     running = {key for key, count in edges.items() if count >= max(3, len(pages) / 2)}
-    kept = []
+    kept: list[list[str]] = [[] for _ in pages]
     for number, page in enumerate(pages):
         for place, line in enumerate(page):
             at_edge = place in (0, len(page) - 1) and len(page) > 1
             if not (at_edge and (number or line.isdigit()) and _PAGE_NUMBER.sub("#", line) in running):
-                kept.append(line)
+                kept[number].append(line)
     return kept
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from longreach.sources.tables import SUFFIXES as TABLES
 from longreach.sources.tables import iter_rows
 
 #: Raised when the same file would give another text, so that the cache is not used.
-VERSION = 3
+VERSION = 4
 
 TEXT_COLUMN = {"text": ("content", "raw_content", "body", "document", "article", "passage", "page_content", "contents")}
 
@@ -37,6 +38,8 @@ class Parsed(NamedTuple):
     texts: list[tuple[str, str]]
     #: What of the file is missing from them.
     lost: str | None = None
+    #: For a file with pages, each page that has text: its number, and the offset at which its text starts.
+    pages: Sequence[tuple[int, int]] = ()
 
 
 def check_type(name: str, suffix: str) -> None:
@@ -47,10 +50,9 @@ def check_type(name: str, suffix: str) -> None:
 def parse(content: bytes, name: str, suffix: str) -> Parsed:
     if not content:
         raise FileError(name, "it is empty")
-    lost = None
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
-        text, lost = pdf_text(content, name)
-    elif suffix in (".docx", ".docm"):
+        return _paged(name, *pdf_text(content, name))
+    if suffix in (".docx", ".docm"):
         text = docx_text(content, name)
     elif suffix in TABLES:
         return _table(content, name)
@@ -60,7 +62,22 @@ def parse(content: bytes, name: str, suffix: str) -> Parsed:
         text = _unescaped(decode(content, name))
     if not text.strip():
         raise FileError(name, "it is empty" if not content.strip() else "it has no text")
-    return Parsed([("", clean(text).rstrip().lstrip("\n"))], lost)
+    return Parsed([("", clean(text).rstrip().lstrip("\n"))])
+
+
+def _paged(name: str, texts: list[str], lost: str | None = None) -> Parsed:
+    """Join the pages' texts, and record where each starts. A sentence that runs over a page break stays whole."""
+    pieces: list[str] = []
+    pages, size = [], 0
+    for number, text in enumerate((clean(text).strip() for text in texts), 1):
+        if text:
+            joint = "" if not pieces else " " if pieces[-1][-1].islower() and text[0].islower() else "\n\n"
+            pages.append((number, size + len(joint)))
+            pieces += [joint, text]
+            size += len(joint) + len(text)
+    if not pieces:
+        raise FileError(name, "it has no text")
+    return Parsed([("", "".join(pieces))], lost, pages)
 
 
 def _unescaped(text: str) -> str:

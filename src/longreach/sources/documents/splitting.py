@@ -2,6 +2,10 @@
 
 import math
 import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import itemgetter
 
 from longreach.tokens.cuts import sentence_cuts
 
@@ -15,13 +19,25 @@ _BOUNDARIES = (
 
 def split_text(text: str, size: int) -> list[str]:
     """Parts of at most `size` characters. Only white space is lost between them."""
-    parts, start = [], 0
+    return [text[start:end] for start, end in split_spans(text, size)]
+
+
+def split_spans(text: str, size: int) -> list[tuple[int, int]]:
+    """The start and end in `text` of each part that `split_text` gives."""
+    cuts, start = [0], 0
     while (left := len(text) - start) > size:
         even = left // math.ceil(left / size)
-        end = _boundary(text, start + even // 2, start + even, start + min(size, left - even // 2))
-        parts.append(text[start:end])
-        start = end
-    return [part.rstrip().lstrip("\n") for part in (*parts, text[start:]) if part.strip()]
+        start = _boundary(text, start + even // 2, start + even, start + min(size, left - even // 2))
+        cuts.append(start)
+    parts = ((start, text[start:end].rstrip()) for start, end in pairwise([*cuts, len(text)]))
+    return [(start + len(part) - len(part.lstrip("\n")), start + len(part)) for start, part in parts if part]
+
+
+def pages_within(pages: Sequence[tuple[int, int]], start: int, end: int) -> tuple[tuple[int, int], ...]:
+    """Select the pages, each a number and an offset, that have text in a span, and count their offsets from `start`."""
+    first = max(bisect_right(pages, start, key=itemgetter(1)) - 1, 0)
+    last = bisect_left(pages, end, key=itemgetter(1))
+    return tuple((number, max(offset - start, 0)) for number, offset in pages[first:last])
 
 
 def _boundary(text: str, low: int, ideal: int, high: int) -> int:
