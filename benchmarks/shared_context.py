@@ -41,7 +41,7 @@ def coverage(folder: Path) -> None:
     """The run's own trials and contexts, with scores drawn anew. `alike` is the correlation within a context."""
     with Store.read(folder) as store:
         trials = [trial for trial in store.trials.all() if trial.condition.layout == "depth:50%"]
-    contexts = {name: number for number, name in enumerate(dict.fromkeys(trial.cluster for trial in trials))}
+    contexts = {name: number for number, name in enumerate(dict.fromkeys(trial.shared_context for trial in trials))}
     rng = np.random.default_rng(0)
     for truth in (0.5, 0.9):
         for alike in (0.001, 0.3, 0.999):
@@ -49,7 +49,7 @@ def coverage(folder: Path) -> None:
             for _ in range(RUNS):
                 chances = rng.beta(truth * (1 / alike - 1), (1 - truth) * (1 / alike - 1), len(contexts))
                 for trial in trials:
-                    trial.score = float(rng.random() < chances[contexts[trial.cluster]])
+                    trial.score = float(rng.random() < chances[contexts[trial.shared_context]])
                 row = summarize_cell(*make_cells(trials).values())
                 held += row.low <= truth <= row.high
             print(

@@ -16,7 +16,7 @@ from longreach.cli.main import COMMANDS, make_app
 from longreach.fillers.base import fillers
 from longreach.models.base import providers
 from longreach.models.spec import ModelSpec
-from longreach.store.database import FORMAT
+from longreach.store.migrations import FORMAT
 from longreach.strategies.base import strategies
 from longreach.study.definition import shipped_studies
 from longreach.tasks.base import tasks

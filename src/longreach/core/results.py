@@ -1,9 +1,12 @@
 """Conditions and the results of trials: what the store keeps and analysis reads."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
+
+from longreach.core.problem import Problem
 
 Setting: TypeAlias = str | int | float | bool | None
 
@@ -58,7 +61,7 @@ class Trial:
     metrics: Mapping[str, float] = field(default_factory=dict)
     failure: str | None = None
     chance: float = 0.0
-    #: Trials of one cluster are not independent; None where the problem is its own cluster.
+    #: The problem's cluster, such as its document; None where the problem is its own cluster.
     cluster: str | None = None
     slices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: The size of the `direct` prompt, and the token offset of each piece of evidence in it.
@@ -78,3 +81,15 @@ class Trial:
     delivery_unchecked: bool = False
     #: Whether the prompt was longer than the window that the model was trained for.
     past_trained_window: bool = False
+    #: The name of the context that the trial shares with other problems' trials; None where it has its own.
+    shared_context: str | None = None
+    #: Identifies the problem by content, in any run. A question that is drawn again has the digest of its first draw.
+    #: Empty until the trial has been run.
+    problem_digest: str = ""
+
+
+def problem_digest(problem: Problem) -> str:
+    """Hash a problem's question, evidence and gold. Its number, cluster and slices, and file paths, play no part."""
+    # A task with no evidence builds its context from `data`. Other tasks keep their documents' paths there.
+    content = [problem.question, sorted(problem.evidence) or problem.data, sorted(problem.golds)]
+    return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=8).hexdigest()

@@ -1,53 +1,16 @@
 """The run's SQLite file: its format, its lock, and what its failures mean to a user."""
 
 import sqlite3
+import zlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from longreach.core.errors import InputError, RunStopped
+from longreach.store.migrations import FORMAT, migrate
 
 FILE = "run.db"
-
-# Entry n takes a run from format n to format n + 1. A released entry is never edited.
-MIGRATIONS = [
-    """
-    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE sources (id INTEGER PRIMARY KEY, digest TEXT UNIQUE NOT NULL, text BLOB NOT NULL);
-    CREATE TABLE requests (id INTEGER PRIMARY KEY, digest BLOB UNIQUE NOT NULL, body BLOB NOT NULL);
-    CREATE TABLE setups (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL);
-    CREATE TABLE conditions (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, setup INTEGER NOT NULL);
-    CREATE TABLE problems (
-        setup INTEGER NOT NULL, number INTEGER NOT NULL, chance REAL NOT NULL, cluster TEXT, slices TEXT,
-        body BLOB NOT NULL, PRIMARY KEY (setup, number)
-    ) WITHOUT ROWID;
-    CREATE TABLE trials (
-        id INTEGER PRIMARY KEY, condition INTEGER NOT NULL, problem INTEGER NOT NULL,
-        status TEXT NOT NULL DEFAULT 'pending', reason TEXT, score REAL, metrics TEXT, failure TEXT, cluster TEXT,
-        prompt_tokens INTEGER, characters INTEGER, positions TEXT,
-        calls INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
-        output_tokens INTEGER NOT NULL DEFAULT 0, cached_tokens INTEGER NOT NULL DEFAULT 0, cost REAL,
-        seconds REAL NOT NULL DEFAULT 0,
-        request INTEGER, pieces TEXT, strategy_metrics TEXT, finished INTEGER, answer TEXT, response TEXT,
-        UNIQUE (condition, problem)
-    );
-    CREATE TABLE calls (
-        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, step INTEGER NOT NULL, request INTEGER NOT NULL,
-        role TEXT NOT NULL, model TEXT NOT NULL, replay INTEGER NOT NULL, tokens INTEGER NOT NULL, cost REAL, reply TEXT
-    );
-    CREATE INDEX calls_by_scope ON calls (scope, step, request);
-    CREATE TABLE verdicts (
-        trial INTEGER NOT NULL, judge TEXT NOT NULL, score REAL, reason TEXT, PRIMARY KEY (trial, judge)
-    ) WITHOUT ROWID;
-    """,
-    """
-    ALTER TABLE trials ADD COLUMN served_by TEXT;
-    ALTER TABLE trials ADD COLUMN delivery_unchecked INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE trials ADD COLUMN past_trained_window INTEGER NOT NULL DEFAULT 0;
-    """,
-]
-FORMAT = len(MIGRATIONS)
 _MOST_IDS = 8192
 
 
@@ -166,8 +129,11 @@ class Database:
 
     def _migrate(self) -> None:
         for version in range(self._format(), FORMAT):
-            with self._explained:
-                self._connection.executescript(f"BEGIN;{MIGRATIONS[version]}PRAGMA user_version = {version + 1};COMMIT")
+            try:
+                with self.transaction():
+                    migrate(self._connection, version)
+            except (zlib.error, ValueError) as error:
+                raise damaged(self.folder, error) from None
 
     def _copy(self) -> "Database":
         copy = Database(sqlite3.connect(":memory:", isolation_level=None), self.folder)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from longreach.core.problem import Problem
-from longreach.core.results import Condition
+from longreach.core.results import Condition, problem_digest
 from longreach.store.database import Database
 from longreach.store.packing import pack, to_json, unpack
 
@@ -37,8 +37,9 @@ class Problems:
         setup = self.setup(condition)
         if not self._db.row("SELECT 1 FROM problems WHERE setup = ? AND number = ?", setup, number):
             self._db.execute(
-                "INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?)",
                 *(setup, number, problem.chance, problem.cluster, to_json(problem.slices), pack(vars(problem))),
+                problem_digest(problem),
             )
 
     def get(self, condition: Condition, number: int) -> Problem | None:

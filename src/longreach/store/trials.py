@@ -23,12 +23,12 @@ _FROM = (
 )
 _LIGHT = (
     "t.id, t.condition, t.problem, status, reason, score, metrics, failure, coalesce(chance, 0), "
-    "coalesce(t.cluster, p.cluster), slices, prompt_tokens, characters, positions, "
+    "cluster, slices, prompt_tokens, characters, positions, "
     "calls, input_tokens, output_tokens, cached_tokens, cost, seconds, served_by, delivery_unchecked, "
-    "past_trained_window"
+    "past_trained_window, shared_context, coalesce(digest, '')"
 )
 _PLAIN = (
-    *("status", "reason", "score", "failure", "cluster", "prompt_tokens", "characters"),
+    *("status", "reason", "score", "failure", "shared_context", "prompt_tokens", "characters"),
     *("calls", "input_tokens", "output_tokens", "cached_tokens", "cost", "seconds"),
     *("served_by", "delivery_unchecked", "past_trained_window"),
 )

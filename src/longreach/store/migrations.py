@@ -1,0 +1,81 @@
+"""The steps that take a run's SQLite file from each format to the next."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Callable
+from typing import TypeAlias
+
+from longreach.core.problem import Problem
+from longreach.core.results import problem_digest
+
+#: SQL statements separated by semicolons, or a function. A step neither begins nor ends a transaction.
+Step: TypeAlias = str | Callable[[sqlite3.Connection], None]
+
+_TABLES = """
+    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE sources (id INTEGER PRIMARY KEY, digest TEXT UNIQUE NOT NULL, text BLOB NOT NULL);
+    CREATE TABLE requests (id INTEGER PRIMARY KEY, digest BLOB UNIQUE NOT NULL, body BLOB NOT NULL);
+    CREATE TABLE setups (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL);
+    CREATE TABLE conditions (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, setup INTEGER NOT NULL);
+    CREATE TABLE problems (
+        setup INTEGER NOT NULL, number INTEGER NOT NULL, chance REAL NOT NULL, cluster TEXT, slices TEXT,
+        body BLOB NOT NULL, PRIMARY KEY (setup, number)
+    ) WITHOUT ROWID;
+    CREATE TABLE trials (
+        id INTEGER PRIMARY KEY, condition INTEGER NOT NULL, problem INTEGER NOT NULL,
+        status TEXT NOT NULL DEFAULT 'pending', reason TEXT, score REAL, metrics TEXT, failure TEXT, cluster TEXT,
+        prompt_tokens INTEGER, characters INTEGER, positions TEXT,
+        calls INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
+        output_tokens INTEGER NOT NULL DEFAULT 0, cached_tokens INTEGER NOT NULL DEFAULT 0, cost REAL,
+        seconds REAL NOT NULL DEFAULT 0,
+        request INTEGER, pieces TEXT, strategy_metrics TEXT, finished INTEGER, answer TEXT, response TEXT,
+        UNIQUE (condition, problem)
+    );
+    CREATE TABLE calls (
+        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, step INTEGER NOT NULL, request INTEGER NOT NULL,
+        role TEXT NOT NULL, model TEXT NOT NULL, replay INTEGER NOT NULL, tokens INTEGER NOT NULL, cost REAL, reply TEXT
+    );
+    CREATE INDEX calls_by_scope ON calls (scope, step, request);
+    CREATE TABLE verdicts (
+        trial INTEGER NOT NULL, judge TEXT NOT NULL, score REAL, reason TEXT, PRIMARY KEY (trial, judge)
+    ) WITHOUT ROWID;
+    """
+
+# Format 1 kept the name of a trial's shared context in `cluster`, and a rescore copied the problem's cluster there too.
+_FORMAT_2_COLUMNS = """
+    ALTER TABLE trials ADD COLUMN served_by TEXT;
+    ALTER TABLE trials ADD COLUMN delivery_unchecked INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE trials ADD COLUMN past_trained_window INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE trials RENAME COLUMN cluster TO shared_context;
+    UPDATE trials SET shared_context = NULL WHERE shared_context NOT GLOB 'context [0-9]*.[0-9]*';
+    ALTER TABLE problems ADD COLUMN digest TEXT;
+    """
+
+
+def _add_problem_digests(connection: sqlite3.Connection) -> None:
+    digests = [
+        (problem_digest(Problem(**json.loads(zlib.decompress(body)))), setup, number)
+        for setup, number, body in connection.execute("SELECT setup, number, body FROM problems")
+    ]
+    connection.executemany("UPDATE problems SET digest = ? WHERE setup = ? AND number = ?", digests)
+
+
+#: Entry n takes a run from format n to format n + 1. A released entry is never edited.
+MIGRATIONS: list[tuple[Step, ...]] = [
+    (_TABLES,),
+    (_FORMAT_2_COLUMNS, _add_problem_digests),
+]
+FORMAT = len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection, version: int) -> None:
+    """Take a run from format `version` to the next, within the caller's transaction."""
+    for step in MIGRATIONS[version]:
+        if isinstance(step, str):
+            # `executescript` would commit the caller's transaction.
+            for statement in step.split(";"):
+                connection.execute(statement)
+        else:
+            step(connection)
+    connection.execute(f"PRAGMA user_version = {version + 1}")
