@@ -130,6 +130,12 @@ def test_output_spent_on_thinking_is_not_an_answer(service):
     assert any("thinking_tokens" in note for note in reply.notes)
 
 
+def test_an_empty_reply_comes_back_with_its_usage(service):
+    service.script = [Said(text=""), Said(text=None)]
+    for reply in (service.ask(), service.ask()):
+        assert (reply.text, reply.finished, reply.failure, reply.usage.prompt) == ("", True, None, 100)
+
+
 def test_a_filter_is_blocked_and_keeps_its_word(service):
     service.script = [service.error(400, "Your prompt was flagged.", "invalid_prompt")]
     assert service.ask().failure == "blocked"
@@ -328,7 +334,7 @@ def test_another_model_is_recorded_and_noted(service):
     service.script = [Said(model="m-2026-01-31"), Said(model="m-mini")]
     dated, other = service.ask(), service.ask()
     assert not any("m-2026" in note for note in dated.notes)
-    assert other.model == "m-mini"
+    assert (dated.model, other.model) == ("m-2026-01-31", "m-mini")
     assert any("m-mini" in note for note in other.notes)
 
 

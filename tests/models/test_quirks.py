@@ -11,6 +11,7 @@ from longreach.core.calls import Usage
 from longreach.core.errors import InputError
 from longreach.models.base import CallError
 from longreach.models.providers.openai import OpenAIChat
+from longreach.models.templates import PROBE
 
 SHARED = replace(QUESTION, prompt=("A document. ", "A question?"), shared_prefix=len("A document. "))
 
@@ -160,6 +161,61 @@ def test_chat_streams():
         assert service.calls[0].body["stream_options"] == {"include_usage": True}
         assert service.ask().failure == "overflow"
         assert kind_of_error(service, events(*start)) == "transient"
+
+
+def test_a_streams_content_may_be_parts_and_its_host_is_kept():
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    pieces = ([thought], [{"type": "text", "text": "48"}], "21", None)
+    start = [{"model": "m-0528", "provider": "Groq", "choices": [{"delta": {"content": piece}}]} for piece in pieces]
+    with Chat() as service:
+        service.script = [events(*start, {"choices": [{"delta": {}, "finish_reason": "stop"}]})]
+        reply = service.ask(params={"stream": True})
+    assert (reply.text, reply.thinking, reply.model, reply.host) == ("4821", "Hm.", "m-0528", "Groq")
+
+
+@pytest.mark.parametrize("kind", [Chat, Responses, Anthropic])
+def test_a_gateway_tells_who_answered(kind):
+    fallback = {"X-LiteLLM-Attempted-Fallbacks": "1", "x-litellm-model-group": "spare", "x-litellm-model-name": "small"}
+    with kind() as service:
+        body = service.say(Said())
+        service.script = [Answer(body | {"provider": "Groq"}), Answer(body, headers=fallback), Answer(body)]
+        answered = [(reply.model, reply.host) for reply in (service.ask(), service.ask(), service.ask())]
+    assert answered == [("m", "Groq"), ("small", "fallback spare"), ("m", "")]
+
+
+def test_the_trained_window_is_told_apart_from_the_served_one():
+    with LlamaCpp() as llama, Ollama() as ollama, VLLM() as vllm:
+        assert llama.info().trained_window == 4 * WINDOW
+        assert ollama.info(context_window=3000).trained_window == WINDOW
+        assert vllm.info().trained_window is None
+
+
+def ending_its_template(service, ending):
+    routes = service.others() | {
+        "/apply-template": {"prompt": f"Use <think>. {PROBE}<|assistant|>{ending}"},
+        "/tokenize": {"tokens": [1, 2]},
+        "/detokenize": {"prompt": f"Use <think>. {PROBE}<|assistant|>{ending}"},
+        "/api/show": {"template": "{{ if .Prompt }}<|assistant|>" + ending + "{{ end }}"},
+    }
+    service.others = lambda: routes
+
+
+@pytest.mark.parametrize("kind", [LlamaCpp, VLLM, Ollama])
+def test_a_reply_that_begins_inside_the_templates_thinking_is_thinking(kind):
+    with kind() as service:
+        ending_its_template(service, "<think>\n")
+        service.script = [Said("It may be 4821", finish="limit"), Said("Perhaps 4821."), Said("Hm.</think>\n7")]
+        replies = [service.ask() for _ in range(3)]
+        assert [(r.text, r.thinking) for r in replies] == [("", "It may be 4821"), ("", "Perhaps 4821."), ("7", "Hm.")]
+        assert service.info().thinking_tokens > 0
+
+        async def parsed(model):
+            return [(await model.complete(QUESTION)).text for _ in range(2)]
+
+        service.script = [Said("7", thinking="Hm."), Said("8")]
+        assert service.use(parsed) == ["7", "8"]
+        ending_its_template(service, "<think>\n\n</think>\n")
+        assert service.ask().text == "4821"
 
 
 def test_responses_streams_and_is_told_not_to_cut_or_store():

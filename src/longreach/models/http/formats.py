@@ -1,5 +1,6 @@
 """Small steps that the services' formats have in common."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,44 @@ def ended(reply: Reply, raw: str | None, *, done: str, limit: str, blocked: str)
     if not raw:
         raise CallError("transient", "The reply ended without a finish reason, so it may be a fragment.", billable=True)
     return replace(reply, failure="error", reason=f"The reply ended for an unknown reason: {raw}.")
+
+
+def read_content(message: dict[str, Any]) -> tuple[str, str]:
+    """Read the answer and the thinking from a chat message or a stream's delta. Content may be a list of parts."""
+    content = message.get("content") or ""
+    thinking = message.get("reasoning_content") or message.get("reasoning") or ""
+    if not isinstance(content, list):
+        return content, thinking
+    text = ""
+    for part in content:
+        if isinstance(part, str):
+            text += part
+        elif part.get("type") in ("thinking", "reasoning") or part.get("thought"):
+            thinking += _words(part.get("thinking") or part.get("summary") or part.get("text"))
+        elif part.get("type", "text") in ("text", "output_text"):
+            text += part["text"]
+    return text, thinking
+
+
+def read_host(data: dict[str, Any]) -> str:
+    """Read the name of the host that a router passed the call to."""
+    return data["provider"] if isinstance(data.get("provider"), str) else ""
+
+
+def answered_by(reply: Reply, headers: Mapping[str, str]) -> tuple[str, str]:
+    """Name the model and the host that answered. Some gateways tell them only in the response's headers.
+
+    LiteLLM's proxy puts the requested alias in the body even when a fallback answered.
+    """
+    told = {name.lower(): value for name, value in headers.items() if name[:2] in ("x-", "X-")}
+    host = reply.host or told.get("x-inference-provider", "")
+    if told.get("x-litellm-attempted-fallbacks", "0") != "0":
+        host = f"fallback {told.get('x-litellm-model-group', '')}".strip()
+    return told.get("x-litellm-model-name") or reply.model, host
+
+
+def _words(pieces: Any) -> str:
+    return "".join(piece.get("text", "") for piece in pieces) if isinstance(pieces, list) else pieces or ""
 
 
 def split_shared(request: Request) -> tuple[str, str]:

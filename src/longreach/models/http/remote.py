@@ -3,6 +3,7 @@
 import asyncio
 import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -12,9 +13,11 @@ from longreach.core.errors import InputError
 from longreach.models.base import Allowance, CallError, Model, ModelInfo
 from longreach.models.http.endpoint import Endpoint, Service, locate
 from longreach.models.http.faults import Rejected, outcome
+from longreach.models.http.formats import answered_by
 from longreach.models.http.parts import PARTS, Parts, named_in, wanted
 from longreach.models.http.transport import Json, Transport, Unreachable
 from longreach.models.spec import ModelSpec
+from longreach.models.templates import begun_in_thinking
 
 _PASSING = (429, 500, 502, 503, 504, 529)
 _LOOKUP_SECONDS = 60.0
@@ -40,6 +43,9 @@ class Remote(Model):
         #: Parts that this model is known not to take.
         self.refused: set[str] = set()
         self.info = ModelInfo()
+        #: Whether the server's chat template ends inside a block of thinking.
+        self.opens_thinking = False
+        self._separates_thinking = False
         self._transport: Transport | None = None
         self._call_transport: Transport | None = None
 
@@ -103,7 +109,8 @@ class Remote(Model):
         while True:
             parts = self.parts(request)
             try:
-                return self.reply(await self.call_transport.json(self.path, self.body(request, parts)), request, parts)
+                data = await self.call_transport.json(self.path, self.body(request, parts))
+                return self.reply(data, request, parts, self.call_transport.headers)
             except Rejected as error:
                 rejected = error
             # Outside the handler, so that no traceback chains to an error that may hold the key.
@@ -123,7 +130,7 @@ class Remote(Model):
 
     def parts(self, request: Request) -> Parts:
         parts = wanted(request, self.spec) - self.refused
-        return parts - {"prefill"} if "schema" in parts else parts
+        return parts - {"prefill"} if "schema" in parts or self.opens_thinking else parts
 
     def body(self, request: Request, parts: Parts) -> Json:
         if request.system and "system" not in parts:
@@ -139,16 +146,19 @@ class Remote(Model):
         )
         return _merged(self.write(sent, parts), self.spec.params)
 
-    def reply(self, data: Any, request: Request, parts: Parts) -> Reply:
-        """The service's response as a reply, with what was left out of its request noted."""
+    def reply(self, data: Any, request: Request, parts: Parts, headers: Mapping[str, str] = {}) -> Reply:
+        """Turn the service's response into a reply, noting what was left out of its request."""
         if isinstance(data, dict) and data.get("error"):
             raise Rejected(200, {"error": data["error"]})
         try:
             reply = self.read(data)
             if not (isinstance(reply.text, str) and isinstance(reply.thinking, str)):
                 raise TypeError
+            self._separates_thinking |= bool(reply.thinking)
+            if self.opens_thinking and not reply.thinking and not (self._separates_thinking and reply.finished):
+                reply = begun_in_thinking(reply)
             text, thinking = map(self.endpoint.scrub_reply, (reply.text, reply.thinking))
-            served = self.endpoint.scrub(reply.model)
+            served, host = map(self.endpoint.scrub, answered_by(reply, headers))
         except (LookupError, TypeError, AttributeError, ValueError):
             raise CallError("transient", f"{self.endpoint.url} sent no answer.", billable=True) from None
         if "prefill" in parts and not reply.failure and not text.startswith(request.prefill.rstrip()):
@@ -165,6 +175,7 @@ class Remote(Model):
             text=text,
             thinking=thinking,
             model=served,
+            host=host,
             reason=reply.reason and self.endpoint.scrub(reply.reason),
             notes=(*reply.notes, *(f"the model {note}." for note in notes)),
         )

@@ -2,6 +2,7 @@
 
 from longreach.models.base import CallError
 from longreach.models.http.faults import Rejected
+from longreach.models.http.formats import read_content
 from longreach.models.http.transport import Json
 
 
@@ -10,17 +11,18 @@ def _cut_short() -> CallError:
 
 
 def fold_chat(events: list[Json]) -> Json:
-    message: dict[str, str] = {}
+    message = dict.fromkeys(("content", "reasoning", "refusal"), "")
     folded: Json = {}
     finish = None
     for event in events:
         if event.get("error"):
             raise Rejected(200, event)
-        folded |= {key: event[key] for key in ("model", "usage") if event.get(key)}
+        folded |= {key: event[key] for key in ("model", "provider", "service_tier", "usage") if event.get(key)}
         for choice in (event.get("choices") or [])[:1]:
             finish = choice.get("finish_reason") or finish
-            for key in ("content", "reasoning", "reasoning_content", "refusal"):
-                message[key] = message.get(key, "") + ((choice.get("delta") or {}).get(key) or "")
+            delta = choice.get("delta") or {}
+            for key, piece in zip(message, (*read_content(delta), delta.get("refusal") or ""), strict=True):
+                message[key] += piece
     if finish is None:
         raise _cut_short()
     return folded | {"choices": [{"message": message, "finish_reason": finish}]}

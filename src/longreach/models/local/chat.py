@@ -10,6 +10,7 @@ from jinja2 import TemplateError
 from longreach.core.errors import InputError
 from longreach.models.local.files import Checkpoint, first_line, import_transformers
 from longreach.models.local.options import Options
+from longreach.models.templates import PROBE, opens_thinking
 
 #: For base models: the texts one after another, and a cue to answer.
 PLAIN_TEMPLATE = (
@@ -20,6 +21,7 @@ PLAIN_TEMPLATE = (
 )
 # Unicode keeps noncharacters for a program's own use. This one breaks up special tokens in a user's text.
 _GUARD = "\ufdd0\ufdef"
+_THINKING_TOKEN = re.compile(r"think|thought|reasoning|channel", re.IGNORECASE)
 
 Messages = Sequence[Mapping[str, str]]
 
@@ -44,8 +46,9 @@ class Chat:
         self._takes_system = self._shows_system()
         self.end_of_text: int | None = self._tokenizer.eos_token_id
         #: Whether the prompt ends inside a block of thinking, which the reply then closes.
-        self.opens_thinking = self._render([{"role": "user", "content": "x"}], True).rstrip().endswith("<think>")
-        self.thinks = "<think>" in self._template and self._variables.get("enable_thinking") is not False
+        self.opens_thinking = opens_thinking(self._render([{"role": "user", "content": PROBE}], True))
+        can_think = "<think>" in self._template and self._variables.get("enable_thinking") is not False
+        self.thinks = self.opens_thinking or can_think
         self.notes: tuple[str, ...] = ()
         if self._template is PLAIN_TEMPLATE:
             self.notes = (
@@ -75,8 +78,12 @@ class Chat:
         return prompt, answer if self.end_of_text is None else [*answer, self.end_of_text]
 
     def decode(self, prompt: Sequence[int], reply: Sequence[int]) -> str:
-        """Decoded after the prompt's end, since some tokenizers drop a leading space."""
-        settings: dict[str, Any] = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        """Decode a reply after the prompt's end, since some tokenizers drop a leading space.
+
+        Special tokens are kept in a reply that marks its thinking with them, so that the thinking can be set aside.
+        """
+        marked = any(_THINKING_TOKEN.search(self._special.get(token, "")) for token in reply)
+        settings: dict[str, Any] = {"skip_special_tokens": not marked, "clean_up_tokenization_spaces": False}
         tail = list(prompt[-8:])
         with self._lock:
             before: str = self._tokenizer.decode(tail, **settings)

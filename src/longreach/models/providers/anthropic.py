@@ -7,7 +7,7 @@ from typing import Any
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import ModelInfo, provider
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, split_shared, whole
+from longreach.models.http.formats import ended, read_host, split_shared, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.streams import fold_messages
@@ -110,12 +110,13 @@ class Anthropic(Remote):
     def read(self, data: Any) -> Reply:
         if isinstance(data, list):
             data = fold_messages(data)
-        blocks = data["content"]
+        blocks = data["content"] or []
         reply = Reply(
-            text="".join(block["text"] for block in blocks if block["type"] == "text"),
+            text="".join(block["text"] or "" for block in blocks if block["type"] == "text"),
             thinking="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
             usage=_usage(data.get("usage") or {}),
             model=data.get("model") or "",
+            host=read_host(data),
         )
         stop = data.get("stop_reason")
         if stop == "model_context_window_exceeded":

@@ -91,7 +91,7 @@ class Google(Remote):
         parts = (candidate.get("content") or {}).get("parts") or []
         reply = replace(
             reply,
-            text="".join(part.get("text", "") for part in parts if not part.get("thought")),
+            text="".join(part.get("text") or "" for part in parts if not part.get("thought")),
             thinking="".join(part.get("text", "") for part in parts if part.get("thought")),
         )
         finish = candidate.get("finishReason")

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from longreach.core.calls import Reply, Request, Usage
@@ -10,6 +11,8 @@ from longreach.core.validation import validate
 from longreach.models.base import CallError, Model, ModelInfo, provider
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
+from longreach.models.templates import begun_in_thinking
+from longreach.scoring.thinking import split_thinking
 
 if TYPE_CHECKING:
     from longreach.models.local.job import Job
@@ -49,6 +52,7 @@ class HuggingFace(Model):
             self._thinking = min(THINKING_TOKENS, (self._window or 4 * THINKING_TOKENS) // 4)
         return ModelInfo(
             window=self._checkpoint.window,
+            trained_window=self._checkpoint.window,
             tokenizer=self._checkpoint.tokenizer,
             thinking_tokens=self._thinking,
             concurrency=16 if can_pack(self._checkpoint.config) else 1,
@@ -95,13 +99,8 @@ class HuggingFace(Model):
 
     def _reply(self, request: Request, job: "Job") -> Reply:
         text = self._prefill(request) + self._chat.decode(job.prompt, job.reply[:-1] if job.finished else job.reply)
-        thinking = ""
-        if self._chat.opens_thinking or text.lstrip().startswith("<think>"):
-            thinking, _, text = text.lstrip().removeprefix("<think>").partition("</think>")
-            text = text.lstrip()
-        return Reply(
+        reply = Reply(
             text=text,
-            thinking=thinking.strip(),
             finished=job.finished,
             usage=Usage(prompt=len(job.prompt), output=len(job.reply), cache_read=job.cached),
             model=self.spec.name,
@@ -109,3 +108,7 @@ class HuggingFace(Model):
             seconds=time.monotonic() - job.started,
             cost=0.0,
         )
+        if self._chat.opens_thinking:
+            return begun_in_thinking(reply)
+        answer, thinking = split_thinking(text)
+        return replace(reply, text=answer, thinking=thinking)

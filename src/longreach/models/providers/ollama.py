@@ -18,6 +18,8 @@ _REMEDY = (
     "This Ollama ignores `truncate: false`: upgrade it, or give --context-window the size that it really loads "
     "(see `ollama ps`)."
 )
+# A Go template whose last words open a block of thinking.
+_ENDS_IN_THINKING = re.compile(r"<think>\s*(\{\{-? *end *-?\}\}\s*)*$")
 
 
 @provider("ollama")
@@ -51,11 +53,15 @@ class Ollama(Remote):
                 f"of {self._fixed_size:,}. Ask for a window of {trained:,} or less."
             )
         window = self._fixed_size or trained
+        # Ollama returns the thinking apart only for a model that it lists as able to think.
+        thinks = "thinking" in (card.get("capabilities") or ())
+        self.opens_thinking = not thinks and bool(_ENDS_IN_THINKING.search(str(card.get("template"))))
         listed = (await self.lookup("/api/tags")).get("models") or []
         names = (self.spec.name, f"{self.spec.name}:latest")
         return ModelInfo(
             window=window,
-            thinking_tokens=self.thinking_room("thinking" in (card.get("capabilities") or ()), window),
+            trained_window=trained,
+            thinking_tokens=self.thinking_room(thinks or self.opens_thinking, window),
             concurrency=1,
             truncation_remedy=_REMEDY,
             revision=next((entry.get("digest") for entry in listed if entry.get("name") in names), None),
@@ -99,7 +105,7 @@ class Ollama(Remote):
 
     def read(self, data: Any) -> Reply:
         message = data["message"]
-        reply = Reply(text=message["content"], thinking=message.get("thinking") or "", model=data.get("model") or "")
+        reply = Reply(message.get("content") or "", message.get("thinking") or "", model=data.get("model") or "")
         usage = Usage(whole(data.get("prompt_eval_count")) or None, whole(data.get("eval_count")))
         finish = (data.get("done_reason") or "stop") if data.get("done") else None
         return ended(replace(reply, usage=usage), finish, done="stop", limit="length", blocked="")

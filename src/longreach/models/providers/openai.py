@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import CallError, ModelInfo, provider
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, split_shared, whole
+from longreach.models.http.formats import ended, read_content, read_host, split_shared, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote, bare_name
 from longreach.models.http.streams import fold_chat
 from longreach.models.http.transport import ClientTransport, Json, PlainTransport, Transport, transport_options
 from longreach.models.prices import listed_window
+from longreach.models.templates import PROBE, opens_thinking
 
 # Models that think unasked. Any other gets room for it from `effort` or `thinking_tokens`.
 _THINKS = re.compile(
@@ -105,7 +106,13 @@ class OpenAIChat(Remote):
             card = self.card([card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else [])
             self.server = self.server or str(card.get("owned_by", ""))
             window = await self.window(card)
-            info = replace(self.known(), window=window, thinking_tokens=self.thinking_room(self.thinks, window))
+            self.opens_thinking = opens_thinking(await self.rendered_probe())
+            info = replace(
+                self.known(),
+                window=window,
+                trained_window=whole((card.get("meta") or {}).get("n_ctx_train")) or None,
+                thinking_tokens=self.thinking_room(self.thinks or self.opens_thinking, window),
+            )
             # Where the name is only a label, a run must not go on with whatever is loaded under it next.
             if isinstance(loaded := card.get("id"), str) and bare_name(loaded) != bare_name(self.spec.name):
                 info = replace(info, revision=self.endpoint.scrub(loaded))
@@ -129,6 +136,23 @@ class OpenAIChat(Remote):
             props = await self.lookup(f"{self.root}/props")
             return whole((props.get("default_generation_settings") or {}).get("n_ctx")) or None
         return next(filter(None, (whole(card.get(name)) for name in _WINDOW_FIELDS)), None)
+
+    async def rendered_probe(self) -> str:
+        """Have the server apply its chat template to a short message. Returns "" where the server cannot."""
+        if self.server not in ("llamacpp", "vllm"):
+            return ""
+        probe = Request((PROBE,), max_tokens=1)
+        fields = ("model", "messages", "chat_template_kwargs", "reasoning_effort")
+        body = {key: value for key, value in self.body(probe, self.parts(probe)).items() if key in fields}
+        if self.server == "llamacpp":
+            return str((await self.lookup(f"{self.root}/apply-template", body)).get("prompt", ""))
+        if self.spec.effort == "none":  # vLLM passes the effort to the template in a call, but not in this route.
+            body["chat_template_kwargs"] = {"enable_thinking": False} | body.get("chat_template_kwargs", {})
+        tokens = (await self.lookup(f"{self.root}/tokenize", body)).get("tokens")
+        text = (
+            await self.lookup(f"{self.root}/detokenize", {"model": self.spec.name, "tokens": tokens}) if tokens else {}
+        )
+        return str(text.get("prompt", ""))
 
     def write(self, request: Request, parts: Parts) -> Json:
         messages: list[Json] = [*request.messages()]
@@ -166,17 +190,13 @@ class OpenAIChat(Remote):
             data = fold_chat(data)
         choice = data["choices"][0]
         message = choice.get("message") or {}
-        text = message.get("content") or ""
-        thinking = message.get("reasoning_content") or message.get("reasoning") or ""
-        if isinstance(text, list):  # Mistral's reasoning models answer in parts.
-            thinking += "".join(piece.get("text", "") for part in text for piece in part.get("thinking", ()))
-            text = "".join(part["text"] for part in text if part["type"] == "text")
+        text, thinking = read_content(message)
         usage = read_usage(data.get("usage"), "prompt_tokens", "completion_tokens")
-        reply = Reply(text=text, thinking=thinking, usage=usage, model=data.get("model") or "")
+        reply = Reply(text=text, thinking=thinking, usage=usage, model=data.get("model") or "", host=read_host(data))
         if message.get("refusal"):
             return replace(reply, failure="blocked", reason=f"The service refused: {message['refusal']}")
         # Some servers give no reason, and a response that parses has arrived whole.
-        finish = choice.get("finish_reason") or ("stop" if text else None)
+        finish = choice.get("finish_reason") or ("stop" if message else None)
         if finish in ("abort", "error"):
             raise CallError("transient", f"The server gave up on the reply: {finish}.")
         return ended(

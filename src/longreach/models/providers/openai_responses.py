@@ -6,7 +6,7 @@ from typing import Any
 from longreach.core.calls import Reply, Request
 from longreach.models.base import CallError, ModelInfo, provider
 from longreach.models.http.faults import Rejected
-from longreach.models.http.formats import ended, whole
+from longreach.models.http.formats import ended, read_host, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.streams import fold_responses
 from longreach.models.http.transport import Json
@@ -24,6 +24,9 @@ class OpenAIResponses(OpenAIChat):
     async def inquire(self) -> ModelInfo:
         self.refused |= {"prefill", "seed"}
         return await super().inquire()
+
+    async def rendered_probe(self) -> str:
+        return ""  # This API returns thinking apart from the answer.
 
     async def count(self, request: Request) -> int | None:
         fields = "model input instructions text reasoning"
@@ -57,16 +60,17 @@ class OpenAIResponses(OpenAIChat):
             if data.get("error"):
                 raise Rejected(200, data["error"])
             raise CallError("transient", f"The response was left {data['status']}.")
-        items = data["output"]
-        said = [part for item in items if item["type"] == "message" for part in item["content"]]
+        items = data["output"] or []
+        said = [part for item in items if item["type"] == "message" for part in item["content"] or []]
         thought = [
             part for item in items if item["type"] == "reasoning" for part in item.get("content") or item["summary"]
         ]
         reply = Reply(
-            text="".join(part["text"] for part in said if part["type"] == "output_text"),
+            text="".join(part["text"] or "" for part in said if part["type"] == "output_text"),
             thinking="\n\n".join(part["text"] for part in thought),
             usage=read_usage(data.get("usage"), "input_tokens", "output_tokens"),
             model=data.get("model") or "",
+            host=read_host(data),
         )
         if refusal := next((part["refusal"] for part in said if part["type"] == "refusal"), None):
             return replace(reply, failure="blocked", reason=f"The service refused: {refusal}")
