@@ -129,3 +129,10 @@ class BarOptions:
         check_bar(self.share, self.absolute)
         if self.min_reach:
             parse_tokens(self.min_reach)
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class GateOptions(BarOptions):
+    reuse: bool = False
+    "Let --min-reach pass on replies that an earlier command stored in the run's folder."

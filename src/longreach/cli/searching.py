@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
-from longreach.cli.options import BarOptions
+from longreach.cli.options import GateOptions
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class SearchOptions(BarOptions):
+class SearchOptions(GateOptions):
     precision: float = 2.0
     "Stop a search when its bounds are within this factor of each other (2 by default)."
     max_length: str | None = None

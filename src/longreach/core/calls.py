@@ -46,6 +46,8 @@ class Request:
     seed: int = 0
     tokens: int = 0
     shared_prefix: int = 0
+    #: Set by the engine: output tokens allowed on top of `max_tokens`, for a model that was seen to think.
+    thinking_tokens: int = 0
 
     @property
     def content(self) -> str:
@@ -78,6 +80,10 @@ class Usage:
     output: int | None = None
     cache_read: int = 0
     cache_write: int = 0
+    #: The part of `output` that was thinking, where the service reports it.
+    reasoning: int = 0
+    #: The price tier that the service says it billed, such as "priority", "fast" or "flex".
+    tier: str = ""
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,8 @@ class Reply:
     seconds: float = 0.0
     #: US dollars; None where the price is unknown.
     cost: float | None = None
+    #: Whether a failure that came without token counts may still have been billed.
+    billable: bool = False
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
 from longreach.scoring.judge import RULES
 from longreach.store.database import is_run
+from longreach.store.last_command import record_command
 from longreach.store.run import Store
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
@@ -230,6 +231,7 @@ class Session:
         store.set_note("version", version("longreach"))
         stored = study.model_dump(mode="json", exclude_unset=True)
         store.set_note("studies", [*(s for s in store.note("studies", []) if not _covers(stored, s)), stored])
+        record_command(store, self.conditions)
 
     def _charge_unpriced(self) -> None:
         """Earlier calls of unknown cost count in a budget of money for the most that they can have cost."""

@@ -83,7 +83,7 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     transcript: list[Exchange] = []
     slot = context.shared_context(trial)
     shared = slot is not None and len(slot.members) > 1
-    trial.cluster = slot.name if slot and shared else None
+    trial.shared_context = slot.name if slot and shared else None
     steps = marked(context.strategy.answer(context.inquiry(trial, prompt)), request, shared)
     scope = trial_scope(trial.id)
     outcome = await driver.drive(steps, scope, {"subject": target}, seed=trial.problem, transcript=transcript)

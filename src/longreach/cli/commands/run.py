@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from longreach.cli.options import BarOptions, GridOptions
+from longreach.cli.options import GateOptions, GridOptions
 
 
 def run(
@@ -19,7 +19,7 @@ def run(
     batch: bool = False,
     share_context: bool = False,
     ray: Annotated[list[str] | None, Parameter(consume_multiple=(0, 1))] = None,
-    bar: BarOptions | None = None,
+    bar: GateOptions | None = None,
 ) -> int:
     """Run a task or a study. The same command again does only what is missing.
 
@@ -47,7 +47,7 @@ def run(
     from longreach.cli.progress import Display
     from longreach.workflows.run import estimate_study, run_study
 
-    (bar or BarOptions()).check()
+    (bar or GateOptions()).check()
     study = (options or GridOptions()).study(task)
     study = study.with_(**{key: True for key, on in {"batch": batch, "share_context": share_context}.items() if on})
     study = study if ray is None else study.with_(ray="".join(ray))
