@@ -5,6 +5,10 @@ import random
 import re
 from dataclasses import dataclass
 
+from standin.judge import fair_judge, graded
+
+__all__ = ["careful_writer", "fair_judge", "graded", "make_firms", "pair_row", "save_rows"]
+
 SYLLABLES = ["bar", "den", "fol", "gir", "hum", "jas", "kel", "lor", "mun", "nix", "pol", "ras", "tov", "vem", "zad"]
 TOPICS = {
     "ships": "hull cargo harbour anchor sailor voyage keel mast tide dock crew vessel",
@@ -69,21 +73,6 @@ def pair_row(firms, number):
 def save_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
-
-
-def graded(prompt):
-    """What a judge's prompt holds: its question, reference and reply. None for any other prompt."""
-    if not prompt.startswith("Grade a reply"):
-        return None
-    return json.JSONDecoder().raw_decode(prompt, prompt.index("{"))[0]
-
-
-def fair_judge(prompt):
-    """A `script` for a judge that looks for the reference in the reply."""
-    if data := graded(prompt):
-        right = data["reference"] in data["reply"]
-        return json.dumps({"reason": "I compared them.", "verdict": "correct" if right else "incorrect"})
-    return None
 
 
 def careful_writer(prompt):

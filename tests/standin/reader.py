@@ -2,6 +2,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from standin.judge import exam_answer, fair_judge
 from standin.solvers import solve
 
 
@@ -22,10 +23,16 @@ class Reader:
     accuracy: Callable[[int], float] | None = None
     #: Replies in its place wherever it returns text, as a judge or a writer would: `script(prompt)`.
     script: Callable[[str], str | None] | None = None
+    #: Whether it passes the judge's exam, whatever its script says. Without that it calls every reply correct there.
+    passes_exam: bool = True
 
     def reply(self, prompt, tokens):
+        if answer := exam_answer(prompt, self.passes_exam):
+            return answer
         if self.script and (scripted := self.script(prompt)) is not None:
             return scripted
+        if verdict := fair_judge(prompt):
+            return verdict
         solution = solve(prompt)
         if solution is None:
             return "Hello."

@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from longreach.core.calls import Request, Steps, call
+from longreach.scoring.exam import EXAM, PASS_MARK
 from longreach.scoring.items import read_first_item
 from longreach.scoring.judge_verdicts import read_verdict
 from longreach.scoring.plain import sentences
@@ -17,6 +19,8 @@ RULES = ("exact", "contains", "f1")
 DEFAULT = "contains"
 #: How the reason for no verdict begins where the call failed. Its failure follows.
 CALL_ENDED = "the judge's call ended in"
+#: How the reason for no verdict begins where the judge's model failed the exam.
+EXAM_FAILED = "the judging model failed its exam"
 
 # Past so many characters a reply is no longer an answer but a copy of the text, which holds every answer.
 _SEARCHED = 1_500
@@ -49,10 +53,42 @@ class Verdict:
 
 
 def judge_reply(question: str, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
-    """The verdict of a rule or of the run's judge. A string says why there is none."""
-    if judge is None or judge in RULES or not reply.strip():
-        return by_rule(golds, reply, judge if judge in RULES else DEFAULT)
-    return (yield from by_model(question, golds, reply))
+    """Judge a reply by a named rule, or else by the sure rules and then a model. A string says why no verdict came."""
+    if judge is None or judge in RULES:
+        return by_rule(golds, reply, judge)
+    if verdict := decide_by_rules(question, golds, reply):
+        return verdict
+    return (yield from sit_exam()) or (yield from by_model(question, golds, reply))
+
+
+def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict | None:
+    """Give the verdict that the rules are sure of, or None."""
+    verdict = by_rule(golds, reply)
+    return verdict if verdict.score or not reply.strip() or declines(own_words(reply)) else None
+
+
+def sit_exam() -> Steps[str | None]:
+    """Have the judge's model grade the exam. Return None if it passes, and else why its verdicts cannot count."""
+    verdicts = yield from _ask([(pair.question, [pair.gold], pair.reply) for pair in EXAM])
+    if failed_call := next((v for v in verdicts if isinstance(v, str) and v.startswith(CALL_ENDED)), None):
+        return failed_call
+    right = sum(isinstance(v, Verdict) and v.score == pair.right for v, pair in zip(verdicts, EXAM, strict=True))
+    if right >= PASS_MARK:
+        return None
+    return (
+        f"{EXAM_FAILED}: it graded {right} of {len(EXAM)} sample replies correctly, and {PASS_MARK} are needed. "
+        "Name a stronger model with --judge MODEL, or match words alone with --judge contains"
+    )
+
+
+def is_exam(request: Request) -> bool:
+    """Tell whether a request belongs to the exam, and not to one trial."""
+    return request.digest in _exam_digests()
+
+
+@cache
+def _exam_digests() -> frozenset[str]:
+    return frozenset(_request(p.question, [p.gold], p.reply, in_json).digest for p in EXAM for in_json in (True, False))
 
 
 def by_rule(golds: Sequence[str], reply: str, rule: str | None = DEFAULT) -> Verdict:
@@ -79,18 +115,35 @@ def by_rule(golds: Sequence[str], reply: str, rule: str | None = DEFAULT) -> Ver
 
 
 def by_model(question: str, golds: Sequence[str], reply: str) -> Steps[Verdict | str]:
-    """A judge that cannot write the JSON is asked once more, for plain words."""
+    """Ask the judge's model, with no rules and no exam before it."""
+    return (yield from _ask([(question, golds, reply)]))[0]
+
+
+def _ask(pairs: Sequence[tuple[str, Sequence[str], str]]) -> Steps[list[Verdict | str]]:
+    """Ask for all verdicts at once. A judge that cannot write the JSON is asked once more, for plain words."""
+    verdicts: dict[int, Verdict | str] = {}
+    unread = list(range(len(pairs)))
+    for in_json in (True, False):
+        asked, unread = unread, []
+        responses = (yield from call(*(_request(*pairs[n], in_json) for n in asked))) if asked else []
+        for n, said in zip(asked, responses, strict=True):
+            if said.failure:
+                verdicts[n] = f"{CALL_ENDED} {said.failure}: {said.reason}"
+            elif found := read_verdict(said.text, pairs[n][2], said.finished):
+                verdicts[n] = Verdict(float(found[0]), found[1] or "the judge gave no reason")
+            else:
+                verdicts[n] = f"the judge gave no usable verdict: {said.text[:200]!r}"
+                unread.append(n)
+    return list(verdicts.values())
+
+
+def _request(question: str, golds: Sequence[str], reply: str, in_json: bool) -> Request:
     fields = {"question": question, "reference": golds[0] if len(golds) == 1 else list(golds), "reply": reply.strip()}
     # As a JSON string, the reply cannot end its own quotation or start a line of the prompt.
     data = json.dumps(fields, ensure_ascii=False, indent=0)
-    for ending, prefill, schema in ((_IN_JSON, '{"reason": "', _SCHEMA), (_IN_WORDS, "Verdict:", None)):
-        prompt = _TEMPLATE.format(data=data, ending=ending)
-        [said] = yield from call(Request((prompt,), 160, prefill=prefill, schema=schema, role="judge", reusable=True))
-        if said.failure:
-            return f"{CALL_ENDED} {said.failure}: {said.reason}"
-        if found := read_verdict(said.text, reply, said.finished):
-            return Verdict(float(found[0]), found[1] or "the judge gave no reason")
-    return f"the judge gave no usable verdict: {said.text[:200]!r}"
+    ending, prefill, schema = (_IN_JSON, '{"reason": "', _SCHEMA) if in_json else (_IN_WORDS, "Verdict:", None)
+    prompt = _TEMPLATE.format(data=data, ending=ending)
+    return Request((prompt,), 160, prefill=prefill, schema=schema, role="judge", reusable=True)
 
 
 def own_words(reply: str) -> str:
