@@ -1,22 +1,33 @@
 """Two sets of trials, each from one model, compared problem by problem under the conditions that they share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from longreach.analysis.cells import Cell, Pairs, make_cells, pair
+from longreach.analysis.comparable import Measured, changed_choices, not_comparable, shared_setups
 from longreach.analysis.effects import Effect, effect_of, mark_clear
-from longreach.core.errors import InputError
-from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition, Trial
 
 #: A difference of scores below this is not worth more samples.
 NEGLIGIBLE = 0.05
 # The squared sum of the normal quantiles for a two-sided test at 5% with 80% power.
 _POWER = 7.85
+
+
+@dataclass(frozen=True)
+class DropBound:
+    """How much lower the second's score may be, on the problems that the first has a score for."""
+
+    #: The upper end of the drop's 95% interval.
+    most: float
+    #: How many of the second's trials have no score. They count as wrong, so that giving no answer hides no drop.
+    unscored: int
+    #: How many questions of a file the bound is for. None where it is for problems in general.
+    questions: int | None
 
 
 @dataclass(frozen=True)
@@ -30,8 +41,8 @@ class Difference:
     characters: float | None
     #: Where it is too close to call, the problems for each condition that would settle it.
     samples_needed: int | None
-    #: Whether the second is clearly lower once its trials without a score count as wrong.
-    could_be_lower: bool
+    #: The largest drop that the data leave possible. None for a mean over several conditions.
+    drop_bound: DropBound | None = None
 
     @property
     def verdict(self) -> Literal["first", "second", "alike", "too close to call"]:
@@ -45,7 +56,8 @@ class Difference:
         named = {k: v for k, v in effect.condition.as_json().items() if k != "model"} if axes else {}
         numbers = {k: getattr(effect, k) for k in ("n", "difference", "low", "high", "p", "worst", "best", "doubtful")}
         own = {k: getattr(self, k) for k in ("first", "second", "verdict", "samples_needed", "characters")}
-        return {**named, **numbers, **own}
+        bound = {"largest_drop": self.drop_bound.most} if self.drop_bound else {}
+        return {**named, **numbers, **own, **bound}
 
 
 @dataclass(frozen=True)
@@ -56,8 +68,10 @@ class Comparison:
     #: Conditions that only the first has a score for, and only the second.
     only_first: tuple[Condition, ...]
     only_second: tuple[Condition, ...]
-    #: Those of `only_first` that the second has too, without a score.
-    unanswered: tuple[Condition, ...]
+    #: How many problems both sides have, and how many only the first has, and only the second.
+    problems: tuple[int, int, int]
+    #: The choices besides the model, such as the template, that differ and so share in any difference of scores.
+    changed: tuple[str, ...]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -69,28 +83,73 @@ class Comparison:
         }
 
 
-def compare(first: Sequence[Trial], second: Sequence[Trial]) -> Comparison:
-    ours, theirs = ({replace(c, model=""): cell for c, cell in make_cells(t).items()} for t in (first, second))
-    matched = {
-        axes: (ours[axes], cell, pairs)
-        for axes, cell in theirs.items()
-        if axes in ours and (pairs := pair(cell, [ours[axes]])).sample
-    }
-    longer = [row for axes, row in matched.items() if axes.length]
-    if not longer and (not matched or any(axes.length for axes in (*ours, *theirs))):
-        raise InputError(_nothing_shared(list(ours), list(theirs)))
+def compare(first: Measured | Sequence[Trial], second: Measured | Sequence[Trial]) -> Comparison:
+    """Pair the problems and conditions that have the same content. Raises `NotComparable` where there are none."""
+    first, second = (side if isinstance(side, Measured) else Measured(side) for side in (first, second))
+    setups = shared_setups(first, second)
+    ours = make_cells(_verified(trial) for setup in setups for trial in setup.first)
+    theirs = make_cells(_verified(trial) for setup in setups for trial in setup.second)
+    matched = []
+    for setup in setups:
+        counterparts = {first.content(c): ours[c] for c in _conditions(setup.first)}
+        for cell in (theirs[c] for c in _conditions(setup.second)):
+            if (other := counterparts.get(second.content(cell.condition))) and (pairs := pair(cell, [other])).sample:
+                matched.append((other, cell, pairs))
+    longer = [row for row in matched if row[0].condition.length]
+    if not longer and (not matched or any(t.condition.length for side in (first, second) for t in side.trials)):
+        raise not_comparable(first, second)
 
-    rows = [_difference([row]) for row in matched.values()]
+    rows = [
+        replace(_difference([row]), drop_bound=_drop_bound(*row[:2], first.content(row[0].condition).from_file))
+        for row in matched
+    ]
     marked = mark_clear([row.effect for row in rows])
-    overall = _difference(longer or list(matched.values()))
-    only_first = [axes for axes, cell in ours.items() if cell.sample and axes not in matched]
+    overall = _difference(longer or matched)
+    shared = sum(len(setup.shared) for setup in setups)
+    counts = [
+        sum(len({trial.problem for trial in trials}) for trials in side)
+        for side in ([setup.first for setup in setups], [setup.second for setup in setups])
+    ]
     return Comparison(
         tuple(_settled(row, effect) for row, effect in zip(rows, marked, strict=True)),
         _settled(overall, mark_clear([overall.effect])[0]),
-        tuple(ours[axes].condition for axes in only_first),
-        tuple(cell.condition for axes, cell in theirs.items() if cell.sample and axes not in matched),
-        tuple(theirs[axes].condition for axes in only_first if axes in theirs),
+        _left_out(first, {row[0].condition for row in matched}),
+        _left_out(second, {row[1].condition for row in matched}),
+        (shared, counts[0] - shared, counts[1] - shared),
+        tuple(changed_choices(first, second, ((a.condition, b.condition) for a, b, _ in matched))),
     )
+
+
+def _conditions(trials: Iterable[Trial]) -> list[Condition]:
+    return list(dict.fromkeys(trial.condition for trial in trials))
+
+
+def _left_out(side: Measured, matched: set[Condition]) -> tuple[Condition, ...]:
+    return tuple(c for c in _conditions(t for t in side.trials if t.status == "scored") if c not in matched)
+
+
+def _verified(trial: Trial) -> Trial:
+    """Take the score from a miss whose prompt may not have arrived whole, since it may be the server's fault."""
+    unsure = trial.delivery_unchecked and trial.score is not None and trial.score < 1
+    return replace(trial, status="error", score=None) if unsure else trial
+
+
+def _drop_bound(first: Cell, second: Cell, from_file: bool) -> DropBound:
+    """Bound the drop for the very questions that were asked where a file holds them, and otherwise in general."""
+    ours = {trial.problem: trial for trial in first.trials if trial.status == "scored"}
+    theirs = [trial for trial in second.trials if trial.problem in ours]
+    unscored = sum(trial.status != "scored" for trial in theirs)
+    theirs = [t if t.status == "scored" else replace(t, status="scored", score=0.0) for t in theirs]
+    # For a fixed set of questions, those on one document are independent trials unless they share a context.
+    fixed = from_file and not second.condition.share_context
+    sides = [
+        [replace(t, cluster=f"question {t.problem_digest}") if fixed else t for t in trials]
+        for trials in (ours.values(), theirs)
+    ]
+    reference, candidate = (make_cells(trials)[trials[0].condition] for trials in sides)
+    sample = pair(candidate, [reference]).sample
+    assert sample is not None
+    return DropBound(-sample.estimate().low, unscored, len({t.problem_digest for t in theirs}) if fixed else None)
 
 
 def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]]) -> Difference:
@@ -108,8 +167,6 @@ def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]]) -> Difference:
     first = np.concatenate([a.scores_of(np.intersect1d(a.problems, b.problems)) for a, b, _ in rows])
     sizes = [(a.mean_of("characters"), b.mean_of("characters")) for a, b, _ in rows]
     known = np.array([size for size in sizes if all(size)], dtype=float).reshape(-1, 2).sum(axis=0)
-    lower = np.where(whole | np.isnan(first), pairs.differences, -first)
-    pessimistic = Pairs(lower, lower, lower, pairs.clusters).sample
     score = float(first[whole].mean())
     return Difference(
         effect,
@@ -117,7 +174,6 @@ def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]]) -> Difference:
         min(max(score + effect.difference, 0.0), 1.0),
         float(known[1] / known[0]) if known[0] else None,
         _samples_needed(pairs, len(rows)),
-        could_be_lower=bool(pairs.lost and pessimistic and pessimistic.p_below() < 0.025),
     )
 
 
@@ -127,7 +183,7 @@ def _settled(row: Difference, effect: Effect) -> Difference:
 
 
 def _samples_needed(pairs: Pairs, conditions: int) -> int:
-    """Enough to show, four times in five, a difference of the size seen, or of `NEGLIGIBLE` if that is more."""
+    """Count the problems that would show, four times in five, the difference seen, or `NEGLIGIBLE` if that is more."""
     whole = ~np.isnan(pairs.differences)
     differences = pairs.differences[whole]
     size = max(abs(float(differences.mean())), NEGLIGIBLE)
@@ -141,16 +197,3 @@ def _samples_needed(pairs: Pairs, conditions: int) -> int:
     needed = max(needed, samples * 1.5, 6)
     step = 10 ** max(int(math.log10(needed)) - 1, 0)
     return int(math.ceil(needed / step) * step)
-
-
-def _nothing_shared(first: Sequence[Condition], second: Sequence[Condition]) -> str:
-    for axis in ("task", "settings", "length", "filler", "layout", "strategy", "share_context"):
-        ours, theirs = ({getattr(c, axis) for c in side if c.length} for side in (first, second))
-        if ours and theirs and not ours & theirs:
-            if axis == "settings":
-                ours, theirs = ({f"{k}={v}" for pairs in side for k, v in pairs} for side in (ours, theirs))
-                ours, theirs = ours - theirs, theirs - ours
-            names = (sorted(side, key=lambda value: value or "")[:6] for side in (ours, theirs))
-            a, b = (", ".join(format_tokens(int(v)) if axis == "length" else str(v) for v in side) for side in names)
-            return f"Nothing to compare: the {axis} differs ({a} against {b}). Run both under the same conditions."
-    return "Nothing to compare: no problem has a score on both sides under one condition beyond the baseline."

@@ -2,20 +2,28 @@
 
 from typing import TYPE_CHECKING
 
-from longreach.cli.commands.summary import print_summary
-from longreach.cli.options import BarOptions
+from longreach.cli.commands.summary import announce, print_summary
+from longreach.cli.options import GateOptions
 from longreach.cli.terminal import complain, resume_command, tell
 
 if TYPE_CHECKING:
     from longreach.workflows.run import Ending
 
 
-def finish(ending: "Ending", bar: BarOptions | None = None) -> int:
-    """Show the results and say what remains. Returns the exit status."""
-    status = print_summary(ending.folder, bar, write_report=True)
+def finish(ending: "Ending", bar: GateOptions | None = None) -> int:
+    """Show the results, and then say what remains or apply `--min-reach`. Returns the exit status."""
+    print_summary(ending.folder, bar, write_report=True)
     if ending.stopped:
         complain(str(ending.stopped))
     if ending.remaining:
         trials = "1 trial remains" if ending.remaining == 1 else f"{ending.remaining:,} trials remain"
         tell(f"{trials}; to go on: {resume_command(ending.folder)}")
-    return 3 if ending.remaining or ending.stopped else status
+    if ending.remaining or ending.stopped:
+        return 3
+    if not bar or not bar.min_reach:
+        return 0
+    from longreach.core.lengths import parse_tokens
+    from longreach.workflows.gating import gate_last_command
+
+    tokens = parse_tokens(bar.min_reach)
+    return announce(gate_last_command(ending.folder, tokens, bar.threshold, bar.absolute, reuse=bar.reuse))

@@ -1,15 +1,18 @@
 """The two sides of a comparison, read from runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from longreach.analysis.cells import grouped
+from longreach.analysis.comparable import Measured
+from longreach.analysis.summary import THRESHOLD
 from longreach.core.errors import InputError, unknown
-from longreach.core.results import Trial
-from longreach.engine.identity import describe
+from longreach.engine.contents import read_contents
+from longreach.report.data.reading import read_parts
 from longreach.store.run import Store
+from longreach.workflows.gating import searched_trials
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,13 @@ class Side:
 
     folder: Path
     model: str
-    trials: Sequence[Trial]
-    #: How the run was set up, by subject.
-    identity: dict[str, dict[str, Any]]
+    measured: Measured
+    #: What the run's `reach` or `profile` aimed at. None for a grid.
+    job: Mapping[str, Any] | None
 
 
 def load_sides(folders: Sequence[Path], models: Sequence[str]) -> tuple[Side, Side]:
-    """Two runs, or two models of one run. `models` has one name for both runs, or one for each side."""
+    """Read two runs, or two models of one run. `models` has one name for both runs, or one for each side."""
     if len(models) > 2:
         raise InputError("A comparison has two sides; give --model at most twice.")
     runs = [_models(folder) for folder in folders]
@@ -41,10 +44,12 @@ def load_sides(folders: Sequence[Path], models: Sequence[str]) -> tuple[Side, Si
 
 def _models(folder: Path) -> dict[str, Side]:
     with Store.read(folder) as store:
-        identity, trials = store.note("identity", {}), grouped(store.trials.all(), lambda t: t.condition.model)
+        [part] = read_parts([store])
+        contents = read_contents(store)
+    trials = grouped(searched_trials(part), lambda trial: trial.condition.model)
     if not trials:
         raise InputError(f"{folder} has no trials yet; resume it first.")
-    return {model: Side(folder, model, own, identity) for model, own in trials.items()}
+    return {model: Side(folder, model, Measured(own, contents), part.origin.job) for model, own in trials.items()}
 
 
 def _pick(run: dict[str, Side], name: str | None) -> Side:
@@ -57,6 +62,7 @@ def _pick(run: dict[str, Side], name: str | None) -> Side:
 
 
 def labels(first: Side, second: Side) -> tuple[str, str]:
+    """Name the two sides by whatever tells them apart."""
     if first.model != second.model:
         return first.model, second.model
     if first.folder != second.folder:
@@ -64,19 +70,9 @@ def labels(first: Side, second: Side) -> tuple[str, str]:
     return "the first", "the second"
 
 
-def differences(first: Side, second: Side) -> list[str]:
-    """What else differs between the sides, and so shares in any difference of scores."""
-    conditions = {trial.condition for trial in first.trials}
-    subjects = ["the study", *sorted({describe(c.task, dict(c.settings)) for c in conditions})]
-    subjects += sorted(
-        {f"the filler {c.filler}" for c in conditions} | {f"the strategy {c.strategy}" for c in conditions}
-    )
-    notes = []
-    for subject in subjects:
-        ours, theirs = first.identity.get(subject, {}), second.identity.get(subject, {})
-        for key in ours.keys() & theirs.keys():
-            if key == "seed" and ours[key] != theirs[key]:
-                notes.append("The runs have different seeds, so their problems are not the same ones.")
-            elif ours[key] != theirs[key]:
-                notes.append(f"The {key} of {subject} differs between the runs.")
-    return sorted(notes)
+def bar_of(first: Side, second: Side, threshold: float | None, absolute: float | None) -> tuple[float, float | None]:
+    """Choose one bar for both sides' reaches: the one asked for, or else the one that a search aimed at."""
+    if threshold is not None or absolute is not None:
+        return THRESHOLD if threshold is None else threshold, absolute
+    job = first.job or second.job or {}
+    return job.get("threshold", THRESHOLD), job.get("absolute")

@@ -3,6 +3,7 @@
 import json as jsonlib
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from longreach.analysis.summary import Summary
     from longreach.report.data.reading import Part
     from longreach.report.data.results import Results
+    from longreach.report.prose.gates import GateResult
 
 _WIDTH = 100
 
@@ -36,7 +38,8 @@ def summary(
     """
     if json and markdown:
         raise InputError("Give either --json or --markdown, not both.")
-    return print_summary(run, bar, as_json=json, as_markdown=markdown, by=by)
+    print_summary(run, bar, as_json=json, as_markdown=markdown, by=by)
+    return gate_runs([run], bar)
 
 
 def print_summary(
@@ -47,8 +50,8 @@ def print_summary(
     as_markdown: bool = False,
     by: str | None = None,
     write_report: bool = False,
-) -> int:
-    """Returns 1 if a gate failed. Unless `bar` has another, a search is shown with the one that it aimed at."""
+) -> None:
+    """Print a run's results. A search is shown with the bar that it aimed at, unless `bar` sets another."""
     from longreach.report.data.reading import read_parts, read_results
     from longreach.report.terminal.markdown import summary_markdown
     from longreach.store.run import Store
@@ -70,11 +73,10 @@ def print_summary(
             _print_tables(results)
         if write_report:
             _write_report(results, parts, folder)
-    return gate(results.summary, bar)
 
 
 def _write_report(results: "Results", parts: "list[Part]", folder: Path) -> None:
-    """The results are stored and shown by now, and no failure here may hide that, or how to resume."""
+    """Write the run's page. A failure is only a warning, so that it hides neither the results nor how to resume."""
     from longreach.workflows.results import write_brief_report
 
     try:
@@ -84,15 +86,30 @@ def _write_report(results: "Results", parts: "list[Part]", folder: Path) -> None
         tell(f"\nWarning: no report was written. {cause} The results are kept; try: longreach report {quoted(folder)}")
 
 
-def gate(summary: "Summary", bar: BarOptions) -> int:
-    """Says why `--min-reach` fails, and then returns 1."""
+def gate_runs(folders: Sequence[Path], bar: BarOptions | None) -> int:
+    """Apply `--min-reach`, if it was given, to every model of these stored runs. Returns the exit status."""
+    if not bar or not bar.min_reach:
+        return 0
     from longreach.core.lengths import parse_tokens
-    from longreach.report.prose.gates import check_min_reach
+    from longreach.workflows.gating import gate_run
 
-    failures = check_min_reach(summary, parse_tokens(bar.min_reach)) if bar.min_reach else []
-    for failure in failures:
-        tell(failure)
-    return 1 if failures else 0
+    tokens = parse_tokens(bar.min_reach)
+    return max(announce(gate_run(folder, tokens, bar.threshold, bar.absolute)) for folder in folders)
+
+
+def gate(summary: "Summary", bar: BarOptions) -> int:
+    """Apply `--min-reach`, if it was given, to every reach of a summary. Returns the exit status."""
+    from longreach.core.lengths import parse_tokens
+    from longreach.report.prose.gates import min_reach_gate
+
+    return announce(min_reach_gate(summary, parse_tokens(bar.min_reach))) if bar.min_reach else 0
+
+
+def announce(result: "GateResult") -> int:
+    """Say why a gate passes or fails, and return the exit status."""
+    for line in result.lines:
+        tell(line)
+    return 1 if result.failures else 0
 
 
 def _print_tables(results: "Results", *, brief: bool = False) -> None:

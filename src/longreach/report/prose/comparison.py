@@ -1,8 +1,11 @@
 """A comparison in words."""
 
+from collections.abc import Sequence
+
 from longreach.analysis.compare import NEGLIGIBLE, Comparison, Difference
+from longreach.analysis.compare_reaches import ReachComparison
 from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import interval, listing, points
+from longreach.report.prose.phrases import Namer, interval, listing, points, reach_phrase
 
 #: Prompts of equal length that differ by more than this share of their characters come from different tokenizers.
 SAME_TOKENIZER = 0.02
@@ -40,7 +43,38 @@ def comparison_sentences(comparison: Comparison, first: str, second: str) -> lis
             lengths = listing(map(format_tokens, sorted({condition.length for condition in conditions})))
             count = "1 condition" if len(conditions) == 1 else f"{len(conditions):,} conditions"
             sentences.append(f"Left out: {count} that only {name} has scores for (length {lengths}).")
+    shared, *unshared = comparison.problems
+    if any(unshared):
+        counts = (
+            f"{count:,} that only {name} has" for count, name in zip(unshared, (first, second), strict=True) if count
+        )
+        sentences.append(f"The comparison is on the {shared:,} problems that both have; left out: {listing(counts)}.")
     return sentences
+
+
+def reach_comparison_sentences(comparison: ReachComparison, first: str, second: str) -> list[str]:
+    name, sentences = Namer([pair.second.condition for pair in comparison.pairs]), []
+    for pair in comparison.pairs:
+        better = {"first": first, "second": second}.get(pair.verdict)
+        sentences.append(
+            f"On {name.task(pair.second.condition)}, "
+            + (f"{better} has the longer reach: " if better else "neither reach is shown to be the longer: ")
+            + f"{reach_phrase(pair.first)} for {first}, and {reach_phrase(pair.second)} for {second}."
+        )
+        if pair.baseline and pair.baseline.verdict in ("first", "second"):
+            sentences.append(
+                f"With no filler, {first} scores {pair.baseline.first:.0%} and {second} {pair.baseline.second:.0%}, "
+                "and each reach is measured against its own model's score."
+            )
+    for label, conditions in ((first, comparison.only_first), (second, comparison.only_second)):
+        if conditions:
+            tasks = listing(dict.fromkeys(map(Namer(conditions).task, conditions)))
+            sentences.append(f"Left out: {tasks}, under conditions that only {label} has a reach for.")
+    return sentences
+
+
+def change_warnings(changed: Sequence[str]) -> list[str]:
+    return [f"The {name} differs between the runs, and shares in any difference of scores." for name in changed]
 
 
 def verdict_phrase(row: Difference) -> str:

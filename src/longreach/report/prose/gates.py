@@ -1,36 +1,77 @@
-"""Gates for continuous integration. Each returns the reasons why it fails; none means that it passes."""
+"""Gates for continuous integration. A gate passes only where the data show what it asks, and says what they showed."""
 
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from longreach.analysis.compare import Comparison, Difference
+from longreach.analysis.compare_reaches import ReachComparison, ReachPair
+from longreach.analysis.reach import Reach
 from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import Namer, at_length, interval, points, reach_phrase
+from longreach.core.results import Condition
+from longreach.report.prose.phrases import Namer, at_length, interval, listing, points, reach_phrase
+
+
+@dataclass(frozen=True)
+class GateResult:
+    #: One sentence for each reason why the gate fails. None means that it passes.
+    failures: list[str]
+    #: What a pass has shown, or what would help after a failure.
+    remark: str | None = None
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.failures, *filter(None, [self.remark])]
+
+
+def min_reach_gate(summary: Summary, tokens: int) -> GateResult:
+    if failures := check_min_reach(summary, tokens):
+        return GateResult(failures)
+    models = listing(dict.fromkeys(reach.condition.model for reach in summary.reach))
+    reaches = "the reach" if len(summary.reach) == 1 else f"each of the {len(summary.reach)} reaches"
+    shortest = format_tokens(min(reach.low or 0 for reach in summary.reach))
+    return GateResult(
+        [],
+        f"--min-reach {format_tokens(tokens)} passes: {reaches} of {models} is at least {shortest} tokens"
+        f"{_scope([_questions(reach) for reach in summary.reach])}.",
+    )
 
 
 def check_min_reach(summary: Summary, tokens: int) -> list[str]:
-    """Every reach must be shown to be `tokens` or more: its lower bound counts, not its estimate."""
+    """List the reaches that are not shown to be `tokens` or more: the lower bound counts, not the estimate."""
+    opening = f"--min-reach {format_tokens(tokens)} fails:"
     if not summary.reach:
-        return ["--min-reach fails: the run has no length beyond the baseline, and so no reach."]
+        return [f"{opening} the run has no length beyond the baseline, and so no reach."]
     name = Namer([row.condition for row in summary.conditions])
-    failures = []
-    for reach in summary.reach:
-        if reach.low_shown and reach.low and reach.low >= tokens:
-            continue
-        if reach.state == "withheld":
-            why = f" {reach.reason}"
-        elif reach.high and reach.high <= tokens:
-            why = ""
-        elif (reach.longest or 0) < tokens:
-            why = " No prompt that long has a score."
-        else:
-            why = " It may be long enough; more samples at that length would tell."
-        subject = name(replace(reach.condition, length=1))
-        failures.append(
-            f"--min-reach {format_tokens(tokens)} fails: the reach of {subject} is {reach_phrase(reach)}.{why}"
-        )
-    return failures
+    failures = [
+        f"{opening} the reach of {name(replace(reach.condition, length=1))} is {reach_phrase(reach)}"
+        f"{_scope([_questions(reach)]) * (reach.state != 'withheld')}.{_why_short(reach, tokens)}"
+        for reach in summary.reach
+        if not (reach.low_shown and reach.low and reach.low >= tokens)
+    ]
+    measured = {reach.condition.baseline for reach in summary.reach}
+    bare = dict.fromkeys(row.condition.baseline for row in summary.conditions if row.condition.baseline not in measured)
+    return failures + [f"{opening} {name(c)} was never tried beyond the baseline, and so has no reach." for c in bare]
+
+
+def _why_short(reach: Reach, tokens: int) -> str:
+    if reach.state == "withheld":
+        return f" {reach.reason}"
+    if reach.high and reach.high <= tokens:
+        return ""
+    if (reach.longest or 0) < tokens:
+        return " No prompt that long has a score."
+    return " It may be long enough; more samples at that length would tell."
+
+
+def _scope(questions: Sequence[int | None]) -> str:
+    """Say where bounds hold only for the questions of a set, and not for questions in general."""
+    sizes = set(questions)
+    if sizes == {None}:
+        return ""
+    return f", for these {sizes.pop():,} questions" if len(sizes) == 1 else ", on a question set for its own questions"
 
 
 def parse_drop(text: str) -> float:
@@ -39,26 +80,109 @@ def parse_drop(text: str) -> float:
     except ValueError:
         drop = -1
     if not 0 <= drop < 1:
-        raise InputError(f"Bad --max-drop {text!r}: write points of score as 5% or 0.05, below 100%.")
+        raise InputError(f"Bad --max-drop {text!r}: write a share below 100%, as 5% or 0.05.")
     return drop
 
 
+def drop_flag(drop: float) -> str:
+    return f"--max-drop {drop * 100:g}%"
+
+
 def check_max_drop(comparison: Comparison, drop: float) -> list[str]:
-    """The second must not score lower than the first by more than `drop`, beyond luck, overall or in any condition."""
-    name = Namer([row.effect.condition for row in comparison.conditions] + list(comparison.unanswered))
-    opening = f"--max-drop {drop * 100:g}% fails:"
-    failures = [f"{opening} {name(c)} has no score {at_length(c)}." for c in comparison.unanswered]
-    rows = [(f"{name(r.effect.condition)} {at_length(r.effect.condition)}", r) for r in comparison.conditions]
-    if len(rows) > 1:
-        rows.insert(0, ("the mean over all lengths", comparison.overall))
-    failures += [f"{opening} {subject} {fall}." for subject, row in rows if (fall := _fall(row, drop))]
-    return failures
+    """List the first's conditions in which the second is not shown to be less than `drop` lower."""
+    name = Namer([row.effect.condition for row in comparison.conditions])
+    reasons = list(_missing(comparison.only_first, [row.effect.references[0] for row in comparison.conditions]))
+    for row in comparison.conditions:
+        if reason := _score_drop(row, drop):
+            reasons.append(f"{name(row.effect.condition)} {at_length(row.effect.condition)} {reason}")
+    return [f"{drop_flag(drop)} fails: {reason}." for reason in reasons]
 
 
-def _fall(row: Difference, drop: float) -> str | None:
-    effect = row.effect
-    if effect.clear and -effect.difference > drop + 1e-9:
-        return f"fell by {points(-effect.difference)} points ({interval(effect, -1)})"
-    if row.could_be_lower and effect.worst is not None and -effect.worst > drop:
-        return f"may have fallen by {points(-effect.worst)} points, counting the trials that got no score"
-    return None
+def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
+    bounds = [row.drop_bound for row in comparison.conditions if row.drop_bound]
+    if failures := check_max_drop(comparison, drop):
+        unsettled = any(_score_drop(row, drop) and not _fell(row, drop) for row in comparison.conditions)
+        return GateResult(failures, _samples_advice(drop) if unsettled else None)
+    conditions = "the one condition" if len(bounds) == 1 else f"each of the {len(bounds):,} conditions"
+    most = max(bound.most for bound in bounds)
+    change = f"fell by at most {most * 100:.1f} points" if most > 0 else "rose"
+    scope = _scope([bound.questions for bound in bounds])
+    return GateResult([], f"{drop_flag(drop)} passes: in {conditions}, the score {change}{scope}.")
+
+
+def _fell(row: Difference, drop: float) -> bool:
+    return row.effect.is_loss and -row.effect.difference > drop + 1e-9
+
+
+def _score_drop(row: Difference, drop: float) -> str | None:
+    bound = row.drop_bound
+    assert bound is not None
+    if bound.most < drop:
+        return None
+    if _fell(row, drop):
+        return f"fell by {points(-row.effect.difference)} points ({interval(row.effect, -1)})"
+    unscored = f", if its {bound.unscored:,} trials without a score are wrong" * bool(bound.unscored)
+    return (
+        f"went from {row.first:.0%} to {row.second:.0%} (n = {row.effect.n:,}), which leaves a drop of "
+        f"{bound.most * 100:.1f} points possible{unscored}{_scope([bound.questions])}"
+    )
+
+
+def _samples_advice(drop: float) -> str:
+    if not drop:
+        return "No number of samples shows that equal scores did not drop at all; allow some drop, such as 5%."
+    fewest = math.ceil(math.log(0.025) / math.log1p(-drop))
+    return (
+        f"To show a drop of less than {drop * 100:g} points takes {fewest:,} independent problems in each condition "
+        "where both sides get the same ones right, and more where they do not. Raise --samples, or --max-drop."
+    )
+
+
+def _missing(conditions: Sequence[Condition], matched: Sequence[Condition], *, lengths: bool = True) -> Iterator[str]:
+    name = Namer([*conditions, *matched])
+    for condition in conditions:
+        where = f" {at_length(condition)}" * lengths
+        yield f"the candidate has no {'score' if lengths else 'reach'} for {name.task(condition)}{where}"
+
+
+def reach_drop_gate(comparison: ReachComparison, drop: float) -> GateResult:
+    """Pass where each of the second's reaches is shown to be at most the share `drop` shorter than the first's."""
+    name = Namer([pair.second.condition for pair in comparison.pairs])
+    reasons = list(_missing(comparison.only_first, [p.first.condition for p in comparison.pairs], lengths=False))
+    for pair in comparison.pairs:
+        if reason := _reach_drop(pair, drop):
+            reasons.append(f"on {name.task(pair.second.condition)}, {reason}")
+    if reasons:
+        return GateResult([f"{drop_flag(drop)} fails: {reason}." for reason in reasons])
+    shown = (
+        f"on {name.task(pair.second.condition)}, the candidate's reach is at least "
+        f"{format_tokens(pair.candidate_at_least)} tokens{_scope([_questions(pair.second)])}, and the reference "
+        f"{'fails at' if pair.first.high else 'was tried up to'} {format_tokens(pair.reference_at_most or 0)}"
+        for pair in comparison.pairs
+    )
+    return GateResult([], f"{drop_flag(drop)} passes: {'; '.join(shown)}.")
+
+
+def _reach_drop(pair: ReachPair, drop: float) -> str | None:
+    if pair.baseline and _fell(pair.baseline, drop):
+        effect = pair.baseline.effect
+        return f"the score with no filler fell by {points(-effect.difference)} points ({interval(effect, -1)})"
+    for side, reach in (("reference", pair.first), ("candidate", pair.second)):
+        if reach.state == "withheld":
+            return f"the {side}'s reach is withheld. {(reach.reason or '').removesuffix('.')}"
+    assert pair.reference_at_most is not None
+    if pair.candidate_at_least >= (1 - drop) * pair.reference_at_most:
+        return None
+    change = f"from {reach_phrase(pair.first)} to {reach_phrase(pair.second)}{_scope([_questions(pair.second)])}"
+    if pair.verdict == "first":
+        return f"the reach fell {change}"
+    lower_bar = pair.candidate_at_least < (pair.second.low or 0) * pair.second.low_shown
+    bar = f" at the reference's bar of {pair.first.bar:.0%}" if lower_bar else ""
+    return (
+        f"the reach went {change}, which leaves a drop of {1 - pair.candidate_at_least / pair.reference_at_most:.0%} "
+        f"possible{bar}. Search with a lower --precision, or run a grid for both at the length that you need"
+    )
+
+
+def _questions(reach: Reach) -> int | None:
+    return getattr(reach, "questions", None)
