@@ -9,7 +9,7 @@ from longreach.calls.budget import Budget, parse_budget
 from longreach.calls.client import ModelClient
 from longreach.calls.lockstep import Commits
 from longreach.calls.sending import UNSENT, Divert, send
-from longreach.calls.target import Calibration, Target
+from longreach.calls.target import Calibration, OnDemand, Target
 from longreach.calls.truncation import TruncationCheck
 from longreach.core.calls import Embed, Reply, Request, Role, Steps, Vectors
 from longreach.core.errors import InputError, RunStopped
@@ -20,7 +20,7 @@ from longreach.models.base import CallError, Model
 from longreach.models.batches import BATCH_PROVIDERS
 from longreach.models.fleet import make_model
 from longreach.prompts.build import Builder
-from longreach.store.calls import CallKey
+from longreach.store.calls import CallKey, shared_key
 from longreach.store.run import Store
 from longreach.study.definition import Study
 from longreach.tokens.estimate import Estimator
@@ -109,7 +109,7 @@ class Driver:
         self,
         steps: Steps[T],
         scope: str,
-        targets: Mapping[Role, Target],
+        targets: Mapping[Role, Target | OnDemand],
         *,
         seed: int = 0,
         transcript: list[Exchange] | None = None,
@@ -147,9 +147,14 @@ class Driver:
         async with self._embedding:
             return await asyncio.to_thread((await self.embedder()).embed, texts)
 
-    async def _call(self, request: Request, scope: str, round: int, step: int, target: Target, seed: int) -> Exchange:
-        label = target.client.label
-        key = CallKey("reusable", 0, label) if request.reusable else CallKey(scope, step, label)
+    async def _call(
+        self, request: Request, scope: str, round: int, step: int, target: Target | OnDemand, seed: int
+    ) -> Exchange:
+        key = shared_key(target.label) if request.reusable else CallKey(scope, step, target.label)
+        if isinstance(target, OnDemand):
+            if stored := self.store.calls.find(key, request):
+                return Exchange(key, request, stored, round)
+            target = await target.open()
         sampling = stable_hash(self.study.seed, 0 if request.reusable else seed, key.step) % 2**31
         request = request.sent_as(tokens=target.tokens(request), seed=sampling)
         if request.reusable:

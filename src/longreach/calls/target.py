@@ -1,6 +1,6 @@
 """How a model's tokens are counted, and what that count can prove about a reply."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -41,6 +41,10 @@ class Target:
     #: Requests whose tokens are already known, by digest.
     known: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def label(self) -> str:
+        return self.client.label
+
     def tokens(self, request: Request) -> int:
         return self.known.get(request.digest) or self.calibration.builder.tokens(request)
 
@@ -49,3 +53,11 @@ class Target:
         if self.calibration.trust != "exact":
             tokens = round(tokens * (1.12 if self.calibration.trust == "calibrated" else 1.5)) + 48
         return tokens, self.client.ceiling(tokens, max_tokens, batch=batch)
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """Stands for a target that is opened only when a reply is not in the store."""
+
+    label: str
+    open: Callable[[], Awaitable[Target]]

@@ -74,7 +74,7 @@ class TaskOptions(_Prompting, ModelOptions):
     strategy: list[str] = field(default_factory=list)
     "direct, medoid:3 and so on. Repeat it for several."
     judge: str | None = None
-    "A model, or exact, contains or f1."
+    "The model that judges what the rules cannot (by default, the model under test); or exact, contains or f1."
 
 
 @Parameter(name="*")

@@ -11,6 +11,8 @@ from longreach.core.calls import Embed, Reply, Role, Steps, Usage
 from longreach.core.results import Trial
 from longreach.engine.trial import TrialContext
 from longreach.prompts.build import TooLittleFiller, TooShort
+from longreach.scoring.judge import by_model, sit_exam
+from longreach.store.calls import shared_key
 from longreach.store.run import trial_scope
 
 
@@ -44,17 +46,17 @@ class Estimate:
         self.most_cost = None if most is None or self.most_cost is None else self.most_cost + most * times
 
 
-def rehearse_trial(context: TrialContext, trial: Trial, judge: str | None) -> list[Expected]:
+def rehearse_trial(context: TrialContext, trial: Trial) -> list[Expected]:
     try:
         prompt = context.prompt(trial)
     except (TooShort, TooLittleFiller):
         return []
     target = replace(context.target, known={prompt.request.digest: prompt.tokens})
     calls = list(rehearse(context.strategy.answer(context.inquiry(trial, prompt)), {"subject": target}))
-    if calls and context.judges and context.setup.task.judged:
+    if calls and context.judge:  # The rules may decide, but the most that a trial takes includes one verdict.
+        problem = context.setup.problem(trial.problem)
         reply = "A reply of the usual length, in about this many words, that a judge would have to read."
-        steps = context.setup.task.assess(context.setup.problem(trial.problem), reply, reply, judge)
-        calls.extend(rehearse(steps, context.judges, rounds=1))  # Later rounds only repeat a verdict that was unusable.
+        calls.extend(rehearse(by_model(problem.question, problem.golds, reply), {"judge": context.judge}, rounds=1))
     return calls
 
 
@@ -88,8 +90,16 @@ def rehearse(steps: Steps[Any], targets: Mapping[Role, Target], rounds: int = 10
 def still_to_pay(driver: Driver, context: TrialContext, trial: Trial) -> float:
     """The most that a trial's calls, without those that are stored, can count for in the budget."""
     assert driver.budget
-    calls = rehearse_trial(context, trial, driver.study.judge)
+    calls = rehearse_trial(context, trial)
     return most_of(calls[driver.store.calls.answered(trial_scope(trial.id)) :], driver.budget.limit)
+
+
+def exam_still_to_pay(driver: Driver, judge: Target) -> list[Expected]:
+    """List the calls of a judge's exam that are not in the store."""
+    asked = next(sit_exam())
+    assert not isinstance(asked, Embed)
+    missing = [request for request in asked if not driver.store.calls.find(shared_key(judge.label), request)]
+    return [Expected(judge, "judge", judge.tokens(request), request.max_tokens) for request in missing]
 
 
 def most_of(calls: list[Expected], limit: Limit) -> float:

@@ -5,19 +5,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from longreach.calls.driver import Driver
-from longreach.calls.target import Target
-from longreach.core.calls import Role
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
 from longreach.engine.identity import claim, describe, model_identity
+from longreach.engine.judging import JudgesOnDemand, hold_exam
 from longreach.engine.trial import score_record
 from longreach.models.spec import ModelSpec
-from longreach.scoring.judge import RULES
+from longreach.scoring.judge import EXAM_FAILED, RULES
 from longreach.store.run import Store
 from longreach.store.trials import Record
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.tasks.base import make_task
+
+_AT_ONCE = 8
 
 
 async def rescore(folder: Path, listener: Listener, judge: str | None = None, budget: str | None = None) -> int:
@@ -31,13 +32,14 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
         tasks = {(c.task, c.settings): make_task(c.task, dict(c.settings)) for c in store.trials.conditions()}
         if judge and not any(task.judged for task in tasks.values()):
             raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this run scores itself.")
-        study = studies[-1].with_(budget=budget or studies[-1].budget)
+        known = {label: spec for study in studies for label, spec in study.models.items()}
+        study = studies[-1].with_(budget=budget or studies[-1].budget, models=known, batch=False)
         if judge:
-            study = _with_judge(study, judge, {label: spec for s in studies for label, spec in s.models.items()})
+            study = _with_judge(study, judge, known)
         async with Driver(study, store, listener) as driver:
-            judges: dict[Role, Target] = {}
-            if study.judge and study.judge not in RULES:
-                judges["judge"] = await driver.open(study.judge)
+            judges = JudgesOnDemand(driver)
+            # A judge that the user has just named must work before the old verdicts are withdrawn.
+            named = await driver.open(study.judge) if judge and study.judge and study.judge not in RULES else None
             subjects = {describe(name, dict(settings)): task for (name, settings), task in tasks.items()}
             with store.database.transaction():
                 for label, client in driver.clients.items():
@@ -46,6 +48,8 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
                     _change_judge(store, studies, study)
                 for subject in (subject for subject, task in subjects.items() if task.judged):
                     claim(store, subject, {"judge": study.judge}, overwrite=True)
+            if named:
+                await hold_exam(driver, named)
             total, done, changed = store.trials.responses(), 0, 0
             records = (record for record in store.trials.records() if record.response is not None)
             stops: list[RunStopped] = []
@@ -53,7 +57,8 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
             async def one(record: Record) -> bool:
                 trial = record.trial
                 before = (trial.status, trial.score)
-                await score_record(driver, tasks[trial.condition.task, trial.condition.settings], record, judges)
+                task = tasks[trial.condition.task, trial.condition.settings]
+                await score_record(driver, task, record, judges.of(trial.condition.model))
                 store.trials.save(record)
                 return before != (trial.status, trial.score)
 
@@ -67,7 +72,7 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
                 except RunStopped as stop:
                     stops.append(stop)
 
-            await asyncio.gather(*(work() for _ in range(judges["judge"].client.capacity if judges else 1)))
+            await asyncio.gather(*(work() for _ in range(named.client.capacity if named else _AT_ONCE)))
             if stops:
                 raise stops[0]
             # Only now, or a run could go on from scores of two versions.
@@ -94,5 +99,6 @@ def _change_judge(store: Store, studies: list[Study], new: Study) -> None:
         return
     with store.database.transaction():
         store.trials.withdraw_verdicts(f"waiting for the judge {new.judge}")
+        store.set_note("warnings", [warning for warning in store.note("warnings", []) if EXAM_FAILED not in warning])
         changed = [study.with_(judge=new.judge, models=study.models | new.models) for study in studies]
         store.set_note("studies", [study.model_dump(mode="json", exclude_unset=True) for study in changed])

@@ -11,7 +11,6 @@ from typing import Self
 from longreach.calls.calibration import calibrate
 from longreach.calls.driver import Driver
 from longreach.calls.target import Calibration, Target
-from longreach.core.calls import Role
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
 from longreach.core.results import Condition, Trial
@@ -19,11 +18,11 @@ from longreach.core.seeds import stable_hash
 from longreach.engine.batch import run_trials
 from longreach.engine.conditions import check_lengths, expand, room_for, uncertainty
 from longreach.engine.identity import claim, describe, model_identity
+from longreach.engine.judging import hold_exam, judging_model
 from longreach.engine.prompting import Prompter
-from longreach.engine.rehearsal import Estimate, Expected, rehearse, rehearse_trial
+from longreach.engine.rehearsal import Estimate, Expected, exam_still_to_pay, rehearse, rehearse_trial
 from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
-from longreach.scoring.judge import RULES
 from longreach.store.database import is_run
 from longreach.store.last_command import record_command
 from longreach.store.run import Store
@@ -73,7 +72,8 @@ class Session:
         self._dry, self._embeds = dry, embeds or not dry
         self._setups = {(g.setup.task.name, g.setup.settings): g.setup for g in reversed(self.grids)}
         self._targets: dict[str, Target] = {}
-        self._judges: dict[Role, Target] = {}
+        self._judges: dict[str, Target] = {}
+        self._examined: set[str] = set()
         self._calibrations: dict[tuple[str, Setup, str | None], Calibration] = {}
         self._contexts: dict[Condition, TrialContext] = {}
         self._stack = AsyncExitStack()
@@ -88,8 +88,9 @@ class Session:
             driver = Driver(self.study, self.store, self.listener, dry=self._dry, ready=self._ready)
             self.driver = await stack.enter_async_context(driver)
             self._targets = {model: await self.driver.open(model) for model in self.study.model}
-            if self.study.judge and self.study.judge not in RULES:
-                self._judges = {"judge": await self.driver.open(self.study.judge)}
+            for model in self.study.model:
+                if judge := judging_model(self.study, model):
+                    self._judges[model] = await self.driver.open(judge)
             await self._prepare_tasks()
             used = {condition.filler for condition in self.store.trials.conditions()}
             self.conditions = expand(self.grids, self._targets, self.prompter, self.listener, used)
@@ -130,7 +131,11 @@ class Session:
         """
         self.store.trials.plan(wanted)
         try:
-            await self._prepare(self.store.trials.queued())
+            await self._prepare(queued := self.store.trials.queued())
+            for judge in self._judges_of(queued):
+                if judge.label not in self._examined:
+                    await hold_exam(self.driver, judge)
+                    self._examined.add(judge.label)
             self.stopped = await run_trials(self.driver, self._contexts)
         except RunStopped as stop:
             self.stopped = stop
@@ -149,12 +154,19 @@ class Session:
                 for call in await self.rehearse(condition, number):
                     key = (call.target.client.label, call.role)
                     estimates.setdefault(key, Estimate(*key)).add(call, count / tried)
+        for judge in self._judges_of(queued):
+            for call in exam_still_to_pay(self.driver, judge):
+                estimates.setdefault((judge.label, "judge"), Estimate(judge.label, "judge")).add(call)
         return list(estimates.values())
 
     async def rehearse(self, condition: Condition, number: int = 0) -> list[Expected]:
         """The calls that one trial would make. Nothing is planned, and only calibration is sent."""
         await self._prepare([condition])
-        return rehearse_trial(self._contexts[condition], Trial(0, condition, number), self.study.judge)
+        return rehearse_trial(self._contexts[condition], Trial(0, condition, number))
+
+    def _judges_of(self, conditions: Iterable[Condition]) -> list[Target]:
+        judges = (self._contexts[condition].judge for condition in conditions)
+        return list({judge.label: judge for judge in judges if judge}.values())
 
     async def _prepare(self, conditions: Iterable[Condition]) -> None:
         new = [condition for condition in conditions if condition not in self._contexts]
@@ -172,9 +184,10 @@ class Session:
             if calibration.trust != "exact" and not calibration.countable:
                 self.store.mark_estimated(model)
             target = Target(self._targets[model].client, calibration)
+            judge = self._judges.get(model) if setup.task.judged else None
             for condition in group:
                 self._contexts[condition] = TrialContext(
-                    setup, make_strategy(condition.strategy), target, self.prompter, self._judges
+                    setup, make_strategy(condition.strategy), target, self.prompter, judge
                 )
 
     async def _prepare_tasks(self) -> None:

@@ -1,24 +1,25 @@
 """One trial, from its prompt to its status."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from longreach.calls.driver import Driver, Exchange
 from longreach.calls.lockstep import next_step
 from longreach.calls.sending import UNSENT
-from longreach.calls.target import Target
-from longreach.core.calls import Role
+from longreach.calls.target import OnDemand, Target
 from longreach.core.lengths import format_tokens
 from longreach.core.problem import Problem, Score
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
+from longreach.engine.judging import JudgeGone
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
 from longreach.engine.sharing import SharedContext
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
+from longreach.scoring.judge import is_exam
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
@@ -37,8 +38,8 @@ class TrialContext:
     strategy: Strategy
     target: Target
     prompter: Prompter
-    #: The judge's model, if there is one.
-    judges: Mapping[Role, Target]
+    #: The model that judges what the rules cannot decide; None where no model does.
+    judge: Target | None
 
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
         return self.prompter.prompt(self.setup, trial.condition, trial.problem, self.target.calibration.builder, scale)
@@ -102,11 +103,11 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
         trial.reason, trial.metrics = outcome.reply.reason or trial.status, metrics
         return record
     record.response, record.finished = outcome.reply.text, outcome.reply.finished
-    await score_record(driver, context.setup.task, record, context.judges)
+    await score_record(driver, context.setup.task, record, context.judge)
     return record
 
 
-async def score_record(driver: Driver, task: Task, record: Record, judges: Mapping[Role, Target]) -> None:
+async def score_record(driver: Driver, task: Task, record: Record, judge: Target | OnDemand | None) -> None:
     """Set the status and the score of a trial that has a response."""
     trial = record.trial
     assert record.problem and record.response is not None
@@ -117,7 +118,11 @@ async def score_record(driver: Driver, task: Task, record: Record, judges: Mappi
         return
     transcript: list[Exchange] = []
     steps = task.assess(record.problem, record.answer, record.response, driver.study.judge)
-    score = await driver.drive(steps, f"{trial_scope(trial.id)}:judge", judges, transcript=transcript)
+    try:
+        scope = f"{trial_scope(trial.id)}:judge"
+        score = await driver.drive(steps, scope, {"judge": judge} if judge else {}, transcript=transcript)
+    except JudgeGone as gone:
+        score, transcript = str(gone), []
     if isinstance(score, Score):
         if not 0 <= score.value <= 1:
             raise ValueError(f"{task.name} gave the score {score.value}, which is not from 0 to 1")
@@ -133,7 +138,8 @@ async def score_record(driver: Driver, task: Task, record: Record, judges: Mappi
     else:
         trial.status, trial.reason = "unjudged", score
         for exchange in transcript:
-            driver.store.calls.forget(exchange.key, exchange.request)
+            if not is_exam(exchange.request):  # A failed exam would fail again, and is paid for once.
+                driver.store.calls.forget(exchange.key, exchange.request)
     if task.judged:
         driver.store.trials.save_verdict(trial, driver.study.judge or "default")
 

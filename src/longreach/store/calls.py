@@ -18,6 +18,11 @@ class CallKey(NamedTuple):
     model: str
 
 
+def shared_key(model: str) -> CallKey:
+    """Name the calls that any trial may reuse."""
+    return CallKey("reusable", 0, model)
+
+
 @dataclass(frozen=True)
 class Call:
     request: Request

@@ -119,7 +119,7 @@ def _study(options: dict[str, Any]) -> Study:
         raise unknown("option of ask", key, _OPTIONS)
     study = resolve_models(Study(task=_TASK.name, **options))
     if len(study.model) != 1:
-        raise InputError("ask takes one model; give --model once, as in --model openai/gpt-4.1-mini.")
+        raise InputError("ask takes one model; give --model once, as in --model openai/gpt-6-luna.")
     return study
 
 
