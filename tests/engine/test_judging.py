@@ -7,7 +7,7 @@ import pytest
 
 from longreach.scoring.exam import EXAM
 from standin import Reader
-from standin.judge import exam_answer, graded, in_exam, verdict
+from standin.judge import graded, in_exam, verdict
 
 PARAPHRASE = "Because its cellar was under water."
 
@@ -24,10 +24,7 @@ def questions(cli):
 
 
 def reader(passes=True, right=True):
-    def script(prompt):
-        return exam_answer(prompt, passes) or (verdict(right) if graded(prompt) else "Why" in prompt and PARAPHRASE)
-
-    return Reader(script=lambda prompt: script(prompt) or None)
+    return Reader(script=lambda prompt: verdict(right) if graded(prompt) else PARAPHRASE, passes_exam=passes)
 
 
 def test_each_model_judges_its_own_replies_after_an_exam_that_comes_first(cli, standin, questions):

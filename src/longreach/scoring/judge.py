@@ -54,7 +54,7 @@ class Verdict:
 
 def judge_reply(question: str, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
     """Judge a reply by a named rule, or else by the sure rules and then a model. A string says why no verdict came."""
-    if judge is None or judge in RULES:
+    if judge in RULES:
         return by_rule(golds, reply, judge)
     if verdict := decide_by_rules(question, golds, reply):
         return verdict
