@@ -163,3 +163,9 @@ def test_a_profile_is_gated_on_its_searches_and_not_on_its_small_experiments(cli
     done = cli("profile", standin().flags, flags, "--out", "run")
     assert "passes: each of the 3 reaches" in done.err
     assert cli("compare", "run", "run", "--max-drop", "5%").status == 0
+
+
+def test_an_empty_value_from_an_unset_variable_does_not_switch_a_gate_off(cli, standin):
+    cli("run", NEEDLE, standin().flags, "--lengths", 300, "--samples", 1, "--out", "run")
+    assert cli("summary", "run", "--min-reach", "").status == 2
+    assert [cli("compare", "run", "run", flag, "").status for flag in ("--min-reach", "--max-drop")] == [2, 2]

@@ -20,7 +20,7 @@ def finish(ending: "Ending", bar: GateOptions | None = None) -> int:
         tell(f"{trials}; to go on: {resume_command(ending.folder)}")
     if ending.remaining or ending.stopped:
         return 3
-    if not bar or not bar.min_reach:
+    if not bar or bar.min_reach is None:
         return 0
     from longreach.core.lengths import parse_tokens
     from longreach.workflows.gating import gate_last_command

@@ -75,7 +75,7 @@ def compare(
             raise
         outcome = _Outcome.failed(f"{drop_flag(drop)} fails. {error}")
     gates = list(outcome.gates)
-    if bar.min_reach:
+    if bar.min_reach is not None:
         gates.append(gate_run(sides[1].folder, parse_tokens(bar.min_reach), threshold, absolute, model=sides[1].model))
     failures = [failure for gate in gates for failure in gate.failures]
     for warning in outcome.warnings:

@@ -88,7 +88,7 @@ def _write_report(results: "Results", parts: "list[Part]", folder: Path) -> None
 
 def gate_runs(folders: Sequence[Path], bar: BarOptions | None) -> int:
     """Apply `--min-reach`, if it was given, to every model of these stored runs. Returns the exit status."""
-    if not bar or not bar.min_reach:
+    if not bar or bar.min_reach is None:
         return 0
     from longreach.core.lengths import parse_tokens
     from longreach.workflows.gating import gate_run
