@@ -138,6 +138,47 @@ def test_versions_of_a_long_file_are_copies_wherever_they_are_split(tmp_path):
     assert {document.path for document in collection.unique} == {"v1.txt", "w.txt"}
 
 
+@pytest.mark.parametrize(
+    "filled",
+    [
+        lambda n: f"The tenant is {NOUNS[n].title()} Limited, and the rent is ${900 + n}.",
+        lambda n: f"This lease is made with {NOUNS[n].title()} as the tenant.",
+        lambda n: f"{NOUNS[n].title()} Limited\n{n} High Street",
+        lambda n: f"For the quarter, revenue was {n + 1}.5 million.",
+        lambda n: f"本合同的承租人为{chr(0x738B + n)}先生，租期三年。",
+    ],
+)
+def test_documents_filled_in_from_one_template_are_not_copies(tmp_path, filled):
+    files = {f"lease{n}.txt": f"{prose(1, 3)}\n\n{filled(n)}\n\n{prose(2, 3)}" for n in range(40)}
+    files["saved-again.html"] = "<p>" + files["lease7.txt"].replace("\n", "<br>")
+    collection = load_documents(write(tmp_path, files))
+    assert len({document.group for document in collection.unique}) == 40
+    assert [d.id for d in collection.copies(collection.documents[-1])] == ["lease7.txt", "saved-again.html"]
+    assert collection.notes() == ["41 files; 1 repeats another file."]
+
+
+def test_a_blank_template_and_swapped_terms_are_not_copies(tmp_path):
+    terms = "The tenant gives notice of {} days, while the landlord gives notice of {} days.".format
+    pairs = [("__", "__"), ("30", "60"), ("60", "30"), ("thirty", "ninety")]
+    files = {f"{n}.txt": f"{prose(1)} {terms(*pair)}" for n, pair in enumerate(pairs)}
+    assert len(load_documents(write(tmp_path, files)).unique) == 4
+
+
+def test_list_numbers_running_heads_and_typing_errors_make_no_new_document(tmp_path):
+    paragraphs = prose(1, 8).split("\n\n")
+    numbered = "\n".join(f"{n}. {paragraph}\nAcme Limited, page {n}" for n, paragraph in enumerate(paragraphs, 1))
+    files = {"a.txt": prose(1, 8), "b.txt": numbered, "c.txt": prose(1, 8).replace("e ", "ee ", 2)}
+    assert load_documents(write(tmp_path, files)).notes() == ["3 files; 2 repeat other files."]
+
+
+def test_long_filings_share_only_the_sections_that_are_the_same(tmp_path):
+    files = {f"q{n}.txt": f"# Results\n\nSales were {n}00. {prose(1)}\n\n# Risks\n\n{prose(2)}" for n in (1, 2, 3)}
+    collection = load_documents(write(tmp_path, files), part_size=2_200)
+    assert [document.id for document in collection.unique] == ["q1.txt#1", "q1.txt#2", "q2.txt#1", "q3.txt#1"]
+    assert collection.copies(collection.documents[2]) == (collection.documents[2],)
+    assert collection.notes() == ["3 files, split into 6 sections; 2 repeat other sections."]
+
+
 def test_cosmopedia_has_its_56_duplicates(data):
     data("cosmopedia-stories.tar.gz")
     collection = load_documents("cosmopedia-stories")

@@ -13,7 +13,7 @@ MB = 1_000_000
 
 #: One file, after any unpacking. An archive is held to MAX_UNPACKED instead.
 MAX_FILE = 200 * MB
-#: An HTML page or a DOCX file's XML, which take ten times their size to parse. A thousand pages are about 20 MB.
+#: An HTML page or an office file's XML, which take ten times their size to parse. 1,000 pages are about 20 MB.
 MAX_MARKUP = 50 * MB
 #: All that one archive unpacks to, the archives within it included.
 MAX_UNPACKED = 2_000 * MB
@@ -26,8 +26,11 @@ MAX_CHARACTERS = 400_000_000
 #: Rows of one table.
 MAX_ROWS = 1_000_000
 
-# Parts of an Office file that are never opened.
-_ATTACHED = re.compile(r"^(?:word|xl)/(?:media|embeddings|fonts)/")
+# The parts of an office file or a book that hold no text, and are never opened.
+_ATTACHED = re.compile(
+    r"^(?:(?:word|xl|ppt)/(?:media|embeddings|fonts)|Pictures|Fonts|Media)/|\.(?:jpe?g|png|gif|webp|[ot]tf|woff2?|mp[34])$",
+    re.I,
+)
 
 
 class FileError(InputError):
@@ -82,9 +85,20 @@ def read_stream(stream: Readable, name: object) -> bytes:
     return b"".join(chunks)
 
 
+def is_markup(member: str) -> bool:
+    """Tell whether a member of an office file or a book may hold text, going by its name."""
+    return not _ATTACHED.search(member)
+
+
+def check_not_legacy_office(content: bytes, name: object, kind: str) -> None:
+    """Office keeps files with a password in the same container as its formats from before 2007."""
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise FileError(name, f"it is encrypted or in Office's old format; save it as {kind.upper()} with no password")
+
+
 def check_office_file(package: zipfile.ZipFile, name: object, limit: int) -> None:
-    """DOCX and XLSX files are archives. `zipfile` never gives more than a member's declared size."""
-    if sum(m.file_size for m in package.infolist() if not _ATTACHED.search(m.filename)) > limit:
+    """Refuse an office file or a book that unpacks to too much. `zipfile` keeps to the declared sizes."""
+    if sum(m.file_size for m in package.infolist() if is_markup(m.filename)) > limit:
         raise too_large(name, limit)
 
 

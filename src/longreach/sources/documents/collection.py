@@ -1,4 +1,4 @@
-"""Documents, and the ways to look them up."""
+"""A collection of documents, with look-up by name and by copy."""
 
 import difflib
 import hashlib
@@ -27,7 +27,8 @@ class Document:
     folder: str
     #: The file's suffix in lower case: `pdf`, `md`.
     file_type: str
-    #: Exact and near copies share this number, and so do all the parts of files that are copies.
+    #: Copies share this number, and so do all the parts of files that are copies. Documents that differ in a name or a
+    #: number are not copies, however similar they are.
     group: int
     #: Whether an earlier document says the same.
     copy: bool = False
@@ -57,7 +58,7 @@ class Collection:
         return tuple(document for document in self.documents if not document.copy)
 
     def copies(self, document: Document) -> tuple[Document, ...]:
-        """The document and all that may repeat it. None of them may serve as its distractor."""
+        """Return the document and all its copies. None of them may serve as its distractor."""
         return self._groups[document.group]
 
     def find(self, name: str) -> tuple[Document, ...]:
@@ -87,22 +88,27 @@ class Collection:
         raise InputError(f"There is no document {name!r} in {self.name}{hint}")
 
     def fingerprint(self) -> str:
-        """Changes when an id or a text does."""
+        """Return a hash that changes when any document's id or text does."""
         digest = hashlib.sha256()
         for document in self.documents:
             digest.update(f"{document.id}\0{document.text}\0".encode())
         return digest.hexdigest()[:32]
 
     def notes(self, most: int = 20) -> list[str]:
-        """What a user should be told: the count, the copies, and each file that was left out."""
-        copies = len(self.documents) - len(self.unique)
-        lines = [
-            f"{self.name}: {len(self.documents):,} documents" + (f", {copies:,} of them copies." if copies else ".")
-        ]
+        """Return lines for the user: first what was read and how much of it repeats, then each file left out."""
+        lines = [self._summary()]
         lines += [f"Left out {path}: {reason}." for path, reason in self.unread[:most]]
         if len(self.unread) > most:
             lines.append(f"Left out {len(self.unread) - most:,} more files.")
         return lines
+
+    def _summary(self) -> str:
+        files = len({_table_of(document.path) for document in self.documents})
+        count, repeats = len(self.documents), len(self.documents) - len(self.unique)
+        unit = "file" if count == files else "section"
+        read = f"{files:,} file{'s' * (files != 1)}" + (f", split into {count:,} sections" if count != files else "")
+        repeated = f"1 repeats another {unit}" if repeats == 1 else f"{repeats:,} repeat other {unit}s"
+        return f"{read}; {repeated}." if repeats else f"{read}."
 
     @cached_property
     def _groups(self) -> dict[int, tuple[Document, ...]]:

@@ -1,13 +1,16 @@
-"""Exact and near copies, by MinHash with one permutation (Li, Owen and Zhang 2012) and banding."""
+"""Find copies. MinHash with one permutation (Li, Owen and Zhang 2012) and banding finds the texts that are similar,
+and a comparison of their words decides whether they say the same."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-#: Texts are copies where they share this much of their runs of 16 bytes (Jaccard), case and spacing aside.
+from longreach.sources.documents.differences import Wording
+
+#: Texts may be copies only where they share this much of their runs of 16 bytes (Jaccard), case and spacing aside.
 SIMILARITY = 0.7
 
 _BINS, _BAND = 128, 4
@@ -18,10 +21,12 @@ _TYPOGRAPHY = re.compile("[\xa0\xad\u2000-\u206f\u3000]")
 _CHUNK = 1_000_000
 # Boilerplate can put thousands of unlike texts in one bucket. Copies share many buckets, so little is lost.
 _COMPARED = 8
+# The words of a text are compared with those of this many others at most: the most similar.
+_READ = 2
 
 
 def signature(text: str) -> NDArray[np.uint32]:
-    """The least hash in each bin. That of a whole is the minimum of those of its parts, but for the seams."""
+    """Return the least hash in each bin. A file's signature is about the minimum of its sections' signatures."""
     plain = text.lower() if text.isascii() else _TYPOGRAPHY.sub("", text.casefold())
     content = (plain.encode().translate(None, _IGNORED) or text.encode()).ljust(16)
     least = np.full(_BINS, _EMPTY, np.uint32)
@@ -52,22 +57,39 @@ class Groups:
             self._parent[root] = lowest
 
 
-def group_copies(signatures: NDArray[np.uint32]) -> Groups:
-    groups = Groups(len(signatures))
-    for first in range(0, _BINS, _BAND):
-        bands = signatures[:, first : first + _BAND]
-        buckets: dict[bytes, list[int]] = defaultdict(list)
-        for number in np.flatnonzero((bands != _EMPTY).any(axis=1)).tolist():
-            bucket = buckets[bands[number].tobytes()]
-            for other in bucket[-_COMPARED:]:
-                if groups.of(other) == groups.of(number) or _alike(signatures[other], signatures[number]):
-                    groups.join((other, number))
-                    break
-            else:
-                bucket.append(number)
+def group_copies(texts: Sequence[Sequence[str]], signatures: NDArray[np.uint32]) -> Groups:
+    """Group each text, given as its sections, with the earlier text that it repeats.
+
+    A text is compared only with texts that repeat no other, so a chain of small changes does not join unlike texts.
+    """
+    groups = Groups(len(texts))
+    wording = lru_cache(2 * _READ)(lambda number: Wording("\n".join(texts[number])))
+    exact: dict[tuple[str, ...], int] = {}
+    # With thousands of similar texts the buckets forget the early ones, which equal signatures still find.
+    equal: dict[int, int] = {}
+    buckets: list[dict[int, tuple[int, ...]]] = [{} for _ in range(_BINS // _BAND)]
+    for number, own in enumerate(signatures):
+        if (first := exact.setdefault(tuple(texts[number]), number)) != number:
+            groups.join((first, number))
+            continue
+        bands = own.reshape(-1, _BAND).astype(np.uint64)
+        used = np.flatnonzero((bands != _EMPTY).any(axis=1))
+        keys = list(zip(used.tolist(), (bands[used] @ np.array(_MULTIPLIERS, np.uint64)).tolist(), strict=True))
+        met = {other for band, key in keys for other in buckets[band].get(key, ())}
+        met |= {equal.setdefault(hash(own.tobytes()), number)}
+        for other in _most_similar(own, signatures, sorted(met - {number})):
+            if wording(number).same_as(wording(other)):
+                groups.join((other, number))
+                break
+        else:
+            for band, key in keys:
+                buckets[band][key] = (*buckets[band].get(key, ())[1 - _COMPARED :], number)
     return groups
 
 
-def _alike(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> bool:
-    used = np.count_nonzero(np.minimum(one, other) != _EMPTY)
-    return bool(used - np.count_nonzero(one != other) >= SIMILARITY * used)
+def _most_similar(own: NDArray[np.uint32], signatures: NDArray[np.uint32], others: list[int]) -> list[int]:
+    if not others:
+        return []
+    theirs = signatures[others]
+    similarity = 1 - (theirs != own).sum(axis=1) / (np.minimum(theirs, own) != _EMPTY).sum(axis=1)
+    return [others[at] for at in np.argsort(-similarity, kind="stable")[:_READ] if similarity[at] >= SIMILARITY]

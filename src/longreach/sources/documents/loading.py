@@ -1,8 +1,8 @@
-"""From a path or a corpus's name to a collection."""
+"""Load a folder, an archive, a file or a named corpus as a collection of documents."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from longreach.core.protocols import Progress, no_progress
 from longreach.sources import limits
 from longreach.sources.corpora import corpus_path
 from longreach.sources.documents import readers
-from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.collection import Collection, Document, Unread
+from longreach.sources.documents.parsing import Parser
 from longreach.sources.documents.splitting import pages_within, split_spans
 from longreach.sources.documents.walking import File, inner_path, is_archive, list_folder, unpack
 from longreach.sources.limits import FileError
@@ -37,56 +37,77 @@ def load_documents(spec: str | Path, progress: Progress = no_progress, part_size
     """Read a folder, an archive, a file or a named corpus. It fails only where nothing can be read."""
     name = str(spec)
     root = corpus_path(NAMED[name]) if name in NAMED and not Path(name).is_dir() else existing_path(name, NAMED)
-    loader = _Loader(name, part_size, progress)
-    if root.is_dir():
-        loader.add_folder(root)
-    else:
-        loader.add_file(root, "" if is_archive(root.name) else inner_path(root, root.parent))
+    with Parser() as parser:
+        loader = _Loader(name, part_size, parser)
+        loader.add(_folder(root, progress) if root.is_dir() else _file(root, progress))
     if not loader.texts:
         first = "; ".join(f"{path}: {reason}" for path, reason in loader.unread[:3]) or "it holds no files"
         raise InputError(f"No document could be read from {name} ({first}).")
     documents = _documents(sorted(loader.texts, key=lambda text: text.file), progress)
-    return Collection(name, tuple(documents), tuple(sorted(loader.unread)), loader.parsed)
+    return Collection(name, tuple(documents), tuple(sorted(loader.unread)), parser.parsed)
+
+
+class _Failed(NamedTuple):
+    """A file in a folder could not be read to its end. If it is an archive, its earlier members are left out too."""
+
+    path: str
+    reason: str
+
+
+def _folder(folder: Path, progress: Progress) -> Iterator[File | Unread | _Failed]:
+    entries = list_folder(folder)
+    for done, entry in enumerate(entries, 1):
+        if isinstance(entry, Unread):
+            yield entry
+        else:
+            try:
+                yield from unpack(entry, name := inner_path(entry, folder))
+            except FileError as error:
+                yield _Failed(name, error.reason)
+        progress("Reading documents", done, len(entries))
+
+
+def _file(path: Path, progress: Progress) -> Iterator[File | Unread]:
+    if not is_archive(path.name):
+        yield from unpack(path, inner_path(path, path.parent))
+        return
+    done = 0
+    for done, file in enumerate(unpack(path, ""), 1):
+        yield file
+        progress("Reading documents", done, done + 1)  # A tar file does not say how many members it has.
+    progress("Reading documents", done, done)
 
 
 class _Loader:
-    def __init__(self, name: str, part_size: int, progress: Progress) -> None:
-        self._name, self._part_size, self._progress = name, part_size, progress
-        self._cache = Cache("documents")
+    def __init__(self, name: str, part_size: int, parser: Parser) -> None:
+        self._name, self._part_size, self._parser = name, part_size, parser
         self._characters = 0
         self._seen: Counter[str] = Counter()
+        self._waiting: deque[tuple[File, Future[readers.Parsed]]] = deque()
         self.texts: list[_Text] = []
         self.unread: list[Unread] = []
-        self.parsed = 0
 
-    def add_folder(self, folder: Path) -> None:
-        entries = list_folder(folder)
-        for done, entry in enumerate(entries, 1):
-            if isinstance(entry, Unread):
-                self.unread.append(entry)
-            else:
-                kept, name = len(self.texts), inner_path(entry, folder)
-                try:
-                    self.add_file(entry, name)
-                except FileError as error:
-                    del self.texts[kept:]
-                    self.unread.append(Unread(name, error.reason))
-            self._progress("Reading documents", done, len(entries))
+    def add(self, files: Iterable[File | Unread | _Failed]) -> None:
+        for file in files:
+            if isinstance(file, File):
+                self._waiting.append((file._replace(content=b""), self._parser.submit(file)))
+                self._collect(self._parser.backlog)
+                continue
+            if isinstance(file, _Failed):
+                self._collect(0)
+                while self.texts and self.texts[-1].file.startswith(f"{file.path}/"):
+                    self.texts.pop()
+            self.unread.append(Unread(*file))
+        self._collect(0)
 
-    def add_file(self, path: Path, name: str) -> None:
-        done = 0
-        for done, file in enumerate(unpack(path, name), 1):
-            if isinstance(file, Unread):
-                self.unread.append(file)
-            else:
-                self._add(file)
-            if not name:  # A tar file does not say how many members it has.
-                self._progress("Reading documents", done, done + 1)
-        if not name:
-            self._progress("Reading documents", done, done)
+    def _collect(self, backlog: int) -> None:
+        """Take in the parsed files in order, waiting until no more than `backlog` are left."""
+        while self._waiting and (len(self._waiting) > backlog or self._waiting[0][1].done()):
+            file, parsing = self._waiting.popleft()
+            self._add(file, parsing.result())
 
-    def _add(self, file: File) -> None:
-        texts, lost, pages = self._parse(file)
+    def _add(self, file: File, parsed: readers.Parsed) -> None:
+        texts, lost, pages = parsed
         if lost:
             self.unread.append(Unread(f"part of {file.path}" if texts else file.path, lost))
         # An archive may hold two files of one name.
@@ -103,21 +124,6 @@ class _Loader:
             parts = [text[start:end] for start, end in spans]
             self.texts.append(_Text(name + row, name, file.suffix, parts, [pages_within(pages, *s) for s in spans]))
 
-    def _parse(self, file: File) -> readers.Parsed:
-        key = f"{readers.VERSION} {file.suffix} {hashlib.sha256(file.content).hexdigest()}"
-        if cached := self._cache.get(key):
-            return readers.Parsed(*cached)
-        self.parsed += 1
-        try:
-            parsed = readers.parse(file.content, file.path, file.suffix)
-        except FileError as error:
-            row = error.name.removeprefix(file.path).strip(", ")
-            parsed = readers.Parsed([], f"{row}: {error.reason}" if row else error.reason)
-        except InputError as error:  # A missing extra, which may be there next time.
-            return readers.Parsed([], str(error))
-        self._cache.put(key, parsed)
-        return parsed
-
 
 def _documents(texts: list[_Text], progress: Progress) -> Iterator[Document]:
     import numpy as np
@@ -130,10 +136,13 @@ def _documents(texts: list[_Text], progress: Progress) -> Iterator[Document]:
         signatures += map(signature, text.parts)
         firsts.append(len(signatures))
         progress("Finding copies", done, len(texts))
-    parts = group_copies(np.array(signatures))
+    wholes = group_copies([text.parts for text in texts], np.minimum.reduceat(np.array(signatures), firsts[:-1]))
+    if len(signatures) == len(texts):
+        parts = wholes
+    else:
+        parts = group_copies([(part,) for text in texts for part in text.parts], np.array(signatures))
     repeated = [parts.of(number) != number for number in range(len(signatures))]
     # Two versions of a long file may be split at different places, so that no two of their parts are alike.
-    wholes = group_copies(np.minimum.reduceat(np.array(signatures), firsts[:-1]))
     for number in range(len(texts)):
         if (original := wholes.of(number)) != number:
             parts.join(part for whole in (original, number) for part in range(firsts[whole], firsts[whole + 1]))

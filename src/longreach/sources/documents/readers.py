@@ -1,31 +1,45 @@
-"""Which reader a file gets."""
+"""Choose the reader for a file, and give what it reads in one form."""
 
 import io
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from longreach.sources import limits
 from longreach.sources.decoding import clean, decode
-from longreach.sources.documents.docx import docx_text
-from longreach.sources.documents.html import html_text
-from longreach.sources.documents.pdf import pdf_text
+from longreach.sources.documents.formats.epub import epub_text
+from longreach.sources.documents.formats.html import html_text
+from longreach.sources.documents.formats.mail import mail_text
+from longreach.sources.documents.formats.notebook import notebook_text
+from longreach.sources.documents.formats.office import OfficeFormat, office_text, slide_texts
+from longreach.sources.documents.formats.workbook import workbook_text
 from longreach.sources.limits import FileError
 from longreach.sources.tables import SUFFIXES as TABLES
 from longreach.sources.tables import iter_rows
 
 #: Raised when the same file would give another text, so that the cache is not used.
-VERSION = 4
+VERSION = 5
 
 TEXT_COLUMN = {"text": ("content", "raw_content", "body", "document", "article", "passage", "page_content", "contents")}
 
-_HTML = (".html", ".htm", ".xhtml")
+_READERS = {".html": html_text, ".htm": html_text, ".xhtml": html_text, ".epub": epub_text, ".ipynb": notebook_text}
+_OFFICE: dict[str, OfficeFormat] = {
+    ".docx": "docx", ".docm": "docx", ".dotx": "docx", ".odt": "odt", ".odp": "odp", ".ods": "ods", ".rtf": "rtf",
+}  # fmt: skip
+_SLIDES = (".pptx", ".pptm", ".ppsx")
+_MAIL = (".eml", ".mht", ".mhtml")
+_WORKBOOKS = (".xlsx", ".xlsm")
+# A workbook's column of texts has cells of this many characters on average. Shorter ones are titles or remarks.
+_SHORTEST_TEXTS = 80
 # Any other suffix is tried as text, so that no programming language needs listing.
 _REFUSED = {
     "it is an image or a recording": "bmp gif heic ico jpeg jpg m4a mov mp3 mp4 png svg tif tiff wav webp",
-    "its format is not read; save it as DOCX or PDF": "doc eps epub key odp odt pages ppt pptx ps rtf",
-    "its format is not read; save it as XLSX or CSV": "numbers ods xls xlsb",
+    "its format is not read; save it as DOCX or PDF": "doc eps key pages ps",
+    "its format is not read; save it as PPTX or PDF": "pps ppt",
+    "its format is not read; save it as EML": "mbox msg p7s pst",
+    "its format is not read; save it as XLSX or CSV": "numbers xls xlsb",
     "its kind of archive is not read; unpack it, or use ZIP or tar": "7z rar zst",
     "it is not a text file": "bin class db dll dylib exe jar npy o onnx pt pyc safetensors so sqlite ttf whl woff",
     "it may hold a secret key": "env p12 pem pfx ppk",
@@ -51,33 +65,57 @@ def parse(content: bytes, name: str, suffix: str) -> Parsed:
     if not content:
         raise FileError(name, "it is empty")
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
-        return _paged(name, *pdf_text(content, name))
-    if suffix in (".docx", ".docm"):
-        text = docx_text(content, name)
+        from longreach.sources.documents.formats.pdf import pdf_pages  # It loads PDFium and NumPy.
+
+        return _paged(name, *pdf_pages(content, name))
+    if suffix in _SLIDES:
+        return _paged(name, slide_texts(content, name), run_on=False)
+    lost = None
+    if suffix in _OFFICE or content.startswith(rb"{\rtf"):
+        text = office_text(content, name, "rtf" if content.startswith(rb"{\rtf") else _OFFICE[suffix])
+    elif suffix in _MAIL:
+        text, lost = mail_text(content, name)
+    elif suffix in _WORKBOOKS:
+        with suppress(FileError):
+            if _is_corpus(content, name):
+                return _table(content, name)
+        text = workbook_text(content, name)
     elif suffix in TABLES:
         return _table(content, name)
-    elif suffix in _HTML:
-        text = html_text(content, name)
+    elif suffix in _READERS:
+        text = _READERS[suffix](content, name)
     else:
         text = _unescaped(decode(content, name))
     if not text.strip():
         raise FileError(name, "it is empty" if not content.strip() else "it has no text")
-    return Parsed([("", clean(text).rstrip().lstrip("\n"))])
+    return Parsed([("", clean(text).rstrip().lstrip("\n"))], lost)
 
 
-def _paged(name: str, texts: list[str], lost: str | None = None) -> Parsed:
-    """Join the pages' texts, and record where each starts. A sentence that runs over a page break stays whole."""
+def _paged(name: str, texts: list[str], lost: str | None = None, run_on: bool = True) -> Parsed:
+    """Join the pages and record where each starts. With `run_on`, a sentence that spans two stays whole."""
     pieces: list[str] = []
     pages, size = [], 0
     for number, text in enumerate((clean(text).strip() for text in texts), 1):
         if text:
-            joint = "" if not pieces else " " if pieces[-1][-1].islower() and text[0].islower() else "\n\n"
+            joint = "" if not pieces else " " if run_on and _is_cut(pieces[-1], text) else "\n\n"
             pages.append((number, size + len(joint)))
             pieces += [joint, text]
             size += len(joint) + len(text)
     if not pieces:
         raise FileError(name, "it has no text")
     return Parsed([("", "".join(pieces))], lost, pages)
+
+
+def _is_cut(page: str, following: str) -> bool:
+    return (page[-1].islower() or page[-1] == ",") and following[0].islower() and " | " not in page[-80:]
+
+
+def _is_corpus(content: bytes, name: str) -> bool:
+    """Tell whether a workbook holds one document a row. Any other workbook is a single document."""
+    rows = list(islice(iter_rows(io.BytesIO(content), name, TEXT_COLUMN), 100))
+    if any(len(row.record) == 1 or "text" in map(str.lower, row.record) for row in rows[:1]):
+        return True
+    return sum(len(row["text"]) for row in rows) > _SHORTEST_TEXTS * len(rows)
 
 
 def _unescaped(text: str) -> str:
