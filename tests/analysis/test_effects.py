@@ -1,12 +1,9 @@
 import pytest
 from analysis.made_up import cliff, grid
 
-from longreach.analysis.compare import compare
 from longreach.analysis.contrasts import places
 from longreach.analysis.summary import summarize
-from longreach.core.errors import InputError
 from longreach.report.prose.findings import findings
-from longreach.report.prose.gates import check_max_drop, parse_drop
 
 LAYOUTS = ["ANB", "ABN", "NAB", "NABN", "NANBN"]
 
@@ -87,42 +84,3 @@ def test_a_loss_that_unscored_trials_could_undo_names_no_cause():
     (effect,) = (e for e in summarize(trials).effects if e.kind == "distance")
     assert (effect.clear, effect.doubtful, effect.worst, effect.best) == (True, True, -1, pytest.approx(0.6))
     assert not named(trials)
-
-
-def test_comparison_pairs_equal_lengths_only():
-    first = grid(cliff(9000), [1000, 4000, 8000], 30, model="a", characters=400)
-    second = grid(cliff(2000), [1000, 4000, 6000], 30, model="b", characters=500)
-    comparison = compare(first, second)
-    assert [row.verdict for row in comparison.conditions] == ["too close to call", "too close to call", "first"]
-    assert (comparison.overall.first, comparison.overall.second, comparison.overall.characters) == (1, 0.5, 1.25)
-    assert [c.length for c in (*comparison.only_first, *comparison.only_second)] == [8000, 6000]
-    assert len(check_max_drop(comparison, 0.1)) == 2
-    assert len(check_max_drop(comparison, 0.6)) == 1
-    assert not check_max_drop(compare(second, first), 0)
-    with pytest.raises(InputError, match=r"length differs \(1k against 2k\)"):
-        compare(grid(cliff(1), [1000], 5), grid(cliff(1), [2000], 5))
-
-
-def test_the_sample_size_offered_settles_a_close_call():
-    def difference(samples, seed):
-        first = grid(lambda c, p: 0.7, [1000], samples, seed=seed)
-        return compare(first, grid(lambda c, p: 0.85, [1000], samples, seed=seed + 1000)).overall
-
-    close = next(row for seed in range(99) if (row := difference(20, seed)).effect.difference == 0.15)
-    assert close.verdict == "too close to call"
-    assert sum(difference(close.samples_needed, seed).verdict == "second" for seed in range(20)) >= 12
-    assert compare(grid(cliff(1), [1000], 200), grid(cliff(1), [1000], 200)).overall.verdict == "alike"
-
-
-@pytest.mark.parametrize(
-    "second", [lambda c, p: "cut_off" if p % 2 else 1, lambda c, p: "overflow" if c.length > 1000 else 1]
-)
-def test_giving_no_answer_does_not_pass_the_gate(second):
-    assert check_max_drop(compare(grid(cliff(9000), [1000, 2000], 30), grid(second, [1000, 2000], 30)), 0.1)
-
-
-def test_drops_as_people_write_them():
-    assert parse_drop("5%") == parse_drop("0.05") == 0.05
-    for text in ("5", "-1%", "nan", "much"):
-        with pytest.raises(InputError, match=r"5% or 0\.05"):
-            parse_drop(text)

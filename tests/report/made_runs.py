@@ -21,29 +21,30 @@ def rate(right, n=30):
     return [1.0] * right + [0.0] * (n - right)
 
 
-def make_run(folder, outcomes, *, notes=None, reply=None, slices=None, **fields):
+def make_run(folder, outcomes, *, notes=None, reply=None, slices=None, first_box=0, **fields):
     """`outcomes` gives each condition's trials, as a score, a status, or a dict of the trial's fields."""
     with Store.write(folder) as store, store.database.transaction():
         store.trials.plan((condition, n) for condition, own in outcomes.items() for n in range(len(own)))
         for trial in store.trials.all():
             outcome = outcomes[trial.condition][trial.problem]
             if outcome != "pending":
-                store.trials.save(_record(trial, outcome, reply, slices, fields))
+                store.trials.save(_record(trial, outcome, reply, slices, first_box, fields))
         for key, value in (notes or {}).items():
             store.set_note(key, value)
     return folder
 
 
-def _record(planned, outcome, reply, slices, fields):
+def _record(planned, outcome, reply, slices, first_box, fields):
     number, length = planned.problem, planned.condition.length
     if not isinstance(outcome, dict):
         outcome = {"status": outcome, "reason": f"why {outcome}"} if isinstance(outcome, str) else {"score": outcome}
     usage = {"calls": 1, "input_tokens": length + 50, "output_tokens": 10, "seconds": 1.0, "positions": (20,)}
     values = {"status": "scored", "prompt_tokens": length or 50, **usage, **fields, **outcome}
     trial = Trial(planned.id, planned.condition, number, **values)
-    evidence = f"The code of box {number} is {7000 + number}."
+    box = first_box + number
+    evidence = f"The code of box {box} is {7000 + number}."
     sliced = slices(number) if slices else {}
-    problem = Problem(f"What is the code of box {number}?", (evidence,), str(7000 + number), slices=sliced)
+    problem = Problem(f"What is the code of box {box}?", (evidence,), str(7000 + number), slices=sliced)
     start, half = random.Random(planned.id).randrange(40_000), min(length * 2, 20_000)
     around = Span(FILLER, start, start + half), Span(FILLER, start + half, start + 2 * half)
     request = Request(("Read this.\n", around[0], evidence, around[1], f"\n{problem.question}"), 32)

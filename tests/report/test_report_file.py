@@ -74,10 +74,10 @@ def test_the_verdict_comes_first(cli, tmp_path):
     assert sorted(order, key=page.index) == order
 
 
-@pytest.mark.parametrize(("seed", "paired"), [(0, True), (1, False)])
-def test_several_runs_are_never_mixed_and_are_paired_only_on_the_same_problems(cli, tmp_path, seed, paired):
-    make_run(tmp_path / "old", FALLING, notes={"identity": {"the study": {"seed": 0}}})
-    make_run(tmp_path / "new", dict.fromkeys(FALLING, rate(30)), notes={"identity": {"the study": {"seed": seed}}})
+@pytest.mark.parametrize(("first_box", "paired"), [(0, True), (100, False)])
+def test_several_runs_are_never_mixed_and_are_paired_only_on_the_same_problems(cli, tmp_path, first_box, paired):
+    make_run(tmp_path / "old", FALLING)
+    make_run(tmp_path / "new", dict.fromkeys(FALLING, rate(30)), first_box=first_box)
     assert cli("report", "old", "new", "old").status == 0
     page = read("report.html")
     data = data_of(page)

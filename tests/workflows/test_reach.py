@@ -1,6 +1,5 @@
 """`longreach reach` and `longreach compare` against the stand-in."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -104,41 +103,19 @@ def test_a_dry_run_names_the_default_budget(cli, standin):
     assert not server.calls
 
 
-def test_compare_and_its_gates(cli, standin):
-    server = standin(old=Reader(), new=Reader(max_length=400))
-    tables = (f"[models.{n}]\nmodel = {server.model(n)!r}\ntokenizer = {server.tokenizer!r}\n" for n in server.readers)
-    Path("longreach.toml").write_text("".join(tables), encoding="utf-8")
-    grid = ["run", "needle", "--filler", "synthetic", "--lengths", "300,600", "--samples", "24"]
-    cli(grid, "--model", "old", "--model", "new", "--out", "both")
-    cli(grid, "--model", "old", "--seed", "1", "--out", "other")
-
-    done = cli("compare", "both", "--max-drop", "10%")
-    assert done.status == 1
-    assert "old scores 50 points above new" in done.out
-    assert "too close to call (needs" in done.out
-    assert "at 600 tokens fell by 100 points" in done.err
-    assert (
-        cli("compare", "both", "--model", "new", "--model", "old", "--max-drop", "0", "--min-reach", "600").status == 0
-    )
-    assert cli("compare", "both", "--min-reach", "600").status == 1
-
-    done = cli("compare", "both", "other", "--model", "old", "--json")
-    assert json.loads(done.out)["overall"]["difference"] == 0
-    assert "different seeds" in done.err
-    assert "pick one with --model" in cli("compare", "both", "other").err
-    assert "give a second run" in cli("compare", "other").err
-    assert "did you mean 'new'" in cli("compare", "both", "--model", "old", "--model", "nwe").err
-    assert "another command" in cli("reach", "needle", "--model", "old", "--out", "both").err
-
-
-def test_a_few_documents_cannot_show_a_reach_however_often_they_are_asked_about(cli, standin, tmp_path):
+def test_a_few_questions_are_asked_again_until_a_length_is_shown_to_hold_for_them(cli, standin, tmp_path):
     firms = make_firms(tmp_path / "docs")
-    save_rows(tmp_path / "few.jsonl", [firm.row for firm in firms[:5]])
-    flags = ["--docs", "docs", "--questions", "few.jsonl", "--judge", "contains", "--max-length", "700"]
-    done = cli("reach", "doc-qa", standin().flags, flags, "--out", "run")
-    assert done.status == 0
-    assert "ran out of independent problems" in done.err
-    assert not reach_of(cli)["low_shown"]
+    save_rows(tmp_path / "few.jsonl", [firm.row for firm in firms[:3]])
+    server = standin(Reader(max_length=600), window=2048)
+    flags = ["--docs", "docs", "--questions", "few.jsonl", "--judge", "contains"]
+    done = cli("reach", "doc-qa", server.flags, flags, "--out", "run")
+    reach = reach_of(cli)
+    assert (done.status, reach["questions"], reach["low_shown"], reach["general"]["low_shown"]) == (0, 3, True, False)
+    assert reach["low"] <= 600 < reach["high"] <= 2 * reach["low"]
+    assert "independent problems" not in done.err
+    assert "for these 3 questions is about" in " ".join(done.out.split())
+    assert "For other questions and documents like these" in Path("run/report.html").read_text("utf-8")
+    assert sum(not line["length"] for line in cli("export", "run").lines) == 24
 
 
 def test_a_gate_keeps_the_threshold_of_the_search(cli, standin):

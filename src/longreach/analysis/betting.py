@@ -7,14 +7,10 @@ the trials stopped, so wealth is evidence. The arrays may have leading axes, for
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from longreach.analysis.intervals import Floats, Ints
-
-Flags: TypeAlias = NDArray[np.bool_]
+from longreach.analysis.intervals import Flags, Floats, Ints
 
 HOLDS, FAILS = 0, 1
 #: The log of the wealth that counts as shown. benchmarks/reach_coverage.py is the ground for this value.

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from longreach.analysis.intervals import Floats, Ints, Sample
+from longreach.analysis.intervals import Flags, Floats, Ints, Sample
 from longreach.core.results import Condition, Trial
 
 T = TypeVar("T")
@@ -31,16 +31,40 @@ class Cell:
     problems: Ints
     scores: Floats
     chances: Floats
+    #: Trials with the same number share a document, or repeat a question.
     clusters: Ints
+    #: Trials with the same number share a context. None where every trial has its own.
+    contexts: Ints | None
+    #: The trials short of a full score whose prompt may not have reached the model whole.
+    unchecked: Flags
+    #: The size of the user's question set, where the problems are drawn from one.
+    set_size: int | None
 
     @cached_property
     def sample(self) -> Sample | None:
         scored = ~np.isnan(self.scores)
-        return Sample(self.scores[scored], self.clusters[scored]) if scored.any() else None
+        return self.sample_of(self.scores[scored], scored) if scored.any() else None
+
+    def sample_of(self, values: Floats, rows: Flags | Ints) -> Sample:
+        """Cluster one value for each of these rows as the rows' trials are clustered."""
+        return Sample(values, self.clusters[rows], _rows(self.contexts, rows))
+
+    @property
+    def population(self) -> int | None:
+        """How many questions a claim "for these questions" is about; None where no such claim can be made.
+
+        A shared context keeps the same questions together at every draw, so its placements are not fresh.
+        """
+        return None if self.condition.share_context else self.set_size
 
     @cached_property
-    def limited(self) -> int:
-        return sum(trial.status in LIMITS for trial in self.trials)
+    def within_set(self) -> "Cell":
+        """The cell as a sample of its own question set, in which every placement is an independent trial."""
+        return replace(self, clusters=self.problems)
+
+    @cached_property
+    def questions(self) -> Ints:
+        return self.problems % self.set_size if self.set_size else self.problems
 
     def mean_of(self, field: str) -> float | None:
         known = [value for trial in self.trials if (value := getattr(trial, field)) is not None]
@@ -49,6 +73,23 @@ class Cell:
     def scores_of(self, problems: Ints) -> Floats:
         """The scores of problems that the cell holds."""
         return self.scores[np.searchsorted(self.problems, problems)]
+
+    def as_baseline_of(self, cell: "Cell") -> tuple[Flags, Floats]:
+        """For each of `cell`'s problems, whether this baseline was asked its question, and the baseline's score.
+
+        A question that is drawn again has the same baseline prompt. Where that was not asked again, the mean of the
+        question's other draws stands in.
+        """
+        scores = np.full(len(cell.problems), np.nan)
+        own = np.isin(cell.problems, self.problems)
+        scores[own] = self.scores_of(cell.problems[own])
+        if not (size := self.set_size):
+            return own, scores
+        scored = ~np.isnan(self.scores)
+        sums, counts = (np.bincount(self.questions, weights, size) for weights in (filled(self.scores, 0), scored))
+        means = np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0)
+        questions = cell.problems % size
+        return np.isin(questions, self.questions), np.where(np.isnan(scores), means[questions], scores)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -70,6 +111,7 @@ def make_cells(trials: Iterable[Trial]) -> dict[Condition, Cell]:
     for condition, members in grouped(trials, lambda trial: trial.condition).items():
         asked = sorted((t for t in members if t.status not in _NOT_ASKED), key=lambda t: t.problem)
         clusters = [t.problem if t.cluster is None else number(t.cluster) for t in asked]
+        contexts = [t.problem if t.shared_context is None else number(t.shared_context) for t in asked]
         cells[condition] = Cell(
             condition,
             members,
@@ -77,6 +119,9 @@ def make_cells(trials: Iterable[Trial]) -> dict[Condition, Cell]:
             np.array([t.score if t.status == "scored" else None for t in asked], dtype=np.float64),
             np.array([t.chance for t in asked], dtype=np.float64),
             np.array(clusters, dtype=np.int64),
+            np.array(contexts, dtype=np.int64) if any(t.shared_context for t in asked) else None,
+            np.array([t.delivery_unchecked and t.score is not None and t.score < 1 for t in asked], dtype=bool),
+            members[0].set_size,
         )
     return cells
 
@@ -87,36 +132,76 @@ class Pairs:
 
     #: NaN where a trial was lost.
     differences: Floats
-    #: The differences with lost trials scored against the cell, and for it.
+    #: The differences with lost trials and unchecked misses scored against the cell, and for it.
     worst: Floats
     best: Floats
     clusters: Ints
+    contexts: Ints | None = None
 
     @cached_property
     def sample(self) -> Sample | None:
         whole = ~np.isnan(self.differences)
-        return Sample(self.differences[whole], self.clusters[whole], least=-1) if whole.any() else None
+        if not whole.any():
+            return None
+        return Sample(self.differences[whole], self.clusters[whole], _rows(self.contexts, whole), least=-1)
 
     @property
     def lost(self) -> int:
-        return int(np.isnan(self.differences).sum())
+        """How many differences are unknown, or rest on a miss whose prompt may not have arrived whole."""
+        return int((np.isnan(self.differences) | (self.worst != self.best)).sum())
 
     def extremes(self) -> tuple[Sample, Sample]:
-        return Sample(self.worst, self.clusters, least=-1), Sample(self.best, self.clusters, least=-1)
+        worst, best = (Sample(values, self.clusters, self.contexts, least=-1) for values in (self.worst, self.best))
+        return worst, best
 
 
 def pair(cell: Cell, others: Sequence[Cell]) -> Pairs:
-    shared = cell.problems
-    for other in others:
-        if not np.array_equal(shared, other.problems):
-            shared = np.intersect1d(shared, other.problems)
-    own, theirs = cell.scores_of(shared), np.array([other.scores_of(shared) for other in others])
+    rows = [_reference(cell, other) for other in others]
+    shared = np.all([asked for asked, _, _ in rows], axis=0)
+    own, theirs = cell.scores[shared], np.array([scores[shared] for _, scores, _ in rows])
+    unchecked = np.array([flags[shared] for _, _, flags in rows])
     return Pairs(
         own - theirs.mean(axis=0),
-        filled(own, 0) - filled(theirs, 1).mean(axis=0),
-        filled(own, 1) - filled(theirs, 0).mean(axis=0),
-        cell.clusters[np.searchsorted(cell.problems, shared)],
+        filled(own, 0) - at_best(theirs, unchecked).mean(axis=0),
+        at_best(own, cell.unchecked[shared]) - filled(theirs, 0).mean(axis=0),
+        cell.clusters[shared],
+        _linked_contexts([cell, *others], cell.problems[shared]),
     )
+
+
+def _reference(cell: Cell, other: Cell) -> tuple[Flags, Floats, Flags]:
+    """For each of `cell`'s problems: whether `other` was asked it, its score there, and whether that is unchecked."""
+    unchecked = np.isin(cell.problems, other.problems[other.unchecked])
+    if cell.condition.length and not other.condition.length:
+        return (*other.as_baseline_of(cell), unchecked)
+    asked, scores = np.isin(cell.problems, other.problems), np.full(len(cell.problems), np.nan)
+    scores[asked] = other.scores_of(cell.problems[asked])
+    return asked, scores, unchecked
+
+
+def _linked_contexts(cells: Sequence[Cell], problems: Ints) -> Ints | None:
+    """Give one number to problems that share a context in any of the cells, directly or through other problems."""
+    sharing = [(cell.problems, cell.contexts) for cell in cells if cell.contexts is not None]
+    if not sharing:
+        return None
+    ways = [np.unique(contexts[np.searchsorted(own, problems)], return_inverse=True)[1] for own, contexts in sharing]
+    linked, before = problems, problems - 1
+    while (linked != before).any():
+        before = linked
+        for members in ways:
+            least = np.full(len(problems), np.iinfo(np.int64).max)
+            np.minimum.at(least, members, linked)
+            linked = least[members]
+    return linked
+
+
+def _rows(numbers: Ints | None, rows: Flags | Ints) -> Ints | None:
+    return None if numbers is None else numbers[rows]
+
+
+def at_best(scores: Floats, unchecked: Flags) -> Floats:
+    """Count lost trials and unchecked misses as right."""
+    return np.where(unchecked, 1.0, filled(scores, 1))
 
 
 def filled(scores: Floats, value: float) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from longreach.analysis.cells import Cell, filled
-from longreach.analysis.intervals import Estimate, Sample
+from longreach.analysis.intervals import Estimate
 from longreach.core.results import Condition, Trial
 
 #: Metrics that run from 0 to 1, and so can have an interval like a score's.
@@ -77,6 +77,12 @@ class ConditionSummary:
     spending: Spending
     #: That of the scored trials alone: a refused call is cheap, and would flatter its strategy.
     scored_spending: Spending
+    #: How many trials each model, snapshot and host answered, where the service named them.
+    served_by: Mapping[str, int]
+    #: How many trials had a prompt longer than the window that the model was trained for.
+    past_trained_window: int
+    #: How many trials had a prompt that could not be shown to arrive whole.
+    delivery_unchecked: int
     #: In a slice, the value that its problems share.
     slice: str | None = None
 
@@ -120,6 +126,9 @@ def summarize_cell(cell: Cell, slice_value: str | None = None) -> ConditionSumma
         characters=cell.mean_of("characters"),
         spending=spending,
         scored_spending=spending if len(scored) == len(cell.trials) else Spending.of(scored),
+        served_by=dict(Counter(trial.served_by for trial in cell.trials if trial.served_by)),
+        past_trained_window=sum(trial.past_trained_window for trial in cell.trials),
+        delivery_unchecked=sum(trial.delivery_unchecked for trial in cell.trials),
         slice=slice_value,
     )
 
@@ -138,5 +147,5 @@ def _metrics(scored: Sequence[Trial], cell: Cell) -> tuple[dict[str, float], dic
             means[name] = float(finite.mean() if abs(finite).max() < 1e300 else (finite / len(finite)).sum())
         if name in _SHARES and ((values >= 0) & (values <= 1)).all():
             rows = np.searchsorted(cell.problems, [t.problem for t in scored if name in t.metrics])
-            intervals[name] = Sample(values, cell.clusters[rows]).estimate()
+            intervals[name] = cell.sample_of(values, rows).estimate()
     return means, intervals

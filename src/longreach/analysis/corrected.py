@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.intervals import Estimate, Ints, Sample
+from longreach.analysis.intervals import Estimate, Floats, Ints, Sample
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import stable_hash
 
@@ -53,14 +53,19 @@ def _corrected(condition: Condition | None, trials: Sequence[Trial], reviews: Ma
     truth = np.array([float(reviews[t.id]) for t in takewhile(lambda trial: trial.id in reviews, trials)])
     if not (n := len(truth)):
         return None
-    scores, clusters = np.array([trial.score for trial in trials], dtype=float), _clusters(trials)
-    judged = Sample(scores, clusters).estimate()
+    scores = np.array([trial.score for trial in trials], dtype=float)
+    clusters = _numbered([trial.cluster or str(trial.problem) for trial in trials])
+    contexts = _numbered([trial.shared_context or str(trial.problem) for trial in trials])
+    shared = any(trial.shared_context for trial in trials)
+
+    def estimate(values: Floats, least: float = 0) -> Estimate:
+        size = len(values)
+        return Sample(values, clusters[:size], contexts[:size] if shared else None, least=least).estimate()
+
+    judged = estimate(scores)
     passed = scores[:n] >= 0.5
-    if n == len(trials):
-        corrected = Sample(truth, clusters).estimate()
-    else:
-        corrected = _sum(judged, Sample(truth - scores[:n], clusters[:n], least=-1).estimate())
-    agreement = Sample((passed == truth).astype(float), clusters[:n]).estimate()
+    corrected = estimate(truth) if n == len(trials) else _sum(judged, estimate(truth - scores[:n], least=-1))
+    agreement = estimate((passed == truth).astype(float))
     return Corrected(condition, judged, agreement, corrected, int((passed > truth).sum()), int((passed < truth).sum()))
 
 
@@ -77,6 +82,6 @@ def _sum(judged: Estimate, error: Estimate) -> Estimate:
     return Estimate(value, low, high, judged.n)
 
 
-def _clusters(trials: Sequence[Trial]) -> Ints:
+def _numbered(names: Sequence[str]) -> Ints:
     numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(trial.cluster or str(trial.problem), len(numbers)) for trial in trials])
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names])

@@ -37,6 +37,12 @@ class Effect:
     confounded: bool = False
     #: The smallest `p` that the problems on which the conditions differ could have given.
     least_p: float = 0.0
+    #: The size of the user's question set, where the figures are for those questions; None where they are general.
+    questions: int | None = None
+    #: With `questions`, the 95% interval for other questions and documents like these.
+    general: tuple[float, float] | None = None
+    #: Whether it comes from the trials in which a profile looked for suspects. Such an effect is never `clear`.
+    exploratory: bool = False
 
     @property
     def is_loss(self) -> bool:
@@ -51,7 +57,7 @@ class Effect:
         references = [reference.as_json() for reference in self.references]
         values = {**vars(self), "condition": self.condition.as_json(), "references": references}
         del values["least_p"]
-        return values
+        return values | {"general": self.general and {"low": self.general[0], "high": self.general[1]}}
 
 
 def effects(cells: Mapping[Condition, Cell]) -> list[Effect]:
@@ -63,7 +69,7 @@ def effects(cells: Mapping[Condition, Cell]) -> list[Effect]:
 
 def _measure(contrast: Contrast, cells: Mapping[Condition, Cell]) -> Effect | None:
     kind, condition, choices, confounded = contrast
-    measured = [effect_of(kind, condition, c, pair(cells[condition], [cells[r] for r in c])) for c in choices]
+    measured = [_against(kind, cells[condition], [cells[r] for r in choice]) for choice in choices]
     known = [effect for effect in measured if effect]
     if not known:
         return None
@@ -75,6 +81,15 @@ def _measure(contrast: Contrast, cells: Mapping[Condition, Cell]) -> Effect | No
         doubtful=any(effect.doubtful for effect in known),
         confounded=confounded or len(known) < len(measured),
     )
+
+
+def _against(kind: Kind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
+    references = tuple(other.condition for other in others)
+    general = effect_of(kind, cell.condition, references, pair(cell, others))
+    if not general or not cell.population:
+        return general
+    effect = effect_of(kind, cell.condition, references, pair(cell.within_set, others))
+    return effect and replace(effect, questions=cell.population, general=(general.low, general.high))
 
 
 def effect_of(kind: Kind, condition: Condition, references: tuple[Condition, ...], pairs: Pairs) -> Effect | None:
@@ -121,12 +136,27 @@ def mark_clear(family: Sequence[Effect]) -> list[Effect]:
 
 
 def causes(found: Iterable[Effect]) -> list[Effect]:
-    """The losses that can be laid at one thing's door: for each model, task and kind, the plainest."""
+    """Pick the losses that have one cause alone: for each model, task and kind, the plainest."""
     direct = [e for e in found if e.condition.strategy == "direct"]
     losses = [e for e in direct if e.kind != "length" and e.is_loss and not e.confounded]
-    # Length is the cause only where the score falls wherever the evidence stands, and however it is asked for.
-    for members in grouped((e for e in direct if e.kind == "length"), lambda e: length_alone(e.condition)).values():
-        if all(e.is_loss for e in members) and (plain := [e for e in members if not e.confounded]):
-            losses.append(max(plain, key=lambda effect: effect.high))
+    lengths = (effect for effect in direct if effect.kind == "length")
+    for members in grouped(lengths, lambda effect: replace(length_alone(effect.condition), length=0)).values():
+        losses += _length_losses(members)
     groups = grouped(losses, lambda effect: (effect.condition.model, effect.condition.task, effect.kind))
     return [min(members, key=lambda effect: (effect.high, effect.condition.length)) for members in groups.values()]
+
+
+def _length_losses(found: Sequence[Effect]) -> list[Effect]:
+    """Find the lengths at which the score falls wherever the evidence stands, and however it is asked for.
+
+    One of a length's losses must be clear. The claim that all the others fall too is false if any one does not, so
+    each is tested alone, with no correction for their number. Simes's test allows for the number of lengths.
+    """
+    candidates = []
+    for members in grouped(found, lambda effect: effect.condition.length).values():
+        if clear := [effect for effect in members if effect.is_loss and not effect.confounded]:
+            one_sided = max(e.p / 2 if e.difference < 0 and not e.doubtful else 1 for e in members)
+            candidates.append((one_sided, max(clear, key=lambda effect: effect.high)))
+    candidates.sort(key=lambda candidate: candidate[0])
+    passing = [rank for rank, (p, _) in enumerate(candidates, 1) if p <= ALPHA * rank / len(candidates)]
+    return [effect for _, effect in candidates[: max(passing, default=0)]]

@@ -2,7 +2,9 @@
 
 The bound is Gaffke's: a quantile of the mean under random exponential weights, with one extra value at the
 far end of the range. For right-or-wrong scores that is the Clopper-Pearson interval, and for their paired
-differences the exact sign test. A cluster counts as one value, weighted by its size.
+differences the exact sign test. A cluster counts as one value, weighted by its size. Where values are
+clustered in two ways at once, their variances add as in "Robust Inference with Multiway Clustering" (Cameron,
+Gelbach and Miller), and the interval is never narrower than that of either way alone.
 """
 
 import math
@@ -16,6 +18,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 
 _NORMAL = NormalDist()
 
@@ -31,9 +34,41 @@ class Estimate:
 
 
 class Sample:
-    """At least one value from `least` to 1. Values with the same number in `clusters` are not independent."""
+    """At least one value from `least` to 1.
 
-    def __init__(self, values: Floats, clusters: Ints | None = None, *, least: float = 0.0) -> None:
+    Values with the same number in `clusters` are not independent, and nor are those with the same in `contexts`.
+    """
+
+    def __init__(
+        self, values: Floats, clusters: Ints | None = None, contexts: Ints | None = None, *, least: float = 0.0
+    ) -> None:
+        self.n = len(values)
+        self.mean = float(values.mean())
+        self._ways = [_ClusterMeans(values, clusters, least)]
+        if contexts is not None:
+            self._ways.append(_ClusterMeans(values, contexts, least))
+            both = None if clusters is None else np.unique([clusters, contexts], axis=1, return_inverse=True)[1].ravel()
+            total = sum(way.variance() for way in self._ways) - _ClusterMeans(values, both, least).variance()
+            max(self._ways, key=_ClusterMeans.variance).widen_to(total)
+        #: How many independent values are not zero.
+        self.nonzero = min(way.nonzero for way in self._ways)
+
+    def estimate(self, alpha: float = 0.05) -> Estimate:
+        lows, highs = ([way.bound(side, alpha / 2) for way in self._ways] for side in (-1, 1))
+        return Estimate(self.mean, min(lows), max(highs), self.n)
+
+    def p_below(self, mean: float = 0.0) -> float:
+        """The one-sided p-value for the claim that the true mean is below `mean`."""
+        return max(way.tail(1, mean) for way in self._ways)
+
+    def p_above(self, mean: float = 0.0) -> float:
+        return max(way.tail(-1, mean) for way in self._ways)
+
+
+class _ClusterMeans:
+    """Gaffke's bound on values that are clustered in one way."""
+
+    def __init__(self, values: Floats, clusters: Ints | None, least: float) -> None:
         self.n = len(values)
         self.mean = float(values.mean())
         self._least = least
@@ -42,26 +77,25 @@ class Sample:
             members = np.unique(clusters, return_inverse=True)[1]
             sizes = np.bincount(members).astype(float)
             values = np.bincount(members, values) / sizes
-        #: How many independent values are not zero.
         self.nonzero = int(np.count_nonzero(values.round(9)))
         # Equal values are merged, so that a bound costs the same for a million trials as for a thousand.
         merged = np.unique(values.round(3), return_inverse=True)[1]
         self._weights = np.bincount(merged, sizes)
-        self._squares = np.bincount(merged, sizes**2)
+        self._squares: Floats = np.bincount(merged, sizes**2).astype(float)
         self._values = np.bincount(merged, sizes * values) / self._weights
         self._extra = float(self._squares.sum()) / self.n
 
-    def estimate(self, alpha: float = 0.05) -> Estimate:
-        return Estimate(self.mean, self._bound(-1, alpha / 2), self._bound(1, alpha / 2), self.n)
+    def variance(self) -> float:
+        """Estimate the variance of the sum of the values."""
+        return float(self._squares @ (self._values - self.mean) ** 2)
 
-    def p_below(self, mean: float = 0.0) -> float:
-        """The one-sided p-value for the claim that the true mean is below `mean`."""
-        return self._tail(1, mean)
+    def widen_to(self, variance: float) -> None:
+        """Count the clusters as fewer and larger, so that the sum has this variance."""
+        if variance > self.variance() > 1e-12:
+            factor = variance / self.variance()
+            self._squares, self._extra = self._squares * factor, self._extra * factor
 
-    def p_above(self, mean: float = 0.0) -> float:
-        return self._tail(-1, mean)
-
-    def _tail(self, side: int, mean: float) -> float:
+    def tail(self, side: int, mean: float) -> float:
         # The weighted sums on either side of `mean` are each taken as the gamma variable with their
         # two moments, which is exact where the values on a side are equal.
         gaps = side * (self._values - mean)
@@ -74,7 +108,7 @@ class Sample:
         scale_a, scale_b = var_a / sum_a, var_b / sum_b
         return beta_cdf(scale_a / (scale_a + scale_b), sum_b / scale_b, sum_a / scale_a)
 
-    def _bound(self, side: int, tail: float) -> float:
+    def bound(self, side: int, tail: float) -> float:
         near, far = self.mean, 1.0 if side > 0 else self._least
         if abs(far - near) < 1e-9:
             return far
@@ -85,7 +119,7 @@ class Sample:
         for _ in range(60):
             if not min(near, far) < guess < max(near, far):
                 guess = (near + far) / 2
-            miss = _NORMAL.inv_cdf(min(max(self._tail(side, guess), 1e-300), 1 - 1e-16)) - goal
+            miss = _NORMAL.inv_cdf(min(max(self.tail(side, guess), 1e-300), 1 - 1e-16)) - goal
             if abs(miss) < 1e-6:
                 break
             near, far = (guess, far) if miss > 0 else (near, guess)

@@ -47,8 +47,14 @@ class Reach:
     longest: int | None = None
     #: The shortest length that the server did not take whole.
     limit: int | None = None
-    #: Whether trials without a score widened the interval.
+    #: Whether trials without a score, or misses whose prompt may not have arrived whole, widened the interval.
     doubtful: bool = False
+    #: The shortest length tried at which the trend of the scores is under the bar, whether or not that is shown.
+    dip: int | None = None
+    #: The size of the user's question set, where the figures are for those questions; None where they are general.
+    questions: int | None = None
+    #: With `questions`, the reach for other questions and documents like these.
+    general: "Reach | None" = None
 
     @property
     def width(self) -> float | None:
@@ -58,7 +64,8 @@ class Reach:
     def as_json(self) -> dict[str, Any]:
         values = {**self.condition.as_json(), **vars(self)}
         del values["condition"], values["length"]
-        return values
+        kept = ("state", "reason", "tokens", "low", "high", "low_shown")
+        return values | {"general": self.general and {name: getattr(self.general, name) for name in kept}}
 
 
 def reaches(cells: Mapping[Condition, Cell], threshold: float, absolute: float | None) -> list[Reach]:
@@ -71,6 +78,13 @@ def reaches(cells: Mapping[Condition, Cell], threshold: float, absolute: float |
 
 
 def reach_of(axes: Condition, series: Series) -> Reach:
+    reach = _reach(axes, series)
+    if not series.questions:
+        return reach
+    return replace(reach, questions=series.questions, general=_reach(axes, series.in_general()))
+
+
+def _reach(axes: Condition, series: Series) -> Reach:
     base = series.baseline.sample if series.baseline else None
     reach = Reach(
         axes,
@@ -93,8 +107,11 @@ def reach_of(axes: Condition, series: Series) -> Reach:
         reason = f"Scores rise with length: {format_tokens(high)} tokens fail, yet {format_tokens(low)} hold."
         return replace(reach, reason=reason)
     hopeful = _bounds(series.lengths, series.evidence(skip_lost=True)) if series.lost else (low, high)
+    trusting = _bounds(series.lengths, series.evidence(trust_delivery=True))[1] if series.unchecked else high
     crossing = _crossing(series)
-    reach = replace(reach, low=low, high=high, low_shown=low is not None, doubtful=hopeful != (low, high))
+    dip = next((int(length) for length in series.lengths if length > (crossing or 0)), None)
+    reach = replace(reach, low=low, high=high, low_shown=low is not None, dip=dip)
+    reach = replace(reach, doubtful=hopeful != (low, high) or trusting != high)
     if high and not low and (crossing is None or series.absolute):
         reach = replace(reach, state="below")
     elif not low and series.absolute:
@@ -105,8 +122,10 @@ def reach_of(axes: Condition, series: Series) -> Reach:
         tokens = None if crossing is None or crossing == math.inf else max(_round(crossing), low)
         if high:
             tokens = min(tokens or (high if crossing else low), high)
+        elif series.unchecked:
+            tokens = None
         reach = replace(reach, state="bounded" if high else "at_least", low=low, tokens=tokens)
-    return replace(reach, reason=" ".join(_remarks(reach, series, hopeful, crossing)) or None)
+    return replace(reach, reason=" ".join(_remarks(reach, series, hopeful)) or None)
 
 
 def why_no_bar(series: Series) -> str | None:
@@ -171,33 +190,64 @@ def _crossing(series: Series) -> float | None:
     if holding in (0, len(fitted)):
         return math.inf if holding else None
     shorter, longer = series.lengths[holding - 1 : holding + 1]
-    return float(shorter * (longer / shorter) ** (fitted[holding - 1] / (fitted[holding - 1] - fitted[holding])))
+    share = max(fitted[holding - 1], 0) / (fitted[holding - 1] - fitted[holding])
+    return min(float(shorter * (longer / shorter) ** share), float(longer) - 1)
 
 
 def _round(tokens: float) -> int:
     return int(float(f"{tokens:.2g}"))
 
 
-def _remarks(reach: Reach, series: Series, hopeful: tuple[int | None, int | None], crossing: float | None) -> list[str]:
+def _remarks(reach: Reach, series: Series, hopeful: tuple[int | None, int | None]) -> list[str]:
     remarks = []
     longest = format_tokens(reach.longest or 0)
     if reach.state == "below":
         remarks.append("No length was shown to hold.")
-    elif reach.state == "at_least" and crossing == math.inf:
+    elif reach.state == "at_least" and not reach.dip:
         remarks.append(
             f"The trend of the scores stays above the bar up to {longest} tokens, the longest length scored."
         )
     elif reach.state == "at_least":
-        remarks.append("Scores dip under the bar, but too few problems were run to show that a length fails.")
+        unproven = "" if series.unchecked else ", but too few problems were run to show that a length fails"
+        remarks.append(f"Scores dip under the bar ({_scores_from(series, reach.dip or 0)}){unproven}.")
+    if series.unchecked and reach.dip:
+        remarks.append(
+            f"The server does not show that a prompt arrives whole, so {series.unchecked:,} of the misses may be its "
+            "fault, and no upper bound rests on them."
+        )
     if reach.state != "below" and not reach.low_shown and not hopeful[0]:
-        remarks.append(f"To show that a length holds takes {fewest_problems(series.bar)} independent problems or more.")
+        remarks.append(_too_few(series))
     if reach.state == "at_least" and reach.limit:
         remarks.append(_limit(reach.limit))
-    if reach.doubtful:
+    at_low = (trial for cell in series.cells if cell.condition.length == reach.low for trial in cell.trials)
+    if reach.low_shown and (unfit := {trial.question for trial in at_low if series.too_short(trial)}):
+        remarks.append(f"The lower bound leaves out {len(unfit):,} of the questions, whose evidence alone is longer.")
+    if hopeful != (reach.low if reach.low_shown else None, reach.high):
         ends = [f"{word} {format_tokens(n)}" for word, n in zip(("at least", "under"), hopeful, strict=True) if n]
         alone = f"; the scored ones alone would say {' and '.join(ends)}" if ends else ""
         remarks.append(f"The interval allows for {series.lost} trials that got no score{alone}.")
+    failing = (trial for cell in series.cells if cell.condition.length == reach.high for trial in cell.trials)
+    if any(trial.past_trained_window for trial in failing):
+        remarks.append("The upper bound lies past the window that the model was trained for.")
+    if series.overturned:
+        remarks.append(
+            f"Reviews reversed {series.overturned:,} of the judge's verdicts, and the interval allows for like errors "
+            "in any that are not reviewed."
+        )
     return remarks
+
+
+def _scores_from(series: Series, length: int) -> str:
+    cells = [cell for cell in series.cells if cell.condition.length >= length]
+    scores = np.concatenate([cell.scores[~np.isnan(cell.scores)] for cell in cells])
+    return f"{scores.mean():.0%} from {format_tokens(length)} tokens on, n = {len(scores):,}"
+
+
+def _too_few(series: Series) -> str:
+    needed = fewest_problems(series.bar)
+    if series.questions:
+        return f"To show that a length holds takes {needed} trials or more; `longreach reach` asks each question again."
+    return f"To show that a length holds takes {needed} independent problems or more."
 
 
 def _limit(limit: int | None) -> str:

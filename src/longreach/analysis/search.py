@@ -4,12 +4,13 @@ A family of curves, weighted by how well each fits the trials so far, says what 
 holds or fails. The curves only steer: the bounds come from `betting`, and hold whatever the true curve is.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from longreach.analysis.betting import CUTOFF, FAILS, HOLDS, Bar, Flags, bounds
-from longreach.analysis.intervals import Floats, Ints
+from longreach.analysis.betting import CUTOFF, FAILS, HOLDS, Bar, bounds
+from longreach.analysis.intervals import Flags, Floats, Ints
 
 #: The finest precision that the ladder of lengths can give.
 FINEST = 1.25
@@ -17,6 +18,8 @@ SHORTEST = 250
 #: Problems in the first round, which has the baseline alone.
 BASELINE_ROUND = 24
 
+#: A baseline of more than this many times the median size is skipped at short lengths, and does not raise them.
+_OUTLIER = 3
 _SMALLEST_ROUND = 2
 _DRAWS = 48
 _NEVER = 1e15
@@ -24,6 +27,12 @@ _NEVER = 1e15
 _SLOPES = (20.0, 4.0, 1.5, 0.6)
 _FLOORS = (0.02, 0.7, 0.96, 1.025)
 _BASELINES = (0.995, 0.92, 0.75, 0.45)
+
+
+def shortest_length(baseline_sizes: Sequence[int]) -> int:
+    """The shortest length to try: one that holds the evidence of every problem but the outliers."""
+    typical = np.median(baseline_sizes) if baseline_sizes else 0
+    return max([SHORTEST, *(int(size * 1.2) for size in baseline_sizes if size <= _OUTLIER * typical)])
 
 
 def ladder(shortest: int, longest: int, precision: float) -> Ints:

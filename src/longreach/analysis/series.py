@@ -1,69 +1,131 @@
 """The trials of conditions that differ only in length, as bets on the reach."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from longreach.analysis.betting import FAILS, HOLDS, POOLS, STAKES, Bar, evidence, pools
-from longreach.analysis.cells import Cell, filled
-from longreach.analysis.intervals import Floats, Ints
+from longreach.analysis.cells import LIMITS, Cell, at_best, filled
+from longreach.analysis.intervals import Flags, Floats, Ints
+from longreach.analysis.reviewed import overturned, with_expected_reviews, with_reviews
+from longreach.core.results import Trial
+
+
+@dataclass(frozen=True)
+class _Row:
+    """One length's trials whose question has a score at the baseline."""
+
+    scores: Floats
+    baselines: Floats
+    unchecked: Flags
+    clusters: Ints
+    contexts: Ints
 
 
 class Series:
-    def __init__(self, baseline: Cell | None, cells: Sequence[Cell], threshold: float, absolute: float | None) -> None:
-        self.baseline = baseline
+    """On a user's question set the bets are about those questions, unless `general` asks about questions at large."""
+
+    def __init__(
+        self,
+        baseline: Cell | None,
+        cells: Sequence[Cell],
+        threshold: float,
+        absolute: float | None,
+        *,
+        general: bool = False,
+    ) -> None:
+        self._given = (baseline, cells)
         self.threshold = threshold
         self.absolute = absolute
+        every = [*sorted(cells, key=lambda cell: cell.condition.length), *filter(None, [baseline])]
+        #: How many questions the bets are about; None where they are about problems in general.
+        self.questions = every[0].population if every and not general else None
+        if self.questions:
+            every = [cell.within_set for cell in every]
         #: The mean size of the baseline's prompts.
         self.baseline_tokens = max(round((baseline.mean_of("prompt_tokens") if baseline else None) or 0), 1)
-        chances = np.concatenate([cell.chances for cell in (baseline, *cells) if cell] or [np.zeros(0)])
+        #: The size of the baseline's prompt, by question.
+        self.baseline_sizes = {t.question: t.prompt_tokens or 0 for t in (baseline.trials if baseline else ())}
+        chances = np.concatenate([cell.chances for cell in every] or [np.zeros(0)])
         self.chance = float(chances.mean()) if len(chances) else 0.0
         self.bar = Bar.of(threshold, absolute, self.chance)
 
-        rows = [(cell, *self._pair(cell)) for cell in sorted(cells, key=lambda cell: cell.condition.length)]
-        rows = [row for row in rows if not np.isnan(row[1]).all()]
+        #: How many of the judge's verdicts a person reversed.
+        self.overturned = overturned(every)
+        # A claim must stand whether or not the judge's errors recur among the verdicts that nobody has reviewed.
+        readings = [list(map(with_reviews, every)), with_expected_reviews(every)] if self.overturned else [every]
+        self.baseline = readings[0][-1] if baseline else None
+        rows = [[self._row(cell, own[-1] if baseline else None) for cell in own[: len(cells)]] for own in readings]
+        kept = [n for n, row in enumerate(rows[0]) if not np.isnan(row.scores).all()]
+        self._readings = [[own[n] for n in kept] for own in rows]
         #: The cells with a scored trial whose baseline is scored too, shortest first.
-        self.cells = [row[0] for row in rows]
+        self.cells = [readings[0][n] for n in kept]
         self.lengths: Ints = np.array([cell.condition.length for cell in self.cells], dtype=np.int64)
-        self._rows = [row[1:] for row in rows]
-        self.lost = sum(int(np.isnan(scores).sum()) for scores, _, _ in self._rows)
+        self.lost = sum(int(np.isnan(row.scores).sum()) for row in self._readings[0])
+        #: How many misses may be due to a prompt that did not arrive whole.
+        self.unchecked = sum(int(row.unchecked.sum()) for row in self._readings[0])
 
-        # A length too short for the evidence is skipped as well, and is no limit.
-        taken = [cell.condition.length for cell in cells if cell.sample and not cell.limited]
-        refused = [
-            cell.condition.length
-            for cell in cells
-            if cell.limited and cell.condition.length > max(taken, default=self.baseline_tokens * 2)
-        ]
-        self.limit = min(refused, default=None)
+        limited = {cell.condition.length for cell in cells if any(map(self.is_limit, cell.trials))}
+        taken = [cell.condition.length for cell in cells if cell.sample and cell.condition.length not in limited]
+        #: The shortest length from which the server or the filler gave out.
+        self.limit = min((n for n in limited if n > max(taken, default=self.baseline_tokens * 2)), default=None)
 
-    def _pair(self, cell: Cell) -> tuple[Floats, Floats, Ints]:
-        """Scores, the same problems' scores at the baseline, and their clusters."""
+    def in_general(self) -> "Series":
+        return Series(*self._given, self.threshold, self.absolute, general=True)
+
+    def too_short(self, trial: Trial) -> bool:
+        """Whether the trial was skipped because its length cannot hold its own evidence."""
+        # The margin is for estimated counts, and for what a task puts around evidence that stands in filler.
+        needed = self.baseline_sizes.get(trial.question, 0) * 1.25 + 32
+        return trial.status == "skipped" and trial.condition.length <= needed
+
+    def is_limit(self, trial: Trial) -> bool:
+        """Whether the trial shows that the server or the filler does not allow its length."""
+        return trial.status in LIMITS and not self.too_short(trial)
+
+    def _row(self, cell: Cell, baseline: Cell | None) -> _Row:
         if self.absolute is not None:
-            return cell.scores, np.zeros(len(cell.scores)), cell.clusters
-        if self.baseline is None:
-            return cell.scores[:0], cell.scores[:0], cell.clusters[:0]
-        kept = np.isin(cell.problems, self.baseline.problems[~np.isnan(self.baseline.scores)])
-        return cell.scores[kept], self.baseline.scores_of(cell.problems[kept]), cell.clusters[kept]
+            baselines = np.zeros(len(cell.scores))
+        else:
+            baselines = baseline.as_baseline_of(cell)[1] if baseline else np.full(len(cell.scores), np.nan)
+        kept, contexts = ~np.isnan(baselines), cell.problems if cell.contexts is None else cell.contexts
+        return _Row(cell.scores[kept], baselines[kept], cell.unchecked[kept], cell.clusters[kept], contexts[kept])
 
     def totals(self) -> list[tuple[float, int]]:
         """For each length, the sum of its scored trials' margins, and their number."""
-        margins = [self.bar.margins(scores, baselines) for scores, baselines, _ in self._rows]
+        margins = [self.bar.margins(row.scores, row.baselines) for row in self._readings[-1]]
         return [(float(np.nansum(values)), int((~np.isnan(values)).sum())) for values in margins]
 
-    def evidence(self, *, skip_lost: bool = False) -> Floats:
-        """By side and length. A trial that got no score counts against each bet, unless it is skipped."""
-        count = len(self.cells)
+    def evidence(self, *, skip_lost: bool = False, trust_delivery: bool = False) -> Floats:
+        """By side and length: the least evidence over the ways to cluster the trials and to read the reviews.
+
+        A trial that got no score counts against each bet, unless `skip_lost`. An unchecked miss counts against
+        each bet too, unless `trust_delivery`.
+        """
+        shared = any(cell.contexts is not None for cell in self.cells)
+        found = [
+            self._bet(rows, [row.contexts if by_context else row.clusters for row in rows], skip_lost, trust_delivery)
+            for rows in self._readings
+            for by_context in {False, shared}
+        ]
+        least: Floats = np.min(found, axis=0)
+        return least
+
+    def _bet(self, rows: Sequence[_Row], units: Sequence[Ints], skip_lost: bool, trust_delivery: bool) -> Floats:
+        count = len(rows)
         wealth = np.zeros((2, count, len(POOLS), len(STAKES)))
         if not count:
             return evidence(wealth)
-        clusters = np.unique(np.concatenate([row[2] for row in self._rows]))
-        places = [np.searchsorted(clusters, row[2]) for row in self._rows]
+        clusters = np.unique(np.concatenate(units))
+        places = [np.searchsorted(clusters, own) for own in units]
         for side, members in zip((HOLDS, FAILS), pools(self.lengths), strict=True):
             sums, sizes = np.zeros((2, count, len(clusters)))
-            for index, (scores, baselines, _) in enumerate(self._rows):
-                counted = ~np.isnan(scores) | (not skip_lost)
-                margins = self.bar.margins(filled(scores, float(side == FAILS)), baselines)
+            for index, row in enumerate(rows):
+                counted = ~np.isnan(row.scores) | (not skip_lost)
+                unchecked = row.unchecked & (not trust_delivery)
+                scores = at_best(row.scores, unchecked) if side == FAILS else filled(row.scores, 0)
+                margins = self.bar.margins(scores, row.baselines)
                 sums[index] = np.bincount(places[index], margins * counted, len(clusters))
                 sizes[index] = np.bincount(places[index], counted, len(clusters))
             for index, pool in np.ndindex(count, len(POOLS)):

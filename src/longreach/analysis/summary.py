@@ -1,8 +1,8 @@
 """Everything that a run's trials say, as one value."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,21 +42,34 @@ class Summary:
 
 
 def summarize(
-    trials: Sequence[Trial], *, threshold: float = THRESHOLD, absolute: float | None = None, by: str | None = None
+    trials: Sequence[Trial],
+    *,
+    threshold: float = THRESHOLD,
+    absolute: float | None = None,
+    by: str | None = None,
+    confirming: Mapping[str, Sequence[Sequence[Trial]]] = {},
 ) -> Summary:
-    """Scores, reach and effects. `absolute` is a score to keep, in place of `threshold`'s share of the baseline."""
+    """Work out scores, reach and effects. `absolute` is a score to keep, in place of a share of the baseline's.
+
+    `confirming` holds, for each model that was profiled, the trials of each stage that tested a suspect or a remedy
+    on fresh problems. Only those stages can make one of that model's effects clear, or name a cause.
+    """
     check_bar(threshold, absolute)
     if by is not None and not any(by in trial.slices for trial in trials):
         if names := {name for trial in trials for name in trial.slices}:
             raise unknown("slice", by, names)
         raise InputError(f"Cannot slice by {by!r}: this run's problems have no slices. Leave out --by.")
     cells = make_cells(trials)
-    found = effects(cells)
+    pooled = effects(cells)
+    families = [[effect for effect in pooled if effect.condition.model not in confirming]]
+    families += [effects(make_cells(stage)) for stages in confirming.values() for stage in stages]
+    tested = {(effect.kind, effect.condition) for family in families for effect in family}
+    explored = [replace(e, clear=False, exploratory=True) for e in pooled if (e.kind, e.condition) not in tested]
     return Summary(
         conditions=tuple(map(summarize_cell, cells.values())),
         reach=tuple(reaches(cells, threshold, absolute)),
-        effects=tuple(found),
-        causes=tuple(causes(found)),
+        effects=tuple(effect for family in (*families, explored) for effect in family),
+        causes=tuple(cause for family in families for cause in causes(family)),
         by=by,
         slices=tuple(row for cell in cells.values() for row in _slices(cell, by)) if by else (),
     )

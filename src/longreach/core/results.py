@@ -86,6 +86,15 @@ class Trial:
     #: Identifies the problem by content, in any run. A question that is drawn again has the digest of its first draw.
     #: Empty until the trial has been run.
     problem_digest: str = ""
+    #: How many questions the user's question set holds, where the task asks one. Problem n asks question n % set_size.
+    set_size: int | None = None
+    #: Whether a person who reviewed the reply found it right; None where nobody has.
+    review: bool | None = None
+
+    @property
+    def question(self) -> int:
+        """The number of the first problem that asked this trial's question."""
+        return self.problem % self.set_size if self.set_size else self.problem
 
 
 def problem_digest(problem: Problem) -> str:

@@ -50,6 +50,7 @@ _FORMAT_2_COLUMNS = """
     ALTER TABLE trials RENAME COLUMN cluster TO shared_context;
     UPDATE trials SET shared_context = NULL WHERE shared_context NOT GLOB 'context [0-9]*.[0-9]*';
     ALTER TABLE problems ADD COLUMN digest TEXT;
+    ALTER TABLE setups ADD COLUMN set_size INTEGER;
     """
 
 

@@ -31,7 +31,11 @@ class Problems:
     def _setup(self, condition: Condition) -> int:
         key = setup_key(condition)
         row = self._db.row("SELECT id FROM setups WHERE key = ?", key)
-        return int(row[0]) if row else self._db.execute("INSERT INTO setups VALUES (NULL, ?)", key)
+        return int(row[0]) if row else self._db.execute("INSERT INTO setups (key) VALUES (?)", key)
+
+    def save_set_size(self, condition: Condition, size: int | None) -> None:
+        """Record how many questions the condition's task draws from, where those are a user's question set."""
+        self._db.execute("UPDATE setups SET set_size = ? WHERE id = ?", size, self.setup(condition))
 
     def save(self, condition: Condition, number: int, problem: Problem) -> None:
         setup = self.setup(condition)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from longreach.core.results import Trial
 from longreach.store.run import Store
-
-_NOTE = "reviews"
+from longreach.store.trials import REVIEWS
 
 
 def judged_trials(store: Store, trials: Sequence[Trial] | None = None) -> list[Trial]:
@@ -16,9 +15,9 @@ def judged_trials(store: Store, trials: Sequence[Trial] | None = None) -> list[T
 
 def read_reviews(store: Store) -> dict[int, bool]:
     """By trial, whether the reply is right. That holds whichever judge the run has."""
-    return {int(trial): right for trial, right in store.note(_NOTE, {}).items()}
+    return store.trials.reviews()
 
 
 def save_review(store: Store, trial: int, right: bool) -> None:
     with store.database.transaction():
-        store.set_note(_NOTE, read_reviews(store) | {trial: right})
+        store.set_note(REVIEWS, read_reviews(store) | {trial: right})

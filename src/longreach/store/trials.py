@@ -16,16 +16,19 @@ from longreach.store.packing import to_json
 from longreach.store.problems import Problems
 from longreach.store.requests import Requests
 
+#: The key of the note that holds the reviews.
+REVIEWS = "reviews"
+
 _UNFINISHED = f"status IN {UNFINISHED}"
 _FROM = (
-    "FROM trials t JOIN conditions c ON c.id = t.condition "
+    "FROM trials t JOIN conditions c ON c.id = t.condition JOIN setups s ON s.id = c.setup "
     "LEFT JOIN problems p ON p.setup = c.setup AND p.number = t.problem"
 )
 _LIGHT = (
     "t.id, t.condition, t.problem, status, reason, score, metrics, failure, coalesce(chance, 0), "
     "cluster, slices, prompt_tokens, characters, positions, "
     "calls, input_tokens, output_tokens, cached_tokens, cost, seconds, served_by, delivery_unchecked, "
-    "past_trained_window, shared_context, coalesce(digest, '')"
+    "past_trained_window, shared_context, coalesce(digest, ''), set_size"
 )
 _PLAIN = (
     *("status", "reason", "score", "failure", "shared_context", "prompt_tokens", "characters"),
@@ -148,7 +151,16 @@ class Trials:
         return {judge: (score, reason) for judge, score, reason in rows}
 
     def all(self) -> list[Trial]:
-        return [self._trial(row) for row in self._db.rows(f"SELECT {_LIGHT} {_FROM} ORDER BY t.id")]
+        trials = [self._trial(row) for row in self._db.rows(f"SELECT {_LIGHT} {_FROM} ORDER BY t.id")]
+        if reviews := self.reviews():
+            for trial in trials:
+                trial.review = reviews.get(trial.id)
+        return trials
+
+    def reviews(self) -> dict[int, bool]:
+        """By trial, whether a person found the reply right. That holds whichever judge the run has."""
+        row = self._db.row("SELECT value FROM notes WHERE key = ?", REVIEWS)
+        return {int(trial): right for trial, right in json.loads(row[0]).items()} if row else {}
 
     def record(self, number: int) -> Record | None:
         return next((r for r in self.records(after=number - 1, page=1) if r.trial.id == number), None)

@@ -49,12 +49,23 @@ class Setup:
         self._problem = lru_cache(maxsize=64)(lambda number: as_stored(self.task.problem(Draw(self.seed, number))))
 
     def problem(self, number: int) -> Problem:
-        """Past the end of a question set, its problems come round again, clustered with their first use."""
+        """Past the end of a question set, its problems come round again in order, clustered with their first use.
+
+        Depth and filler follow the problem's number, so a question that is drawn again gets a fresh placement.
+        """
         size = self.task.size()
         if size is None or number < size:
             return self._problem(number)
         problem = self._problem(number % size)
         return replace(problem, cluster=problem.cluster or str(number % size))
+
+    @property
+    def set_size(self) -> int | None:
+        """How many questions the user asks about their own documents; None for any other task.
+
+        Those questions are all that the user cares about, whereas a benchmark's stand for questions in general.
+        """
+        return self.task.size() if {"docs", "questions"} <= type(self.task).model_fields.keys() else None
 
     def wording(self, problem: Problem) -> Wording:
         return make_wording(self.frame, problem, self.prefill, self.temperature)

@@ -1,21 +1,23 @@
 """Reads what is to be shown from the stores of one or more runs."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from longreach.analysis.cells import grouped
+from longreach.analysis.comparable import Content, Measured, NotComparable
 from longreach.analysis.compare import Difference, compare
 from longreach.analysis.summary import THRESHOLD, summarize
-from longreach.core.errors import InputError
 from longreach.core.results import Condition, Trial
+from longreach.engine.contents import read_contents
 from longreach.engine.identity import describe
 from longreach.report.data.redaction import Redactor
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
 from longreach.report.data.sections import sections
 from longreach.store.run import Store
+from longreach.store.stages import confirming_stages
 from longreach.study.definition import Published
 
 
@@ -27,8 +29,12 @@ class Part:
     origin: Origin
     trials: list[Trial]
     models: Mapping[str, str]
-    #: By baseline, what must be the same for two models' problems to be paired.
+    #: By baseline, the facts that stay fixed within the run, such as what a length counts.
     setups: Mapping[Condition, Mapping[str, Any]]
+    #: What each condition is matched by in another run.
+    contents: Mapping[Condition, Content]
+    #: Of a profile, each stage that tested a suspect or a remedy on fresh problems: its conditions and its problems.
+    confirming: Sequence[tuple[Collection[Condition], range]]
 
 
 def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[Part]:
@@ -45,7 +51,8 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
     for store, folder, name, own in zip(stores, folders, names, conditions, strict=True):
         labels = {*(c.model for c in own), *(spent.model for spent in store.calls.spending())}
         models = {m: (redactor.model(m) if redactor else m) + f" [{name}]" * (runs_with[m] > 1) for m in sorted(labels)}
-        shown = {c: replace(redactor.condition(c) if redactor else c, model=models[c.model]) for c in own}
+        stored = read_contents(store)
+        shown = {c: replace(redactor.condition(c) if redactor else c, model=models[c.model]) for c in (*own, *stored)}
         trials = store.trials.all()
         if redactor or any(c != new for c, new in shown.items()):
             for trial in trials:
@@ -59,7 +66,9 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
         }
         studies = [redactor.study(study) for study in studies] if redactor else studies
         origin = Origin(folder, store.note("version"), studies, store.note("job"))
-        parts.append(Part(store, origin, trials, models, setups))
+        contents = {shown[condition]: content for condition, content in stored.items()}
+        stages = [({shown[c] for c in planned if c in shown}, numbers) for planned, numbers in confirming_stages(store)]
+        parts.append(Part(store, origin, trials, models, setups, contents, stages))
     return parts
 
 
@@ -86,7 +95,7 @@ def read_results(
     alike = len(parts) == 1 or len({study.get("title") for study in studies}) == 1
     results = Results(
         trials,
-        summarize(trials, threshold=threshold, absolute=absolute, by=by),
+        summarize(trials, threshold=threshold, absolute=absolute, by=by, confirming=_confirming(parts)),
         [part.origin for part in parts],
         title=titled[0]["title"] if titled and alike else None,
         description=titled[0].get("description") if titled and alike else None,
@@ -101,26 +110,39 @@ def read_results(
         estimated=frozenset(p.models.get(m, "") for p in parts for m in p.store.note("estimated", [])),
         counts={baseline: setup.get("count", "prompt") for baseline, setup in setups.items()},
         # A search gives each model lengths of its own, and the few shared trials would hide a real difference.
-        differences=[] if any(jobs) else list(_differences(trials, setups)),
+        differences=[] if any(jobs) else list(_differences(parts)),
         spending=[replace(s, model=p.models.get(s.model, "")) for p in parts for s in p.store.calls.spending()],
         warnings=redactor.warnings(warnings) if redactor else list(dict.fromkeys(warnings)),
         recommendation=list(map(redactor.sentence, advice)) if redactor else advice,
         redacted=redactor is not None,
     )
     reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
-    return replace(results, sections=sections(results, reviewed))
+    return replace(results, sections=sections(results, reviewed, [part.store.note("inputs", {}) for part in parts]))
 
 
-def _differences(trials: Sequence[Trial], setups: Mapping[Condition, Mapping[str, Any]]) -> Iterator[Difference]:
-    if len({baseline.model for baseline in setups}) < 2:
+def _confirming(parts: Sequence[Part]) -> dict[str, list[list[Trial]]]:
+    """For each model that was profiled, find the trials on which the profile's verdict rests."""
+    found: dict[str, list[list[Trial]]] = {}
+    for part in parts:
+        if (part.origin.job or {}).get("kind") == "profile":
+            found |= {model: [] for model in part.models.values()}
+            for conditions, numbers in part.confirming:
+                if stage := [t for t in part.trials if t.problem in numbers and t.condition in conditions]:
+                    found[stage[0].condition.model].append(stage)
+    return found
+
+
+def _differences(parts: Sequence[Part]) -> Iterator[Difference]:
+    contents = {condition: content for part in parts for condition, content in part.contents.items()}
+    if len({condition.model for condition in contents}) < 2:
         return
-    for task, members in grouped(trials, lambda trial: trial.condition.task).items():
-        (first, ours), *others = grouped(members, lambda trial: trial.condition.model).items()
-        for model, theirs in others:
-            own = {replace(b, model=first): s for b, s in setups.items() if (b.model, b.task) == (model, task)}
-            # Runs with another seed or wording had other problems.
-            if all(setups.get(baseline, setup) == setup for baseline, setup in own.items()):
-                try:
-                    yield compare(ours, theirs).overall
-                except InputError:
-                    continue
+    trials = (trial for part in parts for trial in part.trials)
+    for members in grouped(trials, lambda trial: trial.condition.task).values():
+        first, *others = grouped(members, lambda trial: trial.condition.model).values()
+        for other in others:
+            try:
+                comparison = compare(Measured(first, contents), Measured(other, contents))
+            except NotComparable:
+                continue
+            if not comparison.changed:  # Otherwise the wording or the temperature differs, and not the model alone.
+                yield comparison.overall

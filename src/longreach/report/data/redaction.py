@@ -54,6 +54,7 @@ class Redactor:
 
     def trial(self, trial: Trial) -> None:
         trial.reason = None  # A server or a judge may quote the prompt.
+        trial.served_by = trial.served_by and self._alias("server", trial.served_by)
         trial.slices = {
             name: values if name in _TASK_SLICES else tuple(self._alias(name, value) for value in values)
             for name, values in trial.slices.items()

@@ -39,6 +39,10 @@ class Section:
     tables: Sequence[Table]
     #: They join the findings.
     sentences: Sequence[str] = ()
+    #: They stand under the section's own heading, above its tables.
+    points: Sequence[str] = ()
+    #: Whether a terminal shows it beside a recommendation too.
+    in_brief: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,28 @@
 """Results that only some runs have. A new kind is one more function that returns a `Section`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from longreach.analysis.corrected import Corrected
 from longreach.report.data.axes import Axes
+from longreach.report.data.inputs import inputs_section
 from longreach.report.data.results import Results, Section
+from longreach.report.data.serving import serving_section
 from longreach.report.prose.figures import with_interval
 from longreach.report.tables.ruler import ruler_section
 from longreach.report.tables.scores import length_text
 from longreach.report.tables.table import Row, Table
 
 
-def sections(results: Results, reviewed: Sequence[Corrected]) -> list[Section]:
-    return list(filter(None, [_review_section(results, reviewed), ruler_section(results)]))
+def sections(results: Results, reviewed: Sequence[Corrected], inputs: Sequence[Mapping[str, Any]]) -> list[Section]:
+    """`inputs` holds each run's note of that name."""
+    made = [
+        inputs_section(inputs, redacted=results.redacted),
+        serving_section(results),
+        _review_section(results, reviewed),
+        ruler_section(results),
+    ]
+    return list(filter(None, made))
 
 
 def _review_section(results: Results, reviewed: Sequence[Corrected]) -> Section | None:
@@ -36,6 +46,6 @@ def _review_section(results: Results, reviewed: Sequence[Corrected]) -> Section 
                 f"the score over all {row.judged.n:,} judged trials is {with_interval(row.corrected)}."
             )
     columns = ["condition", "length", "reviewed", "judge agrees", "judge's score", "corrected score"]
-    note = "With 95% intervals. Every other figure, the reach included, rests on the judge's verdicts as they are."
+    note = "With 95% intervals. The reach allows for the reviews too; other figures rest on the judge's verdicts."
     table = Table("Scores corrected by review", columns, rows, 2, notes=[note])
     return Section("Review", "review", [row.as_json() for row in reviewed], [table], sentences)

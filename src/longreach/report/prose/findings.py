@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from longreach.analysis.cells import LIMITS, grouped
 from longreach.analysis.conditions import Spending
-from longreach.analysis.contrasts import CHAIN_SETTINGS, places
-from longreach.analysis.effects import Effect
-from longreach.analysis.reach import Reach
+from longreach.analysis.contrasts import CHAIN_SETTINGS, length_alone, places
+from longreach.analysis.effects import ALPHA, Effect
 from longreach.analysis.summary import Summary
-from longreach.report.prose.phrases import Namer, at_length, interval, listing, points, reach_phrase
+from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points
+from longreach.report.prose.reaches import reach_sentence as reach_sentence
+from longreach.report.prose.reaches import reach_sentences
 
 _ORDER = ("length", "depth", "distance", "direction", "hops", "strategy")
 #: The axes that an effect's sentence names itself.
@@ -26,33 +27,7 @@ _FAILURES = {
 def findings(summary: Summary) -> list[str]:
     """The reach first. The sentences hold users' names as they are: whoever shows them escapes them."""
     name = Namer([row.condition for row in summary.conditions])
-    return [*_reaches(summary, name), *_unscored(summary, name), *_effects(summary, name), *_failures(summary)]
-
-
-def reach_sentence(reach: Reach, subject: str) -> str:
-    return f"The reach of {subject} is {reach_phrase(reach)}." + (f" {reach.reason}" if reach.reason else "")
-
-
-def _reaches(summary: Summary, name: Namer) -> Iterator[str]:
-    def subject(reach: Reach, *without: str) -> str:
-        return name(replace(reach.condition, length=1), *without)
-
-    # Where a model has a bound on a task, the conditions that were too thinly sampled for one add nothing.
-    bounded = {(r.condition.model, r.condition.task) for r in summary.reach if r.low_shown or r.high}
-    thin = {r for r in summary.reach if r.state == "at_least" and not (r.low_shown or r.doubtful or r.limit)}
-    told = (r for r in summary.reach if r not in thin or (r.condition.model, r.condition.task) not in bounded)
-    ordered = sorted(told, key=lambda reach: reach.condition.strategy != "direct")
-    for members in grouped(ordered, lambda reach: replace(reach.condition, layout=None)).values():
-        alike = list(grouped(members, reach_phrase).values())
-        if len(alike) == 1:
-            layouts = f", in each of {len(members)} layouts," if len(members) > 1 else ""
-            yield reach_sentence(members[0], subject(members[0], "layout") + layouts)
-            continue
-        alike.sort(key=lambda same: (same[0].state == "withheld", same[0].high or float("inf"), same[0].low or 0))
-        parts = [f"{reach_phrase(same[0])} with {listing(str(r.condition.layout) for r in same)}" for same in alike]
-        limits = [reach.reason for reach in members if reach.state == "withheld" or reach.doubtful or reach.limit]
-        sentence = f"The reach of {subject(members[0], 'layout')} is {'; '.join(parts)}."
-        yield " ".join([sentence, *filter(None, limits[:1])])
+    return [*reach_sentences(summary, name), *_unscored(summary, name), *_effects(summary, name), *_failures(summary)]
 
 
 def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
@@ -86,9 +61,9 @@ def _effects(summary: Summary, name: Namer) -> Iterator[str]:
         if kind == "strategy":
             own, direct = (summary.of(c).scored_spending for c in (effect.condition, effect.references[0]))
             sentence += _extremes(effect, members) + _price(own, direct)
-        elif kind == "length" and effect.is_loss:
+        elif kind == "length" and (effect.is_loss or _probable(effect)) and effect.difference < 0:
             separated = any(not e.confounded for e in groups.get((model, task, "distance", "direct"), ()))
-            sentence += _length_caveat(effect, named=cause is not None, separated=separated)
+            sentence += _length_caveat(effect, members, named=cause is not None, separated=separated)
         elif kind == "depth" and cause:
             sentence += _other_depths(effect, members)
         yield sentence
@@ -96,6 +71,7 @@ def _effects(summary: Summary, name: Namer) -> Iterator[str]:
 
 def _telling(members: Sequence[Effect]) -> Effect:
     """The effect that speaks for its group: the plainest if any is clear, else the longest that is well sampled."""
+    members = [effect for effect in members if not effect.exploratory] or members
     side = 1 if members[0].kind == "strategy" else -1
     clear = [e for e in members if e.clear and (e.kind != "depth" or e.difference < 0)]
     if clear:
@@ -104,24 +80,34 @@ def _telling(members: Sequence[Effect]) -> Effect:
     return max(members, key=lambda e: (2 * e.n >= most, not e.confounded, e.condition.length, side * e.difference))
 
 
+def _probable(effect: Effect) -> bool:
+    """Whether an effect that is not clear would be, one-sided and taken alone."""
+    return not effect.clear and effect.p / 2 <= ALPHA
+
+
 def effect_sentence(effect: Effect, subject: str) -> str:
     change, reference = _sides(effect)
     where = "" if effect.kind == "length" else f" {at_length(effect.condition)}"
     opening = f"For {subject}{where}, {change}"
+    verb, sign = ("gains", 1) if effect.difference > 0 else ("costs", -1)
+    size = f"{points(abs(effect.difference))} points against {reference}"
+    figures = f"{for_questions(effect.questions)} ({interval(effect, sign)})"
     if effect.clear:
-        verb, sign = ("gains", 1) if effect.difference > 0 else ("costs", -1)
-        size = f"{points(abs(effect.difference))} points against {reference} ({interval(effect, sign)})"
-        sentence = f"{opening} {verb} {size}."
+        sentence = f"{opening} {verb} {size}{figures}."
+        if effect.general and effect.general != (effect.low, effect.high):
+            low, high = sorted(sign * end for end in effect.general)
+            sentence += f" For other questions like these, the interval is {points(low)} to {points(high)}."
+    elif _probable(effect):
+        why = "it was not tested on fresh problems" if effect.exploratory else "it takes more samples to confirm"
+        sentence = f"{opening} probably {verb} {size}{figures}; {why}."
     else:
-        luck = " among this many comparisons" if effect.low > 0 or effect.high < 0 else ""
         size = f"{'+' * (effect.difference > 0)}{points(effect.difference)} points ({interval(effect)})"
-        sentence = f"{opening} shows no clear difference from {reference}{luck}: {size}."
+        sentence = f"{opening} shows no clear difference from {reference}: {size}."
+    unsure = "Trials without a score, or whose prompt may not have arrived whole,"
     if effect.doubtful and effect.worst is not None and effect.best is not None:
-        sentence += (
-            f" Trials without a score leave the change open from {points(effect.worst)} to {points(effect.best)}."
-        )
+        sentence += f" {unsure} leave the change open from {points(effect.worst)} to {points(effect.best)}."
     elif effect.doubtful:
-        sentence += " Trials without a score leave this in doubt."
+        sentence += f" {unsure} leave this in doubt."
     if effect.kind == "distance" and effect.confounded:
         spots = listing(f"depth:{spot:.0%}" for spot in places(effect.condition.layout))
         sentence += f" The evidence also stands elsewhere; to tell distance from depth, run {spots} too."
@@ -150,11 +136,20 @@ def _sides(effect: Effect) -> tuple[str, str]:
             return own.model, other.model
 
 
-def _length_caveat(effect: Effect, *, named: bool, separated: bool) -> str:
+def _length_caveat(effect: Effect, members: Sequence[Effect], *, named: bool, separated: bool) -> str:
     if effect.condition.layout is None:
         return ""
     if named:
         return " The score falls wherever the evidence stands, so length itself is a cause."
+    alike = [e for e in members if length_alone(e.condition) == length_alone(effect.condition)]
+    least, *_, most = sorted(-e.difference for e in [effect, *alike])
+    if len(alike) > 1 and least >= most / 2 and not any(e.doubtful for e in alike):
+        sizes = points(most) if points(least) == points(most) else f"{points(least)} to {points(most)}"
+        ends = " To confirm it, run depth:0% and depth:100% too." * all(e.confounded for e in alike)
+        return (
+            f" The score falls in each of the {len(alike)} conditions of that length, by {sizes} points, so the cause "
+            f"is probably length itself.{ends}"
+        )
     if separated or not effect.confounded:
         return " Where layouts are compared, not all clearly fall, so length itself is not shown to be the cause."
     if len(places(effect.condition.layout)) > 1:

@@ -21,6 +21,23 @@ def reach_phrase(reach: Reach) -> str:
     return f"about {format_tokens(reach.tokens or 0)} tokens (95% interval: {interval})"
 
 
+def for_questions(questions: int | None) -> str:
+    """Name the questions that a figure is for, after a space; nothing where the figure is for problems in general."""
+    if not questions:
+        return ""
+    return " for this one question" if questions == 1 else f" for these {questions:,} questions"
+
+
+def general_reach_sentence(reach: Reach) -> str:
+    """Say what the same trials show of other questions and documents; nothing where the reach is general already."""
+    if not (general := reach.general) or not (reach.low_shown or reach.high):
+        return ""
+    if general.low_shown:
+        return f"For other questions and documents like these, it is {reach_phrase(general)}."
+    upper = f"it is under {format_tokens(general.high)} tokens, and " if general.high else ""
+    return f"For other questions and documents like these, {upper}the set is too small to show that any length holds."
+
+
 def points(share: float) -> str:
     """A difference of scores in points out of 100, with a decimal only where it would otherwise vanish."""
     return f"{share * 100:.1f}" if 0.0005 <= abs(share) < 0.01 else str(round(share * 100))

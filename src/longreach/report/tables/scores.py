@@ -56,7 +56,7 @@ def _scores(results: Results, title: str, rows: Sequence[ConditionSummary]) -> T
         return [
             shortened(row.slice or ""),
             *(axes.value(row.condition, axis) for axis in axes.varied),
-            length_text(results, row.condition),
+            length_text(results, row.condition) + "^" * bool(row.past_trained_window),
             with_interval(leading, digits) if leading else metric_text(row, first or "", digits),
             percent(row.score, digits) + "?" * (row.doubtful and row.n > 0),
             span(row.low, row.high, digits),
@@ -98,6 +98,8 @@ def _notes(results: Results, rows: Sequence[ConditionSummary]) -> Iterator[str]:
         estimated = " (~, estimated; each trial records its real count)" if longer[0].model in results.estimated else ""
         if not rows[0].slice or estimated:
             yield f"Length is {units}{estimated}; 0 is the baseline."
+    if any(row.past_trained_window for row in rows):
+        yield "^ Prompts of this length are past the window that the model was trained for."
     if any(row.doubtful for row in rows):
         yield "? Unscored trials could change this score. The bounds count them all as wrong, and all as right."
 

@@ -26,6 +26,8 @@ class Table:
     notes: Sequence[str] = ()
     #: Whether the last column holds sentences, which may wrap.
     prose: bool = False
+    #: The most rows that a terminal shows, for a list that may be long.
+    terminal_rows: int | None = None
 
     def without_empty_columns(self) -> "Table":
         kept = [n for n in range(len(self.columns)) if any(row.cells[n] for row in self.rows)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from longreach.report.data.results import Results
+from longreach.report.data.results import Results, Section
 from longreach.report.prose.findings import findings
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
 from longreach.report.tables.published import published_tables
@@ -28,13 +28,17 @@ def evidence(results: Results) -> list[Block]:
         status_sentence(results),
         unscored_table(results),
         *slice_tables(results),
-        *(table for section in results.sections for table in section.tables),
+        *(block for section in results.sections for block in _blocks(section)),
         *published_tables(results),
         *strategy_tables(results),
         *model_tables(results),
         spending_table(results),
     ]
     return [block for block in blocks if block]
+
+
+def _blocks(section: Section) -> list[Block]:
+    return [*([Points(section.name, section.points)] if section.points else []), *section.tables]
 
 
 def definition(results: Results) -> str:
@@ -66,6 +70,7 @@ def in_brief(results: Results) -> list[Block]:
     blocks = [
         status_sentence(results),
         unscored_table(results),
+        *(block for section in results.sections if section.in_brief for block in _blocks(section)),
         spending_table(results),
         *(block for block in conclusions(results) if block.title != "Findings"),
     ]

@@ -64,6 +64,9 @@ class _Layout:
     def table(self, table: Table) -> Iterator[Line]:
         yield from self.wrap(table.title, "bold")
         yield from self.wrap(table.subtitle)
+        if table.terminal_rows and (hidden := len(table.rows) - table.terminal_rows) > 0:
+            more = f"And {hidden:,} more; the report and `longreach summary --json` list them all."
+            table = replace(table, rows=table.rows[: table.terminal_rows], notes=[more, *table.notes])
         rows = [replace(row, cells=list(map(self._clean, row.cells))) for row in table.rows]
         table = replace(table, columns=list(map(self._clean, table.columns)), rows=rows)
         for number, columns in enumerate(self._parts(table)):

@@ -85,6 +85,8 @@ def _own_folder(study: Study, model: str, listener: Listener) -> Path:
 def claim_job(session: Session, kind: str, goal: Goal) -> None:
     """Note what `resume` is to do with the run, and say beforehand what it cannot find."""
     session.store.set_note("job", {"kind": kind, **asdict(goal)})
+    for setup in (grid.setup for grid in session.grids):
+        session.store.problems.save_set_size(setup.baseline(""), setup.set_size)
     session.listener.started(session.folder)
     _warn_of_few_problems(session, goal)
 
@@ -92,7 +94,7 @@ def claim_job(session: Session, kind: str, goal: Goal) -> None:
 def _warn_of_few_problems(session: Session, goal: Goal) -> None:
     needed = fewest_problems(Bar.of(goal.threshold, goal.absolute, 0))
     for setup in (grid.setup for grid in session.grids):
-        if (size := setup.task.size()) is not None and size < 50 * needed:
+        if not setup.set_size and (size := setup.task.size()) is not None and size < 50 * needed:
             apart = len({setup.problem(number).cluster or number for number in range(size)})
             if apart < needed:
                 session.driver.warn(
@@ -187,7 +189,7 @@ def ending_sentence(search: Search) -> str | None:
             stop = f"The budget ended the search with {width} (asked: {wanted}); a larger --budget goes on from here."
             return stop + gentle * bool(reach.tokens)
         case "problems":
-            return f"The search ran out of independent problems with {width}; more questions or documents would help."
+            return f"The search ran out of independent problems with {width}; a larger data set would help."
         case "unscored":
-            return f"The search ended with {width}, because too many trials got no score."
+            return f"The search ended with {width}, because too many trials got no score that can be trusted."
     return None

@@ -18,6 +18,7 @@ from longreach.study.plan import plan_grids
 from longreach.workflows.questions.orders import order_for_run, placeholders
 
 _TYPICAL_PROMPT = 10_000
+_TRIED = 8
 
 
 class Price(NamedTuple):
@@ -42,7 +43,10 @@ async def price_of(session: Session, condition: Condition, trials: Sequence[Tria
     limit = budget_of(session).limit
     alike = [t for t in trials if (t.condition.model, t.condition.task) == (condition.model, condition.task)]
     reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
-    calls = await session.rehearse(condition, number)
+    # A problem whose evidence does not fit the length makes no call, and says nothing of the others' price.
+    for other in range(number, number + _TRIED):
+        if calls := await session.rehearse(condition, other):
+            break
     reading, usual = (
         sum(limit.of(call.tokens, call.target.client.cost(Usage(call.tokens, output))) for call in calls)
         for output in (0, reply)
@@ -52,12 +56,19 @@ async def price_of(session: Session, condition: Condition, trials: Sequence[Tria
 
 def affordable(session: Session, prices: Sequence[Price], allowance: float, wanted: int) -> int:
     """How many problems, up to `wanted`, can each be run at all of these prices, with none left half done."""
-    usual, most = sum(price.usual for price in prices), sum(price.most for price in prices)
-    if not usual:
-        return wanted
-    # The engine starts a problem only while the budget holds the most that it could take.
-    safe = (budget_of(session).left - most) / (usual * 1.05) + 1
-    return max(int(min(wanted, allowance / usual, safe)), 0)
+    return affordable_in_order(session, [prices] * wanted, allowance)
+
+
+def affordable_in_order(session: Session, problems: Sequence[Sequence[Price]], allowance: float) -> int:
+    """Count the problems, each given as the prices of its trials, that can be run from the first on."""
+    spent, left = 0.0, budget_of(session).left
+    for done, prices in enumerate(problems):
+        usual, most = sum(price.usual for price in prices), sum(price.most for price in prices)
+        # The engine starts a problem only while the budget holds the most that it could take.
+        if usual and (spent + usual > allowance or spent * 1.05 + most > left):
+            return done
+        spent += usual
+    return len(problems)
 
 
 def budget_in_dollars(study: Study) -> float | None:
@@ -68,7 +79,7 @@ def budget_in_dollars(study: Study) -> float | None:
     with placeholders(order) if order else nullcontext(study) as complete:
         plan_grids(complete)
     if not study.model:
-        raise InputError("No model is named; give --model, as in --model openai/gpt-5-mini.")
+        raise InputError("No model is named; give --model, as in --model openai/gpt-6-luna.")
     if limit.money:
         return limit.amount
     specs = [study.models[label] for label in study.model]

@@ -6,17 +6,18 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from longreach.analysis.cells import LIMITS, Cell, make_cells
+from longreach.analysis.cells import Cell, make_cells
+from longreach.analysis.draws import baseline_wanted, next_problems
 from longreach.analysis.intervals import Ints
 from longreach.analysis.reach import why_no_bar
-from longreach.analysis.search import BASELINE_ROUND, FINEST, SHORTEST, Planner, Standing, ladder
+from longreach.analysis.search import BASELINE_ROUND, FINEST, SHORTEST, Planner, Standing, ladder, shortest_length
 from longreach.analysis.series import Series
 from longreach.analysis.summary import THRESHOLD, check_bar
 from longreach.core.errors import InputError
 from longreach.core.results import Condition, Trial
 from longreach.engine.session import Session
 from longreach.strategies.base import make_strategy
-from longreach.workflows.reach.prices import affordable, price_of, spent_on
+from longreach.workflows.reach.prices import Price, affordable_in_order, price_of, spent_on
 
 Round: TypeAlias = list[tuple[Condition, int]]
 #: Why a search ended.
@@ -80,7 +81,7 @@ class Search:
         hopeless = why_no_bar(series)
         if done < BASELINE_ROUND or (hopeless and done < _MOST_BASELINES and _promising(series)):
             numbers = range(done, done - done % BASELINE_ROUND + BASELINE_ROUND)
-            return await self._fit([self.axes.baseline], numbers, trials, allowance)
+            return await self._fit([[(self.axes.baseline, number)] for number in numbers], trials, allowance)
 
         # The first problems decided whether to search at all, so the bets are on later ones.
         first = max([self._first, *(trial.problem + 1 for trial in tried)])
@@ -90,11 +91,12 @@ class Search:
                 return self._end("withheld")
             # One trial puts the condition, and so the reason why it has no reach, into the summary.
             probe = replace(self.axes, length=int(lengths[0]) if len(lengths) else self.longest())
-            return await self._fit([probe], range(1), trials, allowance)
+            return await self._fit([[(probe, 0)]], trials, allowance)
 
         usual = max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])])
         reading = (await price_of(self.session, replace(self.axes, length=usual), trials)).reading / usual
-        base = await price_of(self.session, self.axes.baseline, trials)
+        by_size = sorted(series.baseline_sizes, key=series.baseline_sizes.__getitem__)
+        base = await price_of(self.session, self.axes.baseline, trials, by_size[len(by_size) // 2])
         # Besides its prompt, a trial takes its own reply and a baseline trial.
         overhead = (2 * base.usual - base.reading) / reading if reading else series.baseline_tokens
         left = allowance / reading if reading else _FREE_TOKENS - sum(trial.input_tokens for trial in trials)
@@ -110,8 +112,14 @@ class Search:
             if any(_mostly_lost(cell) for cell in cells.values()):
                 return self._end("unscored")
             return self._end("problems" if standing.closed.any() else "budget")
-        conditions = [self.axes.baseline, replace(self.axes, length=int(lengths[index]))]
-        return await self._fit(conditions, range(first, first + size), trials, allowance)
+        condition = replace(self.axes, length=int(lengths[index]))
+        asked = [trial.problem for trial in tried if trial.condition == condition]
+        wanted = baseline_wanted(series.baseline)
+        problems = [
+            [(self.axes.baseline, number)] * wanted(number) + [(condition, number)]
+            for number in next_problems(asked, first, size, series.questions)
+        ]
+        return await self._fit(problems, trials, allowance)
 
     def longest(self) -> int:
         room, wanted = self.session.room(self.axes), self.goal.max_length
@@ -123,22 +131,26 @@ class Search:
 
     def _lengths(self, series: Series, trials: Sequence[Trial]) -> Ints:
         """The ladder, from what the evidence needs up to what the server and the filler have proved to allow."""
-        sizes = {t.problem: t.prompt_tokens or 0 for t in trials if not t.condition.length}
-        first = [size for problem, size in sizes.items() if problem < BASELINE_ROUND]
-        shortest = max(SHORTEST, int(max(first, default=0) * 1.2))
-        refused = [
-            t.condition.length
-            for t in trials
-            if t.status in LIMITS
-            and t.condition.length > (sizes.get(t.problem, 0) * 1.1 + 32) * (t.status == "skipped")
-        ]
+        shortest = shortest_length([size for n, size in series.baseline_sizes.items() if n < BASELINE_ROUND])
+        refused = [t.condition.length for t in trials if t.condition.length and series.is_limit(t)]
         lengths = np.union1d(ladder(shortest, self.longest(), self.goal.precision), series.lengths)
-        return lengths[(lengths < min(filter(None, refused), default=np.inf)) & (lengths <= self.longest())]
+        return lengths[(lengths < min(refused, default=np.inf)) & (lengths <= self.longest())]
 
-    async def _fit(self, conditions: list[Condition], numbers: range, trials: Sequence[Trial], left: float) -> Round:
-        prices = [await price_of(self.session, condition, trials, numbers[0]) for condition in conditions]
-        size = affordable(self.session, prices, left, len(numbers))
-        return [(condition, number) for number in numbers[:size] for condition in conditions] or self._end("budget")
+    async def _fit(self, problems: Sequence[Round], trials: Sequence[Trial], left: float) -> Round:
+        """Keep as many of the problems, each given as its trials, as `left` pays for."""
+        # Prompts of one length cost alike, whereas a user's evidence, and so a baseline, may have any size.
+        varied = self.session.setup(self.axes).set_size
+        known: dict[tuple[Condition, int], Price] = {}
+        prices: list[list[Price]] = []
+        for problem in problems:
+            prices.append([])
+            for condition, number in problem:
+                key = (condition, number if varied and not condition.length else 0)
+                if key not in known:
+                    known[key] = await price_of(self.session, condition, trials, number)
+                prices[-1].append(known[key])
+        size = affordable_in_order(self.session, prices, left)
+        return [trial for problem in problems[:size] for trial in problem] or self._end("budget")
 
     def _end(self, ending: Reason) -> Round:
         self.ending = ending
@@ -163,11 +175,11 @@ def _standing(series: Series, lengths: Ints, cells: dict[int, Cell], tokens_left
 
 
 def _mostly_lost(cell: Cell) -> bool:
-    """With this many trials unscored, more of the same could not show that the length holds."""
-    unscored = int(np.isnan(cell.scores).sum())
+    """Whether so many trials are unscored, or unchecked misses, that more of the same could show nothing."""
+    unscored = int((np.isnan(cell.scores) | cell.unchecked).sum())
     return unscored >= max(3, len(cell.trials) * 0.3)
 
 
 def _used_up(cell: Cell) -> bool:
-    """Whether new trials mostly repeat questions or documents that were already asked about."""
-    return len(cell.clusters) >= max(BASELINE_ROUND, 3 * len(np.unique(cell.clusters)))
+    """Whether new trials mostly repeat a benchmark's problems. A user's own questions are never used up."""
+    return not cell.population and len(cell.clusters) >= max(BASELINE_ROUND, 3 * len(np.unique(cell.clusters)))

@@ -1,7 +1,7 @@
 """Puts the page together."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib import resources
 from itertools import chain
@@ -47,6 +47,7 @@ class Chapter:
     tables: Sequence[Table]
     #: Whether there were more charts than a page can hold.
     cut: bool
+    points: Sequence[str] = ()
 
 
 def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str:
@@ -66,7 +67,7 @@ def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str
         findings=sorted(all_findings(results), key=_news_first),
         statuses=status_sentence(results),
         cost=total_cost(results) if any(spent.cost for spent in results.spending) else "",
-        chapters=[chapter for chapter in _chapters(results) if chapter.charts or chapter.tables],
+        chapters=[chapter for chapter in _chapters(results) if chapter.charts or chapter.tables or chapter.points],
         repeats=[(origin, list(recipes(origin))) for origin in results.origins],
         markdown=Markup(to_script(summary_markdown(results))),
         today=date.today().isoformat(),
@@ -140,7 +141,7 @@ def _chapters(results: Results) -> Iterator[Chapter]:
     )
     yield _chapter("Slices", "Slices", "Scores of each kind of problem, with 95% intervals.", slice_charts(results))
     for section in results.sections:
-        yield _chapter(section.name, section.name, "", tables=section.tables)
+        yield replace(_chapter(section.name, section.name, "", tables=section.tables), points=section.points)
     yield _chapter(
         "Published",
         "Beside the published figures",

@@ -13,7 +13,16 @@ from longreach.core.results import Condition
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import counted, decimals, percent, short_score, span
-from longreach.report.prose.phrases import at_length, interval, listing, points, reach_phrase
+from longreach.report.prose.phrases import (
+    at_length,
+    for_questions,
+    general_reach_sentence,
+    interval,
+    listing,
+    points,
+    reach_phrase,
+)
+from longreach.report.prose.reaches import reach_sentence, weakest_first
 
 _CAUSES = {
     "length": "length itself, wherever the evidence stands",
@@ -58,18 +67,19 @@ def _reach_card(results: Results, subject: str, reaches: Sequence[Reach], rows: 
     """Of several, the shortest stands for them: it is the one to plan by."""
     reaches = [reach for reach in reaches if reach.condition.strategy == "direct"] or reaches
     reaches = [reach for reach in reaches if len(results.lengths_of(reach.condition)) > 1] or reaches
-    reach = min(reaches, key=lambda r: (r.state == "withheld", r.high or float("inf"), r.low_shown, r.low or 0))
+    reach = weakest_first(reaches)[0]
     figure, _, bounds = reach_phrase(reach).removesuffix(")").partition(" (")
     details, condition = [], reach.condition
     if len(reaches) > 1:
         label = Axes(r.condition for r in reaches).label(condition)
-        alike = len(set(map(reach_phrase, reaches))) == 1
+        alike = len({reach_sentence(r, "") for r in reaches}) == 1
         details.append(
             f"The same in each of {len(reaches)} conditions."
             if alike
             else f"The weakest of {len(reaches)} conditions: {label}."
         )
-    if reach.reason and (reach.state == "withheld" or reach.doubtful or not (reach.high or reach.low_shown)):
+    details += filter(None, [general_reach_sentence(reach)])
+    if reach.reason and (reach.doubtful or reach.high or reach.dip or not reach.low_shown):
         details.append(reach.reason)
     if window := results.windows.get(condition.model):
         comparable = reach.high and reach.high < window and results.counts.get(condition.baseline) != "filler"
@@ -85,6 +95,7 @@ def _reach_card(results: Results, subject: str, reaches: Sequence[Reach], rows: 
     # A profile has confirmed its causes and remedies on fresh problems, and its recommendation speaks for them.
     profiled = any((origin.job or {}).get("kind") == "profile" for origin in results.origins)
     answers = [] if profiled else list(_answers(results, condition))
+    subject += for_questions(reach.questions)
     return Card(subject, "Reach", figure, bounds or "with 95% confidence" * ("tokens" in figure), details, answers)
 
 

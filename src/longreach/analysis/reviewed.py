@@ -1,0 +1,44 @@
+"""Cells whose scores allow for a person's reviews of the judge's verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from longreach.analysis.cells import Cell
+from longreach.analysis.intervals import Floats
+
+#: In a cell's rate of wrong verdicts, the rate over all the cells counts as this many reviews.
+_POOLED_WEIGHT = 2
+
+
+def overturned(cells: Sequence[Cell]) -> int:
+    """Count the reviews that disagree with their trial's score."""
+    reviewed = (trial for cell in cells for trial in cell.trials if trial.review is not None)
+    return sum(trial.score is not None and trial.review != (trial.score >= 0.5) for trial in reviewed)
+
+
+def with_reviews(cell: Cell) -> Cell:
+    """Put each review in place of its trial's score."""
+    reviews = _reviews(cell)
+    scores = np.where(np.isnan(reviews), cell.scores, reviews)
+    return replace(cell, scores=scores, unchecked=cell.unchecked & (scores < 1))
+
+
+def with_expected_reviews(cells: Sequence[Cell]) -> list[Cell]:
+    """Also move each score that has no review by the mean correction that reviews made to like verdicts."""
+    corrections = [_reviews(cell) - cell.scores for cell in cells]
+    expected = [with_reviews(cell) for cell in cells]
+    for passed in (False, True):
+        alike = [(cell.scores >= 0.5) == passed for cell in cells]
+        seen = [found[rows & ~np.isnan(found)] for found, rows in zip(corrections, alike, strict=True)]
+        pooled = sum(map(np.sum, seen)) / max(sum(map(len, seen)), 1)
+        for cell, found, rows, own in zip(expected, corrections, alike, seen, strict=True):
+            cell.scores[rows & np.isnan(found)] += (own.sum() + _POOLED_WEIGHT * pooled) / (len(own) + _POOLED_WEIGHT)
+    return [replace(cell, scores=cell.scores.clip(0, 1)) for cell in expected]
+
+
+def _reviews(cell: Cell) -> Floats:
+    """By row of the cell: 1 or 0 for a scored trial's review, and otherwise NaN."""
+    reviews = {trial.problem: trial.review for trial in cell.trials if trial.status == "scored"}
+    return np.array([reviews.get(problem) for problem in cell.problems.tolist()], dtype=np.float64)
