@@ -1,10 +1,11 @@
 """The prompt of a trial: its problem, set in its filler."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Problem
 from longreach.core.protocols import Progress
 from longreach.core.results import Condition
@@ -14,9 +15,10 @@ from longreach.engine.sharing import Sharing
 from longreach.fillers.base import Filler
 from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller
+from longreach.prompts.in_order import InOrder
 from longreach.prompts.layouts import parse_layout
 from longreach.study.plan import Setup
-from longreach.tasks.base import WholeTask
+from longreach.tasks.base import DocumentTask, Task, WholeTask, pieces_to_place
 from longreach.tokens.index import units
 
 # A probe stays well under the smallest window that a server is likely to have.
@@ -34,13 +36,18 @@ class Prompter:
             self._fillers[name] = load_filler(name, self._progress)
         return self._fillers[name]
 
+    def inputs(self, tasks: Iterable[Task]) -> Inputs:
+        """What these tasks and the fillers loaded so far were given, and what of that they leave out."""
+        of_tasks = [task.inputs() for task in tasks if isinstance(task, DocumentTask)]
+        return Inputs.joined([*of_tasks, *(Inputs((), filler.left_out) for filler in self._fillers.values())])
+
     def sharing(self, setup: Setup) -> Sharing:
         if setup not in self._sharing:
             self._sharing[setup] = Sharing(setup, partial(self.spans, setup))
         return self._sharing[setup]
 
     def spans(self, setup: Setup, filler: str, number: int, problem: Problem | None = None) -> Iterator[Span]:
-        start = 0.0 if setup.start == "fixed" else Draw(setup.seed, number).rng("start").random()
+        start = _start(setup, number)
         if own := setup.task.own_filler(filler):
             return own(problem or setup.problem(number), start)
         return setup.task.adapt(self.filler(filler)).spans(start)
@@ -55,15 +62,22 @@ class Prompter:
             return builder.whole(
                 wording, lambda n: task.context(problem, n), length if condition.length else task.baseline_length
             )
+        evidence, around = pieces_to_place(task, problem), None
+        if isinstance(task, DocumentTask) and not condition.share_context:
+            around = task.surroundings(problem, condition.filler, _start(setup, number))
+        in_order = around and InOrder(builder, wording, problem.evidence, around)
         if not condition.length:
-            return builder.alone(wording, problem.evidence)
+            return in_order.alone() if in_order else builder.alone(wording, evidence)
         assert condition.filler and condition.layout
-        depths = parse_layout(condition.layout).depths(len(problem.evidence), Draw(setup.seed, number))
-        spans = self.spans(setup, condition.filler, number)
+        layout, count_filler = parse_layout(condition.layout), setup.count == "filler"
+        depths = layout.depths(len(evidence), Draw(setup.seed, number))
         try:
+            if in_order:
+                return in_order.build(depths, length, fixed=layout.kind != "scatter", count_filler=count_filler)
             if condition.share_context:
                 return self.sharing(setup).prompt(condition, number, builder, length)
-            return builder.build(wording, problem.evidence, depths, spans, length, count_filler=setup.count == "filler")
+            spans = self.spans(setup, condition.filler, number)
+            return builder.build(wording, evidence, depths, spans, length, count_filler=count_filler)
         except TooLittleFiller as error:
             error.args = (f"Too little text in {condition.filler} for length {condition.length:,}. {error}",)
             raise
@@ -80,6 +94,11 @@ class Prompter:
         if not any(texts):
             raise InputError(f"The filler {filler} has no text for this task; choose another.")
         return [text for text in texts if text]
+
+
+def _start(setup: Setup, number: int) -> float:
+    """Where in its filler a problem starts, from 0 up to 1."""
+    return 0.0 if setup.start == "fixed" else Draw(setup.seed, number).rng("start").random()
 
 
 def _beginning(spans: Iterator[Span]) -> str:

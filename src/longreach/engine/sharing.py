@@ -19,6 +19,7 @@ from longreach.core.text import Span
 from longreach.prompts.build import Builder, Prompt, TooShort
 from longreach.prompts.layouts import parse_layout
 from longreach.study.plan import Setup
+from longreach.tasks.base import pieces_to_place
 
 # Sizes are judged in characters, so that every model gets the same groups.
 _CHARACTERS_PER_TOKEN = 4
@@ -78,7 +79,7 @@ class Sharing:
                 SharedContext(((number, dict(slot.members)[number]),), slot.rotation), filler, builder, length
             )
         problem = self._setup.problem(number)
-        own = [piece for piece in shared.pieces if shared.context[piece] in problem.evidence]
+        own = [piece for piece in shared.pieces if shared.context[piece] in pieces_to_place(self._setup.task, problem)]
         return builder.measured(self._setup.wording(problem), shared.context, own, shared.kind)
 
     def _find_members(self, first: int, size: int) -> tuple[tuple[int, int], ...]:
@@ -103,7 +104,9 @@ class Sharing:
         for (number, turn), problem in zip(slot.members, problems, strict=True):
             layout = parse_layout(self._layouts[(turn + slot.rotation) % len(self._layouts)])
             for piece, depth in zip(
-                problem.evidence, layout.depths(len(problem.evidence), Draw(setup.seed, number)), strict=True
+                pieces_to_place(setup.task, problem),
+                layout.depths(len(problem.evidence), Draw(setup.seed, number)),
+                strict=True,
             ):
                 depths.setdefault(piece, depth)
         evidence = sorted(depths, key=depths.__getitem__)

@@ -1,12 +1,14 @@
 """A filler from what `--filler` was given."""
 
 import logging
+from collections.abc import Sequence
 
 from longreach.core.errors import unknown
+from longreach.core.inputs import LeftOut
 from longreach.core.protocols import Progress, no_progress
 from longreach.fillers.base import Filler, TextFiller, fillers
 from longreach.fillers.shuffled import ShuffledFiller
-from longreach.sources.documents import NAMED, load_documents
+from longreach.sources.documents import NAMED, Document, load_documents
 from longreach.sources.limits import MAX_FILE
 from longreach.sources.paths import existing_path, find_path
 from longreach.sources.pretraining import HUB, hub_texts, shard_texts, shards_in
@@ -40,7 +42,12 @@ def _from_documents(spec: str, progress: Progress) -> Filler:
     collection = load_documents(spec, progress, part_size=MAX_FILE)
     for note in collection.notes()[1:]:
         _log.warning(note)
-    documents = collection.unique
+    filler = _of_texts(spec, collection.unique)
+    filler.left_out = tuple(LeftOut(*unread) for unread in collection.unread)
+    return filler
+
+
+def _of_texts(spec: str, documents: Sequence[Document]) -> Filler:
     code = [document.text for document in documents if document.file_type == "py"]
     # A project's README and settings do not make it prose, and evidence in Python needs a filler that parses.
     if sum(map(len, code)) > sum(len(document.text) for document in documents) / 2:

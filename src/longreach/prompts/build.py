@@ -25,9 +25,10 @@ class TooShort(InputError):
 
 
 class TooLittleFiller(InputError):
-    def __init__(self, available: float, needed: float) -> None:
+    def __init__(self, available: float, needed: float, purpose: str = "") -> None:
         super().__init__(
-            f"It has {int(available):,} tokens and {int(needed):,} are needed; use a shorter length, or more text."
+            f"It has {int(available):,} tokens and {int(needed):,} are needed{purpose}; "
+            "use a shorter length, or more text."
         )
 
 
@@ -41,6 +42,8 @@ class Prompt:
     kind: Kind | None
     tokens: int
     positions: tuple[int, ...]
+    #: Which segments of the context are headings that name the source of the text below them.
+    headings: tuple[int, ...] = ()
 
     @cached_property
     def request(self) -> Request:
@@ -88,10 +91,10 @@ class Builder:
         """
         stretch = Stretch(spans, self.meter)
         alone = self.alone(wording, evidence)
-        slack = 8 if self.tight else _slack(length)
+        slack = 8 if self.tight else slack_of(length)
         if count_filler:
             self._require(stretch, length, length)
-            return self.measured(wording, *_splice(wording, evidence, depths, stretch, length, _slack(length)))
+            return self.measured(wording, *_splice(wording, evidence, depths, stretch, length, slack_of(length)))
         if alone.tokens > length:
             raise TooShort(length, alone.tokens)
         # The index can be a token out where a script has no spaces, so aim a little short.
@@ -116,7 +119,7 @@ class Builder:
         if fits.tokens > length:
             raise TooShort(length, fits.tokens)
         low, high, smallest, size = 0, math.inf, fits.tokens, 32
-        while length - fits.tokens > _slack(length) and high - low > 1:
+        while length - fits.tokens > slack_of(length) and high - low > 1:
             prompt = self.measured(wording, [context(size)], (), None)
             if prompt.tokens <= length:
                 low, fits = size, prompt
@@ -124,13 +127,13 @@ class Builder:
                 high = size
             if size > 64 * length:
                 raise TooLittleFiller(fits.tokens, length)
-            guess = size * (length - _slack(length) / 2 - smallest) / max(prompt.tokens - smallest, 1)
+            guess = size * (length - slack_of(length) / 2 - smallest) / max(prompt.tokens - smallest, 1)
             size = int(min(max(guess, low + 1 if prompt.tokens > smallest else 2 * low), high - 1))
         return fits
 
     def _require(self, stretch: Stretch, amount: float, length: int) -> None:
         available = stretch.available(amount)
-        if amount > 0 and (not available or available < amount - _slack(length) / 2):
+        if amount > 0 and (not available or available < amount - slack_of(length) / 2):
             raise TooLittleFiller(available, amount)
 
     def measured(
@@ -149,7 +152,7 @@ class Builder:
         )
 
 
-def _slack(length: int) -> float:
+def slack_of(length: int) -> float:
     """How far under its length a prompt may stay: inside the promised 1% or 32 tokens."""
     return max(24, length * 0.008)
 

@@ -4,17 +4,20 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from longreach.core.calls import Reply, Request
 from longreach.core.problem import Frame, Problem
 from longreach.core.text import Segment, Span, Text, characters, render
 from longreach.prompts.build import Builder, Prompt
 from longreach.prompts.wording import make_wording
-from longreach.tokens.cuts import make_source
+from longreach.tokens.cuts import make_source, sentence_cuts
 from longreach.tokens.index import units
 
 # Running text is grouped into passages of about this many characters, or into eight if it is short.
 _PASSAGE = 800
+# Documents under headings are cut into sections, each under its heading: into eight, but within these sizes.
+_SECTION = (1_500, 4_000)
 
 
 @dataclass
@@ -39,6 +42,10 @@ class PromptInquiry:
             return None
         # A strategy's own instructions, and the joints between passages, need some of it.
         return int((self._limit - self._builder.tokens(self.request([], question_first=True))) * 0.97) - 64
+
+    def heading(self, passage: str) -> str:
+        first = self._segments.get(passage, ("",))[0]
+        return first if isinstance(first, str) and first in self._headings else ""
 
     def count(self, text: str) -> int:
         return round(self._builder.meter.count(text))
@@ -67,8 +74,27 @@ class PromptInquiry:
         return dict(zip(self.passages, self._split, strict=True))
 
     @cached_property
+    def _headings(self) -> set[Segment]:
+        return {self._prompt.context[number] for number in self._prompt.headings}
+
+    def _sections(self) -> Iterator[list[Segment]]:
+        prompt = self._prompt
+        size = min(max(characters(prompt.context) // 8, _SECTION[0]), _SECTION[1])
+        for first, following in pairwise([*prompt.headings, len(prompt.context)]):
+            heading, *segments = prompt.context[first:following]
+            section = [heading]
+            for unit in (unit for segment in segments for unit in _sentences(segment)):
+                if characters(section) >= size and str(unit).strip():
+                    yield section
+                    section = [heading]
+                _extend(section, unit)
+            yield section
+
+    @cached_property
     def _split(self) -> list[Text]:
         prompt = self._prompt
+        if prompt.headings:
+            return [_stripped(section) for section in self._sections()]
         size = 1 if prompt.kind == "documents" else min(_PASSAGE, characters(prompt.context) // 8)
         passages: list[list[Segment]] = [[]]
         for unit in self._units():
@@ -85,6 +111,13 @@ class PromptInquiry:
             return
         for segment in prompt.context:
             yield from units(segment) if isinstance(segment, Span) else [segment]
+
+
+def _sentences(segment: Segment) -> Sequence[Segment]:
+    """Evidence is cut like the text around it, so that no section's bounds give the evidence away."""
+    if isinstance(segment, Span):
+        return units(segment)
+    return [segment[start:end] for start, end in pairwise(sentence_cuts(segment))]
 
 
 def _extend(passage: list[Segment], unit: Segment) -> None:

@@ -30,6 +30,9 @@ class Inquiry(Protocol):
     def rng(self) -> random.Random:
         """Seeded by the problem, so that a resumed trial makes the same requests."""
 
+    def heading(self, passage: str) -> str:
+        """The line that names a passage's source, with which the passage starts. Empty where it has none."""
+
     def count(self, text: str) -> int:
         """Tokens in a text, as the model counts them."""
 

@@ -33,10 +33,11 @@ class Retrieve(Strategy):
         return self.by != "bm25"
 
     def answer(self, inquiry: Inquiry) -> Steps[Outcome]:
-        passages = inquiry.passages
+        headings = [inquiry.heading(passage) for passage in inquiry.passages]
+        passages = [passage.removeprefix(heading) for passage, heading in zip(inquiry.passages, headings, strict=True)]
         overlap = min(self.overlap, self.size // 2)
         chunks = [(n, *span) for n, passage in enumerate(passages) for span in stretches(passage, self.size, overlap)]
-        texts = [passages[number][start:end] for number, start, end in chunks]
+        texts = [headings[number] + passages[number][start:end] for number, start, end in chunks]
         chosen = []
         used = 0
         for best in (yield from rank(inquiry.question, texts, self.by))[: self.top]:
@@ -46,9 +47,9 @@ class Retrieve(Strategy):
             chosen.append(chunks[best])
         if chunks and not chosen:
             return no_room()
-        shown = tuple(passages[number][start:end].rstrip() for number, start, end in _merged(sorted(chosen)))
-        [reply] = yield from call(inquiry.request(shown))
-        return Outcome(reply, shown=shown)
+        shown = [(headings[n], passages[n][start:end].rstrip()) for n, start, end in _merged(sorted(chosen))]
+        [reply] = yield from call(inquiry.request([heading + text for heading, text in shown]))
+        return Outcome(reply, shown=tuple(text for _, text in shown))
 
 
 def _merged(chunks: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:

@@ -37,12 +37,18 @@ def _split(value: Any) -> Any:
     if not isinstance(value, list | tuple | range):
         return value
     for item in value:
-        if grouped := re.search(r"(?<![^, ])[0-9]{1,3}(?:,[0-9]{3})*,0[0-9]{2}(?![^, ])", str(item)):
+        if grouped := re.search(r"(?<![^, ])[1-9][0-9]{0,2}(?:,[0-9]{3})*,0[0-9]{2}(?![^, ])", str(item)):
             raise ValueError(f"commas separate values, so write {grouped[0]} without any")
-        for pair in re.finditer(r"(?<![^, ])(?=(([0-9]{1,3}),([0-9]{3}))(?![^, ]))", str(item)):
+        for pair in re.finditer(r"(?<![^, ])(?=(([1-9][0-9]{0,2}),([0-9]{3}))(?![^, ]))", str(item)):
             if int(pair[2] + pair[3]).bit_count() == 1:  # A window, as its makers write it.
                 raise ValueError(f"commas separate values, so write {pair[1]} without any")
     return [part.strip() for item in value for part in str(item).split(",")]
+
+
+def _pairs(value: Any) -> Any:
+    """A table or a list of KEY=VALUE pairs as one text."""
+    pairs = [f"{key}={item}" for key, item in value.items()] if isinstance(value, Mapping) else value
+    return ",".join(map(str, pairs)) or None if isinstance(pairs, list | tuple) else value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
@@ -102,8 +108,13 @@ class Study(Part):
     base_url: str | None = None
     tokenizer: PathText | None = None
     context_window: int | str | None = None
+    #: For every model under test: how hard it thinks, in its provider's words, and the tokens allowed for thinking.
+    effort: str | None = None
+    thinking_tokens: int | None = Field(default=None, ge=0)
     docs: PathText | None = None
     questions: PathText | None = None
+    #: The question set's own names for its fields: "document=doc_name", or a table of such pairs.
+    columns: Annotated[str | None, BeforeValidator(_pairs)] = None
     judge: str | None = None
     #: The model that writes questions; by default the judge, or else the first model.
     writer: str | None = None
@@ -164,9 +175,10 @@ class Study(Part):
     def grids(self) -> Iterator[Part]:
         """Each part, with the study's values filled in."""
         shared = {key: getattr(self, key) for key in Part.model_fields}
+        columns = {"columns": self.columns} if self.columns else {}
         for part in self.parts or [Part()]:
             own = part.model_dump(exclude_unset=True)
-            yield Part(**{**shared, **own, "settings": {**self.settings, **part.settings}})
+            yield Part(**{**shared, **own, "settings": {**columns, **self.settings, **part.settings}})
 
 
 def shipped_studies() -> dict[str, Path]:

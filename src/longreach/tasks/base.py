@@ -2,16 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
 from longreach.core.calls import Steps
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.protocols import Progress
 from longreach.core.registry import Registry
 from longreach.core.seeds import Draw
+from longreach.core.surroundings import Surroundings
 from longreach.core.text import Span
 from longreach.core.validation import Strict, validate
 from longreach.fillers.base import Filler
+from longreach.tokens.cuts import sentence_cuts
 
 
 class Task(Strict):
@@ -26,6 +30,8 @@ class Task(Strict):
     free_text: ClassVar[tuple[str, ...]] = ()
     #: Settings that may name a file or folder. They are not split either, and are stored as absolute paths.
     paths: ClassVar[tuple[str, ...]] = ()
+    #: Settings that only say how those files are read. Runs that differ in them alone can be compared.
+    file_options: ClassVar[tuple[str, ...]] = ()
     #: Whether the answer depends on the order of the text, so that reordering it is refused.
     ordered: ClassVar[bool] = False
     #: Whether `--judge` applies.
@@ -115,6 +121,43 @@ class WholeTask(Task):
     @abstractmethod
     def context(self, problem: Problem, size: int) -> str:
         """The context with `size` units of text, each under 32 tokens. The gold holds at every size from 0."""
+
+
+class DocumentTask(Task):
+    """A task whose evidence has a place in one of the user's documents."""
+
+    @abstractmethod
+    def surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings | None:
+        """The documents that grow around the evidence. None where the evidence is to be set into the filler instead."""
+
+    @abstractmethod
+    def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
+        """The pieces of evidence as they stand away from their documents: each under its own heading."""
+
+    @abstractmethod
+    def inputs(self) -> Inputs:
+        """What the task was given, and what of that it leaves out."""
+
+
+def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool:
+    """Whether texts that a strategy chose hold every piece of evidence that is needed.
+
+    Of a passage, that is its quotation. Of a long quotation, or a passage without one, any long sentence is enough.
+    """
+    joined = " ".join(" ".join(shown).split())
+    quotes = problem.data.get("quotes", ())
+    needed = quotes if len(quotes) >= len(problem.evidence) else problem.data.get("needed") or problem.evidence
+
+    def holds(piece: str) -> bool:
+        sentences = [piece[a:b] for a, b in pairwise(sentence_cuts(piece)) if b - a > 60] if len(piece) > 500 else []
+        return any(" ".join(text.split()) in joined for text in (piece, *sentences))
+
+    return all(map(holds, needed))
+
+
+def pieces_to_place(task: Task, problem: Problem) -> tuple[str, ...]:
+    """The texts that a layout sets into a filler."""
+    return task.headed_evidence(problem) if isinstance(task, DocumentTask) else problem.evidence
 
 
 tasks: Registry[type[Task]] = Registry("task", "longreach.tasks")

@@ -13,6 +13,7 @@ from longreach.study.definition import Study, shipped_studies
 from longreach.tasks.base import tasks
 from longreach.workflows.blocking import block_on
 from longreach.workflows.questions import orders as questions
+from longreach.workflows.questions.making import WRITING, estimate
 from longreach.workflows.results import Run
 
 
@@ -58,19 +59,24 @@ def find_study(name: str) -> Study:
 async def run_study(study: Study, out: Path | None, listener: Listener) -> Ending:
     study, out = await questions.with_questions(study, out, listener, resumable=True)
     async with Session(study, out, listener) as session:
-        if session.store.note(questions.WRITING):
-            session.store.set_note(questions.WRITING, None)
+        if session.store.note(WRITING):
+            session.store.set_note(WRITING, None)
         listener.started(session.folder)
         return Ending(session.folder, await session.run(session.grid()), session.stopped)
 
 
 async def estimate_study(study: Study, out: Path | None, listener: Listener) -> tuple[list[Estimate], list[int]]:
     """What the missing trials would take, with no paid call, and the sample sizes of the conditions."""
-    if order := questions.order_for_run(study, out, listener):
-        questions.follow_move(order.folder)
-        writing = await questions.estimate(order, listener, in_run=True)
-        with questions.placeholders(order) as complete:
-            trials, samples = await estimate_study(complete, order.folder, listener)
-        return [*writing, *trials], samples
+    questions.announce(study, listener)
+    if not (order := questions.order_for_run(study, out, listener)):
+        return await _estimate_trials(study, out, listener)
+    questions.follow_move(order.folder)
+    making = await estimate(order, listener, in_run=True)
+    with questions.placeholders(order) as complete:
+        trials, samples = await _estimate_trials(complete, order.folder, listener)
+    return [*making, *trials], samples
+
+
+async def _estimate_trials(study: Study, out: Path | None, listener: Listener) -> tuple[list[Estimate], list[int]]:
     async with Session(study, out, listener, dry=True) as session:
         return await session.estimate(session.grid()), sorted(set(session.conditions.values()))

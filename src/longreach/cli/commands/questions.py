@@ -16,6 +16,7 @@ def questions(
     samples: int | None = None,
     judge: str | None = None,
     questions: str | None = None,
+    columns: list[str] | None = None,
     pairs: bool = False,
     dry_run: bool = False,
 ) -> int:
@@ -30,9 +31,11 @@ def questions(
     samples
         Questions to keep (30 by default).
     judge
-        A model that compares the checks' replies with the answer. Without one, a reply must contain it.
+        A model that compares the checks' replies with the answer. Without one, rules alone decide.
     questions
         Check this question set instead of writing one.
+    columns
+        That set's own name for a field, as in document=doc_name.
     pairs
         Write questions that need two documents, for doc-multi.
     dry_run
@@ -43,19 +46,20 @@ def questions(
     from longreach.cli.estimate import print_estimate
     from longreach.cli.progress import Display
     from longreach.study.definition import Study
-    from longreach.workflows.questions import orders as workflow
     from longreach.workflows.questions.job import REJECTED
+    from longreach.workflows.questions.making import estimate, fill
+    from longreach.workflows.questions.orders import order_set
 
     keys = (options or ModelOptions()).changes()
     if len(keys.get("model", ())) != 1:
         raise InputError("Name one model to write the questions, as in --model openai/NAME.")
-    study = Study(task="doc-qa", docs=docs, questions=questions, samples=samples, judge=judge, **keys)
+    study = Study(task="doc-qa", docs=docs, questions=questions, samples=samples, judge=judge, columns=columns, **keys)
     with Display() as display:
-        order = workflow.order_set(study.with_(writer=study.model[0]), out, display, pairs=pairs)
+        order = order_set(study.with_(writer=study.model[0]), out, display, pairs=pairs)
         if dry_run:
-            print_estimate(asyncio.run(workflow.estimate(order, display)), [])
+            print_estimate(asyncio.run(estimate(order, display)), [])
             return 0
-        [tally] = asyncio.run(workflow.fill(order, display))
+        [tally] = asyncio.run(fill(order, display))
     print("\n".join(tally.lines()))
     if tally.rejected:
         print(safe(f"Rejected, with reasons: {order.folder / REJECTED}"))

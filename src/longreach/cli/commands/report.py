@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from longreach.cli.commands.summary import gate
+from longreach.cli.commands.summary import gate_runs
 from longreach.cli.options import BarOptions
 from longreach.cli.terminal import safe
 
@@ -23,6 +23,6 @@ def report(runs: list[Path], /, *, out: Path | None = None, redact: bool = False
 
     bar = bar or BarOptions()
     bar.check()
-    path, summary = write_report(runs, out, redact=redact, threshold=bar.threshold, absolute=bar.absolute)
+    path, _ = write_report(runs, out, redact=redact, threshold=bar.threshold, absolute=bar.absolute)
     print(safe(str(path)))
-    return gate(summary, bar)
+    return gate_runs(runs, bar)

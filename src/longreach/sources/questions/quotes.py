@@ -7,20 +7,20 @@ import regex
 from longreach.tokens.cuts import UNSPACED
 
 # A letter of a script without spaces is a word, so that a quotation may begin anywhere in it.
-_WORD = regex.compile(rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]++", regex.V1)
-_ELLIPSIS = regex.compile(r"\[?(?:\.\.\.|…)\]?")
+WORD = regex.compile(rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]++", regex.V1)
+ELLIPSIS = regex.compile(r"\[?(?:\.\.\.|…)\]?")
 
 
 def folded(text: str) -> str:
     """The words in lower case, each with a space on either side."""
-    return f" {_fold(' '.join(_WORD.findall(text)))} "
+    return f" {_fold(' '.join(WORD.findall(text)))} "
 
 
 def find_quote(quote: str, text: str) -> tuple[int, int] | None:
     """Where the quotation's words stand in the text, in order and with none between but at an ellipsis."""
     whole = folded(text)
     start, end = -1, 0
-    for part in (words for piece in _ELLIPSIS.split(quote) if (words := folded(piece)).strip()):
+    for part in (words for piece in ELLIPSIS.split(quote) if (words := folded(piece)).strip()):
         at = whole.find(part, end)
         if at < 0:
             return None
@@ -28,7 +28,7 @@ def find_quote(quote: str, text: str) -> tuple[int, int] | None:
     if start < 0:
         return None
     # Folding can make several words of one, as with a ligature for a phrase.
-    spans = [word.span() for word in _WORD.finditer(text) for _ in _fold(word[0]).split(" ")]
+    spans = [word.span() for word in WORD.finditer(text) for _ in _fold(word[0]).split(" ")]
     return spans[whole.count(" ", 0, start)][0], spans[whole.count(" ", 0, end) - 1][1]
 
 

@@ -1,51 +1,53 @@
-"""The question set: a table that people edit, or bring themselves."""
+"""Reading and writing a question set: a table that people edit, or bring themselves."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.core.files import replacing
+from longreach.sources.limits import FileError
 from longreach.sources.paths import existing_path
+from longreach.sources.questions.columns import Columns, flatten
 from longreach.sources.tables import Row, guarded, read_table
+from longreach.sources.tables.rows import MissingColumn
 
 WRITABLE = (".jsonl", ".csv")
-#: Characters in a question or an answer.
-MAX_TEXT = 10_000
+#: The most characters in a question or an answer.
+MAX_TEXT = 50_000
 
-_COLUMNS = {
-    "question": ("query", "questions"),
-    "answer": ("answers", "gold", "expected answer", "ground truth"),
-    "document": ("documents", "doc", "file", "filename", "path", "source"),
-}
-_OPTIONAL = {"quote": ("quotes", "quotation"), "tags": ("tag",), "review": (), "order": ()}
-_HEADERS = {
-    header.replace(" ", "") for column, others in (_COLUMNS | _OPTIONAL).items() for header in (column, *others)
-}
+# In a longer cell, or one of several lines, a bar belongs to the text: a Markdown table, say.
+_LONGEST_CHOICES = 300
+_PAGES = re.compile(r"(\d{1,5})(?:\.0)?(?: ?(?:[-–]|to) ?(\d{1,5}))?")
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
-    #: Any one of them is right.
+    #: Any one of these answers is right.
     answers: tuple[str, ...]
-    #: Paths within the documents. With several, all are needed.
+    #: Names or patterns of files, each of which is needed. With none, any document may hold the answer.
     documents: tuple[str, ...]
     quotes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     #: "accepted" or "rejected", where a person has decided.
     review: str = ""
-    #: Its place in a set that is already in random order, and so may grow without being shuffled anew.
+    #: The question's place in a set that is already in random order, and so may grow without being shuffled anew.
     order: int | None = None
-    #: The file and the line, for errors.
+    #: The file and the line, for messages.
     where: str = field(default="", compare=False)
     #: The row's other columns, which are kept when the set is saved.
     others: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    #: The pages of the evidence, counted as the set counts them.
+    pages: tuple[int, ...] = field(default=(), repr=False)
+    #: How an earlier step found the quotations, in a set that longreach completed.
+    found_by: str = field(default="", repr=False)
 
     def as_json(self) -> dict[str, Any]:
         row = {
@@ -53,23 +55,67 @@ class Question:
             "answer": _one_or_list(self.answers),
             "document": _one_or_list(self.documents),
             "quote": _one_or_list(self.quotes),
+            "page": list(self.pages),
             "tags": list(self.tags),
             "review": self.review,
             "order": self.order,
+            "found by": self.found_by,
         }
         return {key: value for key, value in row.items() if value or value == 0} | dict(self.others)
 
 
-def read_questions(path: str | Path) -> list[Question]:
-    """Every row, those that were rejected too."""
-    found = existing_path(str(path))
+class SetAside(NamedTuple):
+    """A row that cannot be used."""
+
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    #: Every row that could be read, rejected rows included.
+    questions: tuple[Question, ...]
+    set_aside: tuple[SetAside, ...] = ()
+
+
+def read_question_set(path: str | Path, columns: str | None = None) -> QuestionSet:
+    """Read a set. A faulty row is set aside with its reason; only a fault of the whole file is an error."""
+    found, chosen = existing_path(str(path)), Columns.parse(columns)
     if found.is_dir():
-        raise InputError(f"{path} is a folder; a question set is a JSONL or CSV file.")
-    return [_question(row) for row in read_table(found, _COLUMNS, _OPTIONAL)]
+        raise InputError(f"{path} is a folder; a question set is a table, such as a JSONL, CSV or Excel file.")
+    faults: list[FileError] = []
+    try:
+        rows = read_table(found, *chosen.headers(), faults=faults)
+    except MissingColumn as error:
+        name = next((name for name, column in chosen.chosen.items() if column == error.column), error.column)
+        raise FileError(error.name, f"{error.cause}; name the right one with --columns {name}=COLUMN") from None
+    questions, seen = [], set[str]()
+    locate = lru_cache(maxsize=256)(lambda paths: chosen.locate(dict.fromkeys(paths)))
+    for row in rows:
+        flat = flatten(row.record)
+        paths = locate(tuple(flat))
+        seen.update(paths)
+        try:
+            questions.append(_question(replace(row, cells={name: flat[at] for name, at in paths.items()}), paths))
+        except FileError as fault:
+            faults.append(fault)
+    for name in chosen.chosen.keys() - seen if rows else ():
+        has = ", ".join(map(repr, list(flatten(rows[0].record))[:20]))
+        raise FileError(found, f"there is no column {chosen.chosen[name]!r} (found {has}); mend --columns")
+    return QuestionSet(tuple(questions), tuple(SetAside(fault.name, fault.reason) for fault in faults))
 
 
-def write_questions(path: Path, questions: Iterable[Question]) -> None:
+def read_questions(path: str | Path, columns: str | None = None) -> list[Question]:
+    """Read a set that is to be saved again, so that a faulty row is an error and is not lost."""
+    found = read_question_set(path, columns)
+    for where, reason in found.set_aside:
+        raise FileError(where, reason)
+    return list(found.questions)
+
+
+def write_questions(path: Path, questions: Iterable[Question], set_aside: Iterable[SetAside] = ()) -> None:
     rows = [question.as_json() for question in questions]
+    rows += [{"question": "", "answer": "", "set aside": json.dumps(row, ensure_ascii=False)} for row in set_aside]
     if path.suffix.lower() == ".csv":
         content = _csv(rows).encode("utf-8-sig")  # Excel takes UTF-8 only with the mark.
     else:
@@ -78,15 +124,16 @@ def write_questions(path: Path, questions: Iterable[Question]) -> None:
         draft.write_bytes(content)
 
 
-def _question(row: Row) -> Question:
-    # A bar parts the values in a spreadsheet's cell. JSON has lists, so there it is only a character.
-    bar = None if Path(row.file).suffix.lower() in (".json", ".jsonl", ".ndjson") else "|"
-    answers, documents = row.several("answer", bar), row.several("document", bar)
-    if not answers or not documents:
-        raise row.error(f"{'document' if answers else 'answer'!r} has no value; fill it in or remove the row")
+def _question(row: Row, paths: Mapping[str, str]) -> Question:
+    if noted := row.several("set aside"):
+        raise FileError(noted[0] if noted[1:] else row.where, noted[-1])
+    answers, documents = _choices(row, "answer"), _choices(row, "document")
+    if not row["question"] or not answers:
+        raise row.error(f"{'answer' if row['question'] else 'question'!r} has no value; fill it in or remove the row")
     if max(map(len, (row["question"], *answers))) > MAX_TEXT:
         raise row.error(f"a question or an answer is over the limit of {MAX_TEXT:,} characters; shorten it")
     tags = (tag.strip() for cell in row.several("tags") for tag in re.split(r"[,;|]", cell))
+    spans = (match.groups() for cell in row.several("page") for match in _PAGES.finditer(cell))
     review, order = row["review"], row["order"]
     return Question(
         row["question"],
@@ -97,14 +144,17 @@ def _question(row: Row) -> Question:
         {"accept": "accepted", "reject": "rejected"}.get(review.lower().removesuffix("ed"), review),
         int(order) if re.fullmatch(r"[0-9]{1,9}", order) else None,
         row.where,
-        {key: value for key, value in row.record.items() if not _is_read(key, value, row)},
+        {key: value for key, value in row.record.items() if key not in paths.values()},
+        tuple(page for first, last in spans for page in range(int(first), int(last or first) + 1)[:1000]),
+        row["found by"],
     )
 
 
-def _is_read(header: str, value: object, row: Row) -> bool:
-    """A file may have both `document` and `source`; the one that was not read is the user's own."""
-    key = re.sub(r"[\W_]+", "", header.casefold())
-    return key in _HEADERS and value in row.cells.values()
+def _choices(row: Row, column: str) -> tuple[str, ...]:
+    """The values of a cell. A bar parts them in a spreadsheet; JSON has lists, so there a bar is only a character."""
+    cell, is_json = row.cells.get(column), Path(row.file).suffix.lower() in (".json", ".jsonl", ".ndjson")
+    is_text = column == "answer" and isinstance(cell, str) and (len(cell) > _LONGEST_CHOICES or "\n" in cell.strip())
+    return row.several(column, None if is_json or is_text else "|")
 
 
 def _one_or_list(values: tuple[str, ...]) -> str | list[str]:
@@ -117,7 +167,7 @@ def _csv(rows: list[dict[str, Any]]) -> str:
         text = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
         return "" if value is None else guarded(text)
 
-    headers = list(dict.fromkeys([*_COLUMNS, "quote", "tags", *(key for row in rows for key in row)]))
+    headers = list(dict.fromkeys(["question", "answer", "document", "quote", "tags", *(k for r in rows for k in r)]))
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(cell, headers))

@@ -37,7 +37,7 @@ def _cells(text: str, separator: str, wanted: Wanted) -> Iterator[Cells]:
             lines.seek(start)
             loose = _loose_cells(lines.readline(), separator)
             if loose is None and below_header:
-                raise FileError(f"{wanted.file}, line {line}", "a quotation mark opens and is never closed") from None
+                wanted.fault(FileError(f"{wanted.file}, line {line}", "a quotation mark opens and is never closed"))
             cells = loose or []
         cells = [_unguarded(cell.strip()) for cell in cells]
         if not (text.startswith("#", start) and not any(cells[1:]) and len(wanted.required) > 1):

@@ -21,10 +21,19 @@ def json_rows(text: str, wanted: Wanted) -> Iterator[Row]:
             at, open_list = at + 1, not open_list
             continue
         where = f"{wanted.file}, line {line}"
-        value, at = _value(text, at, where, wanted.file)
+        try:
+            value, at = _value(text, at, where, wanted.file)
+        except FileError as error:
+            # Only in JSON Lines is it known where the next record starts.
+            if open_list or not text.startswith(('{"', '{ "'), at):
+                raise
+            wanted.fault(error)
+            at = text.find("\n", at) + 1 or len(text)
+            continue
         if not isinstance(value, dict):
-            raise FileError(where, f'a record must be an object, such as {{"{next(iter(wanted.required))}": …}}')
-        if inner := _wrapped(value, wanted):
+            example = f'{{"{next(iter(wanted.required))}": …}}'
+            wanted.fault(FileError(where, f"a record must be an object, such as {example}"))
+        elif inner := _wrapped(value, wanted):
             yield from (wanted.row(number, record, "record") for number, record in enumerate(inner, 1))
         else:
             yield wanted.row(line, value, "line")

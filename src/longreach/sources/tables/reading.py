@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -14,22 +15,25 @@ from longreach.sources.tables.delimited import delimited_rows
 from longreach.sources.tables.excel import excel_rows
 from longreach.sources.tables.json_records import json_rows
 from longreach.sources.tables.parquet import parquet_rows
-from longreach.sources.tables.rows import Names, Row, Wanted
+from longreach.sources.tables.rows import HEADER_WITHIN, Names, Row, Wanted
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet")
 
 _JSON = re.compile(r'(?:\s|(?:#|//)[^\n]*)*+(?:\{|\[\s*[{\]\["])')
 
 
-def read_table(path: Path | str, columns: Names, optional: Names | None = None) -> list[Row]:
-    """The rows of a table, each with a value in all of `columns`. There is at least one.
+def read_table(
+    path: Path | str, columns: Names, optional: Names | None = None, *, faults: list[FileError] | None = None
+) -> list[Row]:
+    """The rows of a table, each with a value in all of `columns`. There is at least one row.
 
     A column comes with the other headers that may stand for it, as in `{"answer": ("answers", "gold")}`.
-    Every fault is an `InputError` that names the file, the row and the cause.
+    Every fault is an `InputError` that names the file, the row and the cause. Given a list of `faults`, the
+    faults of single rows are added to that list instead, and rows with empty cells are returned.
     """
     rows, size = [], 0
-    for row in iter_rows(io.BytesIO(limits.read_bytes(Path(path))), str(path), columns, optional):
-        for column in columns:
+    for row in iter_rows(io.BytesIO(limits.read_bytes(Path(path))), str(path), columns, optional, faults):
+        for column in columns if faults is None else ():
             cell = row.cells.get(column)
             if not (cell if isinstance(cell, list | dict) else row[column]):
                 raise row.error(f"{column!r} has no value; fill it in or remove the row")
@@ -38,13 +42,15 @@ def read_table(path: Path | str, columns: Names, optional: Names | None = None) 
         if (size := size + sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))) > limits.MAX_FILE:
             raise limits.too_large(path, limits.MAX_FILE)
     if not rows:
-        raise FileError(path, "it has no rows")
+        raise faults[0] if faults else FileError(path, "it has no rows")
     return rows
 
 
-def iter_rows(stream: IO[bytes], name: str, columns: Names, optional: Names | None = None) -> Iterator[Row]:
+def iter_rows(
+    stream: IO[bytes], name: str, columns: Names, optional: Names | None = None, faults: list[FileError] | None = None
+) -> Iterator[Row]:
     """The rows that are not blank. The table must have the columns, though a row may leave them empty."""
-    wanted = Wanted(name, columns, optional or {})
+    wanted = Wanted(name, columns, optional or {}, faults)
     for number, row in enumerate(_rows(stream, wanted)):
         if number >= limits.MAX_ROWS:
             raise FileError(name, f"it has more than the limit of {limits.MAX_ROWS:,} rows; use a part of it")
@@ -74,10 +80,9 @@ def _rows(stream: IO[bytes], wanted: Wanted) -> Iterator[Row]:
 
 
 def _with_columns(rows: Iterator[Row], wanted: Wanted) -> Iterator[Row]:
-    """JSON has no header, so its first record stands for one."""
-    for first in (row for row in rows if row.record):
-        if wanted.found_in(first.record) < len(wanted.required):
-            raise wanted.missing(first.where, list(first.record))
-        yield first
-        break
+    """JSON has no header, so one of its first records must have the columns."""
+    first = list(islice((row for row in rows if row.record), 1 if wanted.faults is None else HEADER_WITHIN))
+    if first and all(wanted.found_in(row.record) < len(wanted.required) for row in first):
+        raise wanted.missing(first[0].where, list(first[0].record))
+    yield from first
     yield from rows

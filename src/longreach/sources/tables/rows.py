@@ -1,9 +1,12 @@
 """A table's rows, and the matching of its headers to the columns that are wanted."""
 
+import ast
 import difflib
 import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -23,6 +26,14 @@ HEADER_WITHIN = 50
 _RULE = re.compile(r":?-{3,}:?")
 
 
+class MissingColumn(FileError):
+    """A table lacks a column that is required."""
+
+    def __init__(self, where: str, column: str, cause: str, way_out: str) -> None:
+        super().__init__(where, f"{cause}; {way_out}")
+        self.column, self.cause = column, cause
+
+
 @dataclass(frozen=True)
 class Row:
     file: str
@@ -39,10 +50,11 @@ class Row:
         return self._text(self.cells.get(column), column)
 
     def several(self, column: str, separator: str | None = None) -> tuple[str, ...]:
-        """A cell's values: a list, a JSON list within a cell, or text that `separator` parts."""
+        """A cell's values: a list, a list written in a cell, or text that `separator` parts."""
         value = self.cells.get(column)
         if isinstance(value, str):
-            value = _listed(value) or (value.split(separator) if separator else value)
+            listed = parse_cell(value)
+            value = listed if isinstance(listed, list) else value.split(separator) if separator else value
         values = value if isinstance(value, list) else [value]
         return tuple(filter(None, (self._text(item, column) for item in values)))
 
@@ -72,16 +84,21 @@ def as_text(value: object) -> str:
     return clean(text).replace("\xa0", " ").strip()
 
 
-def _listed(cell: str) -> list[Any] | None:
-    try:
-        value = json.loads(cell, parse_float=str, parse_int=str) if cell.lstrip().startswith("[") else None
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, list) else None
+def parse_cell(cell: Any) -> Any:
+    """The list or the object that a cell spells out in JSON or, as pandas saves one, in Python. Otherwise the cell."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell, parse_float=str, parse_int=str)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if isinstance(value := ast.literal_eval(cell.strip()), list | dict):
+            return value
+    return cell
 
 
 @lru_cache(maxsize=1024)
-def _key(header: str) -> str:
+def header_key(header: str) -> str:
     """Headers match whatever their case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", header.casefold())
 
@@ -91,13 +108,21 @@ class Wanted:
     file: str
     required: Names
     optional: Names
+    #: Where this is a list, a faulty row is added to it and the reading goes on.
+    faults: list[FileError] | None = None
+
+    def fault(self, error: FileError) -> None:
+        """Report a fault of one row."""
+        if self.faults is None:
+            raise error from None
+        self.faults.append(error)
 
     def match(self, headers: Iterable[str]) -> dict[str, str]:
         """The header under which each wanted column stands, for those that are there."""
-        by_key = {_key(header): header for header in headers if len(header) < 100}
+        by_key = {header_key(header): header for header in headers if len(header) < 100}
         found = {}
         for column, others in {**self.required, **self.optional}.items():
-            if key := next((key for key in map(_key, (column, *others)) if key in by_key), None):
+            if key := next((key for key in map(header_key, (column, *others)) if key in by_key), None):
                 found[column] = by_key[key]
         return found
 
@@ -111,7 +136,7 @@ class Wanted:
         nearest = [header for header in others if difflib.get_close_matches(column, [header.lower()], cutoff=0.7)]
         has = ", ".join(repr(header[:30]) for header in [*filter(None, headers)][:12]) or "none"
         way_out = f"rename {nearest[0]!r}" if nearest else f"the header must name {', '.join(self.required)}"
-        return FileError(where, f"there is no column {column!r} (found {has}); {way_out}")
+        return MissingColumn(where, column, f"there is no column {column!r} (found {has})", way_out)
 
     def row(self, line: int, record: Mapping[str, Any], unit: str) -> Row:
         return Row(self.file, line, {column: record[key] for column, key in self.match(record).items()}, record, unit)
@@ -138,7 +163,7 @@ def grid_rows(grids: Iterable[Iterator[Cells]], wanted: Wanted, unit: str) -> It
 def _below_header(header: Cells, grid: Iterator[Cells], wanted: Wanted, unit: str) -> Iterator[Row]:
     header_line, headers = header
     for column, name in wanted.match(headers).items():
-        if sum(_key(other) == _key(name) for other in headers) > 1:
+        if sum(header_key(other) == header_key(name) for other in headers) > 1:
             raise FileError(f"{wanted.file}, {unit} {header_line}", f"two columns are named {column!r}; rename one")
     width = max(place for place, name in enumerate(headers, 1) if name)
     for line, cells in grid:
@@ -148,5 +173,7 @@ def _below_header(header: Cells, grid: Iterator[Cells], wanted: Wanted, unit: st
         row = wanted.row(line, {name: cell for name, cell in zip(headers, cells, strict=False) if name}, unit)
         # In a workbook a cell beyond the header is a note. In a text it means that the cells have shifted.
         if unit == "line" and any(cells[width:]):
-            raise row.error("it has more cells than the header; put quotation marks around text that holds a separator")
-        yield row
+            cause = "it has more cells than the header; put quotation marks around text that holds a separator"
+            wanted.fault(row.error(cause))
+        else:
+            yield row

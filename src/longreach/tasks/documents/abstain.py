@@ -1,22 +1,24 @@
 """Questions whose document is there, and the same questions with it left out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from longreach.core.calls import Steps
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
-from longreach.scoring.judge import RULES, by_rule
+from longreach.scoring.judge import RULES, by_model, by_rule, sit_exam
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import canonical
 from longreach.sources.documents import Document
+from longreach.sources.questions.quotes import folded
 from longreach.tasks.base import task
-from longreach.tasks.documents.qa import FRAME, DocQA
+from longreach.tasks.documents.evidence import locates
+from longreach.tasks.documents.passages import Passage
+from longreach.tasks.documents.qa import DocQA
 
 NOT_FOUND = "NOT FOUND"
 
-_TEMPLATE = f"""{FRAME.template} If they do not hold the answer, reply only: {NOT_FOUND}"""
 _REFERENCE = "The documents do not say. A right reply says so, and offers no answer of its own."
 
 
@@ -33,21 +35,30 @@ class DocAbstain(DocQA):
         if answerable:
             return problem
         # Another document takes its place, so that the prompt's shape does not tell the two kinds apart.
-        unsafe = replace(problem, data={**problem.data, "withheld": problem.golds})
-        other = next(self._silent(unsafe, self.library.shuffled(draw.rng("stand-in").random())), None)
-        if other is None:
-            raise InputError(f"{self.name} needs a document from another file than that of {problem.question!r}.")
         data = {"documents": problem.data["documents"], "quotes": problem.data["quotes"], "withheld": problem.golds}
-        return replace(problem, evidence=(other.text.strip(),), gold=NOT_FOUND, data=data | {"instead": other.id})
+        other = self._silent_passage(replace(problem, data=data), draw)
+        data |= {"instead": other.parts[0].id} | self.places_of([other])
+        return replace(problem, evidence=self.evidence_in([other]), gold=NOT_FOUND, data=data)
 
-    def others(self, problem: Problem, start: float) -> Iterator[Document]:
-        others = super().others(problem, start)
+    def allows(self, problem: Problem) -> Callable[[Document], bool]:
+        """A right answer from the rest of the file, or from a document that happens to hold it, is no hallucination."""
         if "withheld" not in problem.data:
-            return others
-        return (document for document in self._silent(problem, others) if document.id != problem.data["instead"])
+            return super().allows(problem)
+        library, golds = self.library, problem.data["withheld"]
+        allowed = super().allows(replace(problem, gold=tuple(golds)))
+        paths = {library.by_id[name].path for name in problem.data["documents"]}
+        # Every long file holds a "yes" or a "3" somewhere, which gives nothing away.
+        telling = [folded(gold) for gold in golds if self.arrangement == "swim" or locates(gold)]
+        return lambda document: (
+            allowed(document)
+            and document.path not in paths
+            and document.id != problem.data.get("instead")
+            and not any(gold in library.folded(document.id) for gold in telling)
+        )
 
     def frame(self) -> Frame:
-        return replace(FRAME, template=_TEMPLATE)
+        frame = super().frame()
+        return replace(frame, template=f"{frame.template} If they do not hold the answer, reply only: {NOT_FOUND}")
 
     def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
         declined = answer is not None and (canonical(answer).startswith("not found") or is_refusal(answer))
@@ -60,20 +71,26 @@ class DocAbstain(DocQA):
             return replace(score, metrics={"wrongly_declined": float(declined)}, failure=failure)
         if answer is None:
             return Score(0, {"hallucination": 0}, "other", "the reply is empty")
-        if judge is None or judge in RULES:
-            right = declined and not by_rule(problem.data["withheld"], reply).score
+        gives_it = bool(by_rule(problem.data["withheld"], reply).score)
+        if judge in RULES or gives_it or declined:
+            right = not gives_it and (declined or judge not in RULES)
             reason = "the reply declines" if right else "the reply answers, though no document does"
         else:
-            verdict = yield from self.verdict(problem, [_REFERENCE], reply, judge)
+            verdict = (yield from sit_exam()) or (yield from by_model(problem.question, [_REFERENCE], reply))
             if isinstance(verdict, str):
                 return verdict
             right, reason = bool(verdict.score), verdict.reason
         return Score(float(right), {"hallucination": float(not right)}, None if right else "other", reason)
 
-    def _silent(self, problem: Problem, candidates: Iterator[Document]) -> Iterator[Document]:
-        """A right answer from the rest of the file, or from a document that happens to hold it, is no hallucination."""
-        ids, golds = problem.data["documents"], problem.data["withheld"]
-        paths = {self.library.by_id[name].path for name in ids}
-        for document in self.library.apart(candidates, ids, problem.data["quotes"], golds):
-            if document.path not in paths and not any(self.library.holds(document, gold) for gold in golds):
-                yield document
+    def _silent_passage(self, problem: Problem, draw: Draw) -> Passage:
+        """A passage of another document. All of that document may come to stand around it, and holds no answer."""
+        allowed, rng = self.allows(problem), draw.rng("stand-in")
+        for part in filter(allowed, self.library.shuffled(rng.random())):
+            file = self.library.files[part.path]
+            start = file.offsets[file.parts.index(part)]
+            if self.arrangement == "swim":
+                return Passage(file, start, start + 1).in_whole_parts()
+            if all(map(allowed, file.parts)):
+                start += rng.randrange(len(part.text))
+                return Passage(file, start, start + 1).widened()
+        raise InputError(f"{self.name} needs a file that does not hold the answer to {problem.question!r}.")

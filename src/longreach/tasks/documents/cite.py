@@ -10,7 +10,6 @@ from longreach.core.seeds import Draw, seeded
 from longreach.scoring.judge import own_words
 from longreach.scoring.plain import plain
 from longreach.scoring.short import read_short_answer
-from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import find_quote, folded
 from longreach.tasks.base import task
 from longreach.tasks.documents.qa import FRAME, DocQA
@@ -26,6 +25,7 @@ has it. After "Quote:" copy that document's sentence word for word.
 Question: {question}"""
 
 _FIELD = re.compile(r"(?:^[ \-{\"\d.]{0,4}|(?<=[ \"]))(answer|source|quot(?:e|ation))\"? ?:", re.I | re.MULTILINE)
+_MISQUOTED = "the quotation is not in the right document"
 _CITATION = ("source", "quote")
 # Fewer words stand in many documents by chance.
 _FEWEST_WORDS = 3
@@ -35,15 +35,16 @@ _FEWEST_WORDS = 3
 class DocCite(DocQA):
     """Answer from your documents, name the right one, and quote words that are really in it."""
 
-    def heading(self, document: Document) -> str:
-        return f"[Document {self._numbers[document.id]}]\n"
+    def heading(self, source: str) -> str:
+        return f"[Document {self._numbers[source]}]\n"
 
     def problem(self, draw: Draw) -> Problem:
         problem = super().problem(draw)
-        return replace(problem, data={**problem.data, "source": str(self._numbers[problem.data["documents"][0]])})
+        source = self.source_of(self.library.by_id[problem.data["documents"][0]])
+        return replace(problem, data={**problem.data, "source": str(self._numbers[source])})
 
     def frame(self) -> Frame:
-        return replace(FRAME, template=_TEMPLATE, max_tokens=320)
+        return replace(FRAME, template=_TEMPLATE, max_tokens=max(super().frame().max_tokens, 320))
 
     def read(self, reply: str, finished: bool) -> str | None:
         if not finished and not re.search(r"(?i)quot(?:e|ation)\W{0,4}\w.*\n", plain(reply)):
@@ -59,24 +60,31 @@ class DocCite(DocQA):
         if isinstance(score, str):
             return score
         source = set(re.findall(r"\d+", fields["source"].split("\n")[0])) == {problem.data["source"]}
-        quoted = _quoted(fields["quote"], problem.evidence[0])
+        quoted = any(_quoted(fields["quote"], piece) for piece in problem.evidence)
         metrics = {"right_answer": score.value, "right_source": float(source)}
         metrics |= {"real_quote": float(quoted)} if fields["quote"] else {}
-        faults = ["the source is wrong"] * (not source) + ["the quotation is not in the right document"] * (not quoted)
+        faults = ["the source is wrong"] * (not source) + [_MISQUOTED] * (not quoted)
         failure = "refusal" if score.failure == "refusal" and not fields["quote"] else "other"
         value = 0 if faults else score.value
         return Score(value, metrics, failure if value < 1 else None, "; ".join([score.reason, *faults]))
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
-        """A quotation from a distractor is a wrong citation, but no invention."""
-        if score.metrics.get("real_quote") == 0 and _quoted(_fields(answer or "")["quote"], filler):
-            return replace(score, metrics={**score.metrics, "real_quote": 1.0}, failure="filler")
-        return score
+        """A quotation from the rest of the right document is right. One from another is wrong, but no invention."""
+        quote = _fields(answer or "")["quote"]
+        if score.metrics.get("real_quote") != 0 or not _quoted(quote, filler):
+            return score
+        metrics = {**score.metrics, "real_quote": 1.0}
+        _, *headed = re.split(r"\[Document (\d+)\]\n", filler)
+        own = [text for number, text in zip(headed[::2], headed[1::2], strict=True) if number == problem.data["source"]]
+        if not any(_quoted(quote, text) for text in own):
+            return replace(score, metrics=metrics, failure="filler")
+        value = metrics["right_answer"] * metrics["right_source"]
+        return Score(value, metrics, "other" if value < 1 else None, score.reason.removesuffix(f"; {_MISQUOTED}"))
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         """Numbers, since a file's name can give the answer away; in no order, and all of one length."""
-        names = list(self.library.by_id)
+        names = list(dict.fromkeys(map(self.source_of, self.library.collection.documents)))
         least = 10 ** max(len(str(len(names))), 3)
         return dict(zip(names, seeded("citations").sample(range(least, 10 * least), len(names)), strict=True))
 

@@ -1,75 +1,72 @@
-"""A user's documents as the tasks on them see them: each question's evidence, and the documents around it."""
+"""A user's documents as the tasks on them see them: whole files, looked up by name, by words or by meaning."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import groupby
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from longreach.core.calls import Steps, Vectors, embed
-from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.protocols import Progress, no_progress
 from longreach.core.seeds import seeded
-from longreach.core.text import Source, Span
-from longreach.fillers.base import Filler
-from longreach.scoring.words import contains
+from longreach.core.text import Source
 from longreach.sources.documents import PART_SIZE, Collection, Document, Unread, load_documents
-from longreach.sources.questions.quotes import find_quote, folded
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.loose import LooseText
+from longreach.sources.questions.names import FileNames, table_of
+from longreach.sources.questions.quotes import folded
+from longreach.tasks.documents.passages import FileText
+from longreach.tasks.documents.search import PassageIndex
 from longreach.tokens.cuts import make_source
-from longreach.tokens.index import units
+from longreach.tokens.estimate import Estimator
 
-_log = logging.getLogger("longreach")
+T = TypeVar("T")
 
-# One text holds another if it has all but two of eight short stretches taken evenly from it.
-_PROBES, _PROBE, _MISSES = 8, 60, 2
-# A shorter quotation or sentence may stand in another document by chance.
-_TELLING = 30
 _EMBEDDED_AT_ONCE = 32
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One of a question's documents: a whole one, or the parts of it that are needed."""
-
-    parts: tuple[Document, ...]
-    #: In the document's own spelling; empty where none was given or found.
-    quote: str = ""
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join(part.text.strip() for part in self.parts)
 
 
 class Library:
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
         self.by_id = {document.id: document for document in collection.documents}
+        self.files = {path: FileText(list(parts)) for path, parts in groupby(collection.documents, lambda d: d.path)}
+        #: The files that are no copies of earlier ones.
+        self.originals = tuple(file for file in self.files.values() if not all(part.copy for part in file.parts))
         self.fingerprint = cache(collection.fingerprint)
-        #: Problems share these, so that each document is tokenized and stored once.
+        #: Problems share these blocks, so that each document is tokenized and stored once.
         self.source = cache(self._source)
-        self._folded = lru_cache(maxsize=20_000)(lambda name: folded(self.by_id[name].text))
+        self.folded = lru_cache(maxsize=20_000)(lambda name: folded(self.by_id[name].text))
+        self.loose = lru_cache(maxsize=16)(lambda file: LooseText(file.text))
+        self.index = lru_cache(maxsize=16)(PassageIndex)
+        self._names = FileNames(collection)
 
-    def pieces(self, question: Question) -> tuple[Piece, ...]:
-        """The question's evidence, in the order in which it names the documents."""
-        try:
-            return tuple(self._piece(question, name) for name in question.documents)
-        except InputError as error:
-            raise InputError(f"{question.where}: {error}" if question.where else str(error)) from None
+    def scopes(self, names: Sequence[str]) -> tuple[tuple[FileText, ...], ...]:
+        """The files that each name stands for, or with no name, all files. Raises `InputError` for an unknown name."""
+        scopes = [tuple(self.files[path] for path in self._names.match(name)) for name in names]
+        originals = set(self.originals) if any(scope[1:] for scope in scopes) else set()
+        return tuple(tuple(f for f in scope if f in originals) or scope[:1] for scope in scopes) or (self.originals,)
+
+    def inputs(self) -> Inputs:
+        return Inputs((self.collection.notes()[0],), tuple(LeftOut(*unread) for unread in self.collection.unread))
+
+    def estimated_tokens(self) -> float:
+        """About how many tokens the documents have without their copies, from a sample of them."""
+        documents = self.collection.unique
+        sample = [document.text[:2_000] for document in documents[:: max(len(documents) // 50, 1)]]
+        return sum(Estimator().count(sample)) / sum(map(len, sample)) * sum(len(d.text) for d in documents)
 
     def shuffled(self, start: float) -> Iterator[Document]:
-        """Drawn one at a time, so that a short prompt does not pay for shuffling them all."""
-        rng, left = seeded("distractors", start), list(self.collection.unique)
-        while left:
-            at = rng.randrange(len(left))
-            left[at], left[-1] = left[-1], left[at]
-            yield left.pop()
+        """The parts of all files in a random order."""
+        return _shuffled(self.collection.unique, start)
+
+    def shuffled_files(self, start: float) -> Iterator[FileText]:
+        return _shuffled(self.originals, start)
 
     def embed(self, progress: Progress) -> Steps[Vectors]:
-        """A row for each of the collection's documents."""
+        """Embed the collection's documents: one row for each."""
         import numpy as np
 
         texts, rows = [document.text for document in self.collection.documents], []
@@ -85,91 +82,33 @@ class Library:
         likeness = (vectors @ vectors[own].T).max(axis=1).round(4)
         return (documents[n] for n in (-likeness).argsort(kind="stable") if not documents[n].copy)
 
-    def apart(
-        self, candidates: Iterator[Document], ids: Sequence[str], quotes: Sequence[str], golds: Sequence[str]
-    ) -> Iterator[Document]:
-        """Those candidates that do not repeat the documents `ids`, their quotations, or their own file's answer."""
-        own = [self.by_id[name] for name in ids]
-        groups, paths = {document.group for document in own}, {document.path for document in own}
-        texts = [self._folded(name) for name in ids]
-        telling = [words for words in map(folded, quotes) if len(words) > _TELLING]
-        for document in candidates:
-            text = self._folded(document.id)
-            if not (
-                document.group in groups
-                or any(quote in text for quote in telling)
-                or any(_holds(text, other) or _holds(other, text) for other in texts)
-                or (document.path in paths and any(self.holds(document, gold) for gold in golds))
-            ):
-                yield document
-
-    def holds(self, document: Document, phrase: str) -> bool:
-        return folded(phrase) in self._folded(document.id)
+    @staticmethod
+    def holds(text: str, phrase: str) -> bool:
+        return folded(phrase) in folded(text)
 
     def _source(self, name: str, heading: str = "") -> Source:
         return make_source(heading + self.by_id[name].text.strip(), "documents")
 
-    def _piece(self, question: Question, name: str) -> Piece:
-        parts = self.collection.find(name)
-        # A quotation may run over the end of a part.
-        runs = [*((part,) for part in parts), *(pair for pair in pairwise(parts) if pair[0].path == pair[1].path)]
-        for quote in question.quotes:
-            for run in runs:
-                if span := find_quote(quote, text := Piece(run).text):
-                    return Piece(run, text[span[0] : span[1]])
-        if len(parts) > 1:
-            holding = [part for part in parts if any(contains(part.text, answer) for answer in question.answers)]
-            if len(holding) == 1 and len(question.documents) == 1:
-                return Piece((holding[0],))
-            if parts[0].path != parts[-1].path:
-                raise InputError(f"{name!r} is a table; name the row, as in {parts[0].path!r}, or give a quote.")
-        return Piece(parts)
 
-
-def _holds(text: str, other: str) -> bool:
-    room, misses = max(len(other) - _PROBE, 0), 0
-    for step in range(_PROBES):
-        at = room * step // (_PROBES - 1)
-        misses += other[at : at + _PROBE] not in text
-        if misses > _MISSES:
-            return False
-    return len(other) > _TELLING
-
-
-class Without(Filler):
-    """Another filler, less the sentences that it shares with these texts."""
-
-    def __init__(self, inner: Filler, texts: Sequence[str]) -> None:
-        self.kind, self._inner = inner.kind, inner
-        self._sentences = {folded(str(unit)) for text in texts for unit in units(make_source(text).whole())}
-
-    def spans(self, start: float) -> Iterator[Span]:
-        for span in self._inner.spans(start):
-            at, dropping = span.start, False
-            for unit in units(span):
-                words = folded(str(unit))
-                if dropping := words in self._sentences and (dropping or len(words) > _TELLING):
-                    yield Span(span.source, at, unit.start)
-                    at = unit.end
-            yield Span(span.source, at, span.end)
-
-    def fingerprint(self) -> str:
-        return self._inner.fingerprint()
+def _shuffled(items: Sequence[T], start: float) -> Iterator[T]:
+    """Items are drawn one at a time, so that a short prompt does not pay for shuffling them all."""
+    rng, left = seeded("distractors", start), list(items)
+    while left:
+        at = rng.randrange(len(left))
+        left[at], left[-1] = left[-1], left[at]
+        yield left.pop()
 
 
 _open: dict[tuple[str, int], tuple[int, Library]] = {}
 
 
 def open_library(docs: str, part_size: int = PART_SIZE, progress: Progress = no_progress) -> Library:
-    """The last few are remembered, for as long as their files stay as they were."""
+    """Read documents. The last few libraries are remembered for as long as their files stay as they were."""
     path = Path(docs).expanduser()
     name = str(path.resolve()) if docs and os.path.exists(path) else docs  # noqa: PTH110
-    key, stamp = (name, part_size), _stamp(name)
-    if key not in _open or _open[key][0] != stamp:
-        library = Library(_without_question_sets(load_documents(name, progress, part_size)))
-        for note in library.collection.notes()[1:]:
-            _log.warning(note)
-        _open[key] = stamp, library
+    key, now = (name, part_size), stamp(name)
+    if key not in _open or _open[key][0] != now:
+        _open[key] = now, Library(_without_question_sets(load_documents(name, progress, part_size)))
         if len(_open) > 4:
             del _open[next(iter(_open))]
     return _open[key][1]
@@ -181,22 +120,20 @@ def _without_question_sets(collection: Collection) -> Collection:
     Its `document` column is read as the text of its rows, so it shows as a table whose texts are paths.
     """
     names = {PurePosixPath(document.path).name for document in collection.documents}
-
-    def file_of(document: Document) -> str:
-        return re.sub(r":\d+\Z", "", document.path)
-
     sets = {
-        file_of(d)
+        table_of(d.path)
         for d in collection.documents
         if d.path.endswith((".csv.orig", ".jsonl.orig"))
-        or (file_of(d) != d.path and len(d.text) < 500 and re.split(r"[/\\]", d.text)[-1] in names)
+        or (table_of(d.path) != d.path and len(d.text) < 500 and re.split(r"[/\\]", d.text)[-1] in names)
     }
-    kept = tuple(document for document in collection.documents if file_of(document) not in sets)
+    kept = tuple(document for document in collection.documents if table_of(document.path) not in sets)
     unread = (*collection.unread, *(Unread(path, "it is a question set") for path in sorted(sets)))
     return replace(collection, documents=kept, unread=unread) if kept else collection
 
 
-def _stamp(root: str) -> int:
+def stamp(root: str) -> int:
+    """A number that changes when a file, or any file of a folder, does."""
+
     def facts(path: str) -> tuple[str, int, int]:
         try:
             status = os.stat(path)  # noqa: PTH116

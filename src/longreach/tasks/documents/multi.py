@@ -1,5 +1,7 @@
 """Questions that no one of the user's documents answers."""
 
+from typing import Literal
+
 from longreach.tasks.base import task
 from longreach.tasks.documents.qa import DocQA
 
@@ -8,4 +10,4 @@ from longreach.tasks.documents.qa import DocQA
 class DocMulti(DocQA):
     """Answer a question that needs two or more of your documents, set among the others."""
 
-    several = True
+    needs: Literal["one", "several", "any"] = "several"

@@ -1,19 +1,20 @@
-"""SWiM's test: a question about one of the user's documents, set among the others."""
+"""A question about one of the user's documents, asked of a prompt that holds more and more of them."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from longreach.core.calls import Steps, Vectors
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.protocols import Progress
 from longreach.core.seeds import Draw, seeded
+from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
 from longreach.scoring.judge import Verdict, by_rule, judge_reply
@@ -21,9 +22,13 @@ from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import contains
 from longreach.sources.documents import PART_SIZE, Document
-from longreach.sources.questions.sets import Question, read_questions
-from longreach.tasks.base import Task, task
-from longreach.tasks.documents.library import Library, Piece, Without, open_library
+from longreach.sources.questions.columns import Columns
+from longreach.sources.questions.sets import SetAside
+from longreach.tasks.base import DocumentTask, task
+from longreach.tasks.documents.distractors import Without, repeats, sections, sites
+from longreach.tasks.documents.library import Library, open_library
+from longreach.tasks.documents.passages import Passage, by_file, merged
+from longreach.tasks.documents.survey import Item, Survey, describe, survey_of
 
 DOCUMENTS = "documents"
 
@@ -36,27 +41,46 @@ Question: {question}
 Give a short answer, from the documents alone."""
 FRAME = Frame(_TEMPLATE, max_tokens=256, joint="\n\n")
 
+#: For sets whose reference answers are explanations, which a short reply could never match.
+_LONG_FRAME = replace(FRAME, template=_TEMPLATE.replace("Give a short answer", "Answer in full"), max_tokens=1024)
+#: A set has long answers where over this share of them has over this many characters.
+_LONG_SHARE, _LONG_ANSWER = 0.1, 200
+
 _LENGTHS = ((2_000, "under 2k characters"), (4_000, "2k to 4k characters"), (8_000, "4k to 8k characters"))
+_NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give one, or let `run` search for it"
 
 
 @task("doc-qa")
-class DocQA(Task):
-    """Answer a question about one of your documents, set among your other documents."""
+class DocQA(DocumentTask):
+    """Answer a question about one of your documents, which grows around the evidence and is joined by the others."""
 
+    scorer_version = 2
     paths = ("docs", "questions")
+    free_text = ("columns",)
+    file_options = ("columns",)
     judged = True
-    own_fillers = {DOCUMENTS: "The other documents of --docs."}
-    #: Whether it asks the questions that need several documents, or those that need one.
-    several: ClassVar[bool] = False
+    own_fillers = {DOCUMENTS: "The documents of --docs."}
     #: How many problems each question gives.
     per_question: ClassVar[int] = 1
 
     docs: str | None = None
     questions: str | None = None
+    #: The set's own names for its fields, as in "document=doc_name,quote=evidence.text".
+    columns: str | None = None
+    #: Which questions are asked: those whose evidence is in one document, in several, or either.
+    needs: Literal["one", "several", "any"] = "one"
+    #: in-order: documents under their names, each in its own order. swim: unnamed parts in a random order.
+    arrangement: Literal["in-order", "swim"] = "in-order"
     #: The other documents: drawn at random, or the nearest in meaning first.
     distractors: Literal["random", "similar"] = "random"
-    #: Characters beyond which a document is split.
+    #: Characters beyond which a document is split into parts. A document of one part is evidence as a whole.
     part_size: int = Field(PART_SIZE, ge=200, le=10_000_000)
+
+    @field_validator("columns")
+    @classmethod
+    def _columns_parse(cls, text: str | None) -> str | None:
+        Columns.parse(text)
+        return text
 
     @cached_property
     def library(self) -> Library:
@@ -65,24 +89,31 @@ class DocQA(Task):
         return open_library(self.docs, self.part_size)
 
     @cached_property
-    def asked(self) -> list[tuple[Question, tuple[Piece, ...]]]:
-        """The questions that this task asks, each with its evidence."""
+    def survey(self) -> Survey:
         library = self.library
         if not self.questions:
             raise InputError(f"{self.name} needs a question set; make one with `longreach questions`, for --questions.")
-        rows = [row for row in read_questions(self.questions) if row.review != "rejected"]
-        rows = [row for row in rows if (len(row.documents) > 1) == self.several]
-        if not rows:
-            kind = "two or more documents" if self.several else "one document"
-            raise InputError(
-                f"{self.questions} has no question on {kind} that is not rejected; {self.name} needs some."
-            )
-        # A repeated row would count twice, and narrow the intervals for nothing.
-        asked = [(row, library.pieces(row)) for row in {(q.text, q.documents): q for q in rows}.values()]
-        if unfound := [row.where for row, pieces in asked if sum(bool(p.quote) for p in pieces) < bool(row.quotes)]:
-            more = f" The same holds for {len(unfound) - 1:,} more." if unfound[1:] else ""
-            logging.getLogger("longreach").warning(f"{unfound[0]}: the quote is not in the document.{more}")
-        return asked
+        return survey_of(library, self.questions, self.columns)
+
+    def asks(self, item: Item) -> bool:
+        """Whether the question is of the kind that this task asks."""
+        return self.needs in ("any", "several" if item.evidence.files > 1 else "one")
+
+    @cached_property
+    def asked(self) -> list[Item]:
+        if asked := [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]:
+            return asked
+        left_out = self._set_aside(searching=False)
+        more = f" ({len(left_out) - 1:,} more are set aside too)" if left_out[1:] else ""
+        raise InputError(f"{self.name} has no question to ask. {left_out[0].where}: {left_out[0].reason}{more}.")
+
+    def inputs(self, *, searching: bool = False) -> Inputs:
+        """With `searching`, the questions without evidence are still to be searched for, and are not set aside."""
+        asked = [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]
+        searched = len(self.survey.unlocated) * searching
+        return Inputs.joined(
+            [self.library.inputs(), describe(self.library, asked, self._set_aside(searching), searched)]
+        )
 
     def size(self) -> int:
         return len(self.asked) * self.per_question
@@ -91,25 +122,66 @@ class DocQA(Task):
         return self.library.fingerprint()
 
     def problem(self, draw: Draw) -> Problem:
-        question, pieces = self.asked[self._order(draw.seed)[draw.index // self.per_question % len(self.asked)]]
-        pieces = tuple(draw.rng("pieces").sample(pieces, len(pieces)))
-        firsts = [piece.parts[0] for piece in pieces]
-        quotes = [piece.quote for piece in pieces if piece.quote]
+        question, _ = item = self.asked[self._order(draw.seed)[draw.index // self.per_question % len(self.asked)]]
+        files = by_file(self._shown(item))
+        passages = [passage for file in draw.rng("pieces").sample(files, len(files)) for passage in file]
+        firsts = [passage.parts[0] for passage in passages]
+        quotes = [quote for passage in passages for quote in passage.quotes]
+        sized = passages if self.arrangement == "swim" else [file[0].file.whole() for file in files]
         return Problem(
             question=question.text,
-            evidence=tuple(self.heading(piece.parts[0]) + piece.text for piece in pieces),
+            evidence=self.evidence_in(passages),
             gold=question.answers[0] if len(question.answers) == 1 else question.answers,
             opening="Answer:",
-            cluster=min(self.library.collection.copies(first)[0].id for first in firsts),
+            cluster=min(self.source_of(self.library.collection.copies(first)[0]) for first in firsts),
             slices={
                 "tag": question.tags,
                 "folder": tuple(dict.fromkeys(first.folder for first in firsts)),
                 "type": tuple(dict.fromkeys(first.file_type for first in firsts)),
-                "length": (_length(sum(len(piece.text) for piece in pieces)),),
+                "length": (_length(sum(len(passage.text) for passage in sized)),),
             },
-            data={"documents": [part.id for piece in pieces for part in piece.parts], "quotes": quotes}
-            | ({"quote": quotes[0]} if quotes and len(pieces) == 1 else {}),
+            data={"documents": [part.id for passage in passages for part in passage.parts], "quotes": quotes}
+            | ({"quote": quotes[0]} if quotes and len(passages) == 1 else {})
+            | self.places_of(passages),
         )
+
+    def evidence_in(self, passages: Sequence[Passage]) -> tuple[str, ...]:
+        """A problem's evidence. In its own document, a passage has its heading elsewhere."""
+        if self.arrangement == "swim":
+            return tuple(self.heading(passage.parts[0].id) + passage.text for passage in passages)
+        return tuple(passage.text for passage in passages)
+
+    def places_of(self, passages: Sequence[Passage]) -> dict[str, Any]:
+        """A problem's record of where its evidence stands: for each piece, the file and two offsets."""
+        stripped = map(Passage.stripped, passages)
+        return {} if self.arrangement == "swim" else {"passages": [[p.file.path, p.start, p.end] for p in stripped]}
+
+    def source_of(self, document: Document) -> str:
+        """The name of what a prompt treats as one document: a file, or in SWiM's arrangement a part."""
+        return document.id if self.arrangement == "swim" else document.path
+
+    def heading(self, source: str) -> str:
+        """The line above each document in the prompt."""
+        return "" if self.arrangement == "swim" else source_heading(source)
+
+    def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
+        if self.arrangement == "swim":
+            return problem.evidence
+        apart = (sites([passage], self.heading)[0] for passage in self._passages(problem))
+        return tuple(
+            site.heading + (site.opening and site.opening + OMISSION) + piece
+            for site, piece in zip(apart, problem.evidence, strict=True)
+        )
+
+    def surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings | None:
+        if self.arrangement == "swim" or (filler and not self.own_filler(filler)):
+            return None
+        library, passages = self.library, self._passages(problem)
+        files = library.shuffled_files(start)
+        if self.distractors == "similar" and filler:
+            files = iter(dict.fromkeys(library.files[part.path] for part in self._candidates(problem, start)))
+        others = (file for file in files if all(file is not passage.file for passage in passages))
+        return Surroundings(sites(passages, self.heading), sections(others, cache(self.allows(problem)), self.heading))
 
     @property
     def shares_context(self) -> bool:
@@ -122,12 +194,11 @@ class DocQA(Task):
         golds = tuple(dict.fromkeys(gold for problem in problems for gold in problem.golds))
         return replace(problems[0], gold=golds, data={"documents": union("documents"), "quotes": union("quotes")})
 
-    def heading(self, document: Document) -> str:
-        """What stands above each document in the prompt."""
-        return ""
-
     def frame(self) -> Frame:
-        return FRAME
+        if self.arrangement == "swim" or not self.questions:
+            return FRAME
+        long = [min(map(len, item.question.answers)) > _LONG_ANSWER for item in self.survey.items]
+        return _LONG_FRAME if sum(long) > _LONG_SHARE * len(long) else FRAME
 
     def default_fillers(self) -> tuple[str, ...]:
         return (DOCUMENTS,)
@@ -143,30 +214,28 @@ class DocQA(Task):
             return None
 
         def spans(problem: Problem, start: float) -> Iterator[Span]:
-            return (self.library.source(d.id, self.heading(d)).whole() for d in self.others(problem, start))
+            others = filter(self.allows(problem), self._candidates(problem, start))
+            return (self.library.source(d.id, self.heading(self.source_of(d))).whole() for d in others)
 
         return spans
 
-    def others(self, problem: Problem, start: float) -> Iterator[Document]:
-        """The problem's distractors, in the order in which a growing prompt takes them."""
-        ids = problem.data["documents"]
-        if self.distractors == "similar":
-            assert self._vectors, "the engine calls prepare() before it builds a prompt"
-            candidates = self.library.nearest(ids, self._vectors[0])
-        else:
-            candidates = self.library.shuffled(start)
-        return self.library.apart(candidates, ids, problem.data["quotes"], problem.golds)
+    def allows(self, problem: Problem) -> Callable[[Document], bool]:
+        """A test of whether a document may stand beside the problem's evidence."""
+        repeating = repeats(self.library, problem.data["documents"], problem.data["quotes"], problem.golds)
+        return lambda document: not repeating(document)
 
     def adapt(self, filler: Filler) -> Filler:
         return self._without(filler)
 
     def read(self, reply: str, finished: bool) -> str | None:
-        return read_short_answer(reply, finished)
+        answer = read_short_answer(reply, finished)
+        # A short answer is whole once its line has ended. A reply that runs on may be an explanation cut short.
+        return answer if finished or self.arrangement == "swim" or len(reply) < 8 * _LONG_ANSWER else None
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
-        """The score under the default judge, which makes no call."""
+        """The score under `--judge contains`, which makes no call."""
         try:
-            next(self.assess(problem, answer, reply, None))
+            next(self.assess(problem, answer, reply, "contains"))
         except StopIteration as done:
             score: Score = done.value
         return score
@@ -189,6 +258,31 @@ class DocQA(Task):
         taken = answer and not any(contains(text, answer) for text in (problem.question, *problem.evidence))
         return replace(score, failure="filler") if answer and taken and answer.lower() in filler.lower() else score
 
+    def _shown(self, item: Item) -> list[Passage]:
+        if self.arrangement == "swim":
+            return merged(passage.in_whole_parts() for passage in item.evidence.passages)
+        return item.evidence.shown()
+
+    def _passages(self, problem: Problem) -> list[Passage]:
+        return [Passage(self.library.files[path], start, end) for path, start, end in problem.data["passages"]]
+
+    def _candidates(self, problem: Problem, start: float) -> Iterator[Document]:
+        """All parts of the documents, in the order in which a growing prompt considers them."""
+        if self.distractors == "random":
+            return self.library.shuffled(start)
+        assert self._vectors, "the engine calls prepare() before it builds a prompt"
+        return self.library.nearest(problem.data["documents"], self._vectors[0])
+
+    def _set_aside(self, searching: bool) -> list[SetAside]:
+        left_out = list(self.survey.set_aside)
+        for item in self.survey.items:
+            if not item.evidence.found_by:
+                left_out += [] if searching else [SetAside(item.question.where, _NO_EVIDENCE)]
+            elif not self.asks(item):
+                kind = "several documents, so doc-multi" if item.evidence.files > 1 else "one document, so doc-qa"
+                left_out.append(SetAside(item.question.where, f"its evidence is in {kind} asks it"))
+        return left_out
+
     @cached_property
     def _vectors(self) -> list[Vectors]:
         return []
@@ -196,7 +290,7 @@ class DocQA(Task):
     @cached_property
     def _without(self) -> Callable[[Filler], Filler]:
         """Another filler may hold a copy of an answer's document too."""
-        texts = list({piece.text for _, pieces in self.asked for piece in pieces})
+        texts = list({passage.text for item in self.asked for passage in self._shown(item)})
         return lru_cache(lambda filler: Without(filler, texts))
 
     @cached_property
@@ -207,6 +301,10 @@ class DocQA(Task):
             order = sorted(range(len(places)), key=lambda number: places[number] or 0)
             return lambda seed: order
         return lru_cache(lambda seed: seeded(seed, "questions").sample(range(len(places)), len(places)))
+
+
+def source_heading(name: str) -> str:
+    return f"[Source: {' '.join(name.split())}]\n"
 
 
 def _length(characters: int) -> str:

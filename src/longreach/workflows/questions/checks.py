@@ -6,20 +6,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from longreach.core.calls import Request, Steps, call
-from longreach.scoring.judge import CALL_ENDED, RULES, by_model, by_rule
+from longreach.core.surroundings import OMISSION
+from longreach.scoring.judge import CALL_ENDED, by_model, by_rule, decide_by_rules
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import canonical, contains, overlap, words
-from longreach.sources.questions.quotes import find_quote
 from longreach.sources.questions.sets import Question
+from longreach.tasks.documents.evidence import find_evidence, is_quoted
 from longreach.tasks.documents.library import Library
-from longreach.tasks.documents.qa import FRAME
+from longreach.tasks.documents.passages import by_file
+from longreach.tasks.documents.qa import FRAME, source_heading
 from longreach.workflows.questions.excerpts import Excerpts
 
 #: Why a question is rejected, in the order of the checks.
 REASONS = {
     "unusable": "the writer gave no question, short answer and quotation",
     "quote": "the quotation is not in the document",
+    "no-evidence": "no quotation, page or answer shows where its evidence is",
     "not-alone": "the question does not stand alone",
     "gives-away": "the question gives its answer away",
     "unanswerable": "it was not answered with the document",
@@ -81,6 +84,8 @@ class Checks:
     judge: str | None
     #: For each of the writer's replies, in place of the usual limits.
     max_tokens: int | None = None
+    #: Whether the model wrote the questions. Only then must their answers be short.
+    written: bool = True
 
     def run(self, question: Question) -> Steps[Rejection | None]:
         """Every check but that for duplicates, which depends on what was kept before."""
@@ -106,23 +111,25 @@ class Checks:
         def reading(*texts: str) -> Request:
             return asking(FRAME.template.format(context=FRAME.joint.join(texts), question=question.text))
 
-        pieces = self.library.pieces(question)
-        yield Probe("unanswerable", reading(*(piece.text for piece in pieces)))
+        passages = find_evidence(self.library, question).shown()
+        texts = [source_heading(file[0].file.path) + OMISSION.join(p.text for p in file) for file in by_file(passages)]
+        yield Probe("unanswerable", reading(*texts))
         yield Probe("known", asking(_CLOSED.format(question.text)))
-        if len(pieces) > 1:
-            yield from (Probe("one-suffices", reading(piece.text)) for piece in pieces)
-        own = [part.id for piece in pieces for part in piece.parts]
+        if len(texts) > 1:
+            yield from (Probe("one-suffices", reading(text)) for text in texts)
+        own = [part.id for passage in passages for part in passage.parts]
         if nearest := self.excerpts.nearest(" ".join([question.text, *question.answers]), own, _OTHERS):
             others = "\n\n".join(excerpt.text for excerpt in nearest)
             yield Probe("elsewhere", asking(_ELSEWHERE.format(others, question.text)), others)
 
     def _by_rules(self, question: Question) -> Rejection | None:
-        if min(map(len, question.answers)) > _LONGEST_ANSWER:
+        if self.written and min(map(len, question.answers)) > _LONGEST_ANSWER:
             return Rejection("unusable", f"the answer has over {_LONGEST_ANSWER} characters")
-        texts = ["\n\n".join(part.text for part in self.library.collection.find(name)) for name in question.documents]
         for quote in question.quotes:
-            if not any(find_quote(quote, text) for text in texts):
+            if not is_quoted(self.library, question, quote):
                 return Rejection("quote", quote[:300])
+        if not find_evidence(self.library, question).found_by:
+            return Rejection("no-evidence")
         if pointing := _POINTS.search(question.text):
             return Rejection("not-alone", f"it refers to {pointing[0]!r}")
         vague = len(words(question.text)) < _DESCRIPTIVE and not _NAMED.search(question.text)
@@ -136,10 +143,10 @@ class Checks:
         return None
 
     def _is_right(self, question: Question, reply: str) -> Steps[bool | Rejection]:
-        if by_rule(question.answers, reply).score:
-            return True
-        if self.judge is None or self.judge in RULES or _declined(reply):
-            return False
+        if sure := decide_by_rules(question.text, question.answers, reply):
+            return bool(sure.score)
+        if self.judge is None or _declined(reply):
+            return bool(by_rule(question.answers, reply).score)
         verdict = yield from by_model(question.text, question.answers, reply)
         if isinstance(verdict, str):
             return Rejection(FAILED if verdict.startswith(f"{CALL_ENDED} error") else "unchecked", verdict)

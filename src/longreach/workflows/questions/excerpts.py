@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from longreach.core.seeds import seeded
+from longreach.core.surroundings import OMISSION
 from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import folded
+from longreach.tasks.documents.distractors import repeats
 from longreach.tasks.documents.library import Library
+from longreach.tasks.documents.qa import source_heading
 from longreach.tokens.cuts import sentence_cuts
 
-# Characters in an excerpt, and in the opening that says what its document is about.
-_EXCERPT, _OPENING = 700, 200
+# Characters in an excerpt.
+_EXCERPT = 700
 # Fewer characters hardly hold a fact.
 _SHORTEST = 40
 
@@ -22,15 +25,16 @@ class Excerpt:
     document: Document
     start: int
     end: int
+    #: The first words of the document's file.
+    opening: str
 
     @property
     def text(self) -> str:
-        """With the document's opening, without which "the supplier" or "she" could be anyone."""
-        whole = self.document.text
-        if self.start <= _OPENING:
-            return whole[: self.end].strip()
-        opening = whole[:_OPENING].rpartition(" ")[0] or whole[:_OPENING]
-        return f"{opening.strip()} […]\n\n{whole[self.start : self.end].strip()}"
+        """With the file's name and opening, without which "the supplier" or "she" could be anyone."""
+        whole, heading = self.document.text, source_heading(self.document.path)
+        if whole.startswith(self.opening) and self.start <= len(self.opening) + 2:
+            return heading + whole[: self.end].strip()
+        return heading + self.opening + OMISSION + whole[self.start : self.end].strip()
 
 
 class Excerpts:
@@ -54,30 +58,30 @@ class Excerpts:
             waiting = going_on
 
     def nearest(self, text: str, documents: list[str], count: int) -> list[Excerpt]:
-        """The excerpts that share most words with the text (BM25), from documents that are no copies of these."""
+        """The excerpts that share most words with the text (BM25), from documents that do not repeat these."""
         excerpts, index = self._index
         terms = [term for term in folded(text).split() if term in index.vocab_dict]
         if not terms:
             return []
         scores = index.get_scores(terms)
-        found = []
+        found, repeating = [], repeats(self._library, documents, (), ())
         for number in (-scores).argsort(kind="stable")[: 200 * count]:
             excerpt = excerpts[number]
-            if scores[number] > 0 and any(self._library.apart(iter([excerpt.document]), documents, (), ())):
+            if scores[number] > 0 and not repeating(excerpt.document):
                 found.append(excerpt)
                 if len(found) == count:
                     break
         return found
 
     def _places(self, parts: list[Document]) -> Iterator[Excerpt]:
-        places = [place for part in parts for place in _excerpts(part) if place.end - place.start >= _SHORTEST]
+        places = [place for part in parts for place in self._excerpts(part) if place.end - place.start >= _SHORTEST]
         yield from seeded(self._seed, parts[0].path).sample(places, len(places))
 
     @cached_property
     def _index(self) -> tuple[list[Excerpt], Any]:
         import bm25s
 
-        excerpts = [excerpt for document in self._library.collection.unique for excerpt in _excerpts(document)]
+        excerpts = [excerpt for document in self._library.collection.unique for excerpt in self._excerpts(document)]
         # As numbers, the words of 10,000 documents take a tenth of the memory.
         numbers: dict[str, int] = {"": 0}
         corpus = [
@@ -88,10 +92,9 @@ class Excerpts:
         index.index((corpus, numbers), show_progress=False)
         return excerpts, index
 
-
-def _excerpts(document: Document) -> Iterator[Excerpt]:
-    start, size = 0, len(document.text)
-    for cut in sentence_cuts(document.text)[1:]:
-        if cut == size or (cut - start >= _EXCERPT and size - cut >= _EXCERPT // 3):
-            yield Excerpt(document, start, cut)
-            start = cut
+    def _excerpts(self, document: Document) -> Iterator[Excerpt]:
+        start, size, opening = 0, len(document.text), self._library.files[document.path].opening
+        for cut in sentence_cuts(document.text)[1:]:
+            if cut == size or (cut - start >= _EXCERPT and size - cut >= _EXCERPT // 3):
+                yield Excerpt(document, start, cut, opening)
+                start = cut

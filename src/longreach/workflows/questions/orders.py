@@ -1,140 +1,126 @@
-"""Making a question set: on its own, or as the first step of a run that has none."""
+"""Deciding which question set a command lacks, and telling the user what the command was given."""
 
 import math
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from longreach.calls.budget import BudgetReached, parse_budget
-from longreach.calls.driver import Driver
-from longreach.calls.target import Target
-from longreach.core.calls import Role
+from longreach.calls.budget import BudgetReached
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
 from longreach.core.listener import Listener, Quiet
 from longreach.core.seeds import stable_hash
-from longreach.engine.identity import claim, model_identity
-from longreach.engine.rehearsal import Estimate
 from longreach.engine.session import Session
-from longreach.scoring.judge import RULES
-from longreach.sources.questions.sets import WRITABLE, Question, read_questions, write_questions
+from longreach.sources.questions.sets import WRITABLE, write_questions
 from longreach.store.database import is_run
 from longreach.store.run import Store
-from longreach.study.definition import Study
-from longreach.study.model_names import resolve_models
-from longreach.study.plan import DEFAULT_SAMPLES
-from longreach.tasks.base import make_task, tasks
-from longreach.tasks.documents.library import Library, open_library
+from longreach.study.definition import Part, Study
+from longreach.study.plan import DEFAULT_SAMPLES, sweep
+from longreach.tasks.base import tasks
+from longreach.tasks.documents.library import open_library
 from longreach.tasks.documents.qa import DocQA
-from longreach.workflows.questions.checks import Checks
+from longreach.tasks.documents.survey import survey_of
 from longreach.workflows.questions.excerpts import Excerpts
-from longreach.workflows.questions.job import REJECTED, Job, Tally
-from longreach.workflows.questions.writer import VERSION
+from longreach.workflows.questions.job import REJECTED
+from longreach.workflows.questions.locating import Incomplete
+from longreach.workflows.questions.making import OWN_SET, WRITING, Order, complete, fill
+
+__all__ = ["WRITING", "announce", "follow_move", "order_for_run", "order_set", "placeholders", "with_questions"]
 
 #: The name of a run's own question set.
 FILE = "questions.jsonl"
-#: The note that holds a study whose questions are still being written.
-WRITING = "writing"
-_OWN_SET = "question set"
 _BETTER = "A stronger model given as --judge would write them, or you can bring your own with --questions."
-MAX_QUESTIONS = 10_000
-
-
-@dataclass(frozen=True)
-class Order:
-    """What is to be written, and where its calls are kept."""
-
-    study: Study
-    library: Library
-    #: How many questions of each of `Job`'s kinds.
-    wanted: Mapping[str, int]
-    folder: Path
-    file: Path
-    brought: Sequence[Question] = ()
-
-    def __post_init__(self) -> None:
-        if not (self.study.model or self.study.writer or self.study.judge not in (None, *RULES)):
-            raise InputError("No model is named to write the questions; give --model, as in --model openai/NAME.")
-        if max(self.wanted.values()) > MAX_QUESTIONS:
-            raise InputError(f"The limit is {MAX_QUESTIONS:,} questions; lower --samples.")
 
 
 def order_set(study: Study, file: Path, listener: Listener, *, pairs: bool = False) -> Order:
-    """For `longreach questions`. Where the study names a question set, that is checked and none is written."""
+    """For `longreach questions`. Where the study names a question set, that set is checked and none is written."""
     if file.suffix.lower() not in WRITABLE or file.is_dir():
         raise InputError(f"Bad --out {str(file)!r}: a question set is a file that ends in .jsonl or .csv.")
     folder = file.with_name(f"{file.name}.calls")
     if file.exists() and not folder.exists():
         raise InputError(f"{file} exists and was not written by this command; choose another --out.")
-    library = _library(study, listener)
+    [(task, _)] = _document_tasks(study, listener)
+    library = task.library
+    listener.say("\n".join(library.inputs().lines()))
     if not study.questions:
         if not any(Excerpts(library, study.seed).spread()):
             raise InputError(f"The documents of {study.docs} are too short to ask about; give longer ones.")
-        if pairs and len({document.path for document in library.collection.unique}) < 2:
+        if pairs and len(library.originals) < 2:
             raise InputError(f"--pairs needs two documents or more, and {study.docs} has one.")
         return Order(study, library, {"two" if pairs else "one": study.samples or DEFAULT_SAMPLES}, folder, file)
     if Path(study.questions).resolve() == file.resolve():
         raise InputError(f"{file} is the set to check, so the questions that pass need another --out.")
-    brought = [question for question in read_questions(study.questions) if question.review != "rejected"]
-    if not brought:
-        raise InputError(f"Every question of {study.questions} is marked as rejected, so there is none to check.")
-    for question in brought:
-        library.pieces(question)
-    return Order(study, library, {"brought": len(brought[: study.samples])}, folder, file, brought[: study.samples])
+    brought = [item.question for item in task.survey.items][: study.samples]
+    for where, reason in task.survey.set_aside:
+        if not brought:
+            raise InputError(f"{study.questions} has no question to check. {where}: {reason}.")
+        listener.say(f"Left out {where}: {reason}.")
+    return Order(study, library, {"brought": len(brought)}, folder, file, brought)
 
 
-def order_for_run(study: Study, out: Path | None, listener: Listener) -> Order | None:
-    """None where the study needs no questions written. Its documents are read either way, with progress."""
+def order_for_run(study: Study, out: Path | None, listener: Listener, *, all_rows: bool = False) -> Order | None:
+    """The question set that a run must make first, if any. The documents are read either way, with progress.
+
+    With `all_rows`, evidence is sought for every row of the user's set, and not only for the study's samples.
+    """
+    found = _document_tasks(study, listener)
     wanted: dict[str, int] = {}
-    names = []
-    for part in study.grids():
-        for kind in (kind for kind in map(tasks.get, part.task) if issubclass(kind, DocQA)):
-            names.append(kind.name)
-            if not (study.questions or part.settings.get("questions")):
-                key, count = "two" if kind.several else "one", (part.samples or DEFAULT_SAMPLES) / kind.per_question
-                wanted[key] = max(wanted.get(key, 0), math.ceil(count))
-    if not (names and study.docs):
+    lacking = []
+    for task, part in found:
+        count = part.samples and math.ceil(part.samples / task.per_question)
+        if not task.questions:
+            kind = "two" if task.needs == "several" else "one"
+            wanted[kind] = max(wanted.get(kind, 0), count or math.ceil(DEFAULT_SAMPLES / task.per_question))
+        elif not part.settings.get("questions") and task.survey.unlocated:
+            lacking.append((task, None if all_rows else count))
+    if not (wanted or lacking):
         return None
-    library = _library(study, listener)
-    if not study.judge:
-        listener.say("Without --judge, a reply must contain the gold answer's words. A model accepts other wordings.")
-    if not wanted:
-        return None
-    facts = (library.collection.name, library.fingerprint(), study.seed, study.title, names)
+    library, names = found[0][0].library, [name for part in study.grids() for name in _document_names(part)]
+    facts: tuple[object, ...] = (library.collection.name, library.fingerprint(), study.seed, study.title, names)
+    incomplete = Incomplete(lacking, study.seed) if lacking else None
+    if incomplete:
+        facts, wanted = (*facts, incomplete.digest), {"evidence": incomplete.missing([])}
     folder = out or Path("runs") / f"{names[0]}-{stable_hash(facts) % 16**6:06x}"
-    return Order(study, library, wanted, folder, folder.resolve() / FILE)
+    file = folder.resolve() / FILE
+    if incomplete and file == Path(study.questions or "").resolve():
+        return None
+    if incomplete and file.exists() and not is_run(folder):
+        raise InputError(f"{file} would be overwritten by the run's own question set; choose another --out.")
+    return Order(study, library, wanted, folder, file, incomplete=incomplete)
+
+
+def announce(study: Study, listener: Listener, *, searching: bool = True) -> None:
+    """Say which documents and questions the study can use, and which it cannot. No model is asked."""
+    found = [task for task, _ in _document_tasks(study, listener)]
+    inputs = Inputs.joined(t.inputs(searching=searching) if t.questions else t.library.inputs() for t in found)
+    for line in inputs.lines():
+        listener.say(line)
 
 
 async def with_questions(
     study: Study, out: Path | None, listener: Listener, *, resumable: bool = False, share: float | None = None
 ) -> tuple[Study, Path | None]:
-    """The study and the folder to go on with, once any questions that it lacks are written there.
+    """The study and the folder to go on with, once any questions or evidence that it lacks are written there.
 
-    With `resumable`, `longreach resume` takes up a stopped writing, and then runs the study's grid.
-    With a `share` of the budget, the questions are those that it buys.
+    With `resumable`, `longreach resume` takes up the work if it stops, and then runs the study's grid.
+    With a `share` of the budget, the questions are those that the share buys.
     """
-    if not (order := order_for_run(study, out, listener)):
+    announce(study, listener)
+    if not (order := order_for_run(study, out, listener, all_rows=share is not None)):
         return study, out
     follow_move(order.folder)
-    if not _is_filled(order):
+    if not order.is_filled():
         with placeholders(order) as trial:  # A bad length or layout is refused before a question is paid for.
             async with Session(trial, None, Quiet(), dry=True):
                 pass
-        wanted = sum(order.wanted.values())
-        listener.say(f"Writing up to {wanted:,} questions in {order.folder}. If stopped, the same command goes on.")
-        for tally in await fill(order, listener, in_run=True, resumable=resumable, share=share):
-            listener.say("\n".join(tally.lines()))
-            if share and isinstance(tally.stopped, BudgetReached):
-                raise InputError(f"No question passed the checks within {share:.0%} of --budget. Raise it. {_BETTER}")
-            if tally.stopped:
-                raise tally.stopped
-            if not tally.kept:
-                raise InputError(f"No question passed the checks (see {order.folder / REJECTED}). {_BETTER}")
-            if tally.kept < tally.wanted:
-                listener.warn(f"Only {tally.kept:,} of the {tally.wanted:,} questions wanted passed the checks.")
-    return study.with_(questions=str(order.file)), order.folder
+        if order.incomplete:
+            listener.say(f"Searching for evidence, in {order.folder}. If stopped, the same command goes on.")
+            await complete(order, listener, resumable=resumable, share=share)
+            announce(_on(study, order.file), listener, searching=False)
+        else:
+            await _write(order, listener, resumable, share)
+    return _on(study, order.file), order.folder
 
 
 def follow_move(folder: Path) -> None:
@@ -142,111 +128,62 @@ def follow_move(folder: Path) -> None:
     if not is_run(folder):
         return
     with Store.read(folder) as store:
-        old, new = store.note(_OWN_SET), str(folder.resolve() / FILE)
+        old, new = store.note(OWN_SET), str(folder.resolve() / FILE)
     if old not in (None, new):
         with Store.write(folder) as store:
             store.rename_path(old, new)
 
 
-async def fill(
-    order: Order, listener: Listener, *, in_run: bool = False, resumable: bool = False, share: float | None = None
-) -> list[Tally]:
-    """Write what is missing. What was kept is in the file also when the budget or a server stops it."""
-    if share and order.study.budget is not None:
-        order = replace(order, study=order.study.with_(budget=parse_budget(order.study.budget).part(share)))
-    async with _jobs(order, listener, in_run=in_run) as (store, jobs):
-        if in_run:
-            store.set_note(_OWN_SET, str(order.file))
-        if resumable:
-            study = resolve_models(order.study).with_(docs=order.library.collection.name)
-            store.set_note(WRITING, study.model_dump(mode="json", exclude_unset=True))
-            listener.started(order.folder)
-        tallies = []
-        for kind, job in jobs.items():
-            try:
-                tallies.append(await job.run(order.wanted[kind], order.brought))
-            finally:
-                job.save(order.file)
-                write_questions(order.folder / REJECTED, [q for each in jobs.values() for q in each.rejected()])
-            if share and tallies[-1].kept and isinstance(tallies[-1].stopped, BudgetReached):
-                listener.say(f"Writing questions has had its {share:.0%} of the budget.")
-                tallies[-1].stopped = None
-            if tallies[-1].stopped:
-                break
-            if tallies[-1].kept:
-                store.set_note(f"questions filled:{kind}", order.wanted[kind])
-        return tallies
-
-
-async def estimate(order: Order, listener: Listener, *, in_run: bool = False) -> list[Estimate]:
-    async with _jobs(order, listener, in_run=in_run, dry=True) as (_, jobs):
-        samples = {kind: order.brought or list(_made_up(order, kind)) for kind in jobs}
-        return [found for kind, job in jobs.items() for found in job.estimate(order.wanted[kind], samples[kind])]
-
-
 @contextmanager
 def placeholders(order: Order) -> Iterator[Study]:
-    """The study with its own questions if they are written, or else with made-up ones, to be checked or estimated."""
-    if _is_filled(order):
-        yield order.study.with_(questions=str(order.file))
+    """The study with its own questions if they are made, or else with made-up ones, to be checked or estimated."""
+    if order.is_filled():
+        yield _on(order.study, order.file)
         return
     with TemporaryDirectory() as folder:
-        write_questions(Path(folder, FILE), [question for kind in order.wanted for question in _made_up(order, kind)])
-        yield order.study.with_(questions=str(Path(folder, FILE)))
+        write_questions(Path(folder, FILE), order.placeholders())
+        yield _on(order.study, Path(folder, FILE))
 
 
-@asynccontextmanager
-async def _jobs(
-    order: Order, listener: Listener, *, in_run: bool, dry: bool = False
-) -> AsyncIterator[tuple[Store, dict[str, Job]]]:
-    study = resolve_models(order.study)
-    judge = None if study.judge in RULES else study.judge
-    writer = study.writer or judge or study.model[0]
-    # The models are opened first, so that a wrong name leaves no folder behind.
-    async with (
-        AsyncExitStack() as stores,
-        Driver(study, stores.enter_context(Store.scratch()), listener, dry=dry) as driver,
-    ):
-        targets: dict[Role, Target] = {"writer": await driver.open(writer)}
-        targets |= {"judge": await driver.open(judge)} if judge else {}
-        for model in study.model:
-            await driver.open(model)
-        store = stores.enter_context(Store.scratch(order.folder) if dry else Store.write(order.folder))
-        driver.use(store)
-        facts = {"content of the files": order.library.fingerprint(), "seed": study.seed, "version": VERSION}
-        if not in_run:
-            rows = [replace(question, where="", others={}) for question in order.brought]
-            facts |= {"writer": writer, "judging model": judge, "set to check": f"{stable_hash(rows):x}"}
-        claim(store, "the questions", facts)
-        store.set_note("questions from", order.library.collection.name)
-        for target in (target for target in targets.values() if target.client.connected):
-            claim(store, target.client.label, model_identity(target.client))
-        # In a run, these two are the subject's.
-        max_tokens, temperature = (None, None) if in_run else (study.max_tokens, study.temperature)
-        checks = Checks(order.library, Excerpts(order.library, study.seed), judge, max_tokens)
-        yield store, {kind: Job(driver, targets, checks, kind, temperature or 0) for kind in order.wanted}
+async def _write(order: Order, listener: Listener, resumable: bool, share: float | None) -> None:
+    wanted = sum(order.wanted.values())
+    listener.say(f"Writing up to {wanted:,} questions in {order.folder}. If stopped, the same command goes on.")
+    for tally in await fill(order, listener, in_run=True, resumable=resumable, share=share):
+        listener.say("\n".join(tally.lines()))
+        if share and isinstance(tally.stopped, BudgetReached):
+            raise InputError(f"No question passed the checks within {share:.0%} of --budget. Raise it. {_BETTER}")
+        if tally.stopped:
+            raise tally.stopped
+        if not tally.kept:
+            raise InputError(f"No question passed the checks (see {order.folder / REJECTED}). {_BETTER}")
+        if tally.kept < tally.wanted:
+            listener.warn(f"Only {tally.kept:,} of the {tally.wanted:,} questions wanted passed the checks.")
 
 
-def _is_filled(order: Order) -> bool:
-    if not (order.file.exists() and is_run(order.folder)):
-        return False
-    with Store.read(order.folder) as store:
-        return all(store.note(f"questions filled:{kind}", 0) >= count for kind, count in order.wanted.items())
+def _on(study: Study, file: Path) -> Study:
+    """The study on a set that longreach wrote, whose columns have the usual names."""
+    changes = {"columns": None} if study.columns else {}
+    settings = {"columns": None} if any(part.settings.get("columns") for part in study.grids()) else {}
+    return study.with_(questions=str(file), settings=settings, **changes)
 
 
-def _library(study: Study, listener: Listener) -> Library:
-    sizes = {key.replace("-", "_"): value for key, value in study.settings.items()}.get("part_size")
-    first = sizes[0] if isinstance(sizes, list) and sizes else str(sizes).split(",")[0]
-    task = make_task(DocQA.name, {} if sizes is None else {"part_size": first})
-    assert isinstance(task, DocQA) and study.docs is not None
-    library = open_library(study.docs, task.part_size, listener.progress)
-    listener.say(library.collection.notes()[0])
-    return library
+def _document_names(part: Part) -> list[str]:
+    return [name for name in part.task if issubclass(tasks.get(name), DocQA)]
 
 
-def _made_up(order: Order, kind: str) -> Iterator[Question]:
-    documents = cycle(order.library.shuffled(0))
-    for number in range(order.wanted[kind]):
-        chosen = list(islice(documents, 2 if kind == "two" else 1))
-        text = f"What does number {number} say about {chosen[0].text[:60]}?"
-        yield Question(text, ("a few words",), tuple(document.id for document in chosen))
+def _document_tasks(study: Study, listener: Listener) -> list[tuple[DocQA, Part]]:
+    """The study's tasks on documents, with their documents and question sets read."""
+    found = []
+    for part in study.grids() if study.docs else ():
+        given: dict[str, object] = {"docs": study.docs, "questions": study.questions}
+        given |= {key.replace("-", "_"): value for key, value in part.settings.items()}
+        for name in _document_names(part):
+            for task in sweep(
+                name, {key: value for key, value in given.items() if key in tasks.get(name).model_fields}
+            ):
+                assert isinstance(task, DocQA) and task.docs
+                library = open_library(task.docs, task.part_size, listener.progress)
+                if task.questions:
+                    survey_of(library, task.questions, task.columns, listener.progress)
+                found.append((task, part))
+    return found

@@ -13,6 +13,7 @@ from longreach.sources.questions.quotes import find_quote
 from longreach.sources.questions.sets import MAX_TEXT, WRITABLE, read_questions, write_questions
 from longreach.store.reviews import judged_trials, read_reviews, save_review
 from longreach.store.run import Store
+from longreach.tasks.documents.evidence import find_evidence
 from longreach.tasks.documents.library import Library
 
 Json = dict[str, Any]
@@ -43,10 +44,10 @@ class Questions:
     def item(self, number: int) -> Json:
         row = self._rows[number]
         try:
-            pieces, note = self._library.pieces(row), ""
+            pieces, note = find_evidence(self._library, row).shown(), ""
         except InputError as error:
-            pieces, note = (), str(error)
-        if row.quotes and pieces and not any(piece.quote for piece in pieces):
+            pieces, note = [], str(error)
+        if row.quotes and pieces and not any(piece.quotes for piece in pieces):
             note = "The quotation is not in the document."
         return {
             "question": row.text,
@@ -54,7 +55,7 @@ class Questions:
             "quotes": row.quotes,
             "tags": row.tags,
             "note": note,
-            "sources": [_source(piece.parts[0].id, piece.text, [piece.quote, *row.answers]) for piece in pieces],
+            "sources": [_source(piece.parts[0].id, piece.text, [*piece.quotes, *row.answers]) for piece in pieces],
         }
 
     def decide(self, number: int, decision: Mapping[str, Any]) -> None:
@@ -69,7 +70,7 @@ class Questions:
                 raise InputError("A question needs its text and an answer.")
             tags = tuple(filter(None, (tag.strip() for line in tags for tag in line.split(","))))
             row = replace(row, text=" ".join(text), answers=answers, quotes=quotes, tags=tags)
-            texts = [piece.text for piece in self._library.pieces(row)]
+            texts = [piece.text for piece in find_evidence(self._library, row).shown()]
             if not all(any(find_quote(quote, text) for text in texts) for quote in quotes):
                 raise InputError("The quotation is not in the document; mend it, or leave it out.")
         # Saving writes plain rows, and so drops a spreadsheet's title lines, separator and encoding.

@@ -1,0 +1,179 @@
+"""Builds a prompt in which each document keeps its own order, and grows around the evidence.
+
+The evidence parts the context into gaps. A gap is filled from the documents of the evidence on either side of it,
+and where those run out, from other documents. Every unbroken stretch of a document is headed by its source.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, pairwise
+
+from longreach.core.surroundings import OMISSION, Surroundings
+from longreach.core.text import Segment, Span
+from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, slack_of
+from longreach.prompts.runs import RunningText, Taken
+from longreach.prompts.wording import Wording
+
+#: Evidence may stand this share of the filler before its depth, so that another document need not be cut.
+_WHOLE_DOCUMENTS = 0.07
+#: Where a layout leaves the places open, the text between two pieces is kept whole up to this share of the filler.
+_WHOLE_GAPS = 0.8
+#: Evidence that would stand further than this share of the filler from the depth asked for makes no prompt.
+_ASTRAY = 0.15
+_NOTHING = Taken([], 0, whole=True)
+
+
+class InOrder:
+    """The prompts of one problem."""
+
+    def __init__(self, builder: Builder, wording: Wording, evidence: Sequence[str], surroundings: Surroundings) -> None:
+        self._builder, self._wording, self._evidence = builder, wording, evidence
+        self._sites, meter = surroundings.sites, builder.meter
+        #: By gap: the text after the piece on its left, and the text before the piece on its right.
+        self._left = [None, *(RunningText(site.after, meter) for site in self._sites)]
+        self._right = [*(RunningText(site.before, meter, backward=True) for site in self._sites), None]
+        self._unread = surroundings.others
+        self._others: list[tuple[str, RunningText]] = []
+
+    def alone(self) -> Prompt:
+        """The baseline: the evidence under its headings."""
+        return replace(self._assemble([0.0] * len(self._left), 0), kind=None)
+
+    def build(self, depths: Sequence[float], length: int, *, fixed: bool, count_filler: bool = False) -> Prompt:
+        """A prompt of at most `length` tokens. Unless the depths are `fixed`, they yield to the documents."""
+        alone, slack = self.alone(), slack_of(length)
+        if count_filler:
+            return self._assemble(self._amounts(depths, length, fixed, slack), slack)
+        if alone.tokens > length:
+            raise TooShort(length, alone.tokens)
+        target = length - 2 - length // 2000
+        best, amount = replace(alone, kind="prose"), float(target - alone.tokens)
+        for _ in range(8):
+            if amount <= 0:
+                break
+            prompt = self._assemble(self._amounts(depths, amount, fixed, slack), slack / 2)
+            if best.tokens < prompt.tokens <= target:
+                best = prompt
+            if 0 <= target - prompt.tokens <= slack:
+                break
+            amount += target - prompt.tokens - (4 if prompt.tokens > target else 0)
+        return best
+
+    def _amounts(self, depths: Sequence[float], total: float, fixed: bool, slack: float) -> list[float]:
+        """The tokens for each gap."""
+        asked = [total * (b - a) for a, b in pairwise([0, *depths, 1])]
+        amounts, own = list(asked), [self._own(gap, total) for gap in range(len(asked))]
+        if not fixed and (inner := [gap for gap, site in enumerate(self._sites) if site.continues]):
+            whole = sum(own[gap] for gap in inner) <= _WHOLE_GAPS * total
+            kept = {gap: own[gap] if whole else min(own[gap], asked[gap]) for gap in inner}
+            scale = (total - sum(kept.values())) / max(total - sum(asked[gap] for gap in inner), 1e-9)
+            amounts = [kept.get(gap, amount * scale) for gap, amount in enumerate(asked)]
+        lacking = [max(amount - held, 0) for amount, held in zip(amounts, own, strict=True)]
+        short = sum(lacking) - self._others_available(sum(lacking))
+        if short <= 0:
+            return amounts
+        spare = [max(held - amount, 0) for amount, held in zip(amounts, own, strict=True)]
+        if sum(spare) < short - slack / 2:
+            raise TooLittleFiller(total - short + sum(spare), total)
+        if fixed and short > _ASTRAY * total:
+            raise TooLittleFiller(total - short, total, " for the evidence to stand at this depth")
+        moved = min(short, sum(spare)) / max(sum(spare), 1e-9)
+        return [a - short * lack / sum(lacking) + moved * s for a, lack, s in zip(amounts, lacking, spare, strict=True)]
+
+    def _own(self, gap: int, wanted: float) -> float:
+        """How many of the wanted tokens the documents of the evidence have for a gap."""
+        sides = [self._left[gap]] if self._is_inner(gap) else [self._left[gap], self._right[gap]]
+        return min(sum(side.available(wanted) for side in sides if side), wanted)
+
+    def _is_inner(self, gap: int) -> bool:
+        return gap < len(self._sites) and self._sites[gap].continues
+
+    def _other_documents(self) -> Iterator[tuple[str, RunningText]]:
+        for number in count():
+            if number == len(self._others):
+                if not (section := next(self._unread, None)):
+                    return
+                self._others.append((section.heading, RunningText(section.spans, self._builder.meter)))
+            yield self._others[number]
+
+    def _others_available(self, wanted: float) -> float:
+        found, others = 0.0, self._other_documents()
+        while found < wanted and (other := next(others, None)):
+            found += self._builder.meter.count(other[0]) + other[1].available(wanted - found)
+        return min(found, wanted)
+
+    def _assemble(self, amounts: Sequence[float], slack: float) -> Prompt:
+        """The last gap that has any filler makes up for what the others fall short."""
+        context, others, total = _Context(), self._other_documents(), sum(amounts)
+        last = max((gap for gap, amount in enumerate(amounts) if amount > slack), default=len(amounts) - 1)
+        waiting, carried = None, 0.0
+        for gap, amount in enumerate(amounts):
+            exact = slack if gap >= last else float("inf")
+            left, right = self._own_text(gap, amount + carried, exact)
+            carried += amount - left.tokens - right.tokens
+            context.add(left.spans)
+            joined = False
+            while left.whole and right.whole and carried > slack and (other := waiting or next(others, None)):
+                heading_tokens = self._builder.meter.count(other[0])
+                taken = other[1].take(carried - heading_tokens, exact)
+                if not taken.spans or (not taken.whole and gap < last and carried <= _WHOLE_DOCUMENTS * total):
+                    waiting = other
+                    break
+                context.head(other[0])
+                context.add(taken.spans)
+                waiting, joined, carried = None, True, carried - heading_tokens - taken.tokens
+                if not taken.whole:
+                    break
+            if gap < len(self._sites):
+                self._add_piece(context, gap, right, joined=joined, unbroken=left.whole and right.whole)
+        prompt = self._builder.measured(self._wording, context.finished(), context.pieces, "prose")
+        return replace(prompt, headings=tuple(context.headings))
+
+    def _own_text(self, gap: int, amount: float, slack: float) -> tuple[Taken, Taken]:
+        """What follows the piece on the left, and what leads up to the piece on the right."""
+        left, right = self._left[gap], self._right[gap]
+        if left and self._is_inner(gap) and (between := left.take(amount)).whole:
+            return between, _NOTHING
+        for_right = right.available(max(amount / 2, amount - (left.available(amount) if left else 0))) if right else 0
+        first = left.take(amount - for_right, slack if not for_right else float("inf")) if left else _NOTHING
+        return first, right.take(amount - first.tokens, slack) if right else _NOTHING
+
+    def _add_piece(self, context: "_Context", number: int, lead: Taken, *, joined: bool, unbroken: bool) -> None:
+        site = self._sites[number]
+        if joined or not site.continues:
+            context.head(site.heading)
+            if site.opening and (site.continues or not lead.whole):
+                context.add([site.opening + OMISSION])
+        elif not unbroken:
+            context.end_with(OMISSION)
+        context.add(lead.spans)
+        context.pieces.append(len(context.segments))
+        context.add([self._evidence[number]])
+
+
+class _Context:
+    """A context as it is put together."""
+
+    def __init__(self) -> None:
+        self.segments: list[Segment] = []
+        self.pieces: list[int] = []
+        self.headings: list[int] = []
+
+    def add(self, segments: Sequence[Segment]) -> None:
+        self.segments.extend(segments)
+
+    def head(self, heading: str) -> None:
+        if self.segments:
+            self.end_with("\n\n")
+        self.headings.append(len(self.segments))
+        self.segments.append(heading)
+
+    def end_with(self, joint: str) -> None:
+        """Put the joint in place of the white space at the end."""
+        self.finished().append(joint)
+
+    def finished(self) -> list[Segment]:
+        if isinstance(last := self.segments[-1], Span):
+            tail = last.source.text[max(last.start, last.end - 64) : last.end]
+            self.segments[-1] = last._replace(end=last.end - len(tail) + len(tail.rstrip()))
+        return self.segments

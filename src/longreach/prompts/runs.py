@@ -1,0 +1,71 @@
+"""Running text that a prompt takes more and more of, forwards or backwards."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from longreach.core.text import Span
+from longreach.tokens.cuts import trim_points
+from longreach.tokens.index import Meter, units
+
+
+class Taken(NamedTuple):
+    #: In reading order.
+    spans: list[Span]
+    tokens: float
+    #: Whether the spans are all the text that there is.
+    whole: bool
+
+
+class RunningText:
+    """Reads spans only as far as it is asked to reach. With `backward`, each span stands before the previous one."""
+
+    def __init__(self, spans: Iterator[Span], meter: Meter, *, backward: bool = False) -> None:
+        self._unread, self._meter, self._backward = spans, meter, backward
+        self._spans: list[Span] = []
+        self._ends = [0.0]
+
+    def available(self, wanted: float) -> float:
+        """How many of the wanted tokens the text has."""
+        while self._ends[-1] <= wanted and (span := next(self._unread, None)):
+            if span.end > span.start:
+                self._spans.append(span)
+                self._ends.append(self._ends[-1] + self._tokens(span))
+        return min(wanted, self._ends[-1])
+
+    def take(self, tokens: float, slack: float = float("inf")) -> Taken:
+        """At most this many tokens, cut between sentences unless that falls more than `slack` tokens short."""
+        self.available(tokens)
+        count = max(bisect_right(self._ends, tokens + 1e-6) - 1, 0)
+        spans, used = self._spans[:count], self._ends[count]
+        whole = count == len(self._spans)
+        if not whole:
+            part, size = self._beginning(self._spans[count], tokens - used, slack)
+            spans, used = spans + [part] * (part.end > part.start), used + size
+        return Taken(spans[::-1] if self._backward else spans, used, whole)
+
+    def _beginning(self, span: Span, tokens: float, slack: float) -> tuple[Span, float]:
+        """The part of the span that is met first, and its tokens."""
+
+        def up_to(offset: int) -> Span:
+            return span._replace(start=offset) if self._backward else span._replace(end=offset)
+
+        offsets = [span.start, *(unit.end for unit in units(span))][:: -1 if self._backward else 1]
+        fitting = max(bisect_right(offsets, tokens, key=lambda offset: self._tokens(up_to(offset))), 1)
+        part = up_to(offsets[fitting - 1])
+        used = self._tokens(part)
+        if tokens - used <= slack or fitting == len(offsets):
+            return part, used
+        cut, text = offsets[fitting - 1], span.source.text
+        low, high = sorted((cut, offsets[fitting]))
+        points = [low + point for point in trim_points(text[low:high])][:: -1 if self._backward else 1]
+
+        def added(point: int) -> float:
+            return self._meter.count(text[min(point, cut) : max(point, cut)])
+
+        words = bisect_right(points, tokens - used, key=added)
+        return (up_to(points[words - 1]), used + added(points[words - 1])) if words else (part, used)
+
+    def _tokens(self, span: Span) -> float:
+        index, cuts = self._meter.index(span.source), span.source.cuts
+        return index[bisect_left(cuts, span.end)] - index[bisect_left(cuts, span.start)]

@@ -1,0 +1,112 @@
+"""A question set held against its documents: which questions can be asked, with what evidence, and which cannot."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import PurePath
+from typing import NamedTuple
+
+from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs, LeftOut
+from longreach.core.lengths import format_tokens
+from longreach.core.protocols import Progress, no_progress
+from longreach.sources.questions.sets import Question, QuestionSet, SetAside, read_question_set
+from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, page_offsets
+from longreach.tasks.documents.library import Library, stamp
+from longreach.tokens.estimate import Estimator
+
+#: About what the instruction, the headings and a chat template add to the evidence and the question.
+_WORDING_TOKENS = 130
+
+
+class Item(NamedTuple):
+    question: Question
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class Survey:
+    #: The questions whose documents are there, in the set's order. Some may still lack evidence.
+    items: tuple[Item, ...]
+    set_aside: tuple[SetAside, ...]
+
+    @property
+    def unlocated(self) -> list[Item]:
+        """The questions whose evidence has to be searched for."""
+        return [item for item in self.items if not item.evidence.found_by]
+
+
+def survey_of(library: Library, path: str, columns: str | None = None, progress: Progress = no_progress) -> Survey:
+    """Read a question set and find its evidence. The last few surveys are kept until their files change."""
+    made = _slot(library, path, columns, stamp(path))
+    if not made:
+        made.append(survey(library, read_question_set(path, columns), progress))
+    return made[0]
+
+
+@lru_cache(maxsize=8)
+def _slot(*key: object) -> list[Survey]:
+    return []
+
+
+def survey(library: Library, found: QuestionSet, progress: Progress = no_progress) -> Survey:
+    set_aside = list(found.set_aside)
+    kept: dict[object, Question] = {}
+    for question in found.questions:
+        try:
+            if question.review == "rejected":
+                raise InputError("it was rejected in review")
+            # A repeated row would count twice, and narrow the intervals for nothing.
+            key = question.text, frozenset(library.scopes(question.documents))
+            if key in kept:
+                set_aside.append(SetAside(kept[key].where, "a later row asks the same about the same document"))
+            kept[key] = question
+        except InputError as error:
+            set_aside.append(SetAside(question.where, str(error)))
+    # File by file, so that each file is prepared for matching once.
+    ordered = sorted(kept.values(), key=lambda question: question.documents)
+    offsets = cache(lambda: page_offsets(library, ordered))
+    evidence = {}
+    for done, question in enumerate(ordered, 1):
+        evidence[question] = find_evidence(library, question)
+        if question.pages and evidence[question].found_by in (BY_PAGE, None):
+            evidence[question] = find_evidence(library, question, offsets())
+        progress("Finding evidence", done, len(ordered))
+    return Survey(tuple(Item(question, evidence[question]) for question in kept.values()), tuple(set_aside))
+
+
+def describe(library: Library, asked: Sequence[Item], set_aside: Sequence[SetAside], searched: int = 0) -> Inputs:
+    """What a user should know before any call. `searched` more questions are still to be searched for."""
+    ways = Counter(item.evidence.found_by for item in asked)
+    total = len(asked) + len(set_aside) + searched
+    found = ", ".join(f"{count:,} {way}" for way, count in ways.most_common())
+    sentences = [
+        f"{len(asked):,} of {total:,} questions can be asked" + (f"; evidence was found for {found}." if asked else ".")
+    ]
+    if searched:
+        sentences.append(
+            f"{searched:,} more have no quotation or page that fits. Their documents are searched, and each is asked "
+            "only if the judge confirms that the passages found suffice."
+        )
+    if set_aside:
+        sentences.append(f"{len(set_aside):,} of the questions {'are' if set_aside[1:] else 'is'} set aside.")
+    sentences += [_lengths_sentence(library, asked)] if asked else []
+    left_out = (LeftOut(PurePath(where).name, reason) for where, reason in set_aside)
+    return Inputs(tuple(sentences), tuple(left_out))
+
+
+def _lengths_sentence(library: Library, asked: Sequence[Item]) -> str:
+    texts = [" ".join([item.question.text, *(passage.text for passage in item.evidence.shown())]) for item in asked]
+    needed = sorted(tokens + _WORDING_TOKENS for tokens in Estimator().count(texts))
+    steps: dict[int, int] = {}
+    for length in (500 * 2**doublings for doublings in range(16)):
+        if fitting := sum(tokens <= length for tokens in needed):
+            steps.setdefault(fitting, length)
+    *some, (_, shortest) = steps.items()
+    partly = ", ".join(f"{fitting:,} from {format_tokens(length)}" for fitting, length in some)
+    longest = format_tokens(int(float(f"{library.estimated_tokens():.2g}")))
+    return (
+        f"Each question can be asked at lengths from about {format_tokens(shortest)} tokens"
+        f"{f' ({partly})' if partly else ''} up to about {longest}, which is all the text."
+    )
