@@ -105,7 +105,7 @@ def test_a_condition_that_only_the_candidate_has_is_no_drop():
 
 def test_a_gate_on_a_question_set_says_that_it_is_for_those_questions():
     side = asking(range(120), set(range(120)), documents=6)
-    assert drop_gate(side, side).lines[0].endswith("points, for these 120 questions.")
+    assert drop_gate(side, side).lines[0].endswith("points for these 120 questions.")
     assert compare(side, side).overall.effect.low < -0.3
 
 
@@ -147,6 +147,16 @@ def test_a_lower_baseline_does_not_lower_the_bar_for_the_candidate(right, drop):
 def test_searches_on_different_question_sets_are_not_compared():
     with pytest.raises(NotComparable, match="share no problem"):
         compare_reaches(asking(range(30), set(range(30))), asking(range(30, 60), set()), 0.85, None)
+
+
+def test_searches_on_overlapping_question_sets_are_compared_on_the_overlap():
+    def searched(questions):
+        side = asking([*questions] * 2, set(range(30)))
+        return replace(side, trials=[replace(trial, set_size=len(questions)) for trial in side.trials])
+
+    comparison = compare_reaches(searched(range(30)), searched(range(59, 9, -1)), 0.85, None)
+    assert [(pair.first.baseline, pair.second.baseline) for pair in comparison.pairs] == [(1, 1)]
+    assert "at least 1k tokens for these 20 questions" in reach_drop_gate(comparison, 0.05).lines[0]
 
 
 def test_a_search_that_lacks_a_layout_fails():

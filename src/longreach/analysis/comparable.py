@@ -62,9 +62,10 @@ class Measured:
 class SharedSetup:
     """A task with its settings that both sides ran."""
 
-    #: The first side's trials, renumbered so that a problem has the number that it has on the second side.
     first: list[Trial]
     second: list[Trial]
+    #: The first side's trials again, renumbered so that a problem has the number that it has on the second side.
+    aligned: list[Trial]
     #: The numbers of the problems that both sides have.
     shared: frozenset[int]
     #: Whether some number stood for different problems on the two sides: another question set, or another seed.
@@ -99,8 +100,9 @@ def _align(ours: list[Trial], theirs: list[Trial]) -> SharedSetup:
     beyond = max(trial.problem for trial in theirs) + 1
     numbers = {trial.problem: shared.get(trial.problem, beyond + trial.problem) for trial in ours}
     return SharedSetup(
-        [t if numbers[t.problem] == t.problem else replace(t, problem=numbers[t.problem]) for t in ours],
+        ours,
         theirs,
+        [t if numbers[t.problem] == t.problem else replace(t, problem=numbers[t.problem]) for t in ours],
         frozenset(shared.values()),
         redrawn=any(their_keys.get(number, key) != key for number, key in our_keys.items()),
     )

@@ -1,7 +1,7 @@
 """Two sets of trials, each from one model, compared problem by problem under the conditions that they share."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from longreach.analysis.cells import Cell, Pairs, make_cells, pair
 from longreach.analysis.comparable import Measured, changed_choices, not_comparable, shared_setups
 from longreach.analysis.effects import Effect, effect_of, mark_clear
+from longreach.analysis.intervals import Ints
 from longreach.core.results import Condition, Trial
 
 #: A difference of scores below this is not worth more samples.
@@ -87,8 +88,8 @@ def compare(first: Measured | Sequence[Trial], second: Measured | Sequence[Trial
     """Pair the problems and conditions that have the same content. Raises `NotComparable` where there are none."""
     first, second = (side if isinstance(side, Measured) else Measured(side) for side in (first, second))
     setups = shared_setups(first, second)
-    ours = make_cells(_verified(trial) for setup in setups for trial in setup.first)
-    theirs = make_cells(_verified(trial) for setup in setups for trial in setup.second)
+    ours = make_cells(trial for setup in setups for trial in setup.aligned)
+    theirs = make_cells(trial for setup in setups for trial in setup.second)
     matched = []
     for setup in setups:
         counterparts = {first.content(c): ours[c] for c in _conditions(setup.first)}
@@ -128,12 +129,6 @@ def _left_out(side: Measured, matched: set[Condition]) -> tuple[Condition, ...]:
     return tuple(c for c in _conditions(t for t in side.trials if t.status == "scored") if c not in matched)
 
 
-def _verified(trial: Trial) -> Trial:
-    """Take the score from a miss whose prompt may not have arrived whole, since it may be the server's fault."""
-    unsure = trial.delivery_unchecked and trial.score is not None and trial.score < 1
-    return replace(trial, status="error", score=None) if unsure else trial
-
-
 def _drop_bound(first: Cell, second: Cell, from_file: bool) -> DropBound:
     """Bound the drop for the very questions that were asked where a file holds them, and otherwise in general."""
     ours = {trial.problem: trial for trial in first.trials if trial.status == "scored"}
@@ -154,12 +149,18 @@ def _drop_bound(first: Cell, second: Cell, from_file: bool) -> DropBound:
 
 def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]]) -> Difference:
     tasks = list(dict.fromkeys(cell.condition.task for cell, _, _ in rows))
+
+    def joined(groups: Callable[[Pairs], Ints]) -> Ints:
+        # A problem is one unit however many conditions it was run under; tasks do not share problems.
+        return np.concatenate([groups(p) * len(tasks) + tasks.index(cell.condition.task) for cell, _, p in rows])
+
+    sharing = any(p.contexts is not None for _, _, p in rows)
     pairs = Pairs(
         np.concatenate([p.differences for _, _, p in rows]),
         np.concatenate([p.worst for _, _, p in rows]),
         np.concatenate([p.best for _, _, p in rows]),
-        # A problem is one unit however many conditions it was run under; tasks do not share problems.
-        np.concatenate([p.clusters * len(tasks) + tasks.index(cell.condition.task) for cell, _, p in rows]),
+        joined(lambda p: p.clusters),
+        joined(lambda p: p.clusters if p.contexts is None else p.contexts) if sharing else None,
     )
     effect = effect_of("model", rows[0][1].condition, (rows[0][0].condition,), pairs)
     assert effect is not None

@@ -86,14 +86,31 @@ def _pairs(
 ) -> Iterator[ReachPair]:
     ours, theirs = setup.first, setup.second
     # Generated problems come from one population whatever the seed. Two question sets have only their overlap.
-    if setup.redrawn and first.content(ours[0].condition).from_file:
-        ours, theirs = ([trial for trial in trials if trial.problem in setup.shared] for trials in (ours, theirs))
+    if first.content(ours[0].condition).from_file and (setup.redrawn or ours[0].set_size != theirs[0].set_size):
+        shared = sorted({t.problem_digest for t in ours} & {t.problem_digest for t in theirs} - {""})
+        ours, theirs = (_as_question_set(trials, shared) for trials in (ours, theirs))
     our_reaches, their_reaches = (summarize(t, threshold=threshold, absolute=absolute).reach for t in (ours, theirs))
     counterparts = {second.content(reach.condition): reach for reach in their_reaches}
     baseline = _baseline_difference(first, second, ours, theirs)
     for reference in our_reaches:
         if candidate := counterparts.get(first.content(reference.condition)):
             yield ReachPair(reference, candidate, _at_equal_bar(reference, candidate, theirs), baseline)
+
+
+def _as_question_set(trials: Sequence[Trial], digests: Sequence[str]) -> list[Trial]:
+    """Keep the trials of these questions, numbered as if their set had held no others."""
+    places = {digest: place for place, digest in enumerate(digests)}
+    return [
+        replace(
+            trial,
+            problem=(trial.problem // trial.set_size if trial.set_size else 0) * len(places) + places[digest],
+            set_size=trial.set_size and len(places),
+            # A question with no document is clustered under the number of its first draw, which changes here.
+            cluster=f"question {digest}" if trial.cluster in (None, str(trial.question)) else trial.cluster,
+        )
+        for trial in trials
+        if (digest := trial.problem_digest) in places
+    ]
 
 
 def _at_equal_bar(reference: Reach, candidate: Reach, trials: Sequence[Trial]) -> Reach:

@@ -114,9 +114,9 @@ class _Outcome:
 def _by_score(sides: "tuple[Side, Side]", drop: float | None, summaries: "list[Summary]") -> _Outcome:
     from longreach.analysis import compare as analysis
     from longreach.report.prose.comparison import change_warnings, comparison_sentences
-    from longreach.report.prose.findings import reach_sentence
     from longreach.report.prose.gates import score_drop_gate
     from longreach.report.prose.phrases import Namer
+    from longreach.report.prose.reaches import reach_sentence
     from longreach.workflows.compare import labels
 
     comparison, names = analysis.compare(sides[0].measured, sides[1].measured), labels(*sides)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from longreach.analysis.compare import NEGLIGIBLE, Comparison, Difference
 from longreach.analysis.compare_reaches import ReachComparison
 from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import Namer, interval, listing, points, reach_phrase
+from longreach.report.prose.phrases import Namer, for_questions, interval, listing, points, reach_phrase
 
 #: Prompts of equal length that differ by more than this share of their characters come from different tokenizers.
 SAME_TOKENIZER = 0.02
@@ -21,7 +21,7 @@ def comparison_sentences(comparison: Comparison, first: str, second: str) -> lis
         opening = f"{second} is within {points(NEGLIGIBLE)} points of {first}: {size}."
     elif effect.doubtful and effect.worst is not None and effect.best is not None:
         opening = (
-            f"it is too close to call: {second} differs from {first} by {size}, but trials without a score "
+            f"it is too close to call: {second} differs from {first} by {size}, but trials without a sure score "
             f"leave that open from {points(effect.worst)} to {points(effect.best)}."
         )
     else:
@@ -60,6 +60,7 @@ def reach_comparison_sentences(comparison: ReachComparison, first: str, second: 
             f"On {name.task(pair.second.condition)}, "
             + (f"{better} has the longer reach: " if better else "neither reach is shown to be the longer: ")
             + f"{reach_phrase(pair.first)} for {first}, and {reach_phrase(pair.second)} for {second}."
+            + f" Both are{for_questions(pair.second.questions)}." * bool(pair.second.questions)
         )
         if pair.baseline and pair.baseline.verdict in ("first", "second"):
             sentences.append(

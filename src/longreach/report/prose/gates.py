@@ -11,7 +11,7 @@ from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
-from longreach.report.prose.phrases import Namer, at_length, interval, listing, points, reach_phrase
+from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points, reach_phrase
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def min_reach_gate(summary: Summary, tokens: int) -> GateResult:
     return GateResult(
         [],
         f"--min-reach {format_tokens(tokens)} passes: {reaches} of {models} is at least {shortest} tokens"
-        f"{_scope([_questions(reach) for reach in summary.reach])}.",
+        f"{_scope([reach.questions for reach in summary.reach])}.",
     )
 
 
@@ -47,7 +47,7 @@ def check_min_reach(summary: Summary, tokens: int) -> list[str]:
     name = Namer([row.condition for row in summary.conditions])
     failures = [
         f"{opening} the reach of {name(replace(reach.condition, length=1))} is {reach_phrase(reach)}"
-        f"{_scope([_questions(reach)]) * (reach.state != 'withheld')}.{_why_short(reach, tokens)}"
+        f"{_scope([reach.questions]) * (reach.state != 'withheld')}.{_why_short(reach, tokens)}"
         for reach in summary.reach
         if not (reach.low_shown and reach.low and reach.low >= tokens)
     ]
@@ -69,9 +69,9 @@ def _why_short(reach: Reach, tokens: int) -> str:
 def _scope(questions: Sequence[int | None]) -> str:
     """Say where bounds hold only for the questions of a set, and not for questions in general."""
     sizes = set(questions)
-    if sizes == {None}:
-        return ""
-    return f", for these {sizes.pop():,} questions" if len(sizes) == 1 else ", on a question set for its own questions"
+    if len(sizes) > 1:
+        return " (on a question set, for its own questions)"
+    return for_questions(sizes.pop())
 
 
 def parse_drop(text: str) -> float:
@@ -156,7 +156,7 @@ def reach_drop_gate(comparison: ReachComparison, drop: float) -> GateResult:
         return GateResult([f"{drop_flag(drop)} fails: {reason}." for reason in reasons])
     shown = (
         f"on {name.task(pair.second.condition)}, the candidate's reach is at least "
-        f"{format_tokens(pair.candidate_at_least)} tokens{_scope([_questions(pair.second)])}, and the reference "
+        f"{format_tokens(pair.candidate_at_least)} tokens{_scope([pair.second.questions])}, and the reference "
         f"{'fails at' if pair.first.high else 'was tried up to'} {format_tokens(pair.reference_at_most or 0)}"
         for pair in comparison.pairs
     )
@@ -173,7 +173,7 @@ def _reach_drop(pair: ReachPair, drop: float) -> str | None:
     assert pair.reference_at_most is not None
     if pair.candidate_at_least >= (1 - drop) * pair.reference_at_most:
         return None
-    change = f"from {reach_phrase(pair.first)} to {reach_phrase(pair.second)}{_scope([_questions(pair.second)])}"
+    change = f"from {reach_phrase(pair.first)} to {reach_phrase(pair.second)}{_scope([pair.second.questions])}"
     if pair.verdict == "first":
         return f"the reach fell {change}"
     lower_bar = pair.candidate_at_least < (pair.second.low or 0) * pair.second.low_shown
@@ -182,7 +182,3 @@ def _reach_drop(pair: ReachPair, drop: float) -> str | None:
         f"the reach went {change}, which leaves a drop of {1 - pair.candidate_at_least / pair.reference_at_most:.0%} "
         f"possible{bar}. Search with a lower --precision, or run a grid for both at the length that you need"
     )
-
-
-def _questions(reach: Reach) -> int | None:
-    return getattr(reach, "questions", None)
