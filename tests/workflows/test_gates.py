@@ -76,6 +76,16 @@ def test_files_are_known_by_content_and_not_by_path(cli, ask):
     assert "differ in content" in cli("compare", "here", "more").err
 
 
+def test_a_set_with_renamed_columns_is_compared(cli, standin, tmp_path):
+    server, rows = standin(), [firm.row for firm in make_firms(tmp_path / "docs", count=3)]
+    save_rows(tmp_path / "a.jsonl", rows)
+    save_rows(tmp_path / "b.jsonl", [{"asked" if k == "question" else k: v for k, v in row.items()} for row in rows])
+    run = ["run", "doc-qa", *server.flags, "--docs", "docs", "--judge", "contains", "--lengths", 0]
+    cli(run, "--questions", "a.jsonl", "--out", "a")
+    cli(run, "--questions", "b.jsonl", "--columns", "question=asked", "--out", "b")
+    assert cli("compare", "a", "b", "--json").json["overall"]["n"] == 3
+
+
 def test_scores_of_different_judges_are_not_compared_until_one_is_scored_again(cli, ask):
     ask("lenient", range(3))
     ask("strict", range(3), "--judge", "exact")

@@ -44,14 +44,17 @@ def _content(condition: Condition, identity: Mapping[str, Mapping[str, Any]]) ->
 
 
 def _settings(condition: Condition) -> dict[str, Setting]:
-    """Drop the settings at their defaults, so that a run matches one that was made before a setting existed."""
+    """Drop the settings that only say how files are read, and those at their defaults.
+
+    Without defaults, a run matches one that was made before a setting existed.
+    """
     if condition.task not in tasks:  # The task's plugin is not installed here.
         return {name: _A_FILE if _is_path(value) else value for name, value in condition.settings}
     kind = tasks.get(condition.task)
     return {
         name: _A_FILE if name in kind.paths and _is_path(value) else value
         for name, value in condition.settings
-        if name not in kind.model_fields or value != kind.model_fields[name].default
+        if name not in kind.file_options and (name not in kind.model_fields or value != kind.model_fields[name].default)
     }
 
 

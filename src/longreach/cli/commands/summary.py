@@ -12,7 +12,6 @@ from longreach.cli.terminal import quoted, safe, tell
 from longreach.core.errors import InputError, LongreachError
 
 if TYPE_CHECKING:
-    from longreach.analysis.summary import Summary
     from longreach.report.data.reading import Part
     from longreach.report.data.results import Results
     from longreach.report.prose.gates import GateResult
@@ -95,14 +94,6 @@ def gate_runs(folders: Sequence[Path], bar: BarOptions | None) -> int:
 
     tokens = parse_tokens(bar.min_reach)
     return max(announce(gate_run(folder, tokens, bar.threshold, bar.absolute)) for folder in folders)
-
-
-def gate(summary: "Summary", bar: BarOptions) -> int:
-    """Apply `--min-reach`, if it was given, to every reach of a summary. Returns the exit status."""
-    from longreach.core.lengths import parse_tokens
-    from longreach.report.prose.gates import min_reach_gate
-
-    return announce(min_reach_gate(summary, parse_tokens(bar.min_reach))) if bar.min_reach else 0
 
 
 def announce(result: "GateResult") -> int:
