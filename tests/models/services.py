@@ -1,12 +1,13 @@
 """Each provider's wire format, as a server. test_formats.py holds these to the makers' own types."""
 
 import asyncio
+import json
 from dataclasses import dataclass
 
 from models.loopback import Answer, Loopback
 
 from longreach.core.calls import Request
-from longreach.models.base import providers
+from longreach.models.factory import make_model
 from longreach.models.spec import ModelSpec
 
 KEY = "lr-test-0123456789abcdefghij"
@@ -32,6 +33,7 @@ class Service(Loopback):
     """Plays `script` to calls, in order, and then says "4821". An entry may be a function of the call."""
 
     provider: str
+    name = "m"
     key_variable: str
     key_header = ("authorization", f"Bearer {KEY}")
     route: str
@@ -40,7 +42,7 @@ class Service(Loopback):
     overflows: list
     window = WINDOW
     count = COUNT
-    reports_cache = takes_temperature = True
+    reports_cache = reports_thinking = takes_temperature = True
     takes_prefill = False
 
     def __init__(self):
@@ -67,9 +69,11 @@ class Service(Loopback):
     def finish(self, said):
         return self.finishes.get(said.finish, said.finish)
 
-    def model(self, name="m", **settings):
-        spec = ModelSpec(model=f"{self.provider}/{name}", **{"base_url": self.url} | settings)
-        return providers.get(self.provider)(spec)
+    def configure(self, monkeypatch, stack, home):
+        monkeypatch.setenv(self.key_variable, KEY)
+
+    def model(self, name=None, **settings):
+        return make_model(ModelSpec(model=f"{self.provider}/{name or self.name}", **{"base_url": self.url} | settings))
 
     def use(self, work, **settings):
         """Open the provider on this server, and give what `work(model)` comes to."""
@@ -145,6 +149,21 @@ class Azure(Chat):
     key_header = ("api-key", KEY)
     route = "/openai/v1/chat/completions"
     window = None
+
+
+class OpenRouter(Chat):
+    provider = "openrouter"
+    key_variable = "OPENROUTER_API_KEY"
+    thinking_field = "reasoning"
+
+    def others(self):
+        return {"/v1/models/m/endpoints": {"data": {"endpoints": [{"tag": "one/bf16", "context_length": WINDOW}]}}}
+
+    def error(self, status, message, code=None):
+        raw = json.dumps(super().error(status, message, code).body)
+        return Answer(
+            {"error": {"message": "Provider returned error", "code": status, "metadata": {"raw": raw}}}, status
+        )
 
 
 class VLLM(Chat):
@@ -247,6 +266,7 @@ class Anthropic(Service):
             "input_tokens": said.prompt_tokens - said.cached,
             "cache_read_input_tokens": said.cached,
             "output_tokens": 12,
+            "output_tokens_details": {"thinking_tokens": 7},
         }
         return {
             **{"id": "a", "type": "message", "role": "assistant", "model": said.model},
@@ -304,7 +324,7 @@ class Ollama(Service):
         ('{"error":{"code":400,"message":"request is too big","type":"exceed_context_size_error"}}', None),
     ]
     count = None
-    reports_cache = False
+    reports_cache = reports_thinking = False
 
     def others(self):
         facts = {"general.architecture": "llama", "llama.context_length": WINDOW}
@@ -322,4 +342,4 @@ class Ollama(Service):
         return body["options"]["num_predict"]
 
 
-ALL = (Chat, ChatThroughClient, Responses, Azure, Anthropic, Google, Ollama, VLLM, LlamaCpp)
+ALL = (Chat, ChatThroughClient, Responses, Azure, OpenRouter, Anthropic, Google, Ollama, VLLM, LlamaCpp)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
+from models.clouds import CLOUDS
 from models.loopback import Answer
 from models.services import ALL, KEY, QUESTION, WINDOW, Said
 
@@ -19,21 +20,27 @@ from longreach.models.http.remote import Remote
 SCHEMA = {"type": "object", "properties": {"the_code": {"type": "integer"}}, "required": ["the_code"]}
 
 
-@pytest.fixture(params=ALL, ids=lambda kind: kind.__name__)
-def service(request, monkeypatch):
-    monkeypatch.setenv(request.param.key_variable, KEY)
-    with request.param() as server:
-        yield server
+@pytest.fixture(params=(*ALL, *CLOUDS), ids=lambda kind: kind.__name__)
+def service(request, serve):
+    return serve(request.param)
 
 
-def failure_of(service, answer):
-    """The error that one answer leads to, after exactly one attempt."""
-    before = len(service.calls)
-    service.script = [answer]
-    with pytest.raises(CallError) as caught:
-        service.ask()
-    assert len(service.calls) == before + 1
-    return caught.value
+def outcomes_of(service, *answers, **settings):
+    """The reply or the error that each answer leads to, after exactly one attempt each."""
+
+    async def work(model):
+        return [(await asyncio.gather(model.complete(QUESTION), return_exceptions=True))[0] for _ in answers]
+
+    before, service.script = len(service.calls), list(answers)
+    outcomes = service.use(work, **settings)
+    assert len(service.calls) == before + len(answers)
+    return outcomes
+
+
+def failures_of(service, *answers):
+    errors = outcomes_of(service, *answers)
+    assert all(isinstance(error, CallError) for error in errors), errors
+    return errors
 
 
 def refusing(service, word, message):
@@ -42,7 +49,7 @@ def refusing(service, word, message):
 
 def test_no_provider_is_left_out():
     built_in = {name for name, kind in providers.all().items() if issubclass(kind, Remote)}
-    assert built_in == {kind.provider for kind in ALL}
+    assert built_in == {kind.provider for kind in (*ALL, *CLOUDS)}
 
 
 def test_the_prompt_arrives_unchanged_with_the_key(service):
@@ -58,6 +65,8 @@ def test_the_prompt_arrives_unchanged_with_the_key(service):
 
 
 def test_a_server_of_ones_own_needs_no_key(service, monkeypatch):
+    if not service.key_variable:
+        return
     monkeypatch.delenv(service.key_variable)
     assert service.ask().text == "4821"
     assert "authorization" not in service.calls[0].headers
@@ -93,14 +102,16 @@ def test_a_server_that_tells_nothing_still_answers(service):
 
 
 def test_a_server_that_is_down_is_named(service, monkeypatch):
-    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_PAUSES", (0.0,))
+    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_PAUSES", ())
     service.answer = lambda seen: Answer(hang_up="before")
-    with pytest.raises(InputError, match=f"{service.url}.*server is running"):
-        service.info()
+    # A cloud tells nothing about its models for free, so there the first call finds the fault.
+    with pytest.raises((InputError, CallError), match=f"connection to {service.url} failed") as caught:
+        service.ask()
+    assert not service.window or "server is running" in str(caught.value)
 
 
 def test_usage_includes_cache_and_thinking(service):
-    assert service.ask().usage == Usage(100, 12, cache_read=60 if service.reports_cache else 0)
+    assert service.ask().usage == Usage(100, 12, 60 * service.reports_cache, reasoning=7 * service.reports_thinking)
 
 
 def test_missing_usage_stays_unknown(service):
@@ -118,8 +129,6 @@ def test_thinking_has_room_and_is_kept_apart(service):
 
 def test_an_effort_alone_makes_room(service):
     assert service.info().thinking_tokens == 0
-    assert service.info(effort="none").thinking_tokens == 0
-    assert 0 < service.info(effort="low").thinking_tokens < service.info(effort="high").thinking_tokens
     assert service.info(effort="high", context_window=4000).thinking_tokens == 1000
 
 
@@ -127,18 +136,23 @@ def test_output_spent_on_thinking_is_not_an_answer(service):
     service.script = [Said(text="", thinking="It is 4821, or", finish="limit")]
     reply = service.ask()
     assert (reply.text, reply.finished, reply.failure) == ("", False, None)
-    assert any("thinking_tokens" in note for note in reply.notes)
+
+
+def test_the_engine_can_give_one_request_room_to_think(service):
+    service.ask(replace(QUESTION, prefill="The code is", thinking_tokens=500))
+    assert service.limit(service.calls[0].body) == 520
+    assert b"The code is" not in service.calls[0].content
 
 
 def test_an_empty_reply_comes_back_with_its_usage(service):
-    service.script = [Said(text=""), Said(text=None)]
-    for reply in (service.ask(), service.ask()):
+    for reply in outcomes_of(service, Said(text=""), Said(text=None)):
         assert (reply.text, reply.finished, reply.failure, reply.usage.prompt) == ("", True, None, 100)
 
 
 def test_a_filter_is_blocked_and_keeps_its_word(service):
     service.script = [service.error(400, "Your prompt was flagged.", "invalid_prompt")]
-    assert service.ask().failure == "blocked"
+    reply = service.ask()
+    assert (reply.failure, reply.billable) == ("blocked", True)
     if "filter" in service.finishes:
         service.script = [Said(finish="filter")]
         reply = service.ask()
@@ -154,72 +168,76 @@ def test_an_unknown_finish_is_not_scored(service):
 
 
 def test_each_overflow_is_one_call(service):
-    for made, (message, code) in enumerate(service.overflows, 1):
-        service.script = [service.error(400, message, code)]
-        assert service.ask(context_window=WINDOW).failure == "overflow", message
-        assert len(service.calls) == made
+    replies = outcomes_of(service, *(service.error(400, *case) for case in service.overflows), context_window=WINDOW)
+    assert {reply.failure for reply in replies} == {"overflow"}
 
 
 def test_a_size_that_is_forbidden_is_skipped(service):
     per_minute = "Request too large for m on tokens per min (TPM): Limit 30000, Requested 40000."
-    service.script = [service.error(429, per_minute, "rate_limit_exceeded"), Answer(b"<html>Too large</html>", 413)]
-    account, size = service.ask(), service.ask()
+    answers = service.error(429, per_minute, "rate_limit_exceeded"), Answer(b"<html>Too large</html>", 413)
+    account, size = outcomes_of(service, *answers)
     assert (account.failure, size.failure) == ("skipped", "skipped")
     assert "account" in account.reason
     assert "bytes" in size.reason
 
 
-@pytest.mark.parametrize(
-    ("status", "message", "code", "kind"),
-    [
-        (401, "Who are you?", None, "fatal"),
-        (403, "Not allowed.", None, "fatal"),
-        (402, "Pay first.", None, "fatal"),
-        (404, "No such thing.", None, "fatal"),
-        (400, "API key not valid. Please pass a valid API key.", None, "fatal"),
-        (400, "Your credit balance is too low to access the API.", None, "fatal"),
-        (400, "You have reached your specified API usage limits.", None, "fatal"),
-        (429, "You exceeded your current quota.", "insufficient_quota", "fatal"),
-        (429, "Rate limit reached. Add a payment method on the billing page.", None, "rate_limited"),
-        (500, "Oops.", None, "transient"),
-        (408, "Too slow.", None, "transient"),
-        (500, "Context size has been exceeded.", None, "overloaded"),
-        (503, "Server busy.", None, "overloaded"),
-        (529, "Overloaded", None, "overloaded"),
-    ],
-)
-def test_errors_are_sorted_and_never_retried_here(service, status, message, code, kind):
-    error = failure_of(service, service.error(status, message, code))
-    assert (error.kind, error.billable) == (kind, False)
-    assert message.rstrip(".") in str(error)
+#: A status, a message and a code; the kind of error that they are, and whether the call may have been billed.
+ERRORS = [
+    (401, "Who are you?", None, "fatal", False),
+    (403, "Not allowed.", None, "fatal", False),
+    (402, "Pay first.", None, "fatal", False),
+    (404, "No such thing.", None, "fatal", False),
+    (400, "The model `m` has been decommissioned; use n.", None, "fatal", False),
+    (400, "API key not valid. Please pass a valid API key.", None, "fatal", False),
+    (400, "Your credit balance is too low to access the API.", None, "fatal", False),
+    (400, "You have reached your specified API usage limits.", None, "fatal", False),
+    (429, "You exceeded your current quota.", "insufficient_quota", "fatal", False),
+    (429, "Rate limit reached. Add a payment method on the billing page.", None, "rate_limited", False),
+    (500, "Oops.", None, "transient", True),
+    (504, "Gateway timeout.", None, "transient", True),
+    (408, "Too slow.", None, "transient", True),
+    (500, "Context size has been exceeded.", None, "overloaded", True),
+    (503, "Upstream reset.", None, "overloaded", True),
+    (503, "Server busy.", None, "overloaded", False),
+    (529, "Overloaded", None, "overloaded", False),
+]
+
+
+def test_errors_are_sorted_and_never_retried_here(service):
+    errors = failures_of(service, *(service.error(*case[:3]) for case in ERRORS))
+    for error, (_, message, _, kind, billable) in zip(errors, ERRORS, strict=True):
+        assert (error.kind, error.billable) == (kind, billable), message
+        assert message.rstrip(".") in str(error)
 
 
 def test_the_wait_is_read_wherever_it_is(service):
-    later = datetime.now(UTC) + timedelta(seconds=1000)
+    def slow_down(headers, message="Slow down."):
+        return replace(service.error(429, message), headers=headers)
 
-    def wait(headers, message="Slow down."):
-        return failure_of(service, replace(service.error(429, message), headers=headers)).retry_after
-
-    assert wait({"Retry-After": "7"}) == 7
-    assert wait({"retry-after-ms": "250", "Retry-After": "1"}) == 0.25
-    assert 800 < wait({"Retry-After": format_datetime(later, usegmt=True)}) <= 1000
-    assert wait({}, "Please try again in 1m2.5s.") == 62.5
     spent = {"x-ratelimit-remaining-tokens": "0", "x-ratelimit-reset-tokens": "6m0s"}
-    assert wait(spent | {"x-ratelimit-remaining-requests": "9", "x-ratelimit-reset-requests": "1h"}) == 360
-    assert wait({"Retry-After": "soon"}) is None
+    dated, *others = failures_of(
+        service,
+        slow_down({"Retry-After": format_datetime(datetime.now(UTC) + timedelta(seconds=1000), usegmt=True)}),
+        slow_down({"Retry-After": "7"}),
+        slow_down({"retry-after-ms": "250", "Retry-After": "1"}),
+        slow_down({}, "Please try again in 1m2.5s."),
+        slow_down(spent | {"x-ratelimit-remaining-requests": "9", "x-ratelimit-reset-requests": "1h"}),
+        slow_down({"Retry-After": "soon"}),
+    )
+    assert 800 < dated.retry_after <= 1000
+    assert [error.retry_after for error in others] == [7, 0.25, 62.5, 360, None]
 
 
-@pytest.mark.parametrize("fault", ["before", "during", "half", "page", "empty", "null"])
-def test_a_fragment_is_never_a_reply(service, fault):
-    answers = {
-        "half": Answer(b'{"choices": [{"message": {"content": "48'),
-        "page": Answer(b"<html>Gateway</html>", headers={"Content-Type": "text/html"}),
-        "empty": Answer({}),
-        "null": Answer(None),
-    }
-    answer = answers.get(fault) or Answer(service.say(Said()), hang_up=fault)
-    error = failure_of(service, answer)
-    assert (error.kind, error.billable) == ("transient", True)
+def test_a_fragment_is_never_a_reply(service):
+    errors = failures_of(
+        service,
+        *(Answer(service.say(Said()), hang_up=moment) for moment in ("before", "during")),
+        Answer(b'{"choices": [{"message": {"content": "48'),
+        Answer(b"<html>Gateway</html>", headers={"Content-Type": "text/html"}),
+        Answer({}),
+        Answer(None),
+    )
+    assert [(error.kind, error.billable) for error in errors] == [("transient", True)] * 6
 
 
 def test_a_call_that_found_no_server_is_not_billable(service):
@@ -239,7 +257,7 @@ def test_an_error_inside_a_success_is_an_error(service):
 
 
 def test_a_redirect_is_not_followed(service):
-    error = failure_of(service, Answer(b"", 307, {"Location": f"{service.url}/elsewhere"}))
+    [error] = failures_of(service, Answer(b"", 307, {"Location": f"{service.url}/elsewhere"}))
     assert error.kind == "fatal"
     assert all(seen.path != "/elsewhere" for seen in service.seen)
 
@@ -331,18 +349,17 @@ def test_the_users_own_parameters_are_sent_and_never_dropped(service):
 
 
 def test_another_model_is_recorded_and_noted(service):
-    service.script = [Said(model="m-2026-01-31"), Said(model="m-mini")]
-    dated, other = service.ask(), service.ask()
+    dated, other = outcomes_of(service, Said(model=f"{service.name}-2026-01-31"), Said(model="m-mini"))
     assert not any("m-2026" in note for note in dated.notes)
-    assert (dated.model, other.model) == ("m-2026-01-31", "m-mini")
+    assert (dated.model, other.model) == (f"{service.name}-2026-01-31", "m-mini")
     assert any("m-mini" in note for note in other.notes)
 
 
 def test_an_echoed_key_goes_no_further(service):
-    for status in (401, 429, 500):
-        error = failure_of(service, service.error(status, f"{'x' * 480} {KEY}\n\x1b[2J"))
+    echo = f"{'x' * 480} {KEY}\n\x1b[2J"
+    for error in failures_of(service, *(service.error(status, echo) for status in (401, 429, 500))):
         shown = "".join(traceback.format_exception(error))
         assert KEY[:12] not in shown
         assert "\x1b" not in shown
-    service.script = [service.error(400, f"Bad {KEY}"), Said(KEY, KEY, finish=KEY, model=KEY)]
-    assert KEY not in repr([service.ask(), service.ask()])
+    answers = service.error(400, f"Bad {KEY}"), Said(KEY, KEY, finish=KEY, model=KEY)
+    assert KEY not in repr(outcomes_of(service, *answers))

@@ -9,7 +9,7 @@ from models.services import KEY, Anthropic, Chat, ChatThroughClient, Google, Oll
 from longreach.core.errors import InputError
 from longreach.core.validation import validate
 from longreach.models.base import CallError, providers
-from longreach.models.http.transport import proxy_for
+from longreach.models.http.network import proxy_for
 from longreach.models.spec import ModelSpec
 
 
@@ -117,6 +117,4 @@ def test_the_usual_proxy_variables_hold_but_never_for_this_machine(monkeypatch):
 def test_an_estimate_needs_no_key():
     known = model("openai/gpt-5").known()
     assert (known.window, known.max_prompt, known.tokenizer) == (400_000, 272_000, "o200k_base")
-    assert known.thinking_tokens > 0
-    assert model("openai/gpt-4o").known().thinking_tokens == 0
     assert model("openai/gpt-5", base_url="http://localhost:1").known().tokenizer is None

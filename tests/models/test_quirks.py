@@ -83,7 +83,9 @@ def test_odd_usage_from_compatible_servers():
     with Chat() as service:
         assert usage_of(prompt_tokens=0, completion_tokens=0) == Usage(None, None)
         assert usage_of(prompt_tokens=-1, completion_tokens="many") == Usage(None, None)
-        assert usage_of(prompt_tokens=9, completion_tokens=2, total_tokens=50) == Usage(9, 41)
+        assert usage_of(prompt_tokens=9, completion_tokens=2, total_tokens=50) == Usage(9, 41, reasoning=39)
+        beside = {"completion_tokens_details": {"reasoning_tokens": 900}}
+        assert usage_of(prompt_tokens=9, completion_tokens=2, **beside) == Usage(9, 902, reasoning=900)
         assert usage_of(prompt_tokens=9, completion_tokens=2, prompt_cache_hit_tokens=90) == Usage(99, 2, 90)
 
 

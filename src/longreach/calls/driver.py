@@ -18,7 +18,7 @@ from longreach.core.protocols import Embedder, TokenCounter
 from longreach.core.seeds import stable_hash
 from longreach.models.base import CallError, Model
 from longreach.models.batches import BATCH_PROVIDERS
-from longreach.models.fleet import make_model
+from longreach.models.factory import make_model
 from longreach.prompts.build import Builder
 from longreach.store.calls import CallKey, shared_key
 from longreach.store.run import Store

@@ -1,4 +1,4 @@
-"""The one protocol behind which every provider stands."""
+"""The interface that every provider implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,6 +8,9 @@ from typing import ClassVar, Literal, NamedTuple, TypeVar
 from longreach.core.calls import Reply, Request
 from longreach.core.registry import Registry
 from longreach.models.spec import ModelSpec
+
+_THINKING_TOKENS = {"minimal": 2048, "low": 4096, "high": 16384, "xhigh": 32768, "max": 32768}
+_USUAL_THINKING_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class ModelInfo:
     max_prompt: int | None = None
     #: A hub name, a folder or a tiktoken encoding, where the model's own tokenizer is known.
     tokenizer: str | None = None
-    #: Output tokens that the provider adds to each request's `max_tokens` for thinking.
+    #: Output tokens for thinking that the spec asks for, or that a model gets whose service says that it thinks.
+    #: The provider adds these to a request's `max_tokens`, or the request's own `thinking_tokens` if they are more.
     thinking_tokens: int = 0
     #: Calls at once, unless the user says otherwise.
     concurrency: int = 8
@@ -74,11 +78,24 @@ class Model(ABC):
     provider: ClassVar[str]
 
     def __init__(self, spec: ModelSpec) -> None:
-        """Cheap, and without any I/O."""
+        """Must be cheap, and do no I/O."""
         self.spec = spec
+        #: Names of the parameters that the service does not take. The engine keeps them for the run's next command.
+        self.refused: set[str] = set()
+        #: Set by the engine before `open`: the `revision` that the run began with, for a provider that can choose one.
+        self.earlier_revision: str | None = None
+
+    @classmethod
+    def create(cls, spec: ModelSpec) -> "Model":
+        """Make the model. A cloud that serves each maker's models in that maker's protocol picks another class."""
+        return cls(spec)
+
+    def address(self) -> str | None:
+        """Return a digest of where the model is, unless the spec's own `base_url` says that."""
+        return None
 
     def known(self) -> ModelInfo:
-        """What can be said with no key and no connection, for an estimate where `open` fails."""
+        """Describe the model without a key or a connection, for an estimate where `open` fails."""
         return ModelInfo()
 
     @abstractmethod
@@ -87,24 +104,32 @@ class Model(ABC):
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:
-        """What another attempt would not change (overflow, a filter, a size that the account
-        forbids) is a `Reply` with a `failure`. Anything else that goes wrong is a `CallError`.
+        """Make one attempt at a call.
+
+        A fault that another attempt would not change (overflow, a filter, a size that the account
+        forbids) is a `Reply` with a `failure`. Any other fault is a `CallError`.
         """
 
     async def count(self, request: Request) -> int | None:
-        """The request's prompt tokens, chat template and prefill included, where asking is free.
+        """Count the request's prompt tokens, chat template and prefill included, where asking is free.
 
         A fault that may pass is a `CallError`.
         """
         return None
 
     def allowances(self) -> list[Allowance]:
-        """What the service said of its rate limits with the call that has just returned."""
+        """Return the rate limits that the service reported with the call that has just returned."""
         return []
 
     async def close(self) -> None:
         """Release connections and memory."""
         return
+
+
+def thinking_room(effort: str | None, window: int | None) -> int:
+    """Choose the output tokens for thinking: more for a higher effort, and at most a quarter of the window."""
+    room = _THINKING_TOKENS.get(effort or "", _USUAL_THINKING_TOKENS)
+    return min(room, window // 4) if window else room
 
 
 providers: Registry[type[Model]] = Registry("provider", "longreach.models.providers")

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, ClassVar
 from urllib.parse import quote
@@ -14,7 +14,8 @@ from longreach.models.base import CallError, Model
 from longreach.models.http.faults import Rejected
 from longreach.models.http.parts import PARTS, Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.transport import ClientTransport, Json, Response, encode
+from longreach.models.http.sdk_transport import ClientTransport
+from longreach.models.http.transport import Json, Response, encode
 
 # How far this machine's clock may be ahead of the service's.
 _CLOCK_SLACK = 3600.0
@@ -59,7 +60,7 @@ class Batches(ABC):
         self.model = model
 
     def line(self, key: str, request: Request) -> bytes:
-        """A request as the service wants it. The key is at most 56 letters, digits and underscores."""
+        """Write a request as a line of a batch. The key is at most 56 letters, digits and underscores."""
         parts = self.model.parts(request)
         body = {name: value for name, value in self.model.body(request, parts).items() if not name.startswith("stream")}
         # The id records what was sent, since another process may be the one to read the result.
@@ -76,19 +77,24 @@ class Batches(ABC):
                 rejected = error
         if self.model.adapt(rejected, result.parts):
             raise CallError("transient", self.model.endpoint.scrub(rejected.message))
-        return self.model.failure(rejected)
+        # Neither service bills a request of a batch that ended in an error.
+        try:
+            return replace(self.model.failure(rejected), billable=False)
+        except CallError as error:
+            error.billable = False
+            raise
 
     @abstractmethod
     async def submit(self, tag: str, lines: Sequence[bytes]) -> str:
-        """The new batch's id. After any error but `Refused`, the batch may exist all the same: see `find`."""
+        """Start a batch and return its id. After any error but `Refused`, the batch may still exist: see `find`."""
 
     @abstractmethod
     async def find(self, tag: str, size: int, since: float) -> list[str]:
-        """Ids of batches that could be the one submitted with this tag and size, at about this Unix time."""
+        """List the ids of batches that could be the one submitted with this tag and size, at about this Unix time."""
 
     @abstractmethod
     async def poll(self, batch: str) -> Ended | None:
-        """None while the batch is running."""
+        """Fetch the results of a batch, or return None while it is running."""
 
     @abstractmethod
     def _entry(self, custom_id: str, body: Json) -> Json: ...
@@ -119,14 +125,14 @@ class Batches(ABC):
         return [self._parse(line, "custom_id") for line in lines if line.strip()]
 
     def _parse(self, content: bytes, field: str) -> Json:
-        """An object that has this field."""
+        """Parse a JSON object that must have this field."""
         with suppress(ValueError):
             if isinstance(record := json.loads(content), dict) and field in record:
                 return record
         raise self.transport.garbled()
 
     async def _recent(self, path: str, cursor: str, since: float) -> list[Json]:
-        """The account's batches back to a time. Both services list the newest first."""
+        """List the account's batches back to a time. Both services list the newest first."""
         batches: list[Json] = []
         while True:
             page = await self._json(
@@ -224,7 +230,7 @@ def batches_for(model: Model) -> Batches:
 
 
 def _result(custom_id: str, status: int, body: Any) -> dict[str, Result]:
-    """Empty for an id that `line` did not write."""
+    """Key a result by its call. An id that `line` did not write gives nothing."""
     key, _, sent = custom_id.rpartition("-")
     try:
         mask = int(sent, 16)

@@ -22,7 +22,7 @@ from longreach.core.calls import Reply, Request
 from longreach.core.errors import InputError, require
 from longreach.core.text import Source, Span
 from longreach.models.base import CallError, Model, ModelInfo, providers
-from longreach.models.fleet import Fleet
+from longreach.models.replicas import Fleet
 from longreach.models.spec import ModelSpec
 
 
@@ -148,7 +148,7 @@ class _Worker(Model):
 
 
 class _Actor:
-    """It opens its model at the first call, so that one that Ray has restarted needs no telling."""
+    """Holds the model in a worker. It opens the model at the first call, so a restarted actor needs no set-up."""
 
     def __init__(self, spec: ModelSpec, device: str | None) -> None:
         spec = spec.model_copy(update={"params": {**spec.params, "device": device}}) if device else spec
@@ -169,5 +169,5 @@ class _Actor:
             return "call", error.kind, str(error), error.retry_after
 
     async def _open(self) -> tuple[Model, ModelInfo]:
-        model = providers.get(self._spec.provider)(self._spec)
+        model = providers.get(self._spec.provider).create(self._spec)
         return model, await model.open()

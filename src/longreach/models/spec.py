@@ -1,11 +1,16 @@
 """Which model to ask, and how: `PROVIDER/NAME[@URL]` or a `[models.ALIAS]` table."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import Field, field_validator
 
 from longreach.core.validation import Strict
 from longreach.models.http.endpoint import secrets_in
+
+# The names under which services take an output limit, and a number of replies that are each billed.
+_OUTPUT_LIMITS = {"maxtokens", "maxcompletiontokens", "maxoutputtokens", "maxnewtokens", "numpredict", "npredict"}
+_REPLY_COUNTS = {"n", "bestof", "candidatecount"}
 
 
 class Price(Strict):
@@ -18,7 +23,7 @@ class Price(Strict):
 
 
 class ModelSpec(Strict):
-    """It is stored with the run, so it names the variable that holds a key and never holds one."""
+    """Describes a model. A run stores it, so it names the variable that holds a key and never holds the key."""
 
     #: `PROVIDER/NAME`, without the URL.
     model: str
@@ -59,3 +64,18 @@ class ModelSpec(Strict):
     @property
     def name(self) -> str:
         return self.model.partition("/")[2]
+
+    def most_output(self, asked: int) -> int:
+        """Return the most output tokens that a call can be billed for, once `params` apply to a limit of `asked`."""
+        numbers = list(_numbers(self.params))
+        limit = max([asked, *(value for name, value in numbers if name in _OUTPUT_LIMITS)])
+        return limit * max([1, *(value for name, value in numbers if name in _REPLY_COUNTS)])
+
+
+def _numbers(params: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    """Yield the numeric parameters at any depth, with their names in lower case and without underscores."""
+    for name, value in params.items():
+        if isinstance(value, dict):
+            yield from _numbers(value)
+        elif str(value).removesuffix(".0").isdecimal():
+            yield name.lower().replace("_", ""), int(float(value))

@@ -2,15 +2,18 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from longreach.core.errors import InputError
-from longreach.core.protocols import Embedder
+
+if TYPE_CHECKING:
+    from longreach.models.embedders.base import CachingEmbedder
 
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def load_embedder(spec: str | None = None) -> Embedder:
-    """From a hub name or a folder (with or without `hf/`), or from `PROVIDER/NAME[@URL]`.
+def load_embedder(spec: str | None = None) -> "CachingEmbedder":
+    """Load an embedder from a hub name or a folder (with or without `hf/`), or from `PROVIDER/NAME[@URL]`.
 
     A model is downloaded here, so that a wrong name is found before any call is paid for.
     """
@@ -32,7 +35,7 @@ def load_embedder(spec: str | None = None) -> Embedder:
 
 
 @lru_cache(maxsize=2)
-def _in_process(name: str) -> Embedder:
+def _in_process(name: str) -> "CachingEmbedder":
     from longreach.models.embedders.hub import HubEmbedder
 
     return HubEmbedder(name)

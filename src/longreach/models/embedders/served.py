@@ -1,21 +1,29 @@
 """An embeddings endpoint: OpenAI's, Google's, Ollama's, or any server that speaks OpenAI's protocol."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 import numpy as np
 
 from longreach.core.calls import Vectors
 from longreach.core.errors import InputError, RunStopped
-from longreach.models.embedders.base import CachingEmbedder, combine
-from longreach.models.http.endpoint import locate
+from longreach.models.base import CallError
+from longreach.models.embedders.base import CachingEmbedder, Spend, combine
+from longreach.models.http.endpoint import is_loopback, locate
+from longreach.models.http.faults import Rejected, outcome
+from longreach.models.http.formats import whole
+from longreach.models.http.network import client_options
+from longreach.models.http.transport import Response, Unreachable, accepted
+from longreach.models.prices import embedding_cost
 from longreach.models.providers.google import Google
 from longreach.models.providers.llamacpp import LlamaCpp
 from longreach.models.providers.ollama import Ollama
 from longreach.models.providers.openai import OpenAIChat
 from longreach.models.providers.vllm import VLLM
+from longreach.models.spec import ModelSpec
 
 SERVICES = {kind.provider: kind.service for kind in (Google, LlamaCpp, Ollama, OpenAIChat, VLLM)}
 # A token has at least one byte, so a part this long fits the maker's own models. Another server's
@@ -23,6 +31,7 @@ SERVICES = {kind.provider: kind.service for kind in (Google, LlamaCpp, Ollama, O
 _OFFICIAL_BYTES = {"openai": 8000, "google": 2000}
 _OTHER_BYTES = 500
 _BATCH = 32
+_TIME_LIMIT = 600
 _TOO_LONG = re.compile(r"too (?:long|large)|context (?:length|size|window)|maximum|exceed|less than \d+ tokens", re.I)
 
 
@@ -33,9 +42,12 @@ class ServedEmbedder(CachingEmbedder):
         import openai
 
         super().__init__()
-        self._name = name
         self._native = provider == "ollama"  # Only its own route can be told not to cut.
         self._endpoint = endpoint = locate(SERVICES[provider], url, None)
+        self._spec = ModelSpec(model=f"{provider}/{name}", base_url=url and endpoint.url)
+        self._self_hosted = not SERVICES[provider].domain or is_loopback(endpoint.url)
+        #: Vectors of parts, kept until their texts are whole, so that another attempt does not pay for them again.
+        self._paid: dict[str, Vectors] = {}
         if endpoint.official and not endpoint.key:
             raise InputError(f"The embedder {provider}/{name} needs a key. {endpoint.key_advice}")
         self._bytes = _OFFICIAL_BYTES[provider] if endpoint.official else 2000 if self._native else _OTHER_BYTES
@@ -53,59 +65,106 @@ class ServedEmbedder(CachingEmbedder):
             api_key="unused",  # The headers decide, so that the client reads no key by itself.
             base_url=base,
             default_query=endpoint.query,
-            max_retries=4,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            max_retries=0,
+            timeout=_TIME_LIMIT,
+            http_client=openai.DefaultHttpxClient(**client_options(endpoint)),
         )
 
+    def quote(self, texts: Sequence[str]) -> Spend:
+        return self._priced(_most_tokens(self._unpaid(self.unknown(texts))))
+
     def compute(self, texts: Sequence[str]) -> list[Vectors]:
-        parts = [list(_parts(text, self._bytes)) for text in texts]
-        flat = list(dict.fromkeys(part for pieces in parts for part in pieces))
-        vectors: dict[str, Vectors] = {}
-        for start in range(0, len(flat), _BATCH):
-            batch = flat[start : start + _BATCH]
-            vectors.update(zip(batch, self._fitting(batch), strict=True))
+        """Make one attempt. Raises `CallError` for a fault that may pass, and `RunStopped` for any other."""
+        unpaid = self._unpaid(texts)
+        for start in range(0, len(unpaid), _BATCH):
+            self._embed_parts(unpaid[start : start + _BATCH])
+        vectors, self._paid = self._paid, {}
+        parts = (list(_parts(text, self._bytes)) for text in texts)
         return [combine([vectors[part] for part in pieces], [len(part) for part in pieces]) for pieces in parts]
 
-    def _fitting(self, texts: list[str]) -> list[Vectors]:
-        """What the server finds too long is halved until it fits."""
-        import openai
+    def _unpaid(self, texts: Sequence[str]) -> list[str]:
+        parts = (part for text in texts for part in _parts(text, self._bytes))
+        return [part for part in dict.fromkeys(parts) if part not in self._paid]
 
-        host = self._endpoint.host
+    def _embed_parts(self, texts: list[str]) -> None:
+        """Embed some parts, halving what the server finds too long until it fits."""
         try:
-            return self._post(texts)
-        except openai.APIStatusError as error:
-            said = f"The embedder at {host} answered {error.status_code}: {self._endpoint.scrub(str(error.body))}."
-            too_long = error.status_code in (400, 413, 422, 500) and _TOO_LONG.search(str(error.body))
-            if too_long and len(texts) > 1:
-                return self._fitting(texts[: len(texts) // 2]) + self._fitting(texts[len(texts) // 2 :])
-            if too_long and len(texts[0]) > 32:
-                halves = list(_parts(texts[0], len(texts[0].encode()) // 2 + 4))
-                return [combine(self._fitting(halves), [len(half) for half in halves])]
-            advice = self._endpoint.key_advice if error.status_code in (401, 403) else "Check --embedder."
-            raise RunStopped(f"{said} {advice}") from None
-        except openai.APIConnectionError:
-            raise RunStopped(f"The embedder at {self._endpoint.url} cannot be reached. Check --embedder.") from None
+            self._paid.update(zip(texts, self._post(texts), strict=True))
+            return
+        except Rejected as error:
+            rejected = error
+        too_long = rejected.status in (400, 413, 422, 500) and _TOO_LONG.search(rejected.words)
+        if too_long and len(texts) > 1:
+            self._embed_parts(texts[: len(texts) // 2])
+            self._embed_parts(texts[len(texts) // 2 :])
+        elif too_long and len(texts[0]) > 32:
+            halves = list(_parts(texts[0], len(texts[0].encode()) // 2 + 4))
+            self._embed_parts(halves)
+            self._paid[texts[0]] = combine([self._paid[half] for half in halves], [len(half) for half in halves])
+        else:
+            self._fail(rejected, texts)
+
+    def _fail(self, rejected: Rejected, texts: list[str]) -> NoReturn:
+        self._bill(_most_tokens(texts) if rejected.billable else 0)
+        try:
+            reason = f"{outcome(rejected, self._endpoint).reason} Check --embedder."
+        except CallError as error:
+            if error.kind != "fatal":
+                raise
+            reason = str(error)
+        raise RunStopped(f"The embedder failed. {reason}")
 
     def _post(self, texts: list[str]) -> list[Vectors]:
-        body: dict[str, Any] = {"model": self._name, "input": texts}
+        import httpx2
+        import openai
+
+        body: dict[str, Any] = {"model": self._spec.name, "input": texts}
         body |= {"truncate": False} if self._native else {"encoding_format": "float"}
         path = "/api/embed" if self._native else "/embeddings"
         try:
-            data: Any = self._client.post(path, cast_to=object, body=body, options={"headers": self._headers})
+            response = self._client.post(path, cast_to=httpx2.Response, body=body, options={"headers": self._headers})
+        except openai.APIStatusError as error:
+            response = error.response
+        except openai.APIConnectionError as error:
+            lost = Unreachable(self._endpoint, error)
+            self._bill(_most_tokens(texts) if lost.billable else 0)
+            raise lost from None
+        content = accepted(Response(response.status_code, response.headers, response.content)).content
+        vectors, tokens = self._read(content)
+        self._bill(tokens or _most_tokens(texts))
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all() or not vectors.any():
+            raise RunStopped(f"{self._endpoint.shown} did not return one embedding for each text. Check --embedder.")
+        return list(vectors)
+
+    def _read(self, content: bytes) -> tuple[Vectors, int | None]:
+        """Read a response's vectors and its count of tokens. A response of the wrong shape has neither."""
+        try:
+            data = json.loads(content)
             if self._native:
-                rows = data["embeddings"]
+                rows, tokens = data["embeddings"], data.get("prompt_eval_count")
             else:
                 rows = [row["embedding"] for row in sorted(data["data"], key=lambda row: row.get("index") or 0)]
-            vectors = np.asarray(rows, dtype=np.float32)
+                usage = data.get("usage") or {}
+                tokens = usage.get("prompt_tokens") or usage.get("total_tokens")
+            return np.asarray(rows, dtype=np.float32), whole(tokens)
         except (KeyError, TypeError, ValueError, AttributeError):
-            vectors = np.zeros(0, dtype=np.float32)
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all() or not vectors.any():
-            raise RunStopped(f"{self._endpoint.url} did not return one embedding for each text. Check --embedder.")
-        return list(vectors)
+            return np.zeros(0, dtype=np.float32), None
+
+    def _priced(self, tokens: int) -> Spend:
+        cost = embedding_cost(self._spec, tokens)
+        return Spend(tokens, 0.0 if cost is None and self._self_hosted else cost)
+
+    def _bill(self, tokens: int) -> None:
+        self.spent = self._priced(self.spent.tokens + tokens)
+
+
+def _most_tokens(texts: Sequence[str]) -> int:
+    """Bound the tokens of some texts: one for each byte, and a mark at each end."""
+    return sum(len(text.encode()) + 2 for text in texts)
 
 
 def _parts(text: str, limit: int) -> Iterator[str]:
-    """Stretches of at most `limit` bytes, ending at a space where one is near."""
+    """Cut a text into parts of at most `limit` bytes, each ending at a space where one is near."""
     start = 0
     while start < len(text):
         part = text[start : start + limit].encode()[:limit].decode(errors="ignore")

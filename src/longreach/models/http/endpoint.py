@@ -1,6 +1,7 @@
-"""Where a service is, which key may go there, and how that key is kept out of messages."""
+"""Finds a service's address and key, and keeps keys and private addresses out of messages."""
 
 import base64
+import hashlib
 import ipaddress
 import os
 import re
@@ -24,7 +25,9 @@ _VARIABLES = {
 }
 _SECRET_NAME = re.compile(r"key|token|secret|password|auth|^sig|^code$", re.IGNORECASE)
 # Services quote a rejected key with its middle starred out.
-_LOOKS_LIKE_A_KEY = re.compile(r"\bsk-[\w*.-]{6,}|\bAIza[\w-]{20,}|(?<=Bearer )[\w.~+/=-]{8,}")
+_LOOKS_LIKE_A_KEY = re.compile(r"\bsk-[\w*.-]{6,}|\bAIza[\w-]{20,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s]+(?=@)")
+# Parts of a path that belong to a protocol, and tell nothing about one user's address.
+_ROUTE_WORD = re.compile(r"v\d\w*|openai|anthropic|chat|completions|responses|messages|models|deployments|embeddings")
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class Service:
 
 @dataclass(frozen=True)
 class Endpoint:
-    #: Without credentials, a query or a closing slash, so it can be shown.
-    url: str
+    #: Without credentials, a query or a closing slash. Messages use `shown` instead.
+    url: str = field(repr=False)
     #: Whether the host is the maker's own.
     official: bool
     #: What to tell a user whose key is missing or refused.
@@ -53,14 +56,46 @@ class Endpoint:
     #: The value of an `Authorization` header, where the URL held a user and a password.
     basic: str = field(default="", repr=False)
     query: dict[str, str] = field(default_factory=dict, repr=False)
-    secrets: tuple[str, ...] = field(default=(), repr=False)
+    #: Longest first. A token from signing in is added when it arrives.
+    secrets: list[str] = field(default_factory=list, repr=False)
+    #: The variable that gave the address, if one did. Any part of such an address may be a key.
+    variable: str = ""
+    #: Whether the user's usual credentials may be sent to the host.
+    trusted: bool = True
+    #: Matches each part of an address from a variable.
+    private: re.Pattern[str] | None = field(default=None, repr=False)
 
     @property
     def host(self) -> str:
         return urlsplit(self.url).hostname or ""
 
+    @property
+    def shown(self) -> str:
+        """The address as messages give it."""
+        return f"${self.variable}" if self.variable else self.url
+
+    @property
+    def shown_host(self) -> str:
+        return self.shown if self.variable else self.host
+
+    @property
+    def authorization(self) -> dict[str, str]:
+        """The usual header for the login or the key, or none."""
+        login = self.basic or (self.key and f"Bearer {self.key}")
+        return {"Authorization": login} if login else {}
+
+    def hide(self, *secrets: str | None) -> None:
+        """Keep further secrets out of messages and replies."""
+        self.secrets[:] = sorted({*self.secrets, *filter(None, secrets)}, key=len, reverse=True)
+
     def scrub(self, message: str) -> str:
-        """A server's or a library's message, fit to be stored and shown on one line."""
+        """Make a server's or a library's message fit to be stored and shown on one line."""
+        if self.private:
+            message = self.private.sub(self.shown, message[:4000])
+        return self.scrub_name(message)
+
+    def scrub_name(self, message: str) -> str:
+        """Like `scrub`, for a model's name, which a gateway's address may rightly contain."""
         for secret in self.secrets:
             if len(secret) >= 4:
                 message = message.replace(secret, "[key]")
@@ -69,16 +104,19 @@ class Endpoint:
         return message if len(message) <= 500 else message[:500] + "…"
 
     def scrub_reply(self, text: str) -> str:
-        """A model's words without the key. Placeholders such as "EMPTY" could be real words, and stay."""
+        """Take the key out of a model's words. Placeholders such as "EMPTY" could be real words, and stay."""
         for secret in self.secrets:
             if len(secret) >= 12:
                 text = text.replace(secret, "[key]")
         return text
 
 
-def locate(service: Service, base_url: str | None, key_variable: str | None) -> Endpoint:
-    """The usual key goes to the maker's hosts, to the address in the usual variable and to this machine.
+def locate(service: Service, base_url: str | None, key_variable: str | None, source: str = "") -> Endpoint:
+    """Find the address, and the key that may be sent there.
+
+    The usual key goes to the maker's hosts, to the address in the usual variable and to this machine.
     Any other host gets a key only from a variable that the user named, or from that host's own.
+    `source` names the variable from which `service.url` was made, if any.
     """
     usual = os.environ.get(service.url_variable, "").strip()
     given = base_url or usual or service.url
@@ -87,6 +125,7 @@ def locate(service: Service, base_url: str | None, key_variable: str | None) -> 
     if service.port and re.fullmatch(r"[\w.-]+", given):
         given = f"{given}:{service.port}"
     scheme, host, address = _split(given)
+    source = service.url_variable if usual and not base_url else source
     official = bool(service.domain and f".{host}".endswith(f".{service.domain}"))
     trusted = official or not service.domain or is_loopback(given) or bool(usual and _split(usual)[1] == host)
 
@@ -101,7 +140,7 @@ def locate(service: Service, base_url: str | None, key_variable: str | None) -> 
     if key_variable and not key:
         # People paste the key itself here, so only what looks like a variable's name is repeated.
         name = key_variable if re.fullmatch(r"[A-Z][A-Z0-9_]*", key_variable) else "that api_key_env names"
-        raise InputError(f"The variable {name} is not set. It must hold the key for {host}.")
+        raise InputError(f"The variable {name} is not set. It must hold the key for the model.")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
 
@@ -115,7 +154,11 @@ def locate(service: Service, base_url: str | None, key_variable: str | None) -> 
     parts = urlsplit(_with_scheme(given))
     login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
     basic = base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
-    found = {form for secret in (key, basic, *secrets_in(given)) if secret for form in (secret, quote(secret, safe=""))}
+    pieces = _pieces(given) if source else []
+    # A long piece of a path or a query is taken for a key, and so is also kept out of replies.
+    secrets = [key, basic, *secrets_in(given), *(piece for piece in pieces if len(piece) >= 20 and piece not in host)]
+    found = {form for secret in secrets if secret for form in (secret, quote(secret, safe=""))}
+    private = sorted({f"{scheme}://{address}", address, address.partition("/")[0], host, *pieces}, key=len)[::-1]
     return Endpoint(
         url=f"{scheme}://{address}",
         official=official,
@@ -123,12 +166,29 @@ def locate(service: Service, base_url: str | None, key_variable: str | None) -> 
         key=key,
         basic=basic and f"Basic {basic}",
         query=dict(parse_qsl(parts.query)),
-        secrets=tuple(sorted(found, key=len, reverse=True)),
+        secrets=sorted(found, key=len, reverse=True),
+        variable=source,
+        trusted=trusted,
+        private=re.compile(rf"(?<!\w)({'|'.join(map(re.escape, private))})(?!\w)", re.IGNORECASE) if source else None,
     )
 
 
+def address_digest(url: str) -> str:
+    """Stand for an address in a run's records without telling any part of it. A digest comes back unchanged."""
+    return url if url.startswith("sha256:") else f"sha256:{hashlib.sha256(url.encode()).hexdigest()[:16]}"
+
+
+def _pieces(url: str) -> list[str]:
+    """List the parts of an address that a server might quote by themselves."""
+    parts = urlsplit(_with_scheme(url))
+    pieces = [*parts.path.split("/"), *(value for _, value in parse_qsl(parts.query))]
+    pieces += (parts.hostname or "").split(".")[:-2][:1]  # A resource's own name, or a tunnel's.
+    forms = {form for piece in pieces for form in (piece, unquote(piece))}
+    return [form for form in forms if len(form) >= 4 and not _ROUTE_WORD.fullmatch(form)]
+
+
 def secrets_in(url: str) -> list[str]:
-    """The password and the keys that a URL holds."""
+    """List the password and the keys that a URL holds."""
     try:
         parts = urlsplit(_with_scheme(url))
     except ValueError:
@@ -152,7 +212,7 @@ def _with_scheme(url: str) -> str:
 
 
 def _split(url: str) -> tuple[str, str, str]:
-    """The scheme, the host, and the host with its port and path."""
+    """Split a URL into its scheme, its host, and its host with the port and path."""
     try:
         parts = urlsplit(_with_scheme(url))
         usable = parts.scheme in ("http", "https") and parts.port != 0 and not re.search(r"\s", parts.netloc)

@@ -9,7 +9,7 @@ from longreach.models.base import CallError
 
 
 def whole(value: Any) -> int | None:
-    """A count from a server, or None where it sent something else."""
+    """Read a count from a server. Anything but a count gives None."""
     return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
 
 
@@ -60,12 +60,17 @@ def answered_by(reply: Reply, headers: Mapping[str, str]) -> tuple[str, str]:
     return told.get("x-litellm-model-name") or reply.model, host
 
 
+def read_tier(value: Any) -> str:
+    """Read the name of the price tier that a service says it billed."""
+    return value.lower() if isinstance(value, str) and value.isalpha() and len(value) < 16 else ""
+
+
 def _words(pieces: Any) -> str:
     return "".join(piece.get("text", "") for piece in pieces) if isinstance(pieces, list) else pieces or ""
 
 
 def split_shared(request: Request) -> tuple[str, str]:
-    """The start of the prompt that is worth caching, and the rest. Services refuse a blank block."""
+    """Split a prompt into the start that is worth caching, and the rest. Services refuse a blank block."""
     content = request.content
     shared, rest = content[: request.shared_prefix], content[request.shared_prefix :]
     if not shared or shared.isspace():

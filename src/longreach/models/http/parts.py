@@ -13,7 +13,7 @@ Parts = frozenset[str]
 class _Part(NamedTuple):
     #: How a service names it when refusing it.
     named: str
-    #: What the user is told once it is left out.
+    #: What the user is told once it is left out, if anything.
     note: str
 
 
@@ -40,11 +40,12 @@ PARTS = {
         r"system (role|message|prompt)|support 'system'|developer instruction",
         "takes no system prompt, so that text opens the user's message",
     ),
+    "store": _Part(r"\bstore\b", ""),
 }
 
 
 def wanted(request: Request, spec: ModelSpec) -> Parts:
-    """What would be sent to a service that took everything."""
+    """List the parts that would be sent to a service that took them all."""
     optional = {
         "seed": request.temperature > 0,
         "schema": request.schema is not None,
@@ -52,9 +53,9 @@ def wanted(request: Request, spec: ModelSpec) -> Parts:
         "prefill": request.prefill.strip(),
         "system": request.system,
     }
-    return frozenset(["max_tokens", "temperature", "cache", *(name for name, on in optional.items() if on)])
+    return frozenset(["max_tokens", "temperature", "cache", "store", *(name for name, on in optional.items() if on)])
 
 
 def named_in(words: str, sent: Parts) -> str | None:
-    """The part that an error's words refuse."""
+    """Find the part that an error's words refuse."""
     return next((name for name in PARTS if name in sent and re.search(PARTS[name].named, words, re.IGNORECASE)), None)

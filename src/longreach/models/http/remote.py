@@ -1,4 +1,4 @@
-"""What all providers behind HTTP share: a key, one attempt, dropping what is refused, and reading errors."""
+"""The base of all providers behind HTTP: it sends one call, drops refused parameters, and reads errors."""
 
 import asyncio
 import re
@@ -6,42 +6,42 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from longreach.core.calls import Reply, Request
 from longreach.core.errors import InputError
-from longreach.models.base import Allowance, CallError, Model, ModelInfo
-from longreach.models.http.endpoint import Endpoint, Service, locate
+from longreach.models.base import Allowance, CallError, Model, ModelInfo, thinking_room
+from longreach.models.cloud.sign_in import SignIn
+from longreach.models.http.endpoint import Endpoint, Service, address_digest, locate
 from longreach.models.http.faults import Rejected, outcome
 from longreach.models.http.formats import answered_by
+from longreach.models.http.names import bare_name, ignores_temperature
 from longreach.models.http.parts import PARTS, Parts, named_in, wanted
+from longreach.models.http.rate_limits import read_allowances
+from longreach.models.http.retry import retried
+from longreach.models.http.sdk_transport import Authorize
 from longreach.models.http.transport import Json, Transport, Unreachable
 from longreach.models.spec import ModelSpec
 from longreach.models.templates import begun_in_thinking
 
 _PASSING = (429, 500, 502, 503, 504, 529)
 _LOOKUP_SECONDS = 60.0
-_LOOKUP_PAUSES = (0.1, 0.4, 1.0, 0.0)
-_THINKING_TOKENS = {"none": 0, "minimal": 2048, "low": 4096, "high": 16384, "xhigh": 32768, "max": 32768}
-_USUAL_THINKING_TOKENS = 8192
-_RATE_HEADERS: tuple[tuple[Literal["requests", "tokens"], str], ...] = (
-    ("requests", "x-ratelimit-{}-requests"),
-    ("tokens", "x-ratelimit-{}-tokens"),
-    ("requests", "anthropic-ratelimit-requests-{}"),
-    ("tokens", "anthropic-ratelimit-input-tokens-{}"),
-)
-_VERSION = re.compile(r"([-@:](\d{4}-\d\d-\d\d|\d{8}|\d{3,4}|latest|main|preview(-\d\d-\d+)?)|\.gguf)+$")
+_LOOKUP_PAUSES = (0.1, 0.4, 1.0)
 
 
 class Remote(Model):
     """A subclass writes its service's request and reads its reply."""
 
     service: ClassVar[Service]
+    #: Whether the service describes a model when asked, with its window and its abilities.
+    has_cards: ClassVar[bool] = True
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
-        #: Parts that this model is known not to take.
-        self.refused: set[str] = set()
+        if ignores_temperature(spec.name):
+            self.refused.add("temperature")
+        #: What to tell the user about the model, each to follow the words "the model".
+        self.notes: list[str] = []
         self.info = ModelInfo()
         #: Whether the server's chat template ends inside a block of thinking.
         self.opens_thinking = False
@@ -53,12 +53,12 @@ class Remote(Model):
     def connect(self) -> Transport: ...
 
     def shortcut(self) -> Transport | None:
-        """A lighter transport for calls, where the maker's client is needed only for batches and tuning."""
+        """Make a lighter transport for calls, where the maker's client is needed only for batches and tuning."""
         return None
 
     @abstractmethod
     async def inquire(self) -> ModelInfo:
-        """What the service tells about the model."""
+        """Ask the service about the model."""
 
     @property
     @abstractmethod
@@ -66,15 +66,24 @@ class Remote(Model):
 
     @abstractmethod
     def write(self, request: Request, parts: Parts) -> Json:
-        """The request's body. What is not in `parts` has been taken out of `request` where that is possible."""
+        """Write the request's body. `max_tokens` includes the thinking, and only what is in `parts` may be sent."""
 
     @abstractmethod
     def read(self, data: Any) -> Reply:
-        """May raise `Rejected` or `CallError`, and need not guard against a reply of the wrong shape."""
+        """Read a response. May raise `Rejected` or `CallError`, and need not guard against a wrong shape."""
 
     @cached_property
     def endpoint(self) -> Endpoint:
         return locate(self.service, self.spec.base_url, self.spec.api_key_env)
+
+    @cached_property
+    def sign_in(self) -> SignIn | None:
+        """A cloud's credentials, where they are used in place of a key."""
+        return None
+
+    @property
+    def authorizer(self) -> Authorize | None:
+        return self.sign_in.authorize if self.sign_in else None
 
     @property
     def transport(self) -> Transport:
@@ -87,59 +96,71 @@ class Remote(Model):
         self._call_transport = self._call_transport or self.shortcut() or self.transport
         return self._call_transport
 
-    async def open(self) -> ModelInfo:
-        if self.endpoint.official and not self.endpoint.key:
+    def address(self) -> str | None:
+        try:
+            return None if self.spec.base_url else address_digest(self.endpoint.url)
+        except InputError:  # An estimate goes on without an address.
+            return None
+
+    async def check_credentials(self) -> None:
+        """Raise `InputError` before any connection to the service if its credentials are missing."""
+        if self.sign_in:
+            await self.sign_in.check()
+        elif self.endpoint.official and not self.endpoint.key:
             raise InputError(f"{self.spec.model} needs a key. {self.endpoint.key_advice}")
+
+    async def open(self) -> ModelInfo:
+        await self.check_credentials()
         try:
             self.info = await self.inquire()
         except Unreachable as error:
             await self.close()
-            raise InputError(f"{error} Check the address, and that the server is running.") from None
+            raise InputError(f"{error} {error.advice}") from None
         except BaseException:
             await self.close()
             raise
         return self.info
 
     async def close(self) -> None:
-        wires, self._transport, self._call_transport = {self._transport, self._call_transport}, None, None
-        for transport in filter(None, wires):
+        transports, self._transport, self._call_transport = {self._transport, self._call_transport}, None, None
+        for transport in filter(None, transports):
             await transport.close()
 
     async def complete(self, request: Request) -> Reply:
+        return await self.send(request, {})
+
+    async def send(self, request: Request, settings: Json) -> Reply:
+        """Send a request with further settings in its body, and again without any parameter that is refused."""
         while True:
             parts = self.parts(request)
             try:
-                data = await self.call_transport.json(self.path, self.body(request, parts))
+                data = await self.call_transport.json(self.path, _merged(self.body(request, parts), settings))
                 return self.reply(data, request, parts, self.call_transport.headers)
             except Rejected as error:
                 rejected = error
             # Outside the handler, so that no traceback chains to an error that may hold the key.
             if not self.adapt(rejected, parts):
-                return self.failure(rejected)
+                return self.failure(rejected, request.tokens)
 
     def allowances(self) -> list[Allowance]:
-        headers = {
-            name.lower(): value for name, value in self.call_transport.headers.items() if "limit" in name.lower()
-        }
-        found = []
-        for unit, name in _RATE_HEADERS if headers else ():
-            limit, left = headers.get(name.format("limit"), ""), headers.get(name.format("remaining"), "")
-            if re.fullmatch(r"[1-9][0-9]{0,14} [0-9]{1,15}", f"{limit} {left}"):
-                found.append(Allowance(unit, int(limit), int(left)))
-        return found
+        return read_allowances(self.call_transport.headers)
 
     def parts(self, request: Request) -> Parts:
         parts = wanted(request, self.spec) - self.refused
-        return parts - {"prefill"} if "schema" in parts or self.opens_thinking else parts
+        # A model that thinks would take opening words for the start of its thinking, or skip the thinking.
+        thinks = self.opens_thinking or self.info.thinking_tokens or request.thinking_tokens
+        return parts - {"prefill"} if "schema" in parts or thinks else parts
 
     def body(self, request: Request, parts: Parts) -> Json:
         if request.system and "system" not in parts:
             opening = f"{request.system}\n\n"
             shared = request.shared_prefix and request.shared_prefix + len(opening)
             request = replace(request, system="", prompt=(opening, *request.prompt), shared_prefix=shared)
+        thinking = max(request.thinking_tokens, self.info.thinking_tokens)
         sent = replace(
             request,
-            max_tokens=request.max_tokens + self.info.thinking_tokens,
+            max_tokens=request.max_tokens + thinking,
+            thinking_tokens=thinking,
             prefill=request.prefill if "prefill" in parts else "",
             schema=request.schema if "schema" in parts else None,
             seed=request.seed % 2**31,
@@ -158,18 +179,17 @@ class Remote(Model):
             if self.opens_thinking and not reply.thinking and not (self._separates_thinking and reply.finished):
                 reply = begun_in_thinking(reply)
             text, thinking = map(self.endpoint.scrub_reply, (reply.text, reply.thinking))
-            served, host = map(self.endpoint.scrub, answered_by(reply, headers))
+            served, host = map(self.endpoint.scrub_name, answered_by(reply, headers))
         except (LookupError, TypeError, AttributeError, ValueError):
-            raise CallError("transient", f"{self.endpoint.url} sent no answer.", billable=True) from None
+            raise CallError("transient", f"{self.endpoint.shown} sent no answer.", billable=True) from None
         if "prefill" in parts and not reply.failure and not text.startswith(request.prefill.rstrip()):
             text = (request.prefill.rstrip() if text[:1].isspace() else request.prefill) + text
         # Beside a schema, a prefill is only a fallback.
         missed = wanted(request, self.spec) - parts - ({"prefill"} if request.schema else set())
-        notes = [PARTS[name].note for name in sorted(missed)]
+        missed |= {"temperature"} if ignores_temperature(served) else set()
+        notes = [*self.notes, *filter(None, (PARTS[name].note for name in sorted(missed)))]
         if served and bare_name(served) != bare_name(self.spec.name):
             notes.append(f"that answered calls itself {served}")
-        if not reply.finished and not reply.text.strip():
-            notes.append("spent its output limit before it answered: raise thinking_tokens or lower effort")
         return replace(
             reply,
             text=text,
@@ -181,8 +201,9 @@ class Remote(Model):
         )
 
     def adapt(self, error: Rejected, parts: Parts) -> bool:
-        """Leave out the part that the error names. Each call is judged by what it sent itself, so
-        calls that were under way when another learnt the same thing are sent again too.
+        """Leave out the part that the error names, and return whether the call is worth sending again.
+
+        Each call is judged by the parts that it sent, so calls that were already under way are sent again too.
         """
         if not error.about_the_request:
             return False
@@ -191,37 +212,41 @@ class Remote(Model):
             if re.search(rf"(?<![a-z_]){re.escape(name)}(?![a-z_])", error.words):
                 raise CallError("fatal", f"The service refuses {name!r} in its params: {said}")
         named = named_in(error.words, parts)
-        if named == "effort" and re.search(r"value|should be|must be|one of", error.words, re.I):
+        mistyped = self.spec.effort != "none" and re.search(r"value|should be|must be|one of", error.words, re.I)
+        if named == "effort" and mistyped:
             raise CallError("fatal", f"The service refuses the effort {self.spec.effort!r}: {said}")
         if named:
             self.refused.add(named)
         return named is not None
 
-    def failure(self, error: Rejected) -> Reply:
-        return outcome(error, self.endpoint)
+    def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
+        return outcome(error, self.endpoint, prompt_tokens)
 
     async def lookup(self, path: str, body: Json | None = None) -> Json:
-        """Ask for something free that a server may not offer: empty where it does not.
+        """Ask for something free that a server may not offer. The result is empty where the server does not.
 
-        This comes before the engine's retries, and a passing fault must not change a run's lengths.
+        A passing fault must not change a run's lengths, so the request is repeated a few times.
         """
-        for pause in _LOOKUP_PAUSES:
+
+        async def attempt() -> Json:
             try:
                 async with asyncio.timeout(_LOOKUP_SECONDS):
                     data = await self.call_transport.json(path, body)
                 return data if isinstance(data, dict) else {"data": data}
             except Rejected as error:
-                if error.status == 404 and re.search(rf"[mM]odel.{{0,12}}{re.escape(self.spec.name)}", error.message):
-                    raise self.no_such_model() from None
-                if error.status not in _PASSING:
-                    break
-            except Unreachable:
-                if not pause:
-                    raise
-            except (CallError, TimeoutError):
-                break
-            await asyncio.sleep(pause)
-        return {}
+                named = re.search(rf"[mM]odel.{{0,12}}{re.escape(self.spec.name)}", error.message)
+                if error.retired or (error.status in (404, 410) and named):
+                    raise self.no_such_model(self.endpoint.scrub(error.message).rstrip(".")) from None
+                if error.status in _PASSING:
+                    raise CallError("transient", "The server is busy.") from None
+                return {}
+
+        try:
+            return await retried(attempt, _LOOKUP_PAUSES)
+        except Unreachable:
+            raise
+        except (CallError, TimeoutError):
+            return {}
 
     async def counted(self, request: Request, path: str, fields: str, answer: str) -> Any:
         """Send these fields of the request to a counting endpoint, and take one from its answer."""
@@ -233,7 +258,7 @@ class Remote(Model):
                 return found
 
     async def ask_counter(self, path: str, body: Json, answer: str, optional: Parts = frozenset()) -> Any:
-        """None where the server has no such endpoint. A passing fault is a `CallError`."""
+        """Return one field of a counting endpoint's answer, or None if there is none. May raise `CallError`."""
         try:
             data = await self.call_transport.json(path, body)
             return data.get(answer) if isinstance(data, dict) else None
@@ -245,23 +270,16 @@ class Remote(Model):
             self.refused.add(named)
         return None
 
-    def no_such_model(self) -> InputError:
-        return InputError(f"{self.endpoint.url} has no model {self.spec.name!r}. Check its name.")
+    def no_such_model(self, said: str) -> InputError:
+        return InputError(f"{self.endpoint.shown} has no model {self.spec.name!r}. It answered: {said}.")
 
     def thinking_room(self, thinks: bool, window: int | None) -> int:
-        """Output tokens for thinking. `thinks` says whether the model does so unasked."""
+        """Choose the output tokens for thinking. `thinks` is true where the service says that the model thinks."""
         if self.spec.thinking_tokens is not None:
             return self.spec.thinking_tokens
-        if not (thinks or self.spec.effort):
+        if self.spec.effort == "none" or not (thinks or self.spec.effort):
             return 0
-        room = _THINKING_TOKENS.get(self.spec.effort or "", _USUAL_THINKING_TOKENS)
-        window = self.spec.context_window or window
-        return min(room, window // 4) if window else room
-
-
-def bare_name(name: str) -> str:
-    """A model's name without its owner, its date or its file type."""
-    return _VERSION.sub("", name.lower().rpartition("/")[2])
+        return thinking_room(self.spec.effort, self.spec.context_window or window)
 
 
 def _merged(body: Json, extra: Json) -> Json:

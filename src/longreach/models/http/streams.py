@@ -1,4 +1,4 @@
-"""Streams of events folded into the response that would have come whole. A fragment is never returned."""
+"""Folds a stream of events into the response that would have come whole. A fragment is never returned."""
 
 from longreach.models.base import CallError
 from longreach.models.http.faults import Rejected
@@ -19,6 +19,8 @@ def fold_chat(events: list[Json]) -> Json:
             raise Rejected(200, event)
         folded |= {key: event[key] for key in ("model", "provider", "service_tier", "usage") if event.get(key)}
         for choice in (event.get("choices") or [])[:1]:
+            if choice.get("error"):
+                raise Rejected(200, {"error": choice["error"]})
             finish = choice.get("finish_reason") or finish
             delta = choice.get("delta") or {}
             for key, piece in zip(message, (*read_content(delta), delta.get("refusal") or ""), strict=True):

@@ -1,27 +1,39 @@
-"""JSON to a service and back, in one attempt.
-
-The makers' clients are used at their lowest public level. Their typed methods walk every request
-and build models of every reply, which costs more than all the rest of a trial.
-"""
+"""Sends JSON to a service and reads its response, in one attempt."""
 
 import io
 import json
+import os
+import socket
+import ssl
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from longreach.models.base import CallError
-from longreach.models.http.endpoint import Endpoint, is_loopback
+from longreach.models.http.endpoint import Endpoint
 from longreach.models.http.faults import Rejected
+from longreach.models.http.network import (
+    CONNECT_SECONDS,
+    IDLE_SECONDS,
+    client_options,
+    proxy_for,
+    through_socks,
+    trusted_authorities,
+)
 
 Json = dict[str, Any]
 
-CONNECT_SECONDS = 30.0
-# Under the 5 seconds after which common servers close an idle connection.
-_IDLE_SECONDS = 4.0
+# The errors of aiohttp and httpx that come before any byte of the request has left.
+_BEFORE_SENDING = (
+    "ClientConnector",
+    "ConnectError",
+    "ConnectTimeout",
+    "ConnectionTimeout",
+    "ProxyError",
+    "ClientHttpProxy",
+)
 
 
 class Response(NamedTuple):
@@ -34,13 +46,30 @@ class Unreachable(CallError):
     """No whole response came."""
 
     def __init__(self, endpoint: Endpoint, error: BaseException) -> None:
-        kinds = {type(error).__name__}
-        while error.__cause__ is not None and str(error.__cause__):
-            error = error.__cause__
-            kinds.add(type(error).__name__)
-        never_sent = any(kind.startswith(("ClientConnector", "ConnectError", "ConnectionTimeout")) for kind in kinds)
-        cause = endpoint.scrub(str(error) or type(error).__name__).rstrip(".")
-        super().__init__("transient", f"The connection to {endpoint.url} failed: {cause}.", billable=not never_sent)
+        chain = [error]
+        while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+            chain.append(cause)
+        never_sent = any(type(link).__name__.startswith(_BEFORE_SENDING) for link in chain)
+        message = f"The connection to {endpoint.shown} failed: {endpoint.scrub(_cause(chain)).rstrip('.')}."
+        #: What the user should look at if the fault does not pass.
+        self.advice = "Check the address, and that the server is running."
+        if any(isinstance(link, ssl.SSLCertVerificationError) for link in chain):
+            self.advice = "To trust your company's certificate authority, set SSL_CERT_FILE to its PEM file."
+        elif proxy_for(endpoint.url):
+            self.advice = "The call goes through a proxy: check HTTPS_PROXY, ALL_PROXY and NO_PROXY, and the address."
+        super().__init__("transient", message, billable=not never_sent)
+
+
+def _cause(chain: list[BaseException]) -> str:
+    """Word the innermost cause of a failed connection, without the resolved address that libraries add."""
+    for link in reversed(chain):
+        if isinstance(link, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted ({getattr(link, 'verify_message', 'no reason given')})"
+        if isinstance(link, socket.gaierror):
+            return "its host name was not found"
+        if isinstance(link, OSError) and link.errno and not isinstance(link, ssl.SSLError):
+            return os.strerror(link.errno)
+    return next(filter(None, map(str, reversed(chain))), type(chain[0]).__name__)
 
 
 def encode(body: Any) -> bytes:
@@ -50,7 +79,8 @@ def encode(body: Any) -> bytes:
         return json.dumps(body).encode()  # It can escape half of a surrogate pair.
 
 
-def _accepted(response: Response) -> Response:
+def accepted(response: Response) -> Response:
+    """Return a successful response, and raise `Rejected` for any other."""
     if response.status < 300:
         return response
     text = response.content.decode(errors="replace")
@@ -64,7 +94,7 @@ def _accepted(response: Response) -> Response:
 class Transport(ABC):
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        #: Those of the latest success.
+        #: Headers of the most recent successful response.
         self.headers: Mapping[str, str] = {}
 
     @abstractmethod
@@ -78,7 +108,7 @@ class Transport(ABC):
     async def close(self) -> None: ...
 
     def garbled(self) -> CallError:
-        return CallError("transient", f"{self.endpoint.url} sent a reply that is not whole JSON.", billable=True)
+        return CallError("transient", f"{self.endpoint.shown} sent a reply that is not whole JSON.", billable=True)
 
 
 class HttpTransport(Transport):
@@ -88,7 +118,7 @@ class HttpTransport(Transport):
 
     async def send(self, path: str, content: bytes | None = None, content_type: str = "application/json") -> Response:
         """Raises `Rejected` for any status but success."""
-        return _accepted(await self.exchange(path, content, content_type))
+        return accepted(await self.exchange(path, content, content_type))
 
     async def json(self, path: str, body: Json | None = None) -> Any:
         response = await self.send(path, None if body is None else encode(body))
@@ -102,28 +132,24 @@ class HttpTransport(Transport):
             raise self.garbled() from None
 
 
-class PlainTransport(HttpTransport):
-    """Without any maker's client, whose import and whose work on each call would be a third of a run's CPU."""
+class AiohttpTransport(HttpTransport):
+    """Sends without any maker's client, whose import and whose work on each call would be a third of a run's CPU."""
 
     def __init__(self, endpoint: Endpoint, base: str) -> None:
         import aiohttp
 
         super().__init__(endpoint)
         self._base = base
-        tls: Any = True
-        if endpoint.url.startswith("https:"):
-            import httpx2
-
-            tls = httpx2.create_ssl_context()  # The authorities that the makers' clients trust.
-        login = endpoint.basic or (endpoint.key and f"Bearer {endpoint.key}")
+        tls: Any = trusted_authorities() if endpoint.url.startswith("https:") else True
+        proxy = proxy_for(endpoint.url)  # aiohttp would look it up for every call, and send what is in `.netrc`.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=tls),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=tls),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=proxy_for(endpoint.url),
+            proxy=proxy,
         )
         # Not among the session's headers, which would also go to a proxy.
-        self._headers = {"Authorization": login} if login else {}
+        self._headers = endpoint.authorization
 
     async def exchange(self, path: str, content: bytes | None, content_type: str) -> Response:
         import aiohttp
@@ -146,64 +172,41 @@ class PlainTransport(HttpTransport):
         await self._session.close()
 
 
-def proxy_for(url: str) -> str | None:
-    """Looked up once: aiohttp's own way does it for every call, and also sends what it finds in `.netrc`."""
-    if is_loopback(url):
-        return None
-    from urllib.request import getproxies, proxy_bypass
+class HttpxTransport(HttpTransport):
+    """Sends with httpx, which can use a SOCKS proxy."""
 
-    parts, proxies = urlsplit(url), getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(parts.netloc):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-class ClientTransport(HttpTransport):
-    """Through OpenAI's or Anthropic's client, which share their form."""
-
-    def __init__(self, endpoint: Endpoint, sdk: Any, client: Any, headers: Mapping[str, Any]) -> None:
-        super().__init__(endpoint)
-        self._sdk = sdk
-        self._client = client
-        self._headers = {**headers, **({"Authorization": endpoint.basic} if endpoint.basic else {})}
-
-    async def exchange(self, path: str, content: bytes | None, content_type: str) -> Response:
-        if content is None:
-            return await self._request(self._client.get, path, content_type)
-        return await self._request(self._client.post, path, content_type, content=content)
-
-    async def upload(self, path: str, fields: Mapping[str, str], name: str, content: bytes) -> Response:
-        """POST a form with one file. Raises `Rejected` for any status but success."""
-        form = {"body": dict(fields), "files": [("file", (name, content))]}
-        return _accepted(await self._request(self._client.post, path, "multipart/form-data", **form))
-
-    async def _request(self, method: Any, path: str, content_type: str, **payload: Any) -> Response:
-        import aiohttp
+    def __init__(self, endpoint: Endpoint, base: str) -> None:
         import httpx2
 
-        options = {"headers": {**self._headers, "Content-Type": content_type}, "params": self.endpoint.query}
+        super().__init__(endpoint)
+        self._base = base
+        self._client = httpx2.AsyncClient(**client_options(endpoint))
+
+    async def authorize(self, method: str, url: str, content: bytes | None) -> Mapping[str, str]:
+        """Return the headers that prove who is calling."""
+        return self.endpoint.authorization
+
+    async def exchange(self, path: str, content: bytes | None, content_type: str) -> Response:
+        import httpx2
+
+        request = self._client.build_request(
+            "GET" if content is None else "POST",
+            self._base + path if path.startswith("/") else path,
+            params=self.endpoint.query,
+            content=content,
+            headers={"Content-Type": content_type},
+        )
+        request.headers.update(await self.authorize(request.method, str(request.url), content))
         try:
-            response = await method(path, cast_to=httpx2.Response, options=options, **payload)
-        except self._sdk.APIStatusError as error:
-            response = error.response
-        except (self._sdk.APIConnectionError, aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
+            response = await self._client.send(request)
+        except (httpx2.HTTPError, OSError) as error:
             raise Unreachable(self.endpoint, error) from None
         return Response(response.status_code, response.headers, response.content)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._client.aclose()
 
 
-def transport_options(endpoint: Endpoint) -> dict[str, Any]:
-    """The engine owns time limits and concurrency, and a redirect would take the prompt elsewhere."""
-    import httpx2
-
-    return {
-        "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        "limits": httpx2.Limits(max_connections=10_000, max_keepalive_connections=1000, keepalive_expiry=_IDLE_SECONDS),
-        "follow_redirects": False,
-        "trust_env": not is_loopback(endpoint.url),
-        # Loading the authorities' certificates is slow, and plain HTTP has no use for them.
-        "verify": endpoint.url.startswith("https:"),
-    }
+def plain_transport(endpoint: Endpoint, base: str) -> HttpTransport:
+    """Choose the lightest transport that can reach the address."""
+    return (HttpxTransport if through_socks(endpoint.url) else AiohttpTransport)(endpoint, base)

@@ -7,18 +7,21 @@ from typing import Any
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import ModelInfo, provider
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, read_host, split_shared, whole
+from longreach.models.http.formats import ended, read_host, read_tier, split_shared, whole
+from longreach.models.http.names import retirement_notes
+from longreach.models.http.network import client_options
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_messages
-from longreach.models.http.transport import ClientTransport, Json, Transport, transport_options
+from longreach.models.http.transport import Json, Transport
 from longreach.models.prices import listed_window
 
-# From the fifth generation on, models may think unasked.
-_THINKS = re.compile(r"claude-[a-z]+-[5-9](?!\d)")
 # Beyond this many output tokens the service may take over ten minutes, and then requires a stream.
 _MOST_UNSTREAMED = 21_333
 _LEAST_BUDGET = 1024
+# For services without model cards: models up to Claude 4.5 must be given a number of thinking tokens.
+_TAKES_A_BUDGET = re.compile(r"claude-(3-|[a-z]+-4(-[0-5])?(?!-?\d(?!\d{7})))")
 
 
 @provider("anthropic")
@@ -31,22 +34,34 @@ class Anthropic(Remote):
     )
     #: Whether the model decides for itself how long to think. Older ones are given a budget.
     adaptive = True
+    #: Whether a long reply is asked for as a stream.
+    streams = True
+    count_field = "input_tokens"
 
     @property
     def path(self) -> str:
         return "/v1/messages"
 
+    @property
+    def base(self) -> str:
+        return self.endpoint.url.removesuffix(self.path).removesuffix("/v1")
+
+    def client_settings(self) -> dict[str, Any]:
+        """Return the settings that each of Anthropic's clients takes."""
+        import anthropic
+
+        options = client_options(self.endpoint)
+        # Unlike its aiohttp client, this one keeps a silent connection alive.
+        http = anthropic.DefaultAsyncHttpxClient(**options)
+        return {"max_retries": 0, "timeout": options["timeout"], "http_client": http}
+
     def connect(self) -> Transport:
         import anthropic
 
-        options = transport_options(self.endpoint)
         client = anthropic.AsyncAnthropic(
             api_key=self.endpoint.key or "unused",  # Given none, the client would look for other credentials.
-            base_url=self.endpoint.url.removesuffix(self.path).removesuffix("/v1"),
-            max_retries=0,
-            timeout=options["timeout"],
-            # Unlike its aiohttp client, this one keeps a silent connection alive.
-            http_client=anthropic.DefaultAsyncHttpxClient(**options),
+            base_url=self.base,
+            **self.client_settings(),
         )
         headers: Json = {}
         if not self.endpoint.key:
@@ -59,26 +74,26 @@ class Anthropic(Remote):
         return self._described(listed_window(self.spec), thinks=False)
 
     async def inquire(self) -> ModelInfo:
-        card = await self.lookup(f"/v1/models/{self.spec.name}")
+        card = await self.lookup(f"/v1/models/{self.spec.name}") if self.has_cards else {}
+        self.notes = retirement_notes(self.spec.model, card)
         kinds = ((card.get("capabilities") or {}).get("thinking") or {}).get("types") or {}
         unsupported = {kind for kind, support in kinds.items() if not (support or {}).get("supported")}
-        self.adaptive = "adaptive" not in unsupported
+        self.adaptive = "adaptive" not in unsupported if kinds else not _TAKES_A_BUDGET.search(self.spec.name)
         window = whole(card.get("max_input_tokens")) or listed_window(self.spec)
-        info = self._described(window, thinks="disabled" in unsupported)
-        self.refused |= {"temperature", "seed", *(["prefill"] if info.thinking_tokens else [])}
-        return info
+        self.refused |= {"temperature", "seed"}
+        return self._described(window, thinks="disabled" in unsupported)
 
     def _described(self, window: int | None, thinks: bool) -> ModelInfo:
         return ModelInfo(
             window=window,
-            thinking_tokens=self.thinking_room(thinks or bool(_THINKS.search(self.spec.name)), window),
+            thinking_tokens=self.thinking_room(thinks, window),
             concurrency=4,
             truncation_remedy="Anthropic does not cut prompts: check the gateway and the params.",
         )
 
     async def count(self, request: Request) -> int | None:
         fields = "model messages system thinking output_config"
-        return whole(await self.counted(request, f"{self.path}/count_tokens", fields, "input_tokens"))
+        return whole(await self.counted(request, f"{self.path}/count_tokens", fields, self.count_field))
 
     def write(self, request: Request, parts: Parts) -> Json:
         shared, rest = split_shared(request) if "cache" in parts else ("", request.content)
@@ -93,19 +108,19 @@ class Anthropic(Remote):
         if request.system:
             body["system"] = request.system
         if "effort" in parts:
-            body |= self._thinking()
+            body |= self._thinking(request)
         if request.schema is not None:
             body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": _fitted(request.schema)}
-        if request.max_tokens > _MOST_UNSTREAMED:
+        if self.streams and self.spec.most_output(request.max_tokens) > _MOST_UNSTREAMED:
             body["stream"] = True
         return body
 
-    def _thinking(self) -> Json:
+    def _thinking(self, request: Request) -> Json:
         if self.spec.effort == "none":
             return {"thinking": {"type": "disabled"}}
         if self.adaptive:
             return {"thinking": {"type": "adaptive"}, "output_config": {"effort": self.spec.effort}}
-        return {"thinking": {"type": "enabled", "budget_tokens": max(self.info.thinking_tokens, _LEAST_BUDGET)}}
+        return {"thinking": {"type": "enabled", "budget_tokens": max(request.thinking_tokens, _LEAST_BUDGET)}}
 
     def read(self, data: Any) -> Reply:
         if isinstance(data, list):
@@ -129,11 +144,14 @@ def _usage(usage: Json) -> Usage:
     read = whole(usage.get("cache_read_input_tokens")) or 0
     written = whole(usage.get("cache_creation_input_tokens")) or 0
     prompt = None if fresh is None else fresh + read + written
-    return Usage(prompt or None, whole(usage.get("output_tokens")), read, written)
+    thinking = whole((usage.get("output_tokens_details") or {}).get("thinking_tokens")) or 0
+    return Usage(
+        prompt or None, whole(usage.get("output_tokens")), read, written, thinking, read_tier(usage.get("speed"))
+    )
 
 
 def _fitted(schema: Any) -> Any:
-    """The schema in the subset that the service takes. One that cannot be put so is left for it to refuse."""
+    """Put a schema into the subset that the service takes. A schema that does not fit is left for it to refuse."""
     import anthropic
 
     try:

@@ -1,9 +1,15 @@
-"""Azure's OpenAI service: `azure/DEPLOYMENT@https://RESOURCE.openai.azure.com`."""
+"""Azure's OpenAI service: `azure/DEPLOYMENT@https://RESOURCE.openai.azure.com`, by key or by Entra sign-in."""
 
+from dataclasses import replace
+from functools import cached_property
 from urllib.parse import urlsplit
 
+from longreach.core.calls import Reply
 from longreach.models.base import ModelInfo, provider
+from longreach.models.cloud.entra import entra_sign_in
+from longreach.models.cloud.sign_in import SignIn
 from longreach.models.http.endpoint import Service
+from longreach.models.http.faults import Rejected
 from longreach.models.providers.openai import OpenAIChat
 
 
@@ -17,6 +23,15 @@ class Azure(OpenAIChat):
         """The versionless API, unless the address names another route."""
         url = self.endpoint.url.removesuffix(self.path).removesuffix("/openai")
         return url if urlsplit(url).path else f"{url}/openai/v1"
+
+    @cached_property
+    def sign_in(self) -> SignIn | None:
+        return entra_sign_in(self.endpoint, "https://cognitiveservices.azure.com/.default")
+
+    def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
+        # Azure may bill a prompt that it has processed and then refused as too long.
+        reply = super().failure(error, prompt_tokens)
+        return replace(reply, billable=True) if reply.failure == "overflow" else reply
 
     def credentials(self) -> dict[str, str]:
         return {"api-key": self.endpoint.key} if self.endpoint.key else {}

@@ -1,22 +1,20 @@
 """Google's Gemini API: `google/NAME[@URL]`."""
 
-import json
 import re
-import ssl
 from dataclasses import replace
 from typing import Any
 
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import CallError, ModelInfo, provider
-from longreach.models.http.endpoint import Endpoint, Service
-from longreach.models.http.faults import Rejected
-from longreach.models.http.formats import ended, whole
+from longreach.models.http.endpoint import Service
+from longreach.models.http.formats import ended, read_tier, whole
+from longreach.models.http.genai_transport import GenaiTransport
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.transport import Json, Transport, Unreachable, transport_options
+from longreach.models.http.transport import Json, Transport
 from longreach.models.prices import listed_window
 
-_THINKS = re.compile(r"gemini-(2\.5|[3-9]|(flash|pro)-latest)")
+_TRAFFIC_TIERS = {"ON_DEMAND": "standard", "ON_DEMAND_PRIORITY": "priority", "ON_DEMAND_FLEX": "flex"}
 _FILTERS = "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII ESCALATION MODEL_ARMOR"
 
 
@@ -34,21 +32,20 @@ class Google(Remote):
         return f"{self.spec.name}:generateContent"
 
     def connect(self) -> Transport:
-        return _GenaiTransport(self.endpoint)
+        return GenaiTransport(self.endpoint, "v1beta", {"vertexai": False, "api_key": self.endpoint.key or "unused"})
 
     def known(self) -> ModelInfo:
         return self._described({})
 
     async def inquire(self) -> ModelInfo:
         self.refused.add("prefill")
-        return self._described(await self.lookup(self.spec.name))
+        return self._described(await self.lookup(self.spec.name) if self.has_cards else {})
 
     def _described(self, card: Json) -> ModelInfo:
         window = whole(card.get("input_token_limit")) or listed_window(self.spec)
-        thinks = card.get("thinking") or _THINKS.search(self.spec.name)
         return ModelInfo(
             window=window,
-            thinking_tokens=self.thinking_room(bool(thinks), window),
+            thinking_tokens=self.thinking_room(bool(card.get("thinking")), window),
             truncation_remedy="Gemini does not cut prompts: look at the gateway.",
         )
 
@@ -77,7 +74,7 @@ class Google(Remote):
         if request.schema is not None:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": dict(request.schema)}
         if "effort" in parts and (self.spec.effort == "none" or "gemini-2" in self.spec.name):
-            budget = 0 if self.spec.effort == "none" else min(self.info.thinking_tokens, 24_576)
+            budget = 0 if self.spec.effort == "none" else min(request.thinking_tokens, 24_576)
             config["thinkingConfig"] = {"thinkingBudget": budget, "includeThoughts": budget > 0}
         elif "effort" in parts:
             config["thinkingConfig"] = {"thinkingLevel": str(self.spec.effort).upper(), "includeThoughts": True}
@@ -109,64 +106,5 @@ def _usage(usage: Json) -> Usage:
         whole(usage.get(name)) or 0
         for name in ("candidatesTokenCount", "thoughtsTokenCount", "cachedContentTokenCount")
     )
-    return Usage(prompt, answer + thinking, cached)
-
-
-class _GenaiTransport(Transport):
-    """Through Google's client, which has a method for each route and no general one."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        import httpx2
-        from google import genai
-
-        super().__init__(endpoint)
-        base, version = endpoint.url, "v1beta"
-        if found := re.fullmatch(r"(.*)/(v1\w*)", base):
-            base, version = found.groups()
-        # With its own aiohttp client it would send a request again, unasked, after a dropped connection.
-        self._http = httpx2.AsyncClient(params=endpoint.query, **transport_options(endpoint))
-        # For the connections that it prepares and never uses, which would each load every certificate.
-        idle = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        options: Any = {
-            "client_args": {"verify": idle},
-            "async_client_args": {"verify": idle, "ssl": idle},
-            "base_url": base,
-            "api_version": version,
-            "httpx_async_client": self._http,
-            "headers": {"Authorization": endpoint.basic} if endpoint.basic else {},
-        }
-        self._client = genai.Client(vertexai=False, api_key=endpoint.key or "unused", http_options=options)
-
-    async def json(self, path: str, body: Json | None = None) -> Any:
-        import httpx2
-        from google.genai import errors
-
-        try:
-            return await self._call(path, body)
-        except errors.APIError as error:
-            raise Rejected(error.code, error.details, getattr(error.response, "headers", None)) from None
-        except (httpx2.HTTPError, OSError) as error:
-            raise Unreachable(self.endpoint, error) from None
-        except (ValueError, TypeError, AttributeError):
-            raise self.garbled() from None
-
-    async def _call(self, path: str, body: Json | None) -> Any:
-        models = self._client.aio.models
-        if body is None:
-            return (await models.get(model=path)).model_dump()
-        model, _, method = path.rpartition(":")
-        if method == "countTokens":
-            return (await models.count_tokens(model=model, contents=body["contents"])).model_dump()
-        config: Any = {
-            "should_return_http_response": True,
-            "automatic_function_calling": {"disable": True},
-            "http_options": {"extra_body": {key: value for key, value in body.items() if key != "contents"}},
-        }
-        response = (
-            await models.generate_content(model=model, contents=body["contents"], config=config)
-        ).sdk_http_response
-        return json.loads((response and response.body) or "")
-
-    async def close(self) -> None:
-        await self._http.aclose()
-        self._client.close()
+    tier = read_tier(usage.get("serviceTier")) or _TRAFFIC_TIERS.get(usage.get("trafficType", ""), "")
+    return Usage(prompt, answer + thinking, cached, reasoning=thinking, tier=tier)

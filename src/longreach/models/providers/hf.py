@@ -68,7 +68,7 @@ class HuggingFace(Model):
         from longreach.models.local.worker import Worker
 
         prompt = await asyncio.to_thread(self._encode, request)
-        limit = request.max_tokens + self._thinking
+        limit = request.max_tokens + max(self._thinking, request.thinking_tokens)
         size = f"{len(prompt):,} prompt tokens and {limit:,} for the reply"
         if self._window and len(prompt) + limit > self._window:
             return Reply(failure="overflow", reason=f"{size} exceed the window of {self._window:,}")
@@ -95,7 +95,7 @@ class HuggingFace(Model):
 
     def _prefill(self, request: Request) -> str:
         # Words put inside an open block of thinking would not begin the answer.
-        return "" if self._chat.opens_thinking else request.prefill
+        return "" if self._chat.opens_thinking or request.thinking_tokens else request.prefill
 
     def _reply(self, request: Request, job: "Job") -> Reply:
         text = self._prefill(request) + self._chat.decode(job.prompt, job.reply[:-1] if job.finished else job.reply)

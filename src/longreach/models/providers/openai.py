@@ -6,24 +6,25 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from longreach.core.calls import Reply, Request, Usage
+from longreach.core.calls import Reply, Request
 from longreach.models.base import CallError, ModelInfo, provider
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, read_content, read_host, split_shared, whole
+from longreach.models.http.faults import Rejected
+from longreach.models.http.formats import ended, read_content, read_host, whole
+from longreach.models.http.names import bare_name, retirement_notes
+from longreach.models.http.network import client_options, through_socks
+from longreach.models.http.openai_format import read_usage, schema_format, with_breakpoint
 from longreach.models.http.parts import Parts
-from longreach.models.http.remote import Remote, bare_name
+from longreach.models.http.remote import Remote
+from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_chat
-from longreach.models.http.transport import ClientTransport, Json, PlainTransport, Transport, transport_options
+from longreach.models.http.transport import Json, Transport, plain_transport
 from longreach.models.prices import listed_window
 from longreach.models.templates import PROBE, opens_thinking
 
-# Models that think unasked. Any other gets room for it from `effort` or `thinking_tokens`.
-_THINKS = re.compile(
-    r"(^|/)(o\d|gpt-([5-9]|oss))(?!.*chat)|deepseek-r|reason|thinking|qwq|magistral|gemini-(2\.5|[3-9])"
-    r"|qwen3(?!.*(instruct|coder))",
-    re.IGNORECASE,
-)
 _WINDOW_FIELDS = ("max_model_len", "max_context_length", "context_length", "context_window")
+# These servers apply the checkpoint's own penalty on repeats, which works against copying from the prompt.
+_NO_PENALTY = {"vllm": "repetition_penalty", "sglang": "repetition_penalty", "llamacpp": "repeat_penalty"}
 _REMEDIES = {
     "library": "Ollama cuts prompts on this route: use ollama/NAME, or set OLLAMA_CONTEXT_LENGTH on the server.",
     "vllm": "Remove truncate_prompt_tokens, or restart vLLM with a larger --max-model-len.",
@@ -57,23 +58,25 @@ class OpenAIChat(Remote):
         settings = any(map(os.environ.get, ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")))
         if self.endpoint.official or self.needs_client or (settings and not self.server):
             return None
-        return PlainTransport(self.endpoint, self.base)
+        return plain_transport(self.endpoint, self.base)
 
     def connect(self) -> Transport:
         import openai
 
-        options = transport_options(self.endpoint)
+        options = client_options(self.endpoint)
+        http = openai.DefaultAsyncHttpxClient if through_socks(self.endpoint.url) else openai.DefaultAioHttpClient
         client = openai.AsyncOpenAI(
             api_key="unused",  # The headers below decide, so that the client reads no key by itself.
             base_url=self.base,
             max_retries=0,
             timeout=options["timeout"],
-            http_client=openai.DefaultAioHttpClient(**options),
+            http_client=http(**options),
         )
         private = (
             ("Authorization",) if self.endpoint.key else ("Authorization", "OpenAI-Organization", "OpenAI-Project")
         )
-        return ClientTransport(self.endpoint, openai, client, dict.fromkeys(private, openai.omit) | self.credentials())
+        headers = dict.fromkeys(private, openai.omit) | self.credentials()
+        return ClientTransport(self.endpoint, openai, client, headers, self.authorizer)
 
     def credentials(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.endpoint.key}"} if self.endpoint.key else {}
@@ -89,18 +92,14 @@ class OpenAIChat(Remote):
             # These models keep 128,000 tokens of their window for the reply.
             max_prompt=window - 128_000 if window in (400_000, 1_050_000) else None,
             tokenizer=tokenizer,
-            thinking_tokens=self.thinking_room(self.thinks, window),
+            thinking_tokens=self.thinking_room(False, window),
             truncation_remedy=_REMEDIES.get(self.server, _REMEDY),
         )
-
-    @property
-    def thinks(self) -> bool:
-        return bool(_THINKS.search(self.spec.name))
 
     async def inquire(self) -> ModelInfo:
         info = self.known()
         if self.endpoint.official:
-            await self.lookup(f"/models/{self.spec.name}")
+            card = await self.lookup(f"/models/{self.spec.name}")
         else:
             listed = (await self.lookup("/models")).get("data")
             card = self.card([card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else [])
@@ -111,23 +110,24 @@ class OpenAIChat(Remote):
                 self.known(),
                 window=window,
                 trained_window=whole((card.get("meta") or {}).get("n_ctx_train")) or None,
-                thinking_tokens=self.thinking_room(self.thinks or self.opens_thinking, window),
+                thinking_tokens=self.thinking_room(self.opens_thinking, window),
             )
             # Where the name is only a label, a run must not go on with whatever is loaded under it next.
             if isinstance(loaded := card.get("id"), str) and bare_name(loaded) != bare_name(self.spec.name):
-                info = replace(info, revision=self.endpoint.scrub(loaded))
-        # Others take a last message from the assistant as a finished turn, and would not say so.
-        if self.server not in ("vllm", "sglang", "llamacpp", "mistralai") or info.thinking_tokens:
+                info = replace(info, revision=self.endpoint.scrub_name(loaded))
+        self.notes = retirement_notes(self.spec.model, card)
+        # Other servers take a last message from the assistant as a finished turn, and would not say so.
+        if self.server not in ("vllm", "sglang", "llamacpp", "mistralai"):
             self.refused.add("prefill")
         return info
 
     def card(self, cards: list[Json]) -> Json:
-        """The model's entry in the server's list. A server with one model may answer to any name."""
+        """Find the model's entry in the server's list. A server with one model may answer to any name."""
         return next((card for card in cards if card.get("id") == self.spec.name), cards[0] if len(cards) == 1 else {})
 
     @property
     def root(self) -> str:
-        """Where a server keeps the routes that are its own."""
+        """The address of the routes that are the server's own."""
         return self.base.removesuffix("/v1")
 
     async def window(self, card: Json) -> int | None:
@@ -161,6 +161,10 @@ class OpenAIChat(Remote):
         body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
         if "temperature" in parts:
             body["temperature"] = request.temperature
+        if self.server in _NO_PENALTY:
+            body[_NO_PENALTY[self.server]] = 1.0
+        elif "store" in parts and self.server != "mistralai":
+            body["store"] = False  # Left out, it follows the project's logging setting, which may keep the documents.
         if "seed" in parts:
             body["random_seed" if self.server == "mistralai" else "seed"] = request.seed
         if "effort" in parts:
@@ -189,16 +193,18 @@ class OpenAIChat(Remote):
         if isinstance(data, list):
             data = fold_chat(data)
         choice = data["choices"][0]
+        if choice.get("error"):
+            raise Rejected(200, {"error": choice["error"]})
         message = choice.get("message") or {}
         text, thinking = read_content(message)
-        usage = read_usage(data.get("usage"), "prompt_tokens", "completion_tokens")
+        usage = read_usage(data, "prompt_tokens", "completion_tokens")
         reply = Reply(text=text, thinking=thinking, usage=usage, model=data.get("model") or "", host=read_host(data))
         if message.get("refusal"):
             return replace(reply, failure="blocked", reason=f"The service refused: {message['refusal']}")
         # Some servers give no reason, and a response that parses has arrived whole.
         finish = choice.get("finish_reason") or ("stop" if message else None)
         if finish in ("abort", "error"):
-            raise CallError("transient", f"The server gave up on the reply: {finish}.")
+            raise CallError("transient", f"The server gave up on the reply: {finish}.", billable=True)
         return ended(
             reply,
             finish,
@@ -206,44 +212,3 @@ class OpenAIChat(Remote):
             limit="length max_tokens model_length repetition",
             blocked="content_filter",
         )
-
-
-def read_usage(usage: Json | None, prompt_field: str, output_field: str) -> Usage:
-    usage = usage or {}
-    prompt, output = whole(usage.get(prompt_field)), whole(usage.get(output_field))
-    if not prompt:  # Servers that do not count send zeros.
-        return Usage(output=output or None)
-    if output is not None:  # Some count thinking in the total alone.
-        output = max(output, (whole(usage.get("total_tokens")) or 0) - prompt)
-    details = usage.get(f"{prompt_field}_details") or {}
-    read = whole(details.get("cached_tokens")) or whole(usage.get("prompt_cache_hit_tokens")) or 0
-    written = whole(details.get("cache_write_tokens")) or 0
-    # A count below that of the cached tokens cannot include them.
-    return Usage(prompt if prompt >= read else prompt + read, output, read, written)
-
-
-def with_breakpoint(request: Request, kind: str) -> str | list[Json]:
-    """The prompt with the end of its shared start marked. Where nothing is marked, nothing is cached."""
-    shared, rest = split_shared(request)
-    if not shared:
-        return rest
-    marked = {"type": kind, "text": shared, "prompt_cache_breakpoint": {"mode": "explicit"}}
-    return [marked, {"type": kind, "text": rest}] if rest else [marked]
-
-
-def schema_format(schema: Any) -> Json:
-    return {"name": "reply", "schema": dict(schema), "strict": _closed(dict(schema))}
-
-
-def _closed(schema: Any) -> bool:
-    """Whether every object lists and requires all its keys, as OpenAI's strict mode demands."""
-    if isinstance(schema, list):
-        return all(map(_closed, schema))
-    if not isinstance(schema, dict):
-        return True
-    if schema.get("type") == "object" and (
-        schema.get("additionalProperties") is not False
-        or set(schema.get("required", ())) != set(schema.get("properties", ()))
-    ):
-        return False
-    return all(map(_closed, schema.values()))

@@ -7,10 +7,11 @@ from longreach.core.calls import Reply, Request
 from longreach.models.base import CallError, ModelInfo, provider
 from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, read_host, whole
+from longreach.models.http.openai_format import read_usage, schema_format, with_breakpoint
 from longreach.models.http.parts import Parts
 from longreach.models.http.streams import fold_responses
 from longreach.models.http.transport import Json
-from longreach.models.providers.openai import OpenAIChat, read_usage, schema_format, with_breakpoint
+from longreach.models.providers.openai import OpenAIChat
 
 
 @provider("openai-responses")
@@ -59,7 +60,7 @@ class OpenAIResponses(OpenAIChat):
         if data["status"] in ("failed", "cancelled", "queued", "in_progress"):
             if data.get("error"):
                 raise Rejected(200, data["error"])
-            raise CallError("transient", f"The response was left {data['status']}.")
+            raise CallError("transient", f"The response was left {data['status']}.", billable=True)
         items = data["output"] or []
         said = [part for item in items if item["type"] == "message" for part in item["content"] or []]
         thought = [
@@ -68,7 +69,7 @@ class OpenAIResponses(OpenAIChat):
         reply = Reply(
             text="".join(part["text"] or "" for part in said if part["type"] == "output_text"),
             thinking="\n\n".join(part["text"] for part in thought),
-            usage=read_usage(data.get("usage"), "input_tokens", "output_tokens"),
+            usage=read_usage(data, "input_tokens", "output_tokens"),
             model=data.get("model") or "",
             host=read_host(data),
         )

@@ -22,7 +22,7 @@ class VLLM(OpenAIChat):
     def card(self, cards: list[Json]) -> Json:
         names = [str(card.get("id")) for card in cards]
         if names and self.spec.name not in names:
-            raise unknown(f"model at {self.endpoint.url}:", self.spec.name, names)
+            raise unknown(f"model at {self.endpoint.shown}:", self.spec.name, names)
         return super().card(cards)
 
     async def count(self, request: Request) -> int | None:

@@ -14,6 +14,7 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.files import replacing
 from longreach.core.validation import Strict
+from longreach.models.http.endpoint import address_digest
 
 RECORD = "training.json"
 
@@ -118,6 +119,8 @@ def _load(path: Path) -> dict[str, Any]:
     try:
         values: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         if values["format"] == 1 and isinstance(values["job"], dict):
+            if "url" in values["job"]:  # The first release recorded the address itself.
+                values["job"]["url"] = address_digest(str(values["job"]["url"]))
             return values
     except (ValueError, KeyError, TypeError):
         pass

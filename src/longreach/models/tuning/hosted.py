@@ -10,8 +10,11 @@ from urllib.parse import quote
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.protocols import Progress
 from longreach.models.base import CallError, providers
+from longreach.models.http.endpoint import address_digest
 from longreach.models.http.faults import Rejected, outcome
-from longreach.models.http.transport import ClientTransport, Json
+from longreach.models.http.retry import retried
+from longreach.models.http.sdk_transport import ClientTransport
+from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning.base import Example, Record, Training, as_jsonl, job_folder
@@ -30,7 +33,7 @@ class HostedTrainer:
     def __init__(self, spec: ModelSpec, examples: list[Example], training: Training) -> None:
         """Checks what can be checked without the service."""
         model = providers.get(spec.provider)(spec)
-        if not isinstance(model, OpenAIChat) or spec.provider in ("vllm", "llamacpp"):
+        if not isinstance(model, OpenAIChat) or spec.provider in ("vllm", "llamacpp", "openrouter"):
             raise InputError(f"{spec.provider}/ models cannot be tuned from here; use hf/, azure/ or openai/.")
         if training.rank or training.learning_rate:
             raise InputError("--rank and --learning-rate are for hf/ models; a service chooses them itself.")
@@ -45,9 +48,8 @@ class HostedTrainer:
     async def train(self, out: Path, progress: Progress) -> str:
         """Upload, start and follow the job, each only if `out` does not record it. Gives the tuned model's name."""
         spec, endpoint = self._model.spec, self._model.endpoint
-        if endpoint.official and not endpoint.key:
-            raise InputError(f"{spec.model} needs a key. {endpoint.key_advice}")
-        settings = {"model": spec.model, "url": endpoint.url, **self._training.model_dump()}
+        await self._model.check_credentials()
+        settings = {"model": spec.model, "url": address_digest(endpoint.url), **self._training.model_dump()}
         with job_folder(out, self._examples, settings) as record:
             try:
                 if "tuned_model" not in record.values:
@@ -127,15 +129,13 @@ class HostedTrainer:
         return await self._patiently(get)
 
     async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        for number in range(ATTEMPTS):
-            try:
-                return await self._once(attempt)
-            except CallError as error:
-                failure = error
-            if failure.kind == "fatal":
-                raise InputError(" ".join([str(failure), *self.notes]))
-            await asyncio.sleep(failure.retry_after or POLL_SECONDS * min(4, 2**number / 8))
-        raise RunStopped(f"{failure} A job that has started goes on, and the same command picks it up.")
+        pauses = [POLL_SECONDS * min(4, 2**number / 8) for number in range(ATTEMPTS - 1)]
+        try:
+            return await retried(lambda: self._once(attempt), pauses)
+        except CallError as error:
+            if error.kind == "fatal":
+                raise InputError(" ".join([str(error), *self.notes])) from None
+            raise RunStopped(f"{error} A job that has started goes on, and the same command picks it up.") from None
 
     async def _once(self, attempt: Callable[[], Awaitable[T]]) -> T:
         try:
@@ -144,7 +144,7 @@ class HostedTrainer:
         except Rejected as error:
             rejected = error
         except (TimeoutError, LookupError, TypeError, AttributeError, ValueError):
-            raise CallError("transient", f"{self._model.endpoint.url} sent no usable reply.") from None
+            raise CallError("transient", f"{self._model.endpoint.shown} sent no usable reply.") from None
         # Outside the handler, so that no traceback chains to an error that may hold the key.
         raise CallError("fatal", outcome(rejected, self._model.endpoint).reason)
 

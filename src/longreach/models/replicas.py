@@ -9,24 +9,11 @@ from longreach.core.calls import Reply, Request
 from longreach.core.errors import InputError
 from longreach.core.seeds import stable_hash
 from longreach.core.text import Span
-from longreach.models.base import CallError, Model, ModelInfo, providers
+from longreach.models.base import CallError, Model, ModelInfo
 from longreach.models.spec import ModelSpec
 
 # A member that failed is passed over for this long at first, and twice as long with each further failure.
 _REST, _LONGEST_REST = 1.0, 60.0
-
-
-def make_model(spec: ModelSpec, ray: str | None = None) -> Model:
-    """`ray` is the address of a cluster for a model that would run in this process."""
-    kind = providers.get(spec.provider)
-    if ray is not None and spec.provider == "hf":
-        from longreach.models.ray_pool import RayPool
-
-        return RayPool(spec, ray)
-    if not spec.replicas:
-        return kind(spec)
-    urls = dict.fromkeys([spec.base_url, *spec.replicas] if spec.base_url else spec.replicas)
-    return Fleet(spec, [kind(spec.model_copy(update={"base_url": url, "replicas": ()})) for url in urls])
 
 
 @dataclass
@@ -45,6 +32,9 @@ class Fleet(Model):
         super().__init__(spec)
         self._members = [_Member(model) for model in members]
         self._info = ModelInfo()
+        for model in members:
+            self.refused |= model.refused
+            model.refused = self.refused
 
     def known(self) -> ModelInfo:
         return self._members[0].model.known() if self._members else ModelInfo()
@@ -94,7 +84,7 @@ class Fleet(Model):
         await asyncio.gather(*(member.model.close() for member in self._members))
 
     def _choose(self, request: Request) -> _Member:
-        """By rendezvous hashing, so that a member's loss moves only its own prompts."""
+        """Choose a member by rendezvous hashing, so that a member's loss moves only its own prompts."""
         now = time.monotonic()
         start = next(((s.source.digest, s.start) for s in request.prompt if isinstance(s, Span)), request.digest)
         ranked = sorted(enumerate(self._members), key=lambda pair: stable_hash(start, pair[0]))

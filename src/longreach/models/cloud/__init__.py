@@ -1,0 +1,1 @@
+"""Signing in to AWS, Google Cloud and Microsoft Entra, each through its maker's own library."""
