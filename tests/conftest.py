@@ -14,6 +14,11 @@ from standin import StandIn
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+_SERVICE_VARIABLES = (
+    *("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "VLLM_", "LLAMA", "OPENROUTER_"),
+    *("AWS_", "CLOUD", "LONGREACH_MACHINE_IDENTITY"),
+)
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -33,10 +38,10 @@ def private_environment(tmp_path_factory):
     """No test sees the user's keys, servers or cache."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(
-                ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "VLLM_", "LLAMA")
-            ):
+            if name.startswith(_SERVICE_VARIABLES):
                 patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("NO_GCE_CHECK", "true")
         patch.setenv("LONGREACH_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 

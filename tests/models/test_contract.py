@@ -252,7 +252,8 @@ def test_a_call_that_found_no_server_is_not_billable(service):
 
 
 def test_an_error_inside_a_success_is_an_error(service):
-    service.script = [replace(service.error(400, *service.overflows[0]), status=200)]
+    error = service.error(400, *service.overflows[0]).body
+    service.script = [Answer(error if "error" in error else {"error": error})]  # Bedrock's own errors have no wrapper.
     assert service.ask(context_window=WINDOW).failure == "overflow"
 
 

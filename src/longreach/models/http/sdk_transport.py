@@ -36,7 +36,6 @@ class ClientTransport(HttpTransport):
         return accepted(await self._request(self._client.post, path, "multipart/form-data", **form))
 
     async def _request(self, method: Any, path: str, content_type: str, **payload: Any) -> Response:
-        import aiohttp
         import httpx2
 
         headers = {
@@ -49,7 +48,7 @@ class ClientTransport(HttpTransport):
             response = await method(path, cast_to=httpx2.Response, options=options, **payload)
         except self._sdk.APIStatusError as error:
             response = error.response
-        except (self._sdk.APIConnectionError, aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
+        except (self._sdk.APIConnectionError, httpx2.HTTPError, OSError) as error:
             raise Unreachable(self.endpoint, error) from None
         return Response(response.status_code, response.headers, response.content)
 

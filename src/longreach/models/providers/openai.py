@@ -12,7 +12,7 @@ from longreach.models.http.endpoint import Service
 from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, read_content, read_host, whole
 from longreach.models.http.names import bare_name, retirement_notes
-from longreach.models.http.network import client_options, through_socks
+from longreach.models.http.network import client_options
 from longreach.models.http.openai_format import read_usage, schema_format, with_breakpoint
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
@@ -64,13 +64,12 @@ class OpenAIChat(Remote):
         import openai
 
         options = client_options(self.endpoint)
-        http = openai.DefaultAsyncHttpxClient if through_socks(self.endpoint.url) else openai.DefaultAioHttpClient
         client = openai.AsyncOpenAI(
             api_key="unused",  # The headers below decide, so that the client reads no key by itself.
             base_url=self.base,
             max_retries=0,
             timeout=options["timeout"],
-            http_client=http(**options),
+            http_client=openai.DefaultAsyncHttpxClient(**options),
         )
         private = (
             ("Authorization",) if self.endpoint.key else ("Authorization", "OpenAI-Organization", "OpenAI-Project")
