@@ -92,7 +92,7 @@ def test_the_study_files_and_python_of_the_page_on_studies(cli, desk, tmp_path, 
         (tmp_path / f"{number}.toml").write_text(text, encoding="utf-8")
         assert cli("run", f"{number}.toml", "--model", "a", "--samples", 1).status == 0
     [program] = blocks(page, "python")
-    exec(program.replace("openai/gpt-5-mini", "a"), {})
+    exec(program.replace("openai/gpt-6-luna", "a"), {})
     assert capsys.readouterr().out.startswith("0 1.0 ")
 
 

@@ -30,6 +30,6 @@ def demo(*, out: Path = Path("runs/demo")) -> int:
     tell(
         f"\nNext, read a trial:\n  {command} show {quoted(out)} 2\n"
         "or see what it would cost to measure your own model:\n"
-        f"  {command} run needle-chain --model openai/gpt-5-mini --lengths 2k,16k,128k --dry-run"
+        f"  {command} run needle-chain --model openai/gpt-6-luna --lengths 2k,16k,128k --dry-run"
     )
     return status
