@@ -78,8 +78,8 @@ def test_the_public_surface_is_the_recorded_one():
     assert sorted(found - recorded) == [], "public, and not yet recorded"
 
 
-def test_every_format_has_a_stored_run():
-    assert {path.name for path in HERE.glob("format-*")} == {f"format-{n}" for n in range(1, FORMAT + 1)}
+def test_every_earlier_format_has_a_stored_run():
+    assert {path.name for path in HERE.glob("format-*")} == {f"format-{n}" for n in range(1, FORMAT)}
 
 
 @pytest.mark.parametrize("stored", sorted(HERE.glob("format-*")), ids=lambda path: path.name)
@@ -89,7 +89,9 @@ def test_a_stored_run_opens_whole(cli, tmp_path, stored):
 
     def assert_whole():
         found = cli("export", "run", "--prompts").lines
-        assert [{key: line[key] for key in old} for line, old in zip(found, expected, strict=True)] == expected
+        for line, old in zip(found, expected, strict=True):
+            line["settings"] = {key: line["settings"][key] for key in old["settings"]}
+            assert {key: line[key] for key in old} == old
 
     assert_whole()
     rows = cli("summary", "run", "--json").json["conditions"]

@@ -226,3 +226,15 @@ def test_sums_keep_their_size():
         "$1,234.50",
     ]
     assert [rounded(n) for n in (0, 999, 999_900, 12_345)] == ["0", "999", "1M", "12.3k"]
+
+
+def test_what_a_run_left_out_is_in_the_summary_its_json_and_the_report(cli, tmp_path):
+    inputs = {"sentences": ["40 of 41 questions are usable."], "left_out": [{"name": "<b>.pdf", "reason": "damaged"}]}
+    run = make_run(tmp_path / "run", FALLING, notes={"inputs": inputs})
+    assert cli("summary", run, "--json").json["inputs"] == inputs
+    assert re.search(r"(?s)40 of 41 questions are usable.*<b>\.pdf +damaged", cli("summary", run).out)
+    assert cli("report", run).status == cli("report", run, "--redact").status == 0
+    page, redacted = ((run / name).read_text("utf-8") for name in ("report.html", "report-redacted.html"))
+    assert re.search(r"(?s)40 of 41 questions are usable.*&lt;b&gt;\.pdf", page)
+    assert ".pdf" not in redacted
+    assert "left out 1 input" in redacted

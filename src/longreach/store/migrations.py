@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from longreach.core.problem import Problem
 from longreach.core.results import problem_digest
+from longreach.store.document_settings import spell_out_document_settings
 
 #: SQL statements separated by semicolons, or a function. A step neither begins nor ends a transaction.
 Step: TypeAlias = str | Callable[[sqlite3.Connection], None]
@@ -65,7 +66,7 @@ def _add_problem_digests(connection: sqlite3.Connection) -> None:
 #: Entry n takes a run from format n to format n + 1. A released entry is never edited.
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
-    (_FORMAT_2_COLUMNS, _add_problem_digests),
+    (_FORMAT_2_COLUMNS, _add_problem_digests, spell_out_document_settings),
 ]
 FORMAT = len(MIGRATIONS)
 

@@ -1,0 +1,117 @@
+"""What must not pass for a fact about a model: shared contexts, a server's faults, a judge's errors, a kind average."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from analysis.made_up import cliff, grid
+
+from longreach.analysis.draws import next_problems
+from longreach.analysis.intervals import Sample
+from longreach.analysis.summary import summarize
+from longreach.report.prose.findings import findings
+from longreach.report.prose.gates import check_min_reach
+
+LENGTHS = [1000, 2000, 4000, 8000]
+DEPTHS = ["depth:0%", "depth:50%", "depth:100%"]
+
+
+def on_documents(documents, each, right, together=None):
+    """Questions that go round the documents, of which the first `right` are read rightly at any length."""
+    count = documents * each
+    trials = grid(lambda c, p: not c.length or p % documents < right, [8000], count, set_size=None)
+    for trial in trials:
+        trial.cluster = f"document {trial.problem % documents}"
+        if together and trial.condition.length:
+            trial.condition = replace(trial.condition, share_context=True)
+            trial.shared_context = f"context {trial.problem // together}"
+    return trials
+
+
+@pytest.mark.parametrize(("documents", "each", "together"), [(6, 40, 6), (6, 40, 8), (4, 25, 2), (10, 12, 5)])
+def test_a_shared_context_never_narrows_an_interval(documents, each, together):
+    apart, shared = (summarize(on_documents(documents, each, documents // 2, size)) for size in (None, together))
+    assert shared.conditions[1].low <= apart.conditions[1].low < 0.2
+    assert shared.conditions[1].high >= apart.conditions[1].high > 0.8
+
+
+@pytest.mark.parametrize("set_size", [None, 240])
+def test_six_documents_in_shared_contexts_pass_no_gate(set_size):
+    trials = [replace(trial, set_size=set_size) for trial in on_documents(6, 40, 6, together=6)]
+    assert check_min_reach(summarize(trials), 8000)
+
+
+def test_two_ways_of_clustering_add_up():
+    rng = np.random.default_rng(0)
+    documents, contexts = np.arange(400) % 20, np.arange(400) // 20
+    values = (rng.random(20)[documents] + rng.random(20)[contexts]) / 2
+    *alone, both = (Sample(values, *ways).estimate() for ways in ([documents], [contexts], [documents, contexts]))
+    assert both.low < min(way.low for way in alone)
+    assert both.high > max(way.high for way in alone)
+
+
+def test_a_question_set_has_its_own_lower_bound_and_the_general_one_stands_beside_it():
+    trials = grid(cliff(3000), LENGTHS, 41, cluster=lambda problem: f"report {problem % 10}", set_size=41)
+    (reach,) = summarize(trials).reach
+    assert (reach.questions, reach.low, reach.low_shown, reach.high) == (41, 2000, True, 4000)
+    assert (reach.general.low_shown, reach.general.high) == (False, 4000)
+
+
+def test_each_length_gets_every_question_before_it_gets_any_twice():
+    asked, first = {"short": [], "long": []}, 24
+    for length in ["short", "long"] * 6:
+        asked[length] += next_problems(asked[length], first, 2, 4)
+        first = asked[length][-1] + 1
+    assert all(sorted(number % 4 for number in own) == sorted([0, 1, 2, 3] * 3) for own in asked.values())
+    assert not set(asked["short"]) & set(asked["long"])
+
+
+def test_misses_whose_prompt_may_not_have_arrived_make_no_upper_bound_and_no_cause():
+    summary = summarize(grid(cliff(3000), LENGTHS, 40, layouts=DEPTHS, delivery_unchecked=True))
+    assert {(r.state, r.low, r.high, r.tokens, r.doubtful) for r in summary.reach} == {
+        ("at_least", 2000, None, None, True)
+    }
+    assert not summary.causes
+    assert "no upper bound rests on them" in findings(summary)[0]
+
+
+def test_a_cliff_short_of_the_unchecked_lengths_is_still_found():
+    trials = [replace(t, delivery_unchecked=t.condition.length > 4000) for t in grid(cliff(1500), LENGTHS, 40)]
+    (reach,) = summarize(trials).reach
+    assert (reach.low, reach.high, reach.doubtful) == (1000, 2000, False)
+
+
+def reviewed(trials, truth, share):
+    rng = random.Random(0)
+    return [replace(t, review=truth(t.condition, t.problem) == 1 if rng.random() < share else None) for t in trials]
+
+
+@pytest.mark.parametrize(("judged", "true"), [(3000, 10**6), (10**6, 3000)], ids=["harsh", "lenient"])
+def test_reviews_correct_the_reach(judged, true):
+    trials = grid(cliff(judged), LENGTHS, 40)
+    (right,), (whole,) = (
+        summarize(own).reach for own in (grid(cliff(true), LENGTHS, 40), reviewed(trials, cliff(true), 1))
+    )
+    assert (whole.low, whole.high) == (right.low, right.high)
+    (sampled,) = summarize(reviewed(trials, cliff(true), 0.25)).reach
+    assert sampled.low <= true <= (sampled.high or true)
+    assert "Reviews reversed" in sampled.reason
+
+
+@pytest.mark.parametrize("samples", [5, 10])
+@pytest.mark.parametrize("blind", DEPTHS)
+def test_a_failing_depth_is_named_and_no_sentence_clears_it(blind, samples):
+    trials = grid(lambda c, p: c.length < 2000 or c.layout != blind, LENGTHS, samples, layouts=DEPTHS)
+    sentences = findings(summarize(trials))
+    assert f"({blind}) is about" in sentences[0] or f"With {blind}: scores dip" in sentences[0]
+    assert "in each of" not in sentences[0]
+    assert "stays above the bar" not in sentences[0]
+    assert any(f"depth of {blind.removeprefix('depth:')}" in sentence and "costs" in sentence for sentence in sentences)
+
+
+@pytest.mark.parametrize("samples", [5, 10, 30])
+def test_a_reader_that_fails_by_length_alone_is_told_so(samples):
+    text = " ".join(findings(summarize(grid(cliff(3000), LENGTHS, samples, layouts=DEPTHS))))
+    assert "length itself" in text
+    assert "not shown to be the cause" not in text
