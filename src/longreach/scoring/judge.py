@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from longreach.core.calls import Request, Steps, call
 from longreach.scoring.exam import EXAM, PASS_MARK
-from longreach.scoring.items import read_first_item
-from longreach.scoring.judge_verdicts import read_verdict
+from longreach.scoring.items import own_words
+from longreach.scoring.judge_verdicts import Verdict, read_verdict
 from longreach.scoring.plain import sentences
 from longreach.scoring.refusal import declines
+from longreach.scoring.rules import decide_by_rules, only_declines
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import canonical, contains, exact_match, overlap
+
+__all__ = ["CALL_ENDED", "EXAM_FAILED", "RULES", "Verdict", "by_model", "by_rule", "decide_by_rules", "is_exam", "judge_reply", "only_declines", "own_words", "sit_exam"]
 
 RULES = ("exact", "contains", "f1")
 DEFAULT = "contains"
@@ -45,13 +47,6 @@ _SCHEMA = {
 }
 
 
-@dataclass(frozen=True)
-class Verdict:
-    #: 0 or 1; only `f1` gives what lies between.
-    score: float
-    reason: str
-
-
 def judge_reply(question: str, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
     """Judge a reply by a named rule, or else by the sure rules and then a model. A string says why no verdict came."""
     if judge in RULES:
@@ -59,12 +54,6 @@ def judge_reply(question: str, golds: Sequence[str], reply: str, judge: str | No
     if verdict := decide_by_rules(question, golds, reply):
         return verdict
     return (yield from sit_exam()) or (yield from by_model(question, golds, reply))
-
-
-def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict | None:
-    """Give the verdict that the rules are sure of, or None."""
-    verdict = by_rule(golds, reply)
-    return verdict if verdict.score or not reply.strip() or declines(own_words(reply)) else None
 
 
 def sit_exam() -> Steps[str | None]:
@@ -146,6 +135,3 @@ def _request(question: str, golds: Sequence[str], reply: str, in_json: bool) -> 
     return Request((prompt,), 160, prefill=prefill, schema=schema, role="judge", reusable=True)
 
 
-def own_words(reply: str) -> str:
-    """The reply as plain text, without any further question that the model went on to write and answer."""
-    return read_first_item(reply, True, lambda text, _: text.strip() or None) or ""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from longreach.scoring.plain import plain
@@ -22,6 +23,13 @@ _BARE = re.compile(
 _REASON = re.compile(r'"reason"\s{0,3}:\s{0,3}"((?:[^"\\]|\\.){0,2000})')
 _MAX_REASON = 500
 _MAX_READ = 20_000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    #: 0 or 1; only `f1` gives what lies between.
+    score: float
+    reason: str
 
 
 def read_verdict(said: str, reply: str, finished: bool = True) -> tuple[bool, str] | None:

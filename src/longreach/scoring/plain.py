@@ -5,10 +5,12 @@ import re
 from longreach.scoring.thinking import split_thinking
 
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){0,400})\}")
+# As in Pandoc: no space inside either sign, and no digit after the second.
+_MATH = re.compile(r"(?<![\\\w])(\$\$?)(?=\S)((?:[^$\n]|(?<=\\)\$){1,400}?)(?<![\s\\])\1(?![\d(])")
 _LATEX_TEXT = re.compile(r"\\(?:text|textbf|texttt|mathrm|mathbf|operatorname)\{([^{}]{0,200})\}")
 _ANSWER_TAG = re.compile(r"<(?:final_)?answer>\s{0,20}", re.IGNORECASE)
 _MARKUP = re.compile(
-    r"```[a-z]{0,12}\n|\*\*+|`+|\\[()\[\]]|\\[,;!]|\$|(?<!\w)\*(?=\w)|(?<=\w)\*(?!\w)|(?<!\w)_+|(?<!_)_+(?!\w)"
+    r"```[a-z]{0,12}\n|\*\*+|`+|\\[()\[\]]|\\[,;!]|(?<!\w)\*(?=\w)|(?<=\w)\*(?!\w)|(?<!\w)_+|(?<!_)_+(?!\w)"
     r"|</?(?:b|i|em|strong|code)>|^#{1,6} ",
     re.MULTILINE,
 )
@@ -20,9 +22,14 @@ _PREAMBLE = re.compile(r"\s*(?:\Z|(?:let|sure|okay|ok|to|here|we|i will|i'll|i n
 _ANSWERS = re.compile(r"\banswer ?:", re.IGNORECASE)
 
 
-def plain(reply: str) -> str:
-    """The reply without thinking, Markdown or LaTeX. A boxed or tagged answer becomes "Answer: …"."""
+def plain(reply: str, *, dollars: bool = False) -> str:
+    """Remove a reply's thinking, Markdown and LaTeX. A boxed or tagged answer becomes "Answer: …".
+
+    With `dollars`, a dollar sign stays unless it is one of a pair around LaTeX.
+    """
     text = split_thinking(reply)[0].replace("\r\n", "\n").replace("\\_", "_").replace("’", "'")
+    text = _MATH.sub(r"\2", text).replace("\\$", "$").replace("\\%", "%")
+    text = text if dollars else text.replace("$", "")
     text = _LATEX_TEXT.sub(r"\1", _BOXED.sub(r"\nAnswer: \1\n", text)).replace("{,}", ",")
     text = re.sub(r"(?i)</(?:final_)?answer>", "\n", _ANSWER_TAG.sub("\nAnswer: ", text))
     return _HEADING.sub(r"\1:", re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text)))
@@ -45,6 +52,11 @@ def first_item(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     return [sentence for part in _SENTENCE.split(text) if (sentence := part.strip())]
+
+
+def sentence_ends(text: str) -> list[int]:
+    """List the offsets at which one sentence has ended and the next begins."""
+    return [match.end() for match in _SENTENCE.finditer(text)]
 
 
 def complete_part(text: str) -> str:

@@ -1,7 +1,8 @@
 """Find the numbers in a text, each with its sign, scale, currency and unit."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -89,12 +90,13 @@ def _currencies() -> dict[str, str]:
     from babel.numbers import get_currency_symbol
 
     codes = {code for used in get_global("territory_currencies").values() for code, _, end, _ in used if end is None}
-    marks = {"US$": "USD$", "RMB": "CNY¥"}
+    marks = {"US$": "USD$", "RMB": "CNY¥"} | {sign: sign for sign in "₽₺฿₴₦"}
     for code in codes - {"ALL", "TOP", "CUP", "TRY", "PEN", "SOS", "BOB", "MAD", "GEL", "AMD", "PHP"}:  # Also words.
         symbol = get_currency_symbol(code, "en_US")
-        marks[code] = code + symbol[-1] if not symbol[-1].isalpha() else code
-        if not symbol[-1].isalpha():
-            marks |= {symbol[-1]: symbol[-1]} | ({symbol: marks[code]} if symbol[1:] else {})
+        sign = symbol[-1] if unicodedata.category(symbol[-1]) == "Sc" else ""
+        marks[code] = code + sign
+        if sign:
+            marks |= {symbol: code + sign} | {sign: sign}
     return marks
 
 
@@ -114,7 +116,7 @@ def _scales() -> dict[str, int]:
 
 @cache
 def _pattern() -> re.Pattern[str]:
-    def either(names: Iterator[str] | dict[str, int] | dict[str, str]) -> str:
+    def either(names: Iterable[str]) -> str:
         return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
 
     currency, ends = either(_currencies()), "(?![A-Za-zÀ-ÿа-я])"

@@ -23,6 +23,12 @@ def read_short_answer(reply: str, finished: bool = True) -> str | None:
     return read_first_item(reply, finished, _read)
 
 
+def after_label(text: str) -> str:
+    """Return what follows the last answer label in plain text, or the whole text if it has none."""
+    tails = (text[label.end() :].strip() for label in reversed(list(_LABEL.finditer(text))[-8:]))
+    return next(filter(None, tails), text)
+
+
 def _read(text: str, finished: bool) -> str | None:
     if not finished:
         text = complete_part(text)

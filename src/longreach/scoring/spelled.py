@@ -1,35 +1,18 @@
-"""English number words as digits."""
+"""Number words as digits."""
 
 import re
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_VALUES = {word: n for n, word in enumerate(_SMALL.split())} | {w: 10 * n for n, w in enumerate(_TENS.split(), 2)}
-_SCALES = {"thousand": 1_000, "million": 1_000_000}
-_UNIT = "|".join(_VALUES)
-_SPELLED = re.compile(
-    rf"\b(?:{_UNIT}|a(?= hundred| thousand))\b"
-    rf"(?:(?:[ -]|(?:(?<=hundred)|(?<=thousand)) and )(?:{_UNIT}|hundred|thousand|million)\b){{0,12}}"
-    # "One of the needles" names no value.
-    r"(?! of\b| that\b| which\b)"
+# "1.5 million" keeps its scale word, and with it its rounding. "One of the needles" and "no one" name no value.
+_KEPT = re.compile(
+    r"(\d[ -]?(?:hundred|thousand|[mb]illion|trillion|second)s?\b|\b(?:no|the|this|that|which|each|any) one\b(?![ -]hundred)"
+    r"|(?<![\w-])one (?:of|that|which|who)\b|\b(?:in|per) (?:\w{3} )?(?:thousand|[mb]illion|second)s?\b)",
+    re.IGNORECASE,
 )
 
 
-def spelled_as_digits(text: str) -> str:
-    """Lower-case text with "twenty-one" as "21"."""
-    return _SPELLED.sub(_digits, text)
+def spelled_as_digits(text: str, language: str = "en") -> str:
+    """Write "twenty-one" as "21" and "third" as "3rd"."""
+    from text_to_num import alpha2digit
 
-
-def _digits(match: re.Match[str]) -> str:
-    total = group = 0
-    for word in re.split("[ -]", match[0]):
-        if word == "hundred":
-            group = (group or 1) * 100
-        elif word in _SCALES:
-            total, group = total + (group or 1) * _SCALES[word], 0
-        else:
-            group += _VALUES.get(word, 0)
-    return str(total + group)
+    parts = _KEPT.split(re.sub(r"\b[Aa] (?=hundred|thousand|[mb]illion)", "one ", text))
+    return "".join(part if n % 2 else alpha2digit(part, language, 0) for n, part in enumerate(parts))

@@ -46,6 +46,9 @@ def states_value(text: str, value: Value) -> bool:
 def same_value(gold: Value, given: Value) -> bool | None:
     """Tell whether a value is the gold's, at the gold's rounding. None means that this cannot be told."""
     if isinstance(gold, Quantity) and isinstance(given, Quantity):
+        if gold.is_year and given.is_year and not (gold.unit and given.unit):
+            decade = "s" in (gold.unit, given.unit)  # The 1990s.
+            return None if decade and gold.text[:2] == given.text[:2] else gold.text == given.text
         return _same_quantity(gold, given)
     wanted, found = _as_date(gold), _as_date(given)
     return same_date(wanted, found) if wanted and found else None
@@ -54,8 +57,8 @@ def same_value(gold: Value, given: Value) -> bool | None:
 def same_kind(gold: Value, given: Value) -> bool:
     """Tell whether a value could be offered in place of the gold: a date for a date, a price for a price."""
     if _as_date(gold) or _as_date(given):
-        dated = bool(_as_date(gold)) == bool(_as_date(given))
-        return dated or (isinstance(gold, Quantity) and isinstance(given, Quantity) and not gold.is_year)
+        # Four digits may be a year or a code.
+        return bool(_as_date(gold) and _as_date(given)) or all(re.fullmatch(r"\d{4}", v.text) for v in (gold, given))
     assert isinstance(gold, Quantity) and isinstance(given, Quantity)
     if ORDINAL in (gold.unit, given.unit):
         return gold.unit == given.unit
@@ -73,6 +76,8 @@ def _as_date(value: Value) -> tuple[DateParts, ...]:
 
 
 def _same_quantity(gold: Quantity, given: Quantity) -> bool | None:
+    if (gold.unit == ORDINAL) != (given.unit == ORDINAL):
+        return None
     if gold.currency and given.currency:
         if not (gold.currency.endswith(given.currency) or given.currency.endswith(gold.currency)):
             return False
@@ -102,7 +107,7 @@ def _same_share(gold: Quantity, given: Quantity) -> bool | None:
         return False
     wanted, found = (replace(q, scale=-2) if q.unit == PERCENT else q for q in (gold, given))
     if (as_fraction := _same_amount(wanted, found)) is not False:
-        return as_fraction and (wanted.amount == found.amount or None)
+        return as_fraction
     return None if _same_amount(gold, given) is not False else False
 
 

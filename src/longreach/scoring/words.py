@@ -8,11 +8,11 @@ import regex
 from longreach.tokens.cuts import UNSPACED
 
 # Scripts written without spaces: each grapheme counts as a word.
-_WORD = regex.compile(
+WORD = regex.compile(
     rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
     # A sign and a decimal point belong to their number, and C++ is not C.
     rf"|(?:(?<![\w-])-(?=[0-9]))?(?:[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]++|(?<=[0-9])\.(?=[0-9]))++"
-    r"(?:(?<=[a-z])(?:\+\+|#)(?!\w))?",
+    r"(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?",
     regex.V1,
 )
 _OTHER_DIGIT = regex.compile(r"[\p{Nd}--[0-9]]", regex.V1)
@@ -35,7 +35,7 @@ def words(text: str) -> list[str]:
     text = _GROUPED.sub(lambda m: m[0].replace(",", ""), text)
     text = _INITIALS.sub(lambda m: m[0].replace(".", "") + " ", text)
     # An answer made of symbols alone must not equal every other such answer.
-    return _WORD.findall(text) or regex.findall(r"\p{S}", text)
+    return WORD.findall(text) or regex.findall(r"\p{S}", text)
 
 
 def normalize(text: str) -> str:

@@ -1,0 +1,148 @@
+"""The first step of the default judge: the verdicts that need no model."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from longreach.scoring.items import own_words
+from longreach.scoring.judge_verdicts import Verdict
+from longreach.scoring.mentions import Reading
+from longreach.scoring.refusal import declines
+from longreach.scoring.short import after_label
+from longreach.scoring.spelled import spelled_as_digits
+from longreach.scoring.terms import Term, find_phrase, find_terms, same_term
+from longreach.scoring.value_rules import gold_value, judge_value
+from longreach.scoring.values import same_value
+
+# A longer reply is left to a model: it may be a copy of the text, which holds every answer.
+_LONGEST = 1_500
+_YES = r"yes|true|ja|oui|sí|sì|sim|да|はい|是的|是|예|네"
+_NO = r"no|false|nein|non|não|nee|нет|いいえ|不是|否|아니요|아니오"
+_YES_OR_NO = re.compile(rf"\W{{0,3}}(?:({_YES})|{_NO})(?=[\"”']?(?:\s*\Z|[.,;:!。，、\n]| ?[-–—] | ?[—(]))", re.I)
+_NEGATIVE_GOLD = re.compile(r"\b(?:no|not|none|nothing|nobody|never|unknown|unclear|n/a|tba|tbd|false)\b|n't|^\W?0\W?$", re.I)
+_GOES_ON = re.compile(
+    r"\b(?:but|however|although|though)\b(?![^.]{0,30}(?:\bno\b|\bnot\b|n't))"
+    r"|\b(?:likely|probably|perhaps|suggests?|impl(?:y|ies)|guess|believe|typically|generally|aber|jedoch|mais|pero|но)\b"
+    r"|但|ですが|ませんが|지만",
+    re.IGNORECASE,
+)
+_APOLOGY = re.compile(
+    r"(?:(?:(?:I'm|I am|I) )?(?:sorry|apologi[sz]e|unfortunately|afraid)(?: for [^,.]{1,40})?[,.]?(?: but)?\s*)+", re.I
+)
+_SOURCE_PHRASE = re.compile(r"\A(?:based on|according to|from|in|as an?|as of|after|upon)\b[^,]{1,120}, ", re.I)
+_COMMON = re.compile(r"[a-z]{1,3}|[Tt]h(?:ere|ey|eir|at|is)|with|from|have|were|been|about|It|[Yy]es")
+
+
+def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict | None:
+    """Give the verdict that the rules are sure of, or None where a model should decide."""
+    whole = own_words(reply)
+    if not whole:
+        return Verdict(0, "the reply is empty")
+    if any(whole.casefold().rstrip(".") == gold.casefold().strip().rstrip(".") for gold in golds):
+        return Verdict(1, "the answer is the gold")
+    if len(text := after_label(whole)) > _LONGEST:
+        return None
+    reading = Reading(_prepared(question), _prepared(text))
+    golds = [_prepared(gold) for gold in golds]
+    accepted = {term.word for gold in golds for term in find_terms(gold)}
+    verdicts = [_judge(question, gold, reading, accepted) for gold in golds]
+    if right := next((verdict for verdict in verdicts if verdict and verdict.score), None):
+        return right
+    if all(verdicts):
+        return verdicts[0]
+    if _opens_with_refusal(reading) and all(_is_missing(gold, reading) for gold in golds):
+        return Verdict(0, "the reply declines to answer")
+    return None
+
+
+def only_declines(question: str, reply: str) -> bool:
+    """Tell whether a reply says that it cannot answer, and offers no name, value or guess besides."""
+    reading = Reading(_prepared(question), _prepared(after_label(own_words(reply))[:_LONGEST]))
+    if len(reply) > _LONGEST or not _opens_with_refusal(reading):
+        return False
+    names = [name for name in reading.new_names if reading.sentence(name.start, name.end)[0] < name.start]
+    values = [term for term in reading.terms if term.value and not reading.is_asked(term)]
+    return not values and all(name.word == "found" for name in names)
+
+
+def _opens_with_refusal(reading: Reading) -> bool:
+    """Tell whether the first sentence after any apology declines, and no guess follows."""
+    start = apology.end() if (apology := _APOLOGY.match(reading.text)) else 0
+    opening = reading.text[start : reading.sentence(start, start + 1)[1]]
+    # In "Ada did, though no date is given" the answer comes before the refusal.
+    clauses = re.split(r"[,;(] ?", _SOURCE_PHRASE.sub("", opening), maxsplit=1)
+    return declines(clauses[0]) and not _GOES_ON.search(reading.text, start)
+
+
+def _is_missing(gold: str, reading: Reading) -> bool:
+    """Tell whether a reply that declines has nothing of this gold, which must not be a denial itself."""
+    if declines(gold) or _NEGATIVE_GOLD.search(gold):
+        return False
+    telling = [t for t in find_terms(gold) if not reading.is_asked(t) and not _COMMON.fullmatch(t.text)]
+    given = [term for term in reading.terms if not reading.is_asked(term)]
+    return not any(
+        same_term(wanted, term) or (wanted.value and term.value and same_value(wanted.value, term.value))
+        for wanted in telling
+        for term in given
+    )
+
+
+def _prepared(text: str) -> str:
+    """Write digits for number words and drop the stops of initials. A raised digit stays apart from its base."""
+    text = re.sub(r"\[\^?\d{1,2}\^?\]", "", text)  # A citation is no value.
+    text = unicodedata.normalize("NFKC", re.sub("(?<=[0-9])([⁰¹²³⁴-⁹]+|[¼-¾⅐-⅞])", r" ^\1", text))
+    text = re.sub(r"(?<![\w.])(?:[A-Za-z]\.){2,8}", lambda initials: initials[0].replace(".", ""), text)
+    return spelled_as_digits(text.replace("’", "'").replace("−", "-"))
+
+
+def _judge(question: str, gold: str, reading: Reading, accepted: set[str]) -> Verdict | None:
+    if (wanted := _YES_OR_NO.match(gold)) and (verdict := _judge_yes_or_no(wanted, reading)):
+        return verdict
+    terms = find_terms(gold)
+    if wanted and len(terms) <= 2:
+        return None  # "No" is a word of many replies that do not mean it as their answer.
+    if value := gold_value(terms):
+        return judge_value(question, value, reading)
+    # A name's gloss in brackets, as in "World Health Organization (WHO)", need not be given.
+    glossed = re.fullmatch(r"([A-Z][^()]+) \([A-Z][^()]*\)\.?", gold)
+    return _judge_phrase(terms, reading, accepted) or (glossed and _judge_phrase(find_terms(glossed[1]), reading, accepted))
+
+
+def _judge_yes_or_no(wanted: re.Match[str], reading: Reading) -> Verdict | None:
+    given = _YES_OR_NO.match(reading.text)
+    if not given or (given.end() < len(reading.text) - 1 and declines(reading.text)):
+        return None
+    rest = reading.text[given.end() :]
+    opposite = rf"(?:[.,;:!?\n]|\b(?:and|or|but|is))\s*(?:{_NO if given[1] else _YES})(?:[.,;!]|\s*\Z)"
+    if re.search(rf"{opposite}|\b(?:actually|wait|correction|depends|maybe|and no\b)", rest, re.IGNORECASE):
+        return None
+    if bool(given[1]) != bool(wanted[1]):
+        return Verdict(0, f"the reply says {given[0].strip()!r}")
+    # Where the gold goes on to explain, the reply may have to give that part too.
+    return None if re.search(r"\w", wanted.string[wanted.end() :]) else Verdict(1, "the reply gives the gold")
+
+
+def _judge_phrase(gold: Sequence[Term], reading: Reading, accepted: set[str]) -> Verdict | None:
+    if len(gold) > 1 and gold[0].word in ("in", "at", "on", "by", "from"):
+        gold = gold[1:]
+    place = next(find_phrase(gold, reading.terms), None) or _find_person(gold, reading.terms)
+    if place is None:
+        return None
+    if place.stop - place.start < len(reading.terms):
+        if any(find_phrase(gold, reading.question_terms)):
+            return None  # The reply may only be repeating the question.
+        if reading.has_rival(place, accepted):
+            return None
+    return None if reading.is_doubted(place) else Verdict(1, "the reply states the gold")
+
+
+def _find_person(gold: Sequence[Term], terms: Sequence[Term]) -> slice | None:
+    """Find a name of two words with a middle initial added, or a name of three words with its initial left out."""
+    if len(gold) not in (2, 3) or not all(term.capitalised for term in gold):
+        return None
+    if len(gold) == 3:
+        return next(find_phrase([gold[0], gold[2]], terms), None) if len(gold[1].word) == 1 else None
+    for start, (first, middle, last) in enumerate(zip(terms, terms[1:], terms[2:], strict=False)):
+        if same_term(gold[0], first) and middle.capitalised and len(middle.word) == 1 and same_term(gold[1], last):
+            return slice(start, start + 3)
+    return None
