@@ -3,9 +3,10 @@ import json
 import pytest
 
 from longreach.core.calls import Reply
-from longreach.scoring.judge import Verdict, by_model, by_rule
+from longreach.scoring.exam import EXAM
+from longreach.scoring.judge import EXAM_FAILED, Verdict, by_model, by_rule, is_exam, judge_reply, sit_exam
 from longreach.scoring.judge_verdicts import read_verdict
-from standin.firms import graded
+from standin.judge import exam_answer, fair_judge, graded, verdict
 
 
 @pytest.mark.parametrize(
@@ -74,3 +75,47 @@ def test_a_judge_is_asked_again_in_plain_words_and_then_given_up_on():
     assert outcome(Reply('{"reason": "Yes, it', finished=False), Reply("Verdict: incorrect")).score == 0
     assert "no usable verdict" in outcome(Reply("Hm."), Reply("Hm."))
     assert "overflow" in outcome(Reply(failure="overflow"))
+
+
+def drive(steps, model):
+    """Run a generator of requests against `model(prompt)`. Return its result and the requests."""
+    requests, replies = [], None
+    while True:
+        try:
+            asked = steps.send(replies)
+        except StopIteration as done:
+            return done.value, requests
+        requests += asked
+        replies = [said if isinstance(said := model(r.content), Reply) else Reply(said) for r in asked]
+
+
+@pytest.mark.parametrize("judge", [None, "model"])
+def test_only_what_the_rules_leave_open_goes_to_the_model_after_its_exam(judge):
+    result, requests = drive(judge_reply("How much?", ["$1,200.00"], "$1,200", judge), fair_judge)
+    assert result.score == 1 and not requests
+    terse = judge_reply("Why?", ["It closed because of a flood."], "<think>A fire?</think>A flood.", judge)
+    result, requests = drive(terse, lambda prompt: exam_answer(prompt) or verdict(True))
+    assert result.score == 1
+    assert [is_exam(request) for request in requests] == [True] * len(EXAM) + [False]
+    assert all(request.reusable and request.role == "judge" for request in requests)
+    assert graded(requests[-1].content)["reply"] == "A flood."
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda prompt: verdict(True),
+        lambda prompt: verdict(False),
+        lambda prompt: verdict(graded(prompt)["reference"] in graded(prompt)["reply"]),
+        lambda prompt: "Hard to say.",
+    ],
+)
+def test_a_model_that_fails_the_exam_gives_no_verdict(model):
+    result, requests = drive(judge_reply("How long?", ["90 days"], "Three months.", None), model)
+    assert result.startswith(EXAM_FAILED) and "--judge" in result
+    assert all(map(is_exam, requests))
+
+
+def test_a_failed_call_is_not_a_failed_exam():
+    result, _ = drive(sit_exam(), lambda prompt: Reply(failure="error", reason="timed out"))
+    assert "timed out" in result and EXAM_FAILED not in result

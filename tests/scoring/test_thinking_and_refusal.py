@@ -1,7 +1,8 @@
 import pytest
 
+from longreach.scoring.judge import by_rule
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.thinking import split_thinking
+from longreach.scoring.thinking import begins_inside_thinking, split_thinking
 
 
 @pytest.mark.parametrize(
@@ -21,6 +22,44 @@ from longreach.scoring.thinking import split_thinking
 )
 def test_thinking_is_set_apart(text, answer, thinking):
     assert split_thinking(text) == (answer, thinking)
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("analysis", "assistantfinal"),
+        ("<|channel>thought\n", "<channel|>"),
+        ("<|start|>assistant<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+        ("<|begin_of_thought|>", "<|end_of_thought|><|begin_of_solution|>"),
+        ("<|inner_prefix|>", "<|inner_suffix|>"),
+        ("<|think|>", "<|end|><|begin|>assistant<|content|>"),
+        ("<mm:think>", "</mm:think>"),
+        ("<scratchpad>", "</scratchpad>"),
+        ("<unused94>thought\n", "<unused95>"),
+        ("Here are my reasoning steps:\n", "[BEGIN FINAL RESPONSE]"),
+        ("Thinking...\n", "\n...done thinking.\n"),
+    ],
+)
+def test_a_gold_in_any_spelling_of_thinking_earns_nothing(opening, closing):
+    thought = "It could be Lisbon or Porto."
+    assert split_thinking(f"{opening}{thought}{closing}Porto") == ("Porto", thought)
+    assert by_rule(["Lisbon"], f"{opening}{thought}{closing}Porto").score == 0
+    assert split_thinking(f"{opening}{thought}") == ("", thought)
+    assert split_thinking(f"{thought}{closing}Porto") == ("Porto", thought)
+    assert begins_inside_thinking(f"{thought}{closing}Porto")
+    assert not begins_inside_thinking(f"{opening}{thought}{closing}Porto")
+
+
+def test_thinking_that_is_marked_by_plain_words_needs_both_marks():
+    assert split_thinking("Here is my thought process: Lisbon? Here is my response: Porto") == ("Porto", "Lisbon?")
+    for answer in ("Here is my response: Porto", "Here is my thought process: it is Porto.", "analysis of variance"):
+        assert split_thinking(answer) == (answer, "")
+
+
+def test_thinking_that_a_template_opened_lasts_until_it_is_closed():
+    assert split_thinking("It is 4821. But", opened=True) == ("", "It is 4821. But")
+    assert split_thinking("Hm.</think>4821", opened=True) == ("4821", "Hm.")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from longreach.scoring.chain_conclusion import read_conclusion
 from longreach.scoring.items import read_first_item
+from longreach.scoring.languages import is_english
 from longreach.scoring.plain import complete_part, sentences
 from longreach.scoring.refusal import declines
 from longreach.scoring.spelled import spelled_as_digits
@@ -88,6 +90,9 @@ def read_chain_value(reply: str, finished: bool = True, label: str = "0") -> int
 def _read(text: str, finished: bool, label: str) -> int | float | None:
     if not finished:
         text = complete_part(text)
+    if not is_english(text):
+        number = read_conclusion(ascii_digits(text), label) if finished else None
+        return None if number is None else _number(re.sub(r",(?!\d{3})", ".", number))
     text = _prepare(text, label.lower())
     parts = sentences(text)
     gave_up = max((number for number, part in enumerate(parts) if _GIVES_UP.search(part)), default=-1)

@@ -3,11 +3,13 @@
 import re
 
 from longreach.scoring.items import read_first_item
+from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.refusal import declines
 
 _CUE = (
     r"(?i:\b(?:answer|choice|option)(?: to (?:the|this) question)?(?: is| would be| must be|\"? ?[:=-])"
-    r"|\bI(?: would|'d|'ll| will)? (?:choose|pick|select|go with)|答案[是:：])[\s:\"']{0,6}(?i:option |choice )?"
+    r"|\bI(?: would|'d|'ll| will)? (?:choose|pick|select|go with)"
+    rf"|(?:{ANSWER_WORDS})(?: ist| lautet| est| es| é| è| ?[是は은:：]))[\s:\"']{{0,6}}(?i:option |choice )?"
 )
 
 
@@ -22,7 +24,7 @@ def _read(text: str, finished: bool, letters: str) -> str | None:
     upper, lower = (f"[{re.escape(case)}]" for case in (letters.upper(), letters.lower()))
     # "A" and "I" are also words, so before another word they count only with a sign that they are meant as letters.
     letter = (
-        rf"[(\[]?({upper}(?=[^\w' ]| [^a-z]| (?:is|because|or|and|since|as)\b)|(?![AI]){upper}(?= )"
+        rf"[(\[]?({upper}(?=[^A-Za-z0-9_' À-ɏ]| [^a-z]| (?:is|because|or|and|since|as)\b)|(?![AI]){upper}(?= )"
         rf"|{lower}(?=[)\]]|\.? ?\n))[)\]]?+"
     )
     rival = re.compile(rf"[ ,/]{{0,3}}(?:(?:or|and|&) )?(?:maybe |possibly )?[(\[]?{upper}(?:[)\].,/\n]| or\b| and\b)")

@@ -13,9 +13,24 @@ from longreach.scoring.plain import sentences
 from longreach.scoring.refusal import declines
 from longreach.scoring.rules import decide_by_rules, only_declines
 from longreach.scoring.short import read_short_answer
+from longreach.scoring.thinking import split_thinking
+from longreach.scoring.values import find_values, same_value
 from longreach.scoring.words import canonical, contains, exact_match, overlap
 
-__all__ = ["CALL_ENDED", "EXAM_FAILED", "RULES", "Verdict", "by_model", "by_rule", "decide_by_rules", "is_exam", "judge_reply", "only_declines", "own_words", "sit_exam"]
+__all__ = [
+    "CALL_ENDED",
+    "EXAM_FAILED",
+    "RULES",
+    "Verdict",
+    "by_model",
+    "by_rule",
+    "decide_by_rules",
+    "is_exam",
+    "judge_reply",
+    "only_declines",
+    "own_words",
+    "sit_exam",
+]
 
 RULES = ("exact", "contains", "f1")
 DEFAULT = "contains"
@@ -53,7 +68,7 @@ def judge_reply(question: str, golds: Sequence[str], reply: str, judge: str | No
         return by_rule(golds, reply, judge)
     if verdict := decide_by_rules(question, golds, reply):
         return verdict
-    return (yield from sit_exam()) or (yield from by_model(question, golds, reply))
+    return (yield from sit_exam()) or (yield from by_model(question, golds, split_thinking(reply)[0]))
 
 
 def sit_exam() -> Steps[str | None]:
@@ -85,6 +100,9 @@ def by_rule(golds: Sequence[str], reply: str, rule: str | None = DEFAULT) -> Ver
         return Verdict(0, "the reply is empty")
     text = own_words(reply)
     answers = [text, read_short_answer(reply) or ""]
+    # Words alone show no sign, currency or percent, so "$500" would pass for -$500 and for €500.
+    if rule != "f1" and not (golds := [gold for gold in golds if not _contradicts(text, gold)]):
+        return Verdict(0, "the reply gives another value")
     if any(exact_match(answer, gold) for answer in answers for gold in golds):
         return Verdict(1, "the answer is the gold")
     if rule == "exact":
@@ -101,6 +119,14 @@ def by_rule(golds: Sequence[str], reply: str, rule: str | None = DEFAULT) -> Ver
     )
     found = any(contains(stated, canonical(gold)) for gold in golds)
     return Verdict(float(found), f"the reply {'holds' if found else 'does not hold'} the gold")
+
+
+def _contradicts(text: str, gold: str) -> bool:
+    """Tell whether the gold has a value that differs from every value in the text."""
+    given = find_values(text[: _SEARCHED + len(gold)])
+    return bool(given) and any(
+        all(same_value(wanted, value) is False for value in given) for wanted in find_values(gold)
+    )
 
 
 def by_model(question: str, golds: Sequence[str], reply: str) -> Steps[Verdict | str]:
@@ -133,5 +159,3 @@ def _request(question: str, golds: Sequence[str], reply: str, in_json: bool) -> 
     ending, prefill, schema = (_IN_JSON, '{"reason": "', _SCHEMA) if in_json else (_IN_WORDS, "Verdict:", None)
     prompt = _TEMPLATE.format(data=data, ending=ending)
     return Request((prompt,), 160, prefill=prefill, schema=schema, role="judge", reusable=True)
-
-

@@ -1,7 +1,7 @@
 """Tell a reply that asserts the gold from one that only mentions it: denied, hedged, or among other candidates."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import regex
@@ -39,6 +39,13 @@ _SEPARATOR = re.compile(
     r"""["'”’)」]? ?(?:[,;、，；|·]\s?(?:and |& )?|(?:and|&|und|et|y|и) |\.?\s*\n\W{0,4})(?:the )?["'“‘「]?"""
 )
 _ASIDE = re.compile(r"\b(?:after|before|following|when|which|(?:up|down) from|compared|out of)\b")
+_RELATIVE = re.compile(
+    r"'s (?:(?:grand)?(?:father|mother|son|daughter)|brother|sister|wife|husband|uncle|aunt|cousin|friend|assistant"
+    r"|deputy|successor|predecessor|boss|manager|lawyer|partner|rival|subsidiary|parent)\b"
+)
+_SAYS_WHO = re.compile(r"\b(?:is|was) the\b")
+# Where this share of a reply's own words are names, the reply is a list however it is punctuated.
+_MOSTLY = 0.75
 _JOINERS = frozenset(("und", "et", "y", "и", "和", "与", "與", "及", "と", "や", "か", "및", "그리고"))
 _UNSPACED = regex.compile(rf"[{UNSPACED}]")
 # Kana and these Chinese words end a name, in text that has no spaces to do so.
@@ -107,7 +114,10 @@ class Reading:
         start, end = phrase[0].start, phrase[-1].end
         rivals = [name for name in self.new_names if name.word not in accepted] if phrase[0].capitalised else []
         fit = self._fit(start, end)
-        return any(self._fit(name.start, name.end) > fit for name in rivals if not start <= name.start < end)
+        rivals = [name for name in rivals if not start <= name.start < end]
+        if any(self._fit(name.start, name.end) > fit for name in rivals):
+            return True
+        return bool(_RELATIVE.match(self.text, end)) or self._is_among_names(place, rivals)
 
     def competes(self, rival: Term, term: Term) -> bool:
         """Tell whether another value of the same kind may be the reply's answer in place of this term."""
@@ -118,6 +128,18 @@ class Reading:
             return True  # An item of a list.
         lead = self._fit(term.start, term.end) - self._fit(rival.start, rival.end)
         return lead < 0 or (lead == 0 and rival.start < term.start)
+
+    def _is_among_names(self, place: slice, names: Sequence[Term]) -> bool:
+        """Tell whether other names are offered like this one: in a reply made of names, or before it as the subject."""
+        phrase = self.terms[place]
+        others = [term for term in self.terms if term not in phrase and not term.value and not self.is_asked(term)]
+        if len(names) >= 2 and len(names) >= _MOSTLY * len(others):
+            return True
+        first, _ = self.sentence(phrase[0].start, phrase[0].end)
+        # In "Bo Chen is the auditor and reports to Ada Lane" the sentence is about Bo Chen.
+        return (
+            bool(names) and names[0].start == first and _SAYS_WHO.search(self.text, first, phrase[0].start) is not None
+        )
 
     def _quotes_question(self, denial: re.Match[str]) -> bool:
         """Tell whether a denial, with the words around it, is repeated from the question."""

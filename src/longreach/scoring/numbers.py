@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from longreach.scoring.items import read_first_item
+from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.plain import sentences
 from longreach.scoring.refusal import declines
 from longreach.scoring.words import ascii_digits
@@ -15,8 +16,11 @@ _NUMBER = re.compile(
 _BULLET = re.compile(r"^ ?(?:[-*•|]|[0-9]{1,2}[.)]) (?=\S)", re.MULTILINE)
 _ROW = re.compile(r" ?(?!(?:final )?answer)[^.:0-9]{1,40}: [0-9,]{1,20}\.? ?", re.IGNORECASE)
 _COUNTED = re.compile(r" (?!is|was|as|its|this)[a-z]{1,20}s\b")
-_STATED = re.compile(r"(?:\b(?:is|was|be|are|as|equals|it's)|[:=：是为為は]|คือ)[ :\"'“(\[]{0,4}\Z", re.IGNORECASE)
-_FINAL = re.compile(r"\banswer(?: is|\"?:| would be)[ :\"'“(\[]{0,4}\Z", re.IGNORECASE)
+_STATED = re.compile(
+    r"(?:\b(?:is|was|be|are|as|equals|it's|ist|lautet|beträgt|est|es|é|è)|[:=：是为為は]|คือ)[ :\"'“(\[]{0,4}\Z",
+    re.IGNORECASE,
+)
+_FINAL = re.compile(rf"(?:\banswer|{ANSWER_WORDS})(?: is|\"? ?[:：は是]| would be)[ :\"'“(\[]{{0,4}}\Z", re.I)
 _REVISED = re.compile(r"\b(?:actually|correction|wait|i meant?|therefore|thus|hence)\b|^so\b", re.IGNORECASE)
 _DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of)(?: be)? \Z", re.IGNORECASE)
 _JOINED = re.compile(r"[ ,;/、，\"']{0,4}(?:(?:and|&|to|-|和|र|และ)[ \"']{0,2})?", re.IGNORECASE)

@@ -36,7 +36,11 @@ _REFUSAL = re.compile(
             r"見つかりません|記載されていません|[わ分]かりません",
             r"ไม่พบ|ไม่ทราบ|ไม่ได้(?:ระบุ|กล่าวถึง)|उल्लेख (?:गरिएको )?(?:छैन|नहीं)|थाहा छैन|फेला परेन|नहीं मिल",
             r"\bno se (?:menciona|puede determinar)|\bpas mentionné|\bnicht (?:erwähnt|angegeben)",
-            r"не (?:упомина|указан)",
+            r"\bnicht (?:\w{1,20} )?(?:bestimm|ermittel|berechne|finden|gefunden)",
+            r"\bkeine (?:Angaben?|Informationen?)\b",
+            r"\bne (?:peux|trouve) pas|\bno (?:puedo|encuentro)\b",
+            r"(?:特定|計算|決定|判断)できません|[알을] 수 없|나와 있지 않|모르겠",
+            r"не (?:упомина|указан|могу|знаю)",
         )
     ),
     re.IGNORECASE | re.MULTILINE,

@@ -19,7 +19,9 @@ _LONGEST = 1_500
 _YES = r"yes|true|ja|oui|sí|sì|sim|да|はい|是的|是|예|네"
 _NO = r"no|false|nein|non|não|nee|нет|いいえ|不是|否|아니요|아니오"
 _YES_OR_NO = re.compile(rf"\W{{0,3}}(?:({_YES})|{_NO})(?=[\"”']?(?:\s*\Z|[.,;:!。，、\n]| ?[-–—] | ?[—(]))", re.I)
-_NEGATIVE_GOLD = re.compile(r"\b(?:no|not|none|nothing|nobody|never|unknown|unclear|n/a|tba|tbd|false)\b|n't|^\W?0\W?$", re.I)
+_NEGATIVE_GOLD = re.compile(
+    r"\b(?:no|not|none|nothing|nobody|never|unknown|unclear|n/a|tba|tbd|false)\b|n't|^\W?0\W?$", re.I
+)
 _GOES_ON = re.compile(
     r"\b(?:but|however|although|though)\b(?![^.]{0,30}(?:\bno\b|\bnot\b|n't))"
     r"|\b(?:likely|probably|perhaps|suggests?|impl(?:y|ies)|guess|believe|typically|generally|aber|jedoch|mais|pero|но)\b"
@@ -38,7 +40,7 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
     whole = own_words(reply)
     if not whole:
         return Verdict(0, "the reply is empty")
-    if any(whole.casefold().rstrip(".") == gold.casefold().strip().rstrip(".") for gold in golds):
+    if any(whole.rstrip(".") == gold.strip().rstrip(".") for gold in golds):
         return Verdict(1, "the answer is the gold")
     if len(text := after_label(whole)) > _LONGEST:
         return None
@@ -105,7 +107,9 @@ def _judge(question: str, gold: str, reading: Reading, accepted: set[str]) -> Ve
         return judge_value(question, value, reading)
     # A name's gloss in brackets, as in "World Health Organization (WHO)", need not be given.
     glossed = re.fullmatch(r"([A-Z][^()]+) \([A-Z][^()]*\)\.?", gold)
-    return _judge_phrase(terms, reading, accepted) or (glossed and _judge_phrase(find_terms(glossed[1]), reading, accepted))
+    return _judge_phrase(terms, reading, accepted) or (
+        glossed and _judge_phrase(find_terms(glossed[1]), reading, accepted)
+    )
 
 
 def _judge_yes_or_no(wanted: re.Match[str], reading: Reading) -> Verdict | None:

@@ -4,11 +4,12 @@ import re
 from itertools import takewhile
 
 from longreach.scoring.items import read_first_item
+from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.plain import complete_part, sentences
 
 _LABEL = re.compile(
     r"(?:^|(?<=[.!?:] ))[ >\-{\"]{0,4}(?:(?:my|the) )?(?:final |correct |short )?"
-    r"(?:answer|答案|答え|คำตอบ|उत्तर)\"? ?(?:[:：=]|[-–—] )"
+    rf"(?:answer|{ANSWER_WORDS})\"? ?(?:[:：=]|[-–—] )"
     r"|\b(?:the|my) (?:final|correct) answer is\b:?",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -2,35 +2,79 @@
 
 import re
 
-_NAMES = "think|thinking|thought|reasoning|seed:think"
-_TAG = re.compile(
-    rf"(?P<open><(?:{_NAMES})>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis<\|message\|>)"
-    rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
-    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>",
+_NAME = r"(?:[a-z]{1,12}[:|])?(?:think|thinking|thoughts?|reasoning|scratchpad|inner_monologue)(?:[:_][a-z]{1,12})?"
+_HARMONY = r"(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>"
+#: The marks that open and close thinking. Those without brackets are what a server leaves when it drops special tokens.
+_SPELLINGS = (
+    (rf"<{_NAME}>", rf"</{_NAME}>"),
+    (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
+    ("◁think▷", "◁/think▷"),  # Kimi
+    (rf"{_HARMONY}(?:analysis|commentary)<\|message\|>", rf"{_HARMONY}final(?: ?<\|constrain\|>\w+)?<\|message\|>"),
+    (r"(?-i:\A\s*(?:assistant)?analysis(?=[A-Z][a-z ]|[\u3040-\u9fff])|assistantanalysis)", "(?-i:assistantfinal)"),
+    (r"<\|channel>thought|(?-i:\Athought\n)", r"<channel\|>"),  # Gemma
+    ("<unused94>thought", "<unused95>"),  # MedGemma
+    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Cohere
+    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),  # OpenThinker
+    (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
+    (r"<\|think\|>", r"(?:<\|end\|><\|begin\|>assistant)?<\|content\|>"),  # Solar
+    (r"\A\s*Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
+    (r"\A\s*Here(?: is|'s) my thought process:(?=(?s:.*)Here(?: is|'s) my response:)", r"(?!)"),  # Granite
+    (r"\A\s*Thinking\.\.\.\n", r"\.\.\.done thinking\."),  # Ollama's command line
+)
+_MARK = re.compile(
+    f"(?P<open>{'|'.join(opening for opening, _ in _SPELLINGS)})|{'|'.join(closing for _, closing in _SPELLINGS)}"
+    # These words close thinking only where it is open.
+    r"|(?P<words>Here(?: is|'s) my response:)",
+    re.IGNORECASE,
+)
+_AROUND_ANSWER = re.compile(
+    r"<\|(?:(?:START|END)_(?:RESPONSE|TEXT)|(?:begin|end)_of_solution|return|end)\|>"
+    r"|</?response>|\[END FINAL RESPONSE\]"
+)
+_DELIBERATES = re.compile(
+    r"\A\s*(?:(?:okay|ok|alright|hmm+)[,.]|(?:so,? |first,? )?(?:the user|(?:we|i) (?:need|have) to|let me)\b"
+    r"|we are (?:asked|given)|thinking process|嗯|好的?，|首先，|用户)"
+    r"|\b(?:wait,|hmm+\b|let me (?:just )?(?:double.check|check|think|verify"
+    r"|re-?read|re-?check|confirm|make sure|look))",
     re.IGNORECASE,
 )
 
 
-def split_thinking(text: str) -> tuple[str, str]:
-    """The answer and the thinking. A text without tags comes back unchanged.
+def split_thinking(text: str, opened: bool = False) -> tuple[str, str]:
+    """Split a reply into its answer and its thinking. A text without marks comes back unchanged.
 
-    Thinking that is never closed runs to the end. A closing tag on its own ends thinking that
-    the chat template opened, so all that came before it is thinking.
+    Thinking that is never closed runs to the end. A closing mark on its own ends thinking that the chat template
+    opened, so all that came before it is thinking. `opened` says that the template is known to open thinking.
     """
     answer: list[str] = []
     thinking: list[str] = []
-    inside = False
-    start = 0
-    for tag in _TAG.finditer(text):
-        if text[tag.start() - 1 : tag.start()] == "`" == text[tag.end() : tag.end() + 1]:
-            continue  # A tag that is being talked about.
-        (thinking if inside else answer).append(text[start : tag.start()])
-        if not inside and not tag["open"]:
+    inside, start = opened, 0
+    for mark in _MARK.finditer(text):
+        if _is_quoted(mark) or (mark["words"] and not inside):
+            continue
+        (thinking if inside else answer).append(text[start : mark.start()])
+        if not inside and not mark["open"]:
             thinking.extend(answer)
             answer.clear()
-        inside = bool(tag["open"])
-        start = tag.end()
-    if not start:
+        inside = bool(mark["open"])
+        start = mark.end()
+    if not start and not opened:
         return text, ""
     (thinking if inside else answer).append(text[start:])
-    return "".join(answer).strip(), "\n\n".join(part.strip() for part in thinking if part.strip())
+    thoughts = "\n\n".join(part.strip() for part in thinking if part.strip())
+    return _AROUND_ANSWER.sub("", "".join(answer)).strip(), thoughts
+
+
+def begins_inside_thinking(text: str) -> bool:
+    """Tell whether a reply closes thinking that it never opened, which shows that the chat template opens it."""
+    first = next((mark for mark in _MARK.finditer(text) if not _is_quoted(mark) and not mark["words"]), None)
+    return first is not None and not first["open"] and bool(text[: first.start()].strip())
+
+
+def deliberates(text: str) -> bool:
+    """Tell whether a text is worded as thinking. An unfinished reply has no other sign of thinking left open."""
+    return _DELIBERATES.search(text) is not None
+
+
+def _is_quoted(mark: re.Match[str]) -> bool:
+    return mark.string[mark.start() - 1 : mark.start()] == "`" == mark.string[mark.end() : mark.end() + 1]

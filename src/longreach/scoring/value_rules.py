@@ -16,7 +16,8 @@ _BOUND = re.compile(
 )
 # Fractions, powers, times of day and Han numerals are not parsed, so a reply that has one is never surely wrong.
 _UNPARSED = re.compile(
-    r"\d ?[/:^×⁄] ?-?\d|\de[-+]?\d|\b(?:half|halves|quarter|dozen|double|once|twice|thirds?)\b|[一二三四五六七八九十百千]"
+    r"\d ?[/:^×⁄] ?-?\d|\de[-+]?\d|\b(?:half|halves|quarter|dozen|double|once|twice|thirds?)\b"
+    r"|[一二三四五六七八九十百千]"
 )
 _LOSS = re.compile(r"\b(?:loss|lost|de(?:creas|clin|fici)|down|fell|drop|less|lower|below|outflow|reduc|owe)|\(", re.I)
 _WORKED = re.compile(r"[=≈]|\b(?:approximately|about|around|roughly)\b")
@@ -41,7 +42,9 @@ def judge_value(question: str, gold: Value, reading: Reading) -> Verdict | None:
     if gold_value(reading.terms) is None:  # Values that the reply repeats from the question answer nothing.
         if any(same_value(gold, value) for value in asked):
             return None
-        given = {n: v for n, v in given.items() if not any(same_value(value, v) and same_value(v, value) for value in asked)}
+        given = {
+            n: v for n, v in given.items() if not any(same_value(value, v) and same_value(v, value) for value in asked)
+        }
     same = {n: _compare(question, gold, value, reading.text) for n, value in given.items()}
     rivals = [n for n, value in given.items() if not same[n] and same_kind(gold, value)]
     if (place := next((n for n in given if same[n]), None)) is not None:

@@ -12,12 +12,14 @@ from longreach.core.errors import InputError, unknown
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Source, Span
+from longreach.scoring.items import readable
 from longreach.scoring.plain import plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import contains, exact_match, normalize
 from longreach.sources.paths import existing_path
 from longreach.sources.tables import read_table
-from longreach.tasks.base import Task, task
+from longreach.tasks.base import task
+from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tokens.cuts import make_source
 
 EXAMPLES, OTHER_LABELS = "examples", "other-labels"
@@ -46,7 +48,7 @@ class _Example(NamedTuple):
 
 
 @task("classify")
-class Classify(Task):
+class Classify(SelfScoringTask):
     """Label a text, having only your labelled examples in the prompt to learn the labels from."""
 
     paths = ("examples",)
@@ -104,7 +106,7 @@ class Classify(Task):
 
     def read(self, reply: str, finished: bool) -> str | None:
         # Markup is dropped, but an underscore within a label's name is kept.
-        text = plain(reply).strip() + "\n" * finished
+        text = readable(reply, finished).strip() + "\n" * finished
         text = re.split(r"(?<=\S)\s*\n\s*Text:", text)[0] + "\n" * ("\nText:" in text)
         labelled = _LABELLED.search(text)
         line, ended, _ = text[labelled.end() if labelled else 0 :].lstrip().partition("\n")
@@ -120,6 +122,13 @@ class Classify(Task):
         if named == [problem.gold]:
             return Score(1, metrics)
         return Score(0, metrics, "refusal" if not named and is_refusal(reply) else "other")
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        """The reader takes one line, so it misses a label that the reply gives further on."""
+        text = re.split(r"\n\s*Text:", plain(reply))[0]
+        named = [label for label in self._shown_as.values() if contains(text, label)]
+        only_gold = problem.gold in named and all(contains(problem.golds[0], label) for label in named)
+        return only_gold and not is_refusal(text)
 
     def _written(self, number: int) -> str:
         example = self._examples[number]

@@ -14,12 +14,16 @@ from longreach.core.text import Span
 from longreach.fillers.base import EndlessFiller
 from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 from longreach.scoring.numbers import read_number
+from longreach.scoring.plain import plain, sentences
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.words import contains
-from longreach.tasks.base import Task, task
+from longreach.scoring.unread import may_hold_number, score_phrase
+from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
+from longreach.tasks.self_scoring import SelfScoringTask
 
 LOOK_ALIKES = "look-alikes"
+# A longer reply that has the right sentence among others is a copy of the text.
+_FEW_SENTENCES = 4
 
 _TEMPLATE = """\
 Read the text, then answer the question after it.
@@ -31,7 +35,7 @@ Give the answer alone."""
 
 
 @task("needle")
-class Needle(Task):
+class Needle(SelfScoringTask):
     """Look up one fact: a fresh random one, alone or among look-alikes, or your own."""
 
     free_text = ("needle", "question", "answer")
@@ -92,11 +96,22 @@ class Needle(Task):
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         gold = problem.golds[0]
-        if answer is not None and (contains(answer, gold) if self.needle else answer == gold):
+        if answer is not None and (score_phrase(problem.question, [gold], answer) if self.needle else answer == gold):
             return Score(1, {"refusal": 0})
         if is_refusal(reply):
             return Score(0, {"refusal": 1}, "refusal")
         return Score(0, {"refusal": 0}, _failure(problem, answer or ""))
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        reply, gold = without_echo(reply, _TEMPLATE), problem.golds[0]
+        if self.needle:
+            return score_phrase(problem.question, [gold], reply) is None
+        # The reader does not know the key, so it may have taken the number of a key that the reply recites first.
+        key = problem.question.rpartition(" of the ")[2].rstrip("?")
+        parts = sentences(plain(reply).lower())
+        on_key = " ".join(part for part in parts if key in part)
+        recited = answer is not None and len(parts) <= _FEW_SENTENCES and answer not in on_key and gold in on_key
+        return recited or may_hold_number(reply, gold, answer)
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
         return replace(score, failure="filler") if answer and f" is {answer}." in filler else score

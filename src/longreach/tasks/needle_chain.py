@@ -10,8 +10,10 @@ from longreach.core.seeds import Draw
 from longreach.fillers.base import CommentedFiller, Filler
 from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
-from longreach.tasks.base import Task, task
+from longreach.scoring.unread import may_hold_number
+from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
+from longreach.tasks.self_scoring import SelfScoringTask
 
 _VALUES = 11  # From 0 to 10.
 
@@ -28,7 +30,7 @@ Let's think step by step, and end with the value."""
 
 
 @task("needle-chain")
-class NeedleChain(Task):
+class NeedleChain(SelfScoringTask):
     """Work out a value from a chain of facts that are scattered through the text (Progressive Needles)."""
 
     form: Literal["numeric", "code"] = "numeric"
@@ -72,6 +74,9 @@ class NeedleChain(Task):
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         return score_value(problem, answer, reply)
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        return may_hold_number(without_echo(reply, self.frame().template), problem.golds[0], answer)
 
     def worked_answer(self, problem: Problem) -> str:
         """The needles as met, then in order, then solved from the last."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,12 +15,14 @@ from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.scoring.choice import read_choice
+from longreach.scoring.plain import first_item, plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import normalize
 from longreach.sources.corpora import corpus_path
 from longreach.sources.decoding import read_text
 from longreach.sources.wrapping import unwrap
-from longreach.tasks.base import Task, task
+from longreach.tasks.base import task
+from longreach.tasks.self_scoring import SelfScoringTask
 
 OFFICIAL = "QuALITY.v1.0.1.htmlstripped.dev"
 LETTERS = "ABCD"
@@ -46,7 +49,7 @@ class _Question:
 
 
 @task("quality")
-class Quality(Task):
+class Quality(SelfScoringTask):
     """Answer QuALITY's multiple-choice questions on long articles. Length 0 is the article alone."""
 
     paths = ("questions",)
@@ -89,6 +92,12 @@ class Quality(Task):
         right = float(answer == problem.gold)
         metrics = dict.fromkeys(problem.slices.get("difficulty", ()), right) | {"no_choice": float(answer is None)}
         return Score(right, metrics, None if right else "refusal" if not answer and is_refusal(reply) else "other")
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        """A reply with no choice that could be read may still name the right letter, and no other."""
+        letter = rf"(?<![A-Za-z0-9])(?<!not )(?!A [a-z])[{LETTERS}](?![A-Za-z0-9'])"
+        named = set(re.findall(letter, first_item(plain(reply))))
+        return answer is None and named == {problem.gold} and not is_refusal(reply)
 
     def _questions(self, seed: int) -> list[_Question]:
         path = Path(self.questions).expanduser() if self.questions else _official()

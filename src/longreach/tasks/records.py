@@ -8,11 +8,14 @@ from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
 from longreach.fillers.vocabulary import split_words
+from longreach.scoring.items import readable
+from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.numbers import read_number
-from longreach.scoring.plain import complete_part, first_item, plain, sentences
+from longreach.scoring.plain import complete_part, first_item, sentences
 from longreach.scoring.refusal import declines, is_refusal
-from longreach.tasks.base import Task
+from longreach.scoring.unread import may_hold_number
 from longreach.tasks.echo import without_echo
+from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tokens.index import units
 
 RECORDS = "records"
@@ -27,17 +30,17 @@ TOWNS = split_words("""
 _LETTERS = "ABCDEFGHJKLMNPRSTUVWXYZ"
 _REFERENCES = len(_LETTERS) * 9_000
 _FOR_EVIDENCE = 10_000
-_LABEL = re.compile(r"\banswer(?: is\b| would be\b|\"? ?:)", re.IGNORECASE)
+_LABEL = re.compile(rf"\banswer(?: is\b| would be\b|\"? ?:)|(?:{ANSWER_WORDS}) ?[:：は是]", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<![\w-])-?\d")
 _BULLET = re.compile(r"^ ?(?:[-*•|]|\d{1,3}[.)]) .*$", re.MULTILINE)
 
 
-class RecordTask(Task):
+class RecordTask(SelfScoringTask):
     """A problem's `data["others"]` are the numbers that its decoys lead to."""
 
     def read(self, reply: str, finished: bool) -> str | None:
         """The labelled answer, or else the number in the last sentence that has one: the working comes first."""
-        whole = plain(without_echo(reply, self.frame().template))
+        whole = readable(without_echo(reply, self.frame().template), finished)
         text = first_item(whole)
         finished = finished or text != whole
         for answer in reversed(_LABEL.split(text)[1:][-8:]):
@@ -60,6 +63,9 @@ class RecordTask(Task):
         if is_refusal(reply):
             return Score(0, {"refusal": 1}, "refusal")
         return Score(0, {"refusal": 0}, "wrong_pair" if answer in problem.data.get("others", ()) else "other")
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        return may_hold_number(without_echo(reply, self.frame().template), problem.golds[0], answer)
 
 
 def _result(text: str) -> str:

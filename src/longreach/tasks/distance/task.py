@@ -12,14 +12,16 @@ from longreach.core.seeds import Draw
 from longreach.core.text import Span
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
-from longreach.scoring.words import exact_match, overlap
+from longreach.scoring.unread import score_phrase
+from longreach.scoring.words import contains, exact_match, overlap
 from longreach.sources.paths import existing_path
-from longreach.tasks.base import Task, task
+from longreach.tasks.base import task
 from longreach.tasks.distance import marking
 from longreach.tasks.distance.characters import draw_scene, spans_from
 from longreach.tasks.distance.generated import phrases
 from longreach.tasks.distance.pair_files import PairTable, e_care, user_pairs
 from longreach.tasks.distance.relations import BECOMING, ORDINALS, RELATIONS, Pair
+from longreach.tasks.self_scoring import SelfScoringTask
 
 RELATED = "related"
 
@@ -32,7 +34,7 @@ _SYSTEM = (
 
 
 @task("distance")
-class Distance(Task):
+class Distance(SelfScoringTask):
     """Join the two halves of a relation that stand far apart (Lost in the Distance)."""
 
     paths = ("source",)
@@ -121,7 +123,16 @@ class Distance(Task):
             "refusal": refused,
         }
         failure = "refusal" if refused else "wrong_pair" if wrong else "near_miss" if right else "other"
-        return Score(float(exact), {name: float(value) for name, value in metrics.items()}, None if exact else failure)
+        # The paper's exact match stays a metric. The score also accepts the gold within a sentence that asserts it.
+        stated = exact or (right and score_phrase(problem.question, [gold], answer or "") == 1)
+        return Score(
+            float(stated), {name: float(value) for name, value in metrics.items()}, None if stated else failure
+        )
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        if any(contains(reply, other) for other in problem.data["others"]):
+            return False
+        return score_phrase(problem.question, problem.golds, reply) != 0
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
         said = marking.bare(answer or "", problem.data["given"])

@@ -8,9 +8,10 @@ from longreach.core.problem import Problem, Score
 from longreach.fillers.vocabulary import split_words
 from longreach.scoring.plain import first_item, plain
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.thinking import split_thinking
-from longreach.tasks.base import Task
+from longreach.scoring.thinking import deliberates, split_thinking
+from longreach.scoring.words import contains
 from longreach.tasks.echo import without_echo
+from longreach.tasks.self_scoring import SelfScoringTask
 
 _LABEL = re.compile(r"\banswer(?: is\b| ?:)", re.IGNORECASE)
 _OPENS_WITH_ANSWER = re.compile(r"\s*(?:answer ?:|the special magic)", re.IGNORECASE)
@@ -23,7 +24,7 @@ ASIDES = split_words("""
 """)
 
 
-class Listing(Task):
+class Listing(SelfScoringTask):
     """A task whose answer is a set of items. The strict score wants all of them and no other."""
 
     @property
@@ -37,6 +38,8 @@ class Listing(Task):
 
     def read(self, reply: str, finished: bool) -> str | None:
         whole = plain(without_echo(reply, self.frame().template))
+        if not finished and deliberates(whole):
+            return None
         text = first_item(whole)
         finished = finished or text != whole
         found = self.items(_LABEL.split(text)[-1], finished) or self.items(text, finished)
@@ -55,6 +58,14 @@ class Listing(Task):
         found = found_in(reply, problem)
         failure = "wrong_pair" if given & set(problem.data.get("others", ())) else "other"
         return marks(given == set(problem.golds), sum(found) / len(found), reply, failure)
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        """The reader may have passed over items that stand in sentences, if it found only some and no wrong one."""
+        text = first_item(plain(without_echo(reply, self.frame().template)))
+        given = set(answer.split(", ")) if answer else set()
+        return (
+            given < set(problem.golds) and all(contains(text, gold) for gold in problem.golds) and not is_refusal(text)
+        )
 
 
 def found_in(reply: str, problem: Problem) -> list[bool]:

@@ -11,13 +11,15 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
 from longreach.scoring.short import read_short_answer
+from longreach.scoring.unread import score_phrase
 from longreach.scoring.words import exact_match, overlap
 from longreach.sources.corpora import local_copy
 from longreach.sources.paths import existing_path
-from longreach.tasks.base import Task, task
+from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.ruler.marking import found_in, marks
 from longreach.tasks.ruler.qa_files import DataSet, read_data_set
+from longreach.tasks.self_scoring import SelfScoringTask
 
 PARAGRAPHS = "paragraphs"
 
@@ -30,7 +32,7 @@ Question: {question}
 Reply from the documents above with the answer alone, and no sentence around it."""
 
 
-class QA(Task):
+class QA(SelfScoringTask):
     #: The data set's name, whose lower case is the setting for its file, and the file that RULER uses.
     source: ClassVar[str]
     official: ClassVar[str]
@@ -86,8 +88,12 @@ class QA(Task):
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         right = answer is not None and any(exact_match(answer, gold) for gold in problem.golds)
+        right = right or score_phrase(problem.question, problem.golds, without_echo(reply, _TEMPLATE)) == 1
         f1 = max(overlap(answer or "", gold)[2] for gold in problem.golds)
         return marks(right, float(any(found_in(reply, problem))), reply, "near_miss" if f1 >= 0.5 else "other", f1=f1)
+
+    def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
+        return score_phrase(problem.question, problem.golds, without_echo(reply, _TEMPLATE)) is None
 
 
 @task("ruler/qa-1")
