@@ -18,7 +18,7 @@ def solve(prompt):
     if indirect or not found:
         return Solution("NOT FOUND" if "NOT FOUND" in prompt else Solution.wrong)
     reply = found[1]
-    if "Source:" in prompt:
+    if 'After "Source:"' in prompt:
         source = re.findall(r"\[Document (\d+)\]", prompt[: found.start()])[-1]
         reply = f'Answer: {reply}\nSource: {source}\nQuote: "{found[0]}"'
     return Solution(reply, (*used, found.start()))
