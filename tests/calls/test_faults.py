@@ -17,15 +17,11 @@ from models.batch_services import AnthropicBatching
 from models.loopback import Answer
 from models.services import ALL, KEY, Said
 
+import longreach
 from standin import Reader, http_error
 
 SMALL = ["--lengths", "600", "--samples", "10", "--out", "run"]
 TRIALS = int(os.environ.get("LONGREACH_TEST_TRIALS", 240))
-
-
-@pytest.fixture
-def no_backoff(monkeypatch):
-    monkeypatch.setattr("longreach.calls.client.backoff", lambda retry: 0)
 
 
 def outcomes(cli, run):
@@ -62,7 +58,7 @@ def test_faults_and_kills_leave_the_scores_of_a_clean_run(cli, standin):
 
     server = standin(reader, intercept=intercept)
     # The real command, but for the pauses between attempts.
-    program = "import longreach.calls.client as l; l.backoff = lambda n: 0; from longreach.cli.main import main; main()"
+    program = "import longreach.calls.retrying as r, longreach.cli.main as m; r.backoff = lambda n: 0; m.main()"
     command = [sys.executable, "-c", program, "run", "needle", *server.flags, *grid, "--out", "faulty"]
     statuses = []
     while 0 not in statuses and len(statuses) < 7:
@@ -263,7 +259,54 @@ def test_cached_tokens_left_out_of_the_count_are_not_truncation(cli, standin):
     assert {status for _, _, status, *_ in outcomes(cli, "run")} == {"scored"}
 
 
-def test_a_server_without_usage_is_flagged_in_every_summary(cli, standin):
-    assert "unchecked" in cli("run", "needle", standin(usage=False).flags, SMALL).err
+def test_prompts_that_may_not_have_arrived_are_flagged_in_every_summary(cli, standin):
+    assert "unchecked" in cli("run", "needle", standin(usage=False, keeps=512).flags, SMALL).err
     later = cli("summary", "run")
     assert "unchecked" in later.out + later.err
+
+
+def test_a_prompt_that_kills_the_server_goes_last_after_a_restart(cli, standin, no_backoff):
+    dead = []
+
+    def intercept(call):
+        dead.extend([True] * (call["tokens"] > 1200))
+        return http_error(502) if dead else None
+
+    server = standin(intercept=intercept)
+    grid = ["--lengths", "400,800,1500", "--samples", 8, "--filler", "synthetic", "--out", "run"]
+    assert cli("run", "needle", server.flags, grid).status == 3
+    dead.clear()
+    assert cli("resume", "run").status == 3
+    assert Counter(length for _, length, status, *_ in outcomes(cli, "run") if status == "scored") == {
+        0: 8,
+        400: 8,
+        800: 8,
+    }
+
+
+def test_a_stop_for_money_is_told_while_other_calls_are_still_in_flight(standin, tmp_path, caplog):
+    told_in_time = []
+
+    async def intercept(call):
+        if len(server.asked) == 3:
+            return http_error(429, "No credit.", "insufficient_quota")
+        if len(server.asked) == 2:
+            for _ in range(500):
+                if "No credit" not in caplog.text:
+                    await asyncio.sleep(0.01)
+            told_in_time.append("No credit" in caplog.text)
+        return None
+
+    server = standin(intercept=intercept)
+    study = longreach.Study(task="needle", lengths=0, samples=3, **server.keys)
+    with caplog.at_level("INFO", "longreach"), pytest.raises(longreach.RunStopped):
+        longreach.run(study, out=tmp_path)
+    assert told_in_time == [True]
+
+
+def test_a_refused_parameter_is_left_out_by_the_next_command(cli, standin):
+    refusal = "Unsupported parameter: 'temperature'"
+    server = standin(intercept=lambda call: http_error(400, refusal) if "temperature" in call else None)
+    for samples in (1, 2):
+        assert cli("run", "needle", server.flags, "--lengths", 0, "--samples", samples).status == 0
+    assert sum("temperature" in call for call in server.calls) == 1

@@ -23,7 +23,7 @@ TRIALS = 18
 def no_waiting(monkeypatch):
     monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
     monkeypatch.setattr("longreach.engine.batch_sender._LISTING_SECONDS", 0)
-    monkeypatch.setattr("longreach.engine.batch_sender.backoff", lambda retry: 0)
+    monkeypatch.setattr("longreach.calls.retrying.backoff", lambda retry: 0)
 
 
 @pytest.fixture(params=[OpenAIBatching, AnthropicBatching], ids=lambda kind: kind.provider)

@@ -27,7 +27,7 @@ def test_a_variable_that_names_another_server_is_refused(cli, standin, monkeypat
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         done = cli("run", "needle", "--model", "openai/reader", GRID)
         assert done.status == status
-    assert new.url in done.err
+    assert ("address" in done.err, new.url in done.err) == (True, False)
     assert cli("resume", "run", "--base-url", new.url).status == 0
 
 

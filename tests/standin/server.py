@@ -40,7 +40,8 @@ class StandIn:
     window      advertised, and longer prompts are refused
     keeps       a longer prompt silently loses its start, as with Ollama's defaults
     caches      True for a prefix cache, which holds a prompt once its reply is sent
-    usage       False to report no token counts
+    usage       False to report no token counts, or a number to report as every prompt's count
+    thinks      tokens of hidden thinking before each reply, which count in its output limit
     intercept   `intercept(call)`, plain or async, sees each call and may return a response to send instead
     software    what it says it runs; only some servers are given a reply's opening words
     calls       every call: the request's body, with its `prompt` and `tokens`
@@ -54,6 +55,7 @@ class StandIn:
         keeps=None,
         usage=True,
         caches=False,
+        thinks=0,
         intercept=None,
         tokenizer=TOKENIZER,
         **readers,
@@ -62,6 +64,7 @@ class StandIn:
         self.window, self.keeps, self.usage, self.intercept = window, keeps, usage, intercept
         self.tokenizer = tokenizer_file(tokenizer)
         self._encoder = _tokenizer(tokenizer)
+        self.thinks = thinks
         self.calls = []
         self._cache = set() if caches else None
         self.software = "standin"
@@ -150,12 +153,21 @@ class StandIn:
             prompt, tokens = prompt[-len(prompt) * self.keeps // tokens :], self.keeps
         if blocks:
             self._cache.update(blocks)
+        if "check codes" in prompt[-200:]:  # The test of whether a prompt arrives, which any reader passes.
+            codes = re.findall(r"check code is (\d+)", prompt)
+            return self.completion(call, ", ".join(codes) or "None.", tokens=tokens)
         return self.completion(call, self.readers[call["model"]].reply(prompt, tokens), tokens=tokens)
 
     def completion(self, call, text, finish="stop", tokens=None):
         """A response in the wire format, for an `intercept` to return."""
+        limit = call.get("max_completion_tokens", call.get("max_tokens"))
+        thought = min(self.thinks, limit)
+        text, finish = ("", "length") if thought == limit else (text, finish)
         choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish}
-        usage = {"prompt_tokens": tokens or call["tokens"], "completion_tokens": len(text) // 4 + 1}
+        counted = (tokens or call["tokens"]) if self.usage is True else self.usage
+        call["output"] = limit if thought == limit else thought + len(text) // 4 + 1
+        usage = {"prompt_tokens": counted, "completion_tokens": call["output"]}
         usage["prompt_tokens_details"] = {"cached_tokens": call["cached"]}
+        usage["completion_tokens_details"] = {"reasoning_tokens": thought}
         body = {"object": "chat.completion", "model": call["model"], "choices": [choice]}
         return web.json_response(body | ({"usage": usage} if self.usage else {}))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.lengths import parse_tokens
 from longreach.store.calls import Spending
+from longreach.store.run import Store
 
 _MONEY = re.compile(r"\$ ?([0-9]{1,9}(?:\.[0-9]{1,9})?)|([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(?:usd|\$)", re.IGNORECASE)
 
@@ -48,6 +49,12 @@ def parse_budget(text: str | int) -> Limit:
     return Limit(tokens, money=False)
 
 
+def stored_cap(store: Store) -> str | int | None:
+    """Return the budget that the run was last given. It binds every later command that gives none."""
+    caps = (study.get("budget") for study in reversed(store.note("studies", [])))
+    return next((cap for cap in caps if cap is not None), None)
+
+
 class Budget:
     def __init__(self, limit: Limit, spending: Iterable[Spending] = ()) -> None:
         self.limit = limit
@@ -60,17 +67,18 @@ class Budget:
     def left(self) -> float:
         return self.limit.amount - self.spent
 
-    def reached(self) -> BudgetReached:
+    def reached(self, needed: float) -> BudgetReached:
+        limit = self.limit
         return BudgetReached(
-            f"The budget of {self.limit.format(self.limit.amount)} allows no more "
-            f"({self.limit.format(self.spent)} spent by the whole run). Give a larger --budget to go on."
+            f"The budget of {limit.format(limit.amount)} allows no more ({limit.format(self.spent)} spent by the whole "
+            f"run, and the next step may take {limit.format(needed)}). Give a larger --budget to go on."
         )
 
     async def hold(self, most: float) -> None:
         """Set aside the most that a call can cost, waiting for calls in flight to turn out cheaper."""
         while self._held + most > self.left:
             if not self._holders:
-                raise self.reached()
+                raise self.reached(most)
             self._settled.clear()
             await self._settled.wait()
         self._held += most

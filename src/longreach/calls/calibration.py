@@ -1,12 +1,12 @@
 """Learns how a server counts: what its chat template adds, and whether a tokenizer is really its own."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longreach.calls.driver import Driver
-from longreach.calls.target import Calibration, Target
-from longreach.core.calls import Request
+from longreach.calls.driver import Driver, all_finished
+from longreach.calls.target import Calibration, Target, is_plausible_count
+from longreach.calls.thinking import shows_thinking
+from longreach.core.calls import Reply, Request
 from longreach.core.errors import RunStopped
 from longreach.core.seeds import stable_hash
 from longreach.prompts.build import Builder
@@ -19,6 +19,19 @@ _WORD = "Hello"
 _OPENING = "The" + " the" * 11
 # The least that every provider accepts.
 _MAX_TOKENS = 16
+# Some models think only where a question calls for it.
+_GREETING = Request(("How many prime numbers lie between 20 and 50? Reply with the number alone.",), _MAX_TOKENS)
+_ROOMY_GREETING = replace(_GREETING, max_tokens=1024)
+
+
+async def greet(driver: Driver, target: Target) -> None:
+    """Make a short first call, which shows whether the model thinks and how the service bills."""
+    if target.client.info.local:
+        return
+    reply = await _probe(driver, target, _GREETING)
+    # Thinking that the chat template opened looks like any other text until it closes.
+    if not (reply.finished or reply.failure or shows_thinking(reply)):
+        await driver.sender.probe(_ROOMY_GREETING, target)
 
 
 async def calibrate(
@@ -30,6 +43,8 @@ async def calibrate(
     """
     label, guess = target.client.label, target.calibration
     plain = Request((_WORD,), _MAX_TOKENS)
+    if not driver.dry:
+        await greet(driver, target)
     countable = await _free_count(driver, target, plain) is not None
 
     async def count(request: Request) -> int | None:
@@ -37,26 +52,28 @@ async def calibrate(
             return tokens
         if driver.dry:
             return None
-        reply = await driver.probe(request, target)
-        if reply.failure == "error":
-            raise RunStopped(f"{label} failed a short first call: {reply.reason}")
-        return reply.usage.prompt or None
+        return (await _probe(driver, target, request)).usage.prompt or None
 
     async def text_count(text: str) -> int | None:
         tokens = await count(Request((text,), _MAX_TOKENS))
-        return tokens and template and tokens - template + 1
+        return tokens - template + 1 if tokens and template else None
 
     template = await count(plain)
     meter = guess.builder.meter
     exact = not isinstance(meter.counter, Estimator)
+    sample = samples[0] if samples else own_text.strip()
+    real = await text_count(sample) if template else None
+    if real is not None and not (is_plausible_count(sample, real) and real <= len(sample.encode()) + 16):
+        target.client.observed.update(unusable_counts=True, extra_prompt=0)
+        driver.warn(f"{label} reports token counts that cannot be true, so they are not used.")
+        template = None
     if template is None:
         if not exact and driver.dry:
             driver.warn(f"The tokens for {label} are a guess until its first calls. Give --tokenizer for exact ones.")
         elif not exact:
-            driver.warn(f"Lengths for {label} are rough guesses: it reports no token counts. Give --tokenizer.")
+            driver.warn(f"Lengths for {label} are rough guesses: it reports no usable token counts. Give --tokenizer.")
         return guess
-    sample = samples[0] if samples else own_text.strip()
-    if exact and (real := await text_count(sample)) and abs(real - meter.count(sample)) > 2:
+    if exact and real and abs(real - meter.count(sample)) > 2:
         exact = False
         driver.warn(
             f"{label} counts {real} tokens where the tokenizer {target.client.info.tokenizer} counts "
@@ -64,8 +81,9 @@ async def calibrate(
         )
     if not exact:
         texts = [*samples, own_text]
-        counted = zip(texts, await asyncio.gather(*map(text_count, texts)), strict=True)
-        meter = Meter(fit([(text, tokens) for text, tokens in counted if tokens] or [(_WORD, 1)]))
+        counted = zip(texts, await all_finished([text_count(text) for text in texts]), strict=True)
+        usable = [(text, tokens) for text, tokens in counted if tokens and is_plausible_count(text, tokens)]
+        meter = Meter(fit(usable or [(_WORD, 1)]))
         if not countable:
             driver.warn(
                 f"Lengths for {label} are estimates, calibrated on its own counts. Give --tokenizer for exact ones."
@@ -79,6 +97,13 @@ async def calibrate(
         total = opened - meter.count(_OPENING)
     overhead = total - meter.count(_WORD) - meter.count(framed.system)
     return Calibration(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
+
+
+async def _probe(driver: Driver, target: Target, request: Request) -> Reply:
+    reply = await driver.sender.probe(request, target)
+    if reply.failure == "error":
+        raise RunStopped(f"{target.label} failed a short first call: {reply.reason}")
+    return reply
 
 
 async def _free_count(driver: Driver, target: Target, request: Request) -> int | None:

@@ -1,139 +1,224 @@
-"""The client of one model: it paces, times and retries each call."""
+"""The client of one model: it paces, times and retries each call, and notices when the service is gone."""
 
-import asyncio
-import random
+import math
 import time
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from longreach.calls.observations import Observations
 from longreach.calls.pacing import Pacer
+from longreach.calls.retrying import TimedOut, is_final, retried, time_limit
 from longreach.core.calls import Reply, Request, Usage
 from longreach.core.errors import RunStopped
+from longreach.core.listener import Listener
 from longreach.models import prices
 from longreach.models.base import CallError, Model, ModelInfo
 
-# A longer wait is better spent with the run stopped.
-_LONGEST_WAIT = 900
 # So many calls that fail in a row, after their retries, mean that the server is gone.
 _GIVE_UP_AFTER = 24
+_SECONDS_BETWEEN_NOTICES = 60
 
-#: Entered around each attempt; the budget uses it.
-Attempt = Callable[[], AbstractAsyncContextManager[None]]
+
+class UnusableReply(CallError):
+    """A reply arrived and was paid for, but it is not the model's own answer."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__("transient", reply.reason, billable=True)
+        self.reply = reply
 
 
 class ModelClient:
-    def __init__(self, label: str, model: Model, info: ModelInfo, concurrency: int | None, retries: int) -> None:
+    def __init__(
+        self, label: str, model: Model, info: ModelInfo, concurrency: int | None, retries: int, listener: Listener
+    ) -> None:
         self.label = label
         #: False in a dry run that could not reach the service.
         self.connected = True
-        #: Whether its calls go in batches, at their price.
+        #: Whether calls go in batches, at the batch price.
         self.batched = False
         self.model = model
         self.spec = spec = model.spec
         self.info = replace(info, window=spec.context_window or info.window, tokenizer=spec.tokenizer or info.tokenizer)
-        #: How many calls it can use at once.
+        self.observed = Observations()
+        #: How often each (model, host) has answered before the run settled on one.
+        self.early_servers: Counter[tuple[str, str]] = Counter()
+        #: The number of calls that may be in flight at once.
         self.capacity = concurrency or info.concurrency
         self._pacer = Pacer(self.capacity, spec.requests_per_minute, spec.tokens_per_minute)
         self._retries = retries
-        self._failed_in_a_row = 0
+        self._never_sent = frozenset(model.refused)
+        self._listener = listener
         self._counts: dict[str, int] = {}
-        self._longest_answered = 0
+        self._failed_in_a_row = 0
         self._failed_sizes: list[int] = []
         self._stopped: RunStopped | None = None
+        self._in_flight = 0
+        self._last_notice = -math.inf
+
+    @property
+    def thinking_room(self) -> int:
+        """Output tokens allowed for thinking, on top of a request's `max_tokens`."""
+        return max(self.info.thinking_tokens, self.observed.thinking_room)
 
     def room(self, max_tokens: int) -> int | None:
-        """The most prompt tokens that leave room for the reply."""
+        """Return the most prompt tokens that leave room for the reply.
+
+        Later growth of the room for thinking does not count, so that a length that fitted once keeps fitting.
+        """
         info = self.info
-        limits = [info.max_prompt, info.window and info.window - max_tokens - info.thinking_tokens]
+        thinking = info.thinking_tokens or self.observed.first_thinking_room
+        limits = [info.max_prompt, info.window and info.window - max_tokens - thinking]
         return min((limit for limit in limits if limit is not None), default=None)
 
     def cost(self, usage: Usage, *, batch: bool | None = None) -> float | None:
         return prices.cost(self.spec, usage, batch=self.batched if batch is None else batch)
 
-    def ceiling(self, tokens: int, max_tokens: int, *, batch: bool | None = None) -> float | None:
+    def ceiling(
+        self, tokens: int, max_tokens: int, *, batch: bool | None = None, thinking: int | None = None
+    ) -> float | None:
+        """Return the most that a call can cost, given what the service has been seen to bill."""
+        output = max_tokens + (self.thinking_room if thinking is None else thinking)
         batch = self.batched if batch is None else batch
-        return prices.ceiling(self.spec, tokens, max_tokens + self.info.thinking_tokens, batch=batch)
+        listed = prices.ceiling(self.spec, tokens, output, batch=batch)
+        if listed is None:
+            return None
+        if self.observed.extra_output:  # It is billed beyond any limit in `params`, which `prices.ceiling` applies.
+            listed += self.cost(Usage(tokens, self.observed.extra_output), batch=batch) or 0
+            listed -= self.cost(Usage(tokens, 0), batch=batch) or 0
+        return listed * self.observed.price_ratio
 
     async def count(self, request: Request) -> int | None:
-        """The model's own count, where that is free and the service answers.
+        """Ask for the model's own count of a prompt, where that is free.
 
-        A prompt is fitted by it, so it is tried hard: without it the same trial would get another prompt.
+        Prompts are fitted by this count, so it is tried hard: without it the same trial would get another prompt.
         """
         if request.digest in self._counts or not self.connected:
             return self._counts.get(request.digest)
-        for retry in range(2 * self._retries + 1 if self._counts else 5):
-            try:
-                async with self._pacer.slot(None), asyncio.timeout(self._timeout(request)):
-                    tokens = await self.model.count(request)
-            except (CallError, TimeoutError) as error:
-                self._stop_if_hopeless(error)
-                await asyncio.sleep(getattr(error, "retry_after", None) or backoff(retry))
-                continue
-            if tokens is not None:
-                self._counts[request.digest] = tokens
-            return tokens
-        return None
 
-    async def send(self, request: Request, attempt: Attempt) -> Reply:
-        """A reply, or the `error` that remained after the retries."""
-        tried = 0.0
-        while True:
-            limited = False
-            try:
-                async with self._pacer.slot(request.tokens + request.max_tokens + self.info.thinking_tokens) as turn:
-                    if self._stopped:
-                        raise self._stopped
-                    async with attempt(), asyncio.timeout(self._timeout(request)):
-                        reply = await self.model.complete(request)
-                        allowances = self.model.allowances()
-            except TimeoutError:
-                # Each such attempt is slow and may be billed, so fewer are made.
-                reason, wait, weight = f"no reply within {self._timeout(request):.0f} s", None, 3.0
-                self._pacer.pushed_back(turn, None)
-            except CallError as error:
-                self._stop_if_hopeless(error)
-                limited = error.kind == "rate_limited"
-                reason, wait, weight = str(error), error.retry_after, 0.5 if limited else 1.0
-                if error.kind != "transient":
-                    self._pacer.pushed_back(turn, wait)
-            else:
-                self._pacer.succeeded(turn, allowances)
-                self._failed_in_a_row = 0
-                if not reply.failure:
-                    self._longest_answered = max(self._longest_answered, request.tokens)
-                return replace(reply, seconds=round(time.monotonic() - turn.started, 3))
-            # A server that breaks on long prompts is not made to read each of them many times.
-            beyond = not limited and 0 < self._longest_answered < request.tokens * 0.9
-            hopeless = (
-                beyond
-                and sum(self._longest_answered < size <= request.tokens * 1.1 for size in self._failed_sizes) >= 3
+        async def attempt() -> int | None:
+            async with self._pacer.slot(None), time_limit(self._timeout(request)):
+                return await self.model.count(request)
+
+        try:
+            tokens = await retried(attempt, 2 * self._retries if self._counts else 4)
+        except CallError as error:
+            self._stop_if_final(error)
+            return None
+        if tokens is not None:
+            self._counts[request.digest] = tokens
+        return tokens
+
+    async def complete(self, request: Request) -> Reply:
+        """Make one attempt at a call, within its time limit."""
+        started = time.monotonic()
+        self._in_flight += 1
+        try:
+            async with time_limit(self._timeout(request)):
+                reply = await self.model.complete(request)
+        finally:
+            self._in_flight -= 1
+        return replace(reply, seconds=round(time.monotonic() - started, 3))
+
+    async def paced(self, request: Request, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
+        """Run `attempt` when the rate limits allow, with retries. Raises the last `CallError` if all fail."""
+
+        async def in_turn() -> Reply:
+            self._check_running()
+            async with self._pacer.slot(request.tokens + request.max_tokens + self.thinking_room) as turn:
+                self._check_running()
+                try:
+                    reply = await attempt()
+                except CallError as error:
+                    self._attempt_failed(request, error)
+                    if error.kind != "transient":
+                        self._pacer.pushed_back(turn, error.retry_after)
+                    raise
+                self._pacer.succeeded(turn, self.model.allowances())
+            return reply
+
+        try:
+            reply = await retried(in_turn, self._retries, lambda error: self._weigh(request, error))
+        except CallError as error:
+            self._call_failed(request, error)
+            raise
+        self._failed_in_a_row = 0
+        if not reply.failure and request.tokens > self.observed.longest_answered:
+            unanswered = self.observed.unanswered_size
+            self.observed.update(
+                longest_answered=request.tokens,
+                unanswered_size=unanswered if unanswered and request.tokens < 0.9 * unanswered else None,
             )
-            if hopeless or tried + weight > self._retries:
-                if beyond:
-                    self._failed_sizes = sorted([*self._failed_sizes, request.tokens])[:32]
-                    reason = f"{reason.rstrip('.')}. Shorter prompts were answered, so this may be the server's limit."
-                self._failed_in_a_row += not hopeless
-                if self._failed_in_a_row >= _GIVE_UP_AFTER:
-                    self._stopped = RunStopped(f"{self.label}: {_GIVE_UP_AFTER} calls in a row failed ({reason}).")
-                return Reply(failure="error", reason=reason)
-            await asyncio.sleep(wait * random.uniform(1, 1.1) if wait is not None else backoff(tried / weight))
-            tried += weight
+        return reply
+
+    def beyond_answered(self, request: Request) -> bool:
+        """Tell whether a prompt is clearly longer than any that the server has answered."""
+        return 0 < self.observed.longest_answered < request.tokens * 0.9
+
+    def remember_refusals(self) -> None:
+        """Store the parameters that the service has refused, so that the next command leaves them out at once."""
+        self.observed.update(refused=sorted(self.model.refused - self._never_sent))
+
+    def tell_of_room(self, before: int) -> None:
+        if self.thinking_room != before:
+            self._listener.say(
+                f"{self.label} thinks before it answers, so each call may use up to {self.thinking_room:,} more output "
+                "tokens. --effort and --thinking-tokens change that."
+            )
 
     async def close(self) -> None:
         await self.model.close()
 
-    def _stop_if_hopeless(self, error: Exception) -> None:
-        if isinstance(error, CallError) and (error.kind == "fatal" or (error.retry_after or 0) > _LONGEST_WAIT):
+    def _weigh(self, request: Request, error: CallError) -> float:
+        if error.kind == "rate_limited":
+            return 0.5
+        if self._hopeless(request):
+            return math.inf
+        # These attempts are slow or paid for, so fewer are made.
+        return 3 if isinstance(error, TimedOut | UnusableReply) else 1
+
+    def _hopeless(self, request: Request) -> bool:
+        """A server that breaks on long prompts is not made to read each of them many times."""
+        alike = sum(self.observed.longest_answered < size <= request.tokens * 1.1 for size in self._failed_sizes)
+        return self.beyond_answered(request) and alike >= 3
+
+    def _attempt_failed(self, request: Request, error: CallError) -> None:
+        self._stop_if_final(error)
+        if error.kind != "rate_limited":
+            if self.beyond_answered(request):
+                self.observed.update(unanswered_size=min(request.tokens, self.observed.unanswered_size or math.inf))
+        elif time.monotonic() > self._last_notice + _SECONDS_BETWEEN_NOTICES:
+            self._last_notice = time.monotonic()
+            self._listener.say(f"{self.label} is rate limited, so calls are slowed down. {error}")
+
+    def _call_failed(self, request: Request, error: CallError) -> None:
+        too_long = error.kind != "rate_limited" and self.beyond_answered(request)
+        # Failures that may come from a prompt's size must not stop the shorter prompts.
+        if not (too_long and (error.billable or self._hopeless(request))):
+            self._failed_in_a_row += 1
+        if too_long:
+            self._failed_sizes = sorted([*self._failed_sizes, request.tokens])[:32]
+        if self._failed_in_a_row >= _GIVE_UP_AFTER:
+            self._stop(f"{_GIVE_UP_AFTER} calls in a row failed ({str(error).rstrip('.')}).")
+
+    def _stop_if_final(self, error: CallError) -> None:
+        if is_final(error):
             wait = f" It asks for a wait of {error.retry_after / 60:.0f} minutes." if error.retry_after else ""
-            self._stopped = RunStopped(f"{self.label}: {error}{wait}")
+            self._stop(f"{error}{wait}")
+            self._check_running()
+
+    def _stop(self, reason: str) -> None:
+        if not self._stopped:
+            self._stopped = RunStopped(f"{self.label}: {reason}")
+            self._pacer.stop_waiting()
+            if self._in_flight:  # They can take minutes, and the run ends only after them.
+                self._listener.say(f"Stopping once the calls in flight have ended. {self._stopped}")
+
+    def _check_running(self) -> None:
+        if self._stopped:
             raise self._stopped from None
 
     def _timeout(self, request: Request) -> float | None:
         if self.info.local:
             return None
-        return self.spec.timeout or 600 + request.tokens / 100 + (request.max_tokens + self.info.thinking_tokens) / 10
-
-
-def backoff(retry: float) -> float:
-    return float(min(0.25 * 2**retry, 10)) * random.uniform(0.5, 1)
+        return self.spec.timeout or 600 + request.tokens / 100 + (request.max_tokens + self.thinking_room) / 10

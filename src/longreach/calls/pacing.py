@@ -30,6 +30,7 @@ class Pacer:
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._rates = requests_per_minute, tokens_per_minute
         self._next_start = self._paused_until = self._last_cut = 0.0
+        self._stopped = False
         self._gate = asyncio.Lock()
         self._taken = {"requests": 0, "tokens": 0}
         self._told: dict[str, tuple[Turn, Allowance]] = {}
@@ -62,6 +63,10 @@ class Pacer:
             self.allowed, self._last_cut = max(1.0, self.allowed / 2), now
         self._paused_until = max(self._paused_until, now + (wait or 0))
 
+    def stop_waiting(self) -> None:
+        """Let every call through without a pause, so that a run that has stopped can end."""
+        self._stopped = True
+
     def ready_at(self, tokens: int) -> float:
         """When a call of this size may start, by the monotonic clock."""
         times = [self._next_start, self._paused_until]
@@ -81,7 +86,7 @@ class Pacer:
         if tokens is not None:
             async with self._gate:
                 # A reply that comes meanwhile may move the time either way.
-                while (wait := self.ready_at(tokens) - time.monotonic()) > 0:  # noqa: ASYNC110
+                while (wait := self.ready_at(tokens) - time.monotonic()) > 0 and not self._stopped:  # noqa: ASYNC110
                     await asyncio.sleep(min(wait, 1))
             requests, per_minute = self._rates
             minutes = max(1 / requests if requests else 0, tokens / per_minute if per_minute else 0)

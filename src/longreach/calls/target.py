@@ -48,11 +48,17 @@ class Target:
     def tokens(self, request: Request) -> int:
         return self.known.get(request.digest) or self.calibration.builder.tokens(request)
 
-    def most(self, tokens: int, max_tokens: int, *, batch: bool | None = None) -> tuple[int, float | None]:
-        """The most prompt tokens and dollars that a call can take, which a budget must allow for."""
-        if self.calibration.trust != "exact":
-            tokens = round(tokens * (1.12 if self.calibration.trust == "calibrated" else 1.5)) + 48
-        return tokens, self.client.ceiling(tokens, max_tokens, batch=batch)
+    def most(
+        self, tokens: int, max_tokens: int, *, batch: bool | None = None, thinking: int | None = None
+    ) -> tuple[int, float | None]:
+        """Return the most prompt tokens and dollars that a call can take, which a budget must allow for."""
+        trust, observed = self.calibration.trust, self.client.observed
+        learnt = round(tokens * observed.prompt_ratio) + observed.extra_prompt * (trust == "guessed")
+        if trust != "exact":
+            tokens = round(tokens * (1.12 if trust == "calibrated" else 1.5)) + 48
+            tokens += observed.extra_prompt * (trust == "guessed")
+        tokens = max(tokens, learnt)
+        return tokens, self.client.ceiling(tokens, max_tokens, batch=batch, thinking=thinking)
 
 
 @dataclass(frozen=True)
@@ -61,3 +67,9 @@ class OnDemand:
 
     label: str
     open: Callable[[], Awaitable[Target]]
+
+
+def is_plausible_count(text: str, tokens: int) -> bool:
+    """Tell whether any tokenizer could make this many tokens of a text. A chat template may be included."""
+    words = text.split()
+    return max(len(words) / 2, sum(map(len, words)) / 24) <= tokens <= len(text.encode()) + 10_000

@@ -1,15 +1,13 @@
-"""Finds replies to a prompt that the server did not read whole."""
+"""Finds, from the server's token counts, replies to a prompt that it did not read whole."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from longreach.calls.target import Target
+from longreach.calls.sending import Sender
+from longreach.calls.target import Target, is_plausible_count
+from longreach.calls.warnings import Warnings
 from longreach.core.calls import Reply, Request
 from longreach.store.run import Store
-
-#: Makes a call that is stored under its number, and never batched.
-Probe = Callable[[Request, Target, int], Awaitable[Reply]]
 
 _PADDING = " ".join(f"word{n % 7}" for n in range(100))
 # Two tokenizers that agree on a short sample can still differ by this share of a long prompt.
@@ -17,65 +15,75 @@ _DRIFT = 0.1
 
 
 class TruncationCheck:
-    def __init__(self, probe: Probe, warn: Callable[[str], None]) -> None:
-        self._probe = probe
-        self._warn = warn
+    def __init__(self, sender: Sender, store: Store, warnings: Warnings) -> None:
+        self._probe = sender.probe
+        self._store = store
+        self._warnings = warnings
         self._one_at_a_time = asyncio.Lock()
 
-    async def checked(self, request: Request, reply: Reply, target: Target, store: Store) -> Reply:
-        """The reply, or `truncated` where the server's count shows that it did not read the whole prompt."""
+    async def checked(self, request: Request, reply: Reply, target: Target) -> Reply:
+        """Return the reply, as `truncated` where the server's count shows that part of the prompt was dropped.
+
+        A count that says nothing about the prompt is removed from the reply.
+        """
         client, reported = target.client, reply.usage.prompt
-        if not reported:
-            self._warn(f"{client.label} reports no token counts, so its prompts are unchecked for truncation.")
-            return reply
+        if client.observed.unusable_counts or not reported:
+            return _uncounted(reply)
         if not target.calibration.suspect(request, reported):
             return reply
-        exact, key = target.calibration.trust == "exact", f"truncation:{client.label}"
+        exact = target.calibration.trust == "exact"
         slight = exact and reported > (1 - _DRIFT) * request.tokens
-        short = Request((_PADDING,), 16)
-        first, second = [(await self._probe(short, target, attempt)).usage.prompt for attempt in (1, 2)]
-        if first and second and second < first / 2:
-            self._warn(f"{client.label} leaves cached tokens out of its counts, so it is unchecked for truncation.")
-            return replace(reply, usage=replace(reply.usage, prompt=request.tokens))
-        if (slight or not exact) and first:
+        probes = [await self._probe(Request((_PADDING,), 16), target, number) for number in (1, 2)]
+        if any(probe.failure == "error" for probe in probes):
+            return _check_failed(reply)
+        first, second = (probe.usage.prompt or 0 for probe in probes)
+        # The second probe repeats the first, so a server that leaves cached tokens out counts less of it.
+        if not is_plausible_count(_PADDING, first) or second < first / 2:
+            client.observed.update(unusable_counts=True)
+            cause = "leaves cached tokens out of its counts" if second < first / 2 else "reports impossible counts"
+            self._warnings.add(f"{client.label} {cause}, so they are not used.")
+            return _uncounted(reply)
+        if slight or not exact:
             async with self._one_at_a_time:
-                drifts = slight and store.note(key, {}).get("whole")
+                drifts = slight and self._store.note(_key(target.label), {}).get("whole")
                 if drifts and not replace(target.calibration, trust="calibrated").suspect(request, reported):
                     return reply
-                cut = await self._confirmed(
-                    request, reported, first - target.calibration.builder.overhead, target, store
-                )
+                cut = await self._confirmed(request, reported, first - target.calibration.builder.overhead, target)
             if cut is None:
-                return replace(reply, failure="error", reason="the call that checks this one for truncation failed")
+                return _check_failed(reply)
             if not cut:
                 if exact:
-                    store.mark_estimated(client.label)
-                    self._warn(f"{client.label} counts long prompts unlike its --tokenizer, so lengths are estimates.")
+                    self._store.mark_estimated(client.label)
+                    self._warnings.add(
+                        f"{client.label} counts long prompts unlike its --tokenizer, so lengths are estimates."
+                    )
                 return reply
-        self._warn(
-            f"{client.label} drops part of long prompts without saying so. {client.info.truncation_remedy} "
-            "Then start a new run with --out."
-        )
+        remedy = client.info.truncation_remedy
+        self._warnings.add(f"{_warning(client.label)} {remedy} Then `longreach resume` does those trials again.")
         size = f"{request.tokens:,}" if exact else f"about {request.tokens:,}"
-        reason = f"the server read {reported:,} of {size} tokens. {client.info.truncation_remedy}"
-        return replace(reply, failure="truncated", reason=reason)
+        return replace(reply, failure="truncated", reason=f"the server read {reported:,} of {size} tokens. {remedy}")
 
-    async def _confirmed(
-        self, request: Request, reported: int, padding: float, target: Target, store: Store
-    ) -> bool | None:
-        """An estimate proves nothing, so the prompt is sent once more with text added. A server that
-        reads it all counts that text too. What is learnt is kept, since each such call is a long one.
-        None where that call failed.
+    def forget_limit(self, model: str) -> None:
+        """Stop assuming that prompts above some size are cut, since the server may have been mended."""
+        if known := self._store.note(_key(model)):
+            self._store.set_note(_key(model), known | {"from": None})
+
+    def withdraw_warning(self, model: str) -> None:
+        self._warnings.withdraw(_warning(model))
+
+    async def _confirmed(self, request: Request, reported: int, padding: float, target: Target) -> bool | None:
+        """Tell whether a prompt was cut, by sending it again with text added; None where that call failed.
+
+        An estimate proves nothing, but a server that reads everything counts the added text too. The outcome
+        is stored, since each such call is a long one.
         """
-        key = f"truncation:{target.client.label}"
-        known = store.note(key, {"whole": [], "cut": [], "from": None})
+        known = self._store.note(_key(target.label), {"whole": [], "cut": [], "from": None})
         if reported in known["whole"]:
             return False
         if reported in known["cut"] or (known["from"] and request.tokens >= 1.1 * known["from"]):
             return True
-        longer = await self._probe(
-            replace(request, prompt=(*request.prompt, "\n", _PADDING), shared_prefix=0), target, 0
-        )
+        padded = replace(request, prompt=(*request.prompt, "\n", _PADDING), shared_prefix=0)
+        longer = await self._probe(padded, target, reported)
         if longer.failure == "overflow":  # A server that refuses what is too long does not cut it.
             cut = False
         elif longer.usage.prompt is None:
@@ -87,5 +95,21 @@ class TruncationCheck:
         known["cut" if cut else "whole"].append(reported)
         if cut:
             known["from"] = min(request.tokens, known["from"] or request.tokens)
-        store.set_note(key, known)
+        self._store.set_note(_key(target.label), known)
         return cut
+
+
+def _key(model: str) -> str:
+    return f"truncation:{model}"
+
+
+def _warning(model: str) -> str:
+    return f"{model} drops part of long prompts without saying so."
+
+
+def _uncounted(reply: Reply) -> Reply:
+    return replace(reply, usage=replace(reply.usage, prompt=None))
+
+
+def _check_failed(reply: Reply) -> Reply:
+    return replace(reply, failure="error", reason="the call that checks this one for truncation failed")

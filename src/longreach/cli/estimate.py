@@ -1,6 +1,7 @@
 """Showing what a run would take, and asking before a dear one."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from longreach.analysis.intervals import expected_half_width
 from longreach.calls.budget import parse_budget
 from longreach.cli.progress import Display
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
+from longreach.core.listener import Quiet
 from longreach.engine.rehearsal import Estimate
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
+from longreach.workflows.budgets import greet_models
 from longreach.workflows.run import estimate_study
 
 
@@ -32,6 +35,8 @@ def print_estimate(estimates: Sequence[Estimate], samples: Sequence[int], *, std
         table.add_row(Text(safe(e.model)), e.role, *amounts)
     console.print(table)
     console.print("\nThe most in all has every reply as long as it may be, and nothing served from a cache.")
+    if thinking := sum(e.unseen_thinking_cost for e in estimates):
+        console.print(f"If the first call shows that a model thinks, that may add up to {_money(thinking)}.")
     if any(e.input_cost is None for e in estimates):
         console.print(Text("Where a price is unknown, set price or priced_as under [models.ALIAS] in longreach.toml."))
     for n in samples:
@@ -46,15 +51,25 @@ def agreed(study: Study, out: Path | None) -> bool:
         return True
     if all(spec.provider == "hf" for spec in resolve_models(study).models.values()):
         return True
+    limit = None if study.budget is None else parse_budget(study.budget)
+    cap = limit.amount if limit and limit.money else math.inf
+    if cap <= ASK_ABOVE:
+        return True
     with Display() as display:
         estimates, samples = asyncio.run(estimate_study(study, out, display))
-    most = sum(estimate.most_cost or 0 for estimate in estimates)
-    if study.budget is not None and (limit := parse_budget(study.budget)).money:
-        most = min(most, limit.amount)
+        if _most(estimates) <= ASK_ABOVE < _most(estimates, thinking=True):
+            # The run would start without a question unless a model thinks, which its first short call shows.
+            asyncio.run(greet_models(study, out, display))
+            estimates, samples = asyncio.run(estimate_study(study, out, Quiet()))
+    most = min(_most(estimates, thinking=True), cap)
     if most <= ASK_ABOVE:
         return True
     print_estimate(estimates, samples, stderr=True)
     return confirmed(f"This may cost up to {_money(most)}. Go on?")
+
+
+def _most(estimates: Sequence[Estimate], *, thinking: bool = False) -> float:
+    return sum((e.most_cost or 0) + e.unseen_thinking_cost * thinking for e in estimates)
 
 
 def _total(estimates: Sequence[Estimate]) -> Estimate:

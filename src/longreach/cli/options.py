@@ -40,8 +40,12 @@ class ModelOptions(_Counting):
     "Calls at once to each model."
     temperature: float | None = None
     "0 by default."
+    effort: str | None = None
+    "How hard a reasoning model thinks, in its provider's words, such as none, low or high."
+    thinking_tokens: int | None = None
+    "Output tokens allowed for thinking (by default, room is made once the model is seen to think)."
     budget: str | None = None
-    "The most that the run may spend across resumes: money (20usd) or prompt tokens (5M)."
+    "The most that the run may spend, until you raise it: money (20usd) or prompt tokens (5M)."
 
 
 @dataclass(kw_only=True)
@@ -127,7 +131,7 @@ class BarOptions:
         from longreach.core.lengths import parse_tokens
 
         check_bar(self.share, self.absolute)
-        if self.min_reach:
+        if self.min_reach is not None:
             parse_tokens(self.min_reach)
 
 

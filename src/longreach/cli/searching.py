@@ -30,37 +30,60 @@ class SearchOptions(GateOptions):
     "Do not ask first where it may cost more than $5."
 
 
-def search(workflow: "Callable[..., Coroutine[Any, Any, Ending]]", study: "Study", options: SearchOptions) -> int:
-    """The study has a budget. Its calls depend on its results, so only that limit is known beforehand."""
+def search(
+    workflow: "Callable[..., Coroutine[Any, Any, Ending]]",
+    study: "Study",
+    options: SearchOptions,
+    kind: str = "reach",
+    default_tokens: int = 0,
+) -> int:
+    """Run a search. Its calls depend on its results, so only its budget is known beforehand.
+
+    `kind` is the command's name, and `default_tokens` its default budget for each model.
+    """
     import asyncio
 
-    from longreach.cli.ending import finish
+    from longreach.calls.budget import parse_budget
     from longreach.cli.progress import Display
+    from longreach.cli.spending import finish_with_spending
     from longreach.core.lengths import parse_tokens
+    from longreach.core.listener import Quiet
+    from longreach.workflows.budgets import with_search_budget
+    from longreach.workflows.reach.finding import search_folder
     from longreach.workflows.reach.search import Goal
 
     options.check()
     longest = None if options.max_length is None else parse_tokens(options.max_length, "--max-length")
     goal = Goal(options.share, options.absolute, options.precision, longest)
+    given = study.budget
+    if given is None:
+        study = with_search_budget(study, search_folder(study, kind, options.out, Quiet()), default_tokens)
     if options.dry_run:
         print(safe(_limit(study)[0]))
         return 0
     if not options.yes and can_ask():
         sentence, dear = _limit(study)
-        if dear and not confirmed(f"{sentence} Go on?"):
+        if dear and not (given is not None and parse_budget(given).money) and not confirmed(f"{sentence} Go on?"):
             return 3
     with Display() as display:
         ending = asyncio.run(workflow(study, goal, options.out, display))
-    return finish(ending, options)
+    return finish_with_spending(ending, options)
 
 
 def _limit(study: "Study") -> tuple[str, bool]:
-    """The budget in words, and whether it may cost more than its owner thinks."""
+    """Put the budget in words, and tell whether it may cost more than `ASK_ABOVE`."""
     from longreach.calls.budget import parse_budget
-    from longreach.workflows.reach.prices import budget_in_dollars
+    from longreach.workflows.budgets import check_study, reading_price
 
     assert study.budget is not None
-    limit, dollars = parse_budget(study.budget), budget_in_dollars(study)
-    price = "the price is unknown" if dollars is None else f"about ${dollars:,.2f} before replies"
-    sentence = f"It takes at most {limit.format(limit.amount)}{'' if limit.money else f' ({price})'}, and often less."
-    return sentence, not limit.money and (dollars or 0) > ASK_ABOVE
+    check_study(study)
+    limit = parse_budget(study.budget)
+    most = f"It takes at most {limit.format(limit.amount)}"
+    if limit.money:
+        return f"{most}, replies and thinking included, and often less.", limit.amount > ASK_ABOVE
+    dollars = reading_price(study, limit.amount)
+    if not dollars:
+        return f"{most}{' (the price is unknown)' * (dollars is None)}, and often less.", False
+    replies = "Replies and thinking cost more, and only a budget in dollars (--budget 5usd) limits them."
+    # Thinking can cost ten times as much as the prompts of a search.
+    return f"{most}, which cost about ${dollars:,.2f}. {replies}", 10 * dollars > ASK_ABOVE

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Role: TypeAlias = Literal["subject", "judge", "writer"]
+Role: TypeAlias = Literal["subject", "judge", "writer", "embedder"]
 Failure: TypeAlias = Literal["overflow", "truncated", "blocked", "error", "skipped"]
 Vectors: TypeAlias = "NDArray[np.float32]"
 

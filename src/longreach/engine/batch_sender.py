@@ -6,13 +6,14 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from longreach.calls.client import backoff
+from longreach.calls.client import UnusableReply
 from longreach.calls.driver import Driver
-from longreach.calls.sending import cleaned
+from longreach.calls.ledger import FREE, Charge, most_for
+from longreach.calls.retrying import retried, time_limit
 from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request
 from longreach.core.errors import RunStopped
@@ -62,10 +63,10 @@ class BatchSender:
 
     async def put(self, key: CallKey, request: Request, target: Target) -> Reply:
         """Raises `Deferred`, unless the call has already failed or no batch can hold it."""
-        name, label, budget = (key, request.digest), key.model, self._driver.budget
+        name, label = (key, request.digest), key.model
         if name in self._errors:
             return self._errors[name]
-        tokens, cost = target.most(request.tokens, request.max_tokens)
+        tokens, cost = most = most_for(request, target, batch=True)
         service = self._service(label)
         async with self._piling:
             crowded = self._sent[label] and self._sent[label] + tokens > self._room.get(label, math.inf)
@@ -79,10 +80,8 @@ class BatchSender:
                 await self._submit(label)
                 pile = self._piles[label]
                 line = service.line(f"{pile.tag}_0", request)
-            if budget:
-                most = budget.limit.of(tokens, cost)
-                await budget.hold(most)
-                budget.settle(most, most)
+            await self._driver.ledger.reserve(most)
+            self._driver.ledger.settle(most, most)  # Until the batch is back.
             pile.calls.append(Held(key, request, tokens, cost))
             pile.lines.append(line)
             pile.size += len(line) + 1
@@ -110,7 +109,7 @@ class BatchSender:
         while True:
             for batch in list(waiting):
                 if (ended := await self._look(batch, strangers)) is not None:
-                    stops += self._store(batch, ended)
+                    stops += self._store(batch, ended, await self._driver.open(batch.model))
                     waiting.remove(batch)
             listener.progress("Batched calls", total - sum(len(batch.holds) for batch in waiting), total)
             if not waiting:
@@ -119,35 +118,33 @@ class BatchSender:
             pause = min(pause * 1.5, longest)
         for counts in (self._asked, self._sent, self._taken):
             counts.clear()
-        self._driver.use(self._driver.store)  # The budget, with true costs in place of the holds.
         if stops:
             raise stops[0]
 
     async def _submit(self, label: str) -> None:
         """The batch is recorded before it is sent, so that whatever happens next it is looked for, not sent again."""
         pile, service, store = self._piles.pop(label), self._service(label), self._driver.store
-        batch = OpenBatch(pile.tag, label, time.time(), [])
+        batch = OpenBatch(pile.tag, label, time.time(), [], None, [c.request.thinking_tokens for c in pile.calls])
         with store.database.transaction():
             batch.holds = [store.calls.hold(*call) for call in pile.calls]
             self.open.save(batch)
-        for retry in range(self._driver.study.retries + 1):
+
+        async def attempt() -> None:
             try:
-                async with asyncio.timeout(_TRANSFER_SECONDS):
+                async with time_limit(_TRANSFER_SECONDS):
                     batch.id = await service.submit(batch.tag, pile.lines)
-            except (CallError, TimeoutError) as error:
-                failure = error
+            except CallError as error:
+                if isinstance(error, Refused) or not await self._candidates(batch):
+                    raise
             else:
                 self.open.save(batch)
                 self._driver.listener.say(f"Sent {len(pile.lines):,} of {label}'s calls as the batch {batch.id}.")
-                return
-            if not isinstance(failure, Refused):
-                if await self._candidates(batch):
-                    return
-            elif failure.kind == "fatal":
-                break
-            await asyncio.sleep(getattr(failure, "retry_after", None) or backoff(retry))
-        self.open.remove(batch)
-        raise RunStopped(f"{label}: the batch could not be sent. {failure}")
+
+        try:
+            await retried(attempt, self._driver.study.retries)
+        except CallError as error:
+            self.open.remove(batch)
+            raise RunStopped(f"{label}: the batch could not be sent. {error}") from None
 
     async def _candidates(self, batch: OpenBatch) -> list[str]:
         """The service's batches that could be this one, whose id we never learnt."""
@@ -178,19 +175,22 @@ class BatchSender:
         return None if running else Ended()
 
     async def _ask(self, batch: OpenBatch, question: Callable[[], Awaitable[T]], *, gone: bool = False) -> T:
-        """A question that is free, and safe to repeat. The batch stays open if it fails."""
-        for retry in range(2 * self._driver.study.retries + 1):
+        """Ask the service something that is free and safe to repeat. The batch stays open if that fails."""
+
+        async def attempt() -> T:
             try:
-                async with asyncio.timeout(_TRANSFER_SECONDS):
+                async with time_limit(_TRANSFER_SECONDS):
                     return await question()
-            except (CallError, TimeoutError) as error:
-                failure = error
-            if gone and isinstance(failure, Gone):
-                raise self._lost(batch)
-            if isinstance(failure, CallError) and failure.kind == "fatal":
-                break
-            await asyncio.sleep(getattr(failure, "retry_after", None) or backoff(retry))
-        raise RunStopped(f"{batch.model}: a batch could not be looked up, and is kept for later. {failure}")
+            except Gone:
+                if gone:
+                    raise self._lost(batch) from None
+                raise
+
+        try:
+            return await retried(attempt, 2 * self._driver.study.retries)
+        except CallError as error:
+            said = f"{batch.model}: a batch could not be looked up, and is kept for later. {error}"
+            raise RunStopped(said) from None
 
     def _lost(self, batch: OpenBatch) -> RunStopped:
         said = f"{batch.model}: the service does not know the batch {batch.id}"
@@ -199,10 +199,9 @@ class BatchSender:
         self.open.remove(batch, release=False)
         return RunStopped(f"{said}, so it was given up. Go on, and its calls are made again.")
 
-    def _store(self, batch: OpenBatch, ended: Ended) -> list[RunStopped]:
+    def _store(self, batch: OpenBatch, ended: Ended, target: Target) -> list[RunStopped]:
         """Calls that got no reply are asked for again by the next pass. Returns the reasons not to go on."""
         label, store = batch.model, self._driver.store
-        client, service = self._driver.clients[label], self._service(label)
         stops = [RunStopped(f"{label}: the batch {batch.id} stopped. {ended.problem}")] if ended.problem else []
         calls = [self.open.held(hold) for hold in batch.holds]
         size = sum(call.tokens for call in calls)
@@ -213,29 +212,43 @@ class BatchSender:
         elif not ended.problem:
             self._taken[label] += size
         with store.database.transaction():
-            self.open.remove(batch)
-            for number, (key, request, most_tokens, most_cost) in enumerate(calls):
-                name = (key, request.digest)
-                try:
-                    if (result := ended.results.get(f"{batch.tag}_{number}")) is None:
-                        raise CallError("transient", "the batch ended without a reply to it")
-                    reply = cleaned(service.reply(result, request))
-                except CallError as error:
-                    if error.kind == "fatal":
-                        stops.append(RunStopped(f"{label}: {error}"))
-                    self._attempts[name] += not ended.problem
-                    if self._attempts[name] >= min(_MOST_ATTEMPTS, self._driver.study.retries + 1):
-                        self._errors[name] = Reply(failure="error", reason=str(error), cost=0.0)
-                    continue
-                billed = reply.failure is None or reply.usage.prompt is not None
-                reply = replace(reply, cost=client.cost(reply.usage, batch=True) if billed else 0.0)
-                tokens = reply.usage.prompt or (most_tokens if billed else 0)
-                store.calls.save(key, request, reply, tokens, most_cost if reply.cost is None else reply.cost)
-                if reply.failure == "error":
-                    self._errors[name] = reply
-                for note in reply.notes:
-                    self._driver.warn(f"{label}: {note}")
+            self.open.remove(batch, release=False)
+            for number, (hold, call) in enumerate(zip(batch.holds, calls, strict=True)):
+                room = batch.thinking_tokens[number] if batch.thinking_tokens else 0
+                call = call._replace(request=call.request.sent_as(tokens=call.tokens, thinking_tokens=room))
+                error = self._store_reply(hold, call, ended.results.get(f"{batch.tag}_{number}"), target)
+                if error and error.kind == "fatal":
+                    stops.append(RunStopped(f"{label}: {error}"))
+                if error and not ended.problem:
+                    self._count_failure(call, error)
+        target.client.remember_refusals()
         return stops
+
+    def _store_reply(self, hold: int, call: Held, result: Any, target: Target) -> CallError | None:
+        """Replace a call's hold with its reply and true cost. Returns the fault, if the call must be made again."""
+        driver, most = self._driver, Charge(call.tokens, call.cost)
+        try:
+            if result is None:
+                raise CallError("transient", "the batch ended without a reply to it")
+            raw = self._service(target.label).reply(result, call.request)
+        except CallError as error:
+            if not error.billable:
+                driver.store.calls.release(hold)
+                driver.ledger.correct(most, FREE)
+            return error
+        (reply, again), charge = driver.sender.accept(call.key, call.request, target, raw, most, batch=True)
+        driver.store.calls.settle(hold, reply, *charge, replay=not again and reply.failure != "error")
+        driver.ledger.correct(most, charge)
+        if reply.failure == "error" and not again:
+            self._errors[call.key, call.request.digest] = reply
+        return UnusableReply(reply) if again == "fault" else None
+
+    def _count_failure(self, call: Held, error: CallError) -> None:
+        name = (call.key, call.request.digest)
+        self._attempts[name] += 1
+        if self._attempts[name] >= min(_MOST_ATTEMPTS, self._driver.study.retries + 1):
+            unanswered = Reply(failure="error", reason=str(error), cost=0.0)
+            self._errors[name] = error.reply if isinstance(error, UnusableReply) else unanswered
 
     def _service(self, label: str) -> Batches:
         return batches_for(self._driver.clients[label].model)

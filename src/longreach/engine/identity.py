@@ -6,7 +6,6 @@ from typing import Any
 
 from longreach.calls.client import ModelClient
 from longreach.core.errors import InputError
-from longreach.models.http.endpoint import Endpoint
 from longreach.store.run import Store
 
 _WAYS = {
@@ -22,8 +21,7 @@ _MODEL_KEYS = ("model", "base_url", "tokenizer", "context_window", "effort", "th
 def model_identity(client: ModelClient) -> dict[str, Any]:
     facts = {**{key: getattr(client.spec, key) for key in _MODEL_KEYS}, "revision": client.info.revision}
     # Without a URL of its own, a model is wherever a variable such as OPENAI_BASE_URL points.
-    endpoint = None if client.spec.base_url else getattr(client.model, "endpoint", None)
-    return facts | ({"address": endpoint.url} if isinstance(endpoint, Endpoint) else {})
+    return facts | ({"address": address} if (address := client.model.address()) else {})
 
 
 def claim(store: Store, subject: str, facts: Mapping[str, Any], *, overwrite: bool = False) -> None:
@@ -33,9 +31,10 @@ def claim(store: Store, subject: str, facts: Mapping[str, Any], *, overwrite: bo
     for key, value in now.items():
         if not overwrite and before.get(key, value) != value:
             way = f"{_WAYS[key]}, or start" if key in _WAYS else "Start"
+            contrast = "" if key == "address" else _contrast(before[key], value)  # An address is kept as a digest.
             raise InputError(
-                f"The {key} of {subject} differs from this run's{_contrast(before[key], value)}, so the results would "
-                f"not be alike. {way} a new run with --out."
+                f"The {key} of {subject} differs from this run's{contrast}, so the results would not be alike. "
+                f"{way} a new run with --out."
             )
     if {**before, **now} != before:
         store.set_note("identity", {**identity, subject: {**before, **now}})

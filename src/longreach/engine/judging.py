@@ -47,6 +47,8 @@ class JudgesOnDemand:
 
     async def _open(self, label: str) -> Target:
         async with self._opening:
+            if label not in self._driver.study.models:
+                raise JudgeGone(f"{label} is not among this command's models; `longreach rescore` asks it.")
             if label not in self._opened:
                 try:
                     target = await self._driver.open(label)
@@ -54,7 +56,7 @@ class JudgesOnDemand:
                     self._opened[label] = target
                 except (InputError, RunStopped) as error:
                     self._opened[label] = f"{label} cannot be asked for a verdict. {error} Or name a --judge."
-                    self._driver.listener.warn(str(self._opened[label]))
+                    self._driver.listener.say(str(self._opened[label]))
         if isinstance(found := self._opened[label], str):
             raise JudgeGone(found)
         return found

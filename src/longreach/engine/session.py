@@ -1,38 +1,39 @@
 """A study at work on a run folder."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import AsyncExitStack
-from importlib.metadata import version
+from contextlib import AsyncExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from longreach.calls.calibration import calibrate
+from longreach.calls.budget import stored_cap
+from longreach.calls.calibration import calibrate, greet
 from longreach.calls.driver import Driver
 from longreach.calls.target import Calibration, Target
 from longreach.core.errors import InputError, RunStopped
-from longreach.core.listener import Listener
-from longreach.core.results import Condition, Trial
-from longreach.core.seeds import stable_hash
+from longreach.core.lengths import Share
+from longreach.core.listener import Listener, Quiet
+from longreach.core.results import UNFINISHED, Condition, Trial
+from longreach.engine.affordable import in_instalments, refuse_unaffordable
 from longreach.engine.batch import run_trials
 from longreach.engine.conditions import check_lengths, expand, room_for, uncertainty
-from longreach.engine.identity import claim, describe, model_identity
+from longreach.engine.folders import folder_for, study_folder
+from longreach.engine.identity import claim
 from longreach.engine.judging import hold_exam, judging_model
 from longreach.engine.prompting import Prompter
-from longreach.engine.rehearsal import Estimate, Expected, exam_still_to_pay, rehearse, rehearse_trial
+from longreach.engine.recording import has_older_scores, record_study
+from longreach.engine.redo import redo_truncated
+from longreach.engine.rehearsal import Estimate, Expected, estimate_trials, judges_of, rehearse, rehearse_trial
+from longreach.engine.rescore import score_again
 from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
 from longreach.store.database import is_run
-from longreach.store.last_command import record_command
 from longreach.store.run import Store
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.study.plan import Setup, plan_grids
-
-# An estimate rehearses this many problems of each condition.
-_REHEARSED = 8
 
 
 class Session:
@@ -63,7 +64,9 @@ class Session:
             raise InputError("No model is named; give --model, as in --model hf/HuggingFaceTB/SmolLM2-135M-Instruct.")
         if self.study.ray is not None and not any(spec.provider == "hf" for spec in self.study.models.values()):
             raise InputError("--ray is for hf models, which run in process. For several servers, name each URL.")
-        self.folder = out or self._default_folder()
+        #: A default folder gets the models' names when the session is entered.
+        self.folder = out or study_folder(self.study, self.grids)
+        self._named_folder = out is not None
         #: The study's conditions, each with its number of problems.
         self.conditions: dict[Condition, int] = {}
         #: What ended the last `run` early: the budget, a key, a server or the disk.
@@ -74,38 +77,44 @@ class Session:
         self._targets: dict[str, Target] = {}
         self._judges: dict[str, Target] = {}
         self._examined: set[str] = set()
+        self._redone = False
         self._calibrations: dict[tuple[str, Setup, str | None], Calibration] = {}
         self._contexts: dict[Condition, TrialContext] = {}
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
+        if not self._named_folder:
+            self.folder = folder_for(self.folder, self.study.model, self.listener)
         async with AsyncExitStack() as stack:
             stores = await stack.enter_async_context(AsyncExitStack())
             self.store = stores.enter_context(Store.scratch(self.folder if self._dry else None))
             if not self._dry and is_run(self.folder):  # The lock is asked for before slow work.
                 self.store = stores.enter_context(Store.write(self.folder))
             self._check_setups()
+            if self.study.budget is None and (cap := stored_cap(self.store)) is not None:
+                self.study = self.study.with_(budget=cap)
             driver = Driver(self.study, self.store, self.listener, dry=self._dry, ready=self._ready)
             self.driver = await stack.enter_async_context(driver)
             self._targets = {model: await self.driver.open(model) for model in self.study.model}
             for model in self.study.model:
                 if judge := judging_model(self.study, model):
                     self._judges[model] = await self.driver.open(judge)
+            if driver.budget and not self._dry:
+                refuse_unaffordable(self.grids, self._targets, driver.budget.limit)
             await self._prepare_tasks()
-            used = {condition.filler for condition in self.store.trials.conditions()}
-            self.conditions = expand(self.grids, self._targets, self.prompter, self.listener, used)
-            for (model, setup, _), conditions in self._grouped(self.conditions).items():
-                target = self._targets[model]
-                check_lengths(setup, conditions, target.calibration.builder, self.prompter, uncertainty(target))
+            self._expand(self.listener)
             await self._load_embedder(self.conditions)
             if not self._dry and self.store.database.folder is None:
                 self.store = stores.enter_context(Store.write(self.folder))
                 self.driver.use(self.store)
             with self.store.database.transaction():
-                self._record()
+                record_study(driver, self._setups.values(), self.conditions)
+                self._claim_axes(self.conditions)
             self._charge_unpriced()
             for name in (setup.task.name for setup in self._setups.values() if setup.omits_question()):
                 self.driver.warn(f"The template of {name} has no {{question}}, so the model may not be asked it.")
+            if not self._dry:
+                await self._fit_shares_to_thinking()
             self._stack = stack.pop_all()
         return self
 
@@ -129,44 +138,86 @@ class Session:
 
         A condition may have any filler, layout, length and strategy; its model, task and settings are the study's.
         """
-        self.store.trials.plan(wanted)
+        budget, self.stopped = self.driver.budget, None
+        wanted = iter(wanted)
         try:
-            await self._prepare(queued := self.store.trials.queued())
-            for judge in self._judges_of(queued):
-                if judge.label not in self._examined:
-                    await hold_exam(self.driver, judge)
-                    self._examined.add(judge.label)
-            self.stopped = await run_trials(self.driver, self._contexts)
+            reopened = await self._redo_truncated()
         except RunStopped as stop:
-            self.stopped = stop
-        return sum(self.store.trials.queued().values())
+            reopened, self.stopped = [], stop
+        wanted, remaining = chain(reopened, wanted), 0
+        for trials in in_instalments(wanted, self._targets, budget.limit) if budget else [wanted]:
+            self.store.trials.plan(trials)
+            try:
+                if not self.stopped:
+                    await self._run_queue()
+            except RunStopped as stop:
+                self.stopped = stop
+            remaining += sum(self.store.trials.queued().values())
+            if self.stopped:
+                break
+        return remaining + sum(1 for _ in wanted)
 
     async def estimate(self, wanted: Iterable[tuple[Condition, int]]) -> list[Estimate]:
-        """What the unfinished ones among these trials would take. They are then planned, as by `run`."""
-        self.store.trials.plan(wanted)
-        queued = self.store.trials.queued()
-        await self._prepare(queued)
-        estimates: dict[tuple[str, str], Estimate] = {}
-        for condition, count in queued.items():
-            # The evidence alone varies in size, and is quick to rehearse.
-            tried = min(count, _REHEARSED if condition.length else 25 * _REHEARSED)
-            for number in range(tried):
-                for call in await self.rehearse(condition, number):
-                    key = (call.target.client.label, call.role)
-                    estimates.setdefault(key, Estimate(*key)).add(call, count / tried)
-        for judge in self._judges_of(queued):
-            for call in exam_still_to_pay(self.driver, judge):
-                estimates.setdefault((judge.label, "judge"), Estimate(judge.label, "judge")).add(call)
-        return list(estimates.values())
+        """Estimate what the unfinished ones among these trials would take."""
+        finished = {(t.condition, t.problem) for t in self.store.trials.all() if t.status not in UNFINISHED}
+        missing = Counter(trial[0] for trial in wanted if not finished or trial not in finished)
+        await self._prepare(missing)
+        return estimate_trials(self.driver, self._contexts, missing)
 
     async def rehearse(self, condition: Condition, number: int = 0) -> list[Expected]:
         """The calls that one trial would make. Nothing is planned, and only calibration is sent."""
         await self._prepare([condition])
         return rehearse_trial(self._contexts[condition], Trial(0, condition, number))
 
-    def _judges_of(self, conditions: Iterable[Condition]) -> list[Target]:
-        judges = (self._contexts[condition].judge for condition in conditions)
-        return list({judge.label: judge for judge in judges if judge}.values())
+    async def _run_queue(self) -> None:
+        """Run the planned trials, or raise what stopped them."""
+        queued = self.store.trials.queued()
+        await self._prepare(queued)
+        for judge in judges_of(self._contexts[condition] for condition in queued):
+            if judge.label not in self._examined:
+                await hold_exam(self.driver, judge)
+                self._examined.add(judge.label)
+        setups = dict.fromkeys(map(self.setup, queued))
+        if outdated := {(s.task.name, s.settings): s.task for s in setups if has_older_scores(self.store, s)}:
+            changed = await score_again(self.driver, outdated)
+            self.listener.say(f"A newer scorer has read the stored replies again; {changed:,} trials changed.")
+        if stop := await run_trials(self.driver, self._contexts):
+            raise stop
+
+    async def _redo_truncated(self) -> list[tuple[Condition, int]]:
+        """Once for each command, test whether servers that cut prompts have been mended."""
+        if self._redone:
+            return []
+        self._redone = True
+        searching = self.store.note("job") is not None  # A search's conditions are not known beforehand.
+
+        def is_ours(condition: Condition) -> bool:
+            return (condition.baseline if searching else condition) in self.conditions
+
+        async def run(trials: list[tuple[Condition, int]]) -> None:
+            self.store.trials.plan(trials)
+            await self._run_queue()
+
+        truncated = [t for t in self.store.trials.all() if t.status == "truncated" and is_ours(t.condition)]
+        return await redo_truncated(self.driver, truncated, run)
+
+    def _expand(self, listener: Listener) -> None:
+        used = {condition.filler for condition in self.store.trials.conditions()}
+        self.conditions = expand(self.grids, self._targets, self.prompter, listener, used)
+        for (model, setup, _), conditions in self._grouped(self.conditions).items():
+            target = self._targets[model]
+            check_lengths(setup, conditions, target.calibration.builder, self.prompter, uncertainty(target))
+
+    async def _fit_shares_to_thinking(self) -> None:
+        """Lengths that depend on the window leave room for thinking, so each model's first call comes before them."""
+        if all(grid.lengths and not any(isinstance(n, Share) for n in grid.lengths) for grid in self.grids):
+            return
+        new = [t for t in self._targets.values() if t.client.info.window and not self.store.calls.first_answer(t.label)]
+        with suppress(RunStopped):  # `run` meets the same stop, and reports it.
+            for target in new:
+                await greet(self.driver, target)
+        if any(target.client.observed.first_thinking_room for target in new):
+            self._expand(Quiet())
 
     async def _prepare(self, conditions: Iterable[Condition]) -> None:
         new = [condition for condition in conditions if condition not in self._contexts]
@@ -200,7 +251,7 @@ class Session:
 
     async def _load_embedder(self, conditions: Iterable[Condition]) -> None:
         if not self._dry and any(make_strategy(name).embeds for name in {c.strategy for c in conditions}):
-            await self.driver.embedder()
+            await self.driver.embeddings.load()
 
     def _grouped(self, conditions: Iterable[Condition]) -> dict[tuple[str, Setup, str | None], list[Condition]]:
         groups = defaultdict(list)
@@ -218,34 +269,6 @@ class Session:
                 if not setup.task.own_filler(name):
                     self.prompter.filler(name)
 
-    def _record(self) -> None:
-        """Refuse what would not be like the run's results, and note what a later command needs."""
-        store, study = self.store, self.study
-        claim(store, "the study", {"seed": study.seed})
-        for label, client in self.driver.clients.items():
-            if client.connected:
-                claim(store, label, model_identity(client))
-        for setup in self._setups.values():
-            subject = describe(setup.task.name, dict(setup.settings))
-            judging = {"judge": study.judge, "embedder": study.embedder} if setup.task.judged else {}
-            claim(store, subject, setup.identity() | judging)
-            for number, problem in store.problems.all(setup.baseline("")):
-                if setup.problem(number) != problem:
-                    raise InputError(
-                        f"Problem {number} of {subject} differs from this run's: its documents, questions or "
-                        "generator have changed. Start a new run with --out."
-                    )
-        self._claim_axes(self.conditions)
-        windows = {label: {"window": client.info.window} for label, client in self.driver.clients.items()}
-        before = store.note("models", {})
-        resized = {label for label in windows if before.get(label, windows[label]) != windows[label]}
-        store.trials.reopen_unsent(c for c in self.conditions if c.model in resized)
-        store.set_note("models", before | windows)
-        store.set_note("version", version("longreach"))
-        stored = study.model_dump(mode="json", exclude_unset=True)
-        store.set_note("studies", [*(s for s in store.note("studies", []) if not _covers(stored, s)), stored])
-        record_command(store, self.conditions)
-
     def _charge_unpriced(self) -> None:
         """Earlier calls of unknown cost count in a budget of money for the most that they can have cost."""
         budget, reply = self.driver.budget, max(grid.setup.frame.max_tokens for grid in self.grids)
@@ -261,22 +284,3 @@ class Session:
         for name in {condition.strategy for condition in conditions}:
             embedder = {"embedder": self.study.embedder} if make_strategy(name).embeds else {}
             claim(self.store, f"the strategy {name}", {"version": make_strategy(name).version, **embedder})
-
-    def _default_folder(self) -> Path:
-        """The same command finds its run again, also with more samples, lengths or models."""
-        study = self.study
-        setups = [(g.setup.task.name, g.setup.settings, g.fillers, g.setup.identity()) for g in self.grids]
-        name = re.sub(r"\W+", "-", (study.title or self.grids[0].setup.task.name).lower())[:40].strip("-")
-        return Path("runs") / f"{name}-{stable_hash(study.seed, setups) % 16**6:06x}"
-
-
-def _covers(new: dict[str, object], old: dict[str, object]) -> bool:
-    """Whether a study replaces an earlier one of the run, differing only in how much and how fast."""
-    free = ("budget", "concurrency", "retries", "batch", "ray", "samples", "models")
-    same = all(new.get(key) == old.get(key) for key in {*new, *old} - set(free))
-    return same and (new.get("samples") == old.get("samples") or _samples(new) >= _samples(old) > 0)
-
-
-def _samples(study: dict[str, object]) -> int:
-    samples = study.get("samples")
-    return samples if isinstance(samples, int) else 0

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from longreach.calls.driver import Driver, Exchange
 from longreach.calls.lockstep import next_step
 from longreach.calls.sending import UNSENT
+from longreach.calls.serving import served_by
 from longreach.calls.target import OnDemand, Target
+from longreach.core.calls import Reply
 from longreach.core.lengths import format_tokens
 from longreach.core.problem import Problem, Score
 from longreach.core.results import Condition, Trial
@@ -93,6 +95,7 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     for exchange in transcript:
         if exchange.request.digest == request.digest and not exchange.reply.failure and exchange.reply.usage.prompt:
             _recount(trial, exchange.reply.usage.prompt, target.calibration.trust == "exact")
+    await _describe_service(driver, trial, transcript, outcome.reply, target)
     metrics = dict(outcome.metrics)
     if outcome.shown is not None and problem.evidence:
         metrics["retrieved"] = float(_retrieved(problem, outcome.shown))
@@ -114,7 +117,8 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
     record.answer = task.read(record.response, record.finished)
     trial.score, trial.metrics, trial.failure = None, {}, None
     if record.answer is None and not record.finished:
-        trial.status, trial.reason = "cut_off", "the output limit came before an answer; raise --max-tokens"
+        remedy = "raise --max-tokens" if record.response.strip() else "raise --thinking-tokens or lower --effort"
+        trial.status, trial.reason = "cut_off", f"the output limit came before an answer; {remedy}"
         return
     transcript: list[Exchange] = []
     steps = task.assess(record.problem, record.answer, record.response, driver.study.judge)
@@ -142,6 +146,20 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
                 driver.store.calls.forget(exchange.key, exchange.request)
     if task.judged:
         driver.store.trials.save_verdict(trial, driver.study.judge or "default")
+
+
+async def _describe_service(
+    driver: Driver, trial: Trial, transcript: Sequence[Exchange], chosen: Reply, target: Target
+) -> None:
+    """Set who answered the trial, and what is known about how its prompts arrived."""
+    answered = [exchange for exchange in transcript if not exchange.reply.failure]
+    names = (served_by(reply.model, reply.host) for reply in (chosen, *(exchange.reply for exchange in answered)))
+    trial.served_by = next(filter(None, names), None)
+    trained = target.client.info.trained_window
+    trial.past_trained_window = any(trained and (e.reply.usage.prompt or e.request.tokens) > trained for e in answered)
+    if uncounted := [exchange.request for exchange in answered if not exchange.reply.usage.prompt]:
+        longest = max(uncounted, key=lambda request: request.tokens)
+        trial.delivery_unchecked = not await driver.delivery.arrives_whole(longest, target)
 
 
 async def _true_prompt(context: TrialContext, trial: Trial) -> Prompt:

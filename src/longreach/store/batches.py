@@ -1,6 +1,6 @@
 """Batches that were sent to a service and not yet collected. Their calls are held at the most they can cost."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from longreach.core.calls import Request
@@ -22,6 +22,8 @@ class OpenBatch:
     holds: list[int]
     #: The service's name for it; None until the service is known to have taken it.
     id: str | None = None
+    #: The room for thinking that each request was given.
+    thinking_tokens: list[int] = field(default_factory=list)
 
 
 class Held(NamedTuple):

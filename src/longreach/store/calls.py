@@ -9,9 +9,12 @@ from longreach.store.database import Database
 from longreach.store.packing import to_json
 from longreach.store.requests import Requests
 
+#: The scope of the calls that are made only to learn how a server counts.
+PROBES = "calibration"
+
 
 class CallKey(NamedTuple):
-    """With the request itself, this names a call: whose it is, and which of theirs."""
+    """Identifies a call by its trial and step; with the request's digest, it is the replay key."""
 
     scope: str
     step: int
@@ -66,6 +69,11 @@ class Calls:
         """Charge for a call before it is sent, so that one lost in flight still counts in the budget."""
         return self._insert(key, request, False, tokens, cost, None)
 
+    def settle(self, hold: int, reply: Reply, tokens: int, cost: float | None, *, replay: bool) -> None:
+        """Store the reply to a held call, with what the call really cost."""
+        sql = "UPDATE calls SET replay = ?, tokens = ?, cost = ?, reply = ? WHERE id = ?"
+        self._db.execute(sql, replay, tokens, cost, _body(reply), hold)
+
     def release(self, hold: int) -> None:
         self._db.execute("DELETE FROM calls WHERE id = ?", hold)
 
@@ -76,6 +84,16 @@ class Calls:
             *key,
             self._requests.find(request),
         )
+
+    def forget_scope(self, scope: str) -> None:
+        """Have all of a scope's calls made again next time. What they cost still counts."""
+        self._db.execute("UPDATE calls SET replay = 0 WHERE scope = ?", scope)
+
+    def first_answer(self, model: str) -> Reply | None:
+        """Return the model's first stored reply to a trial's call."""
+        sql = "SELECT reply FROM calls WHERE model = ? AND replay AND scope != ? ORDER BY id LIMIT 1"
+        row = self._db.row(sql, model, PROBES)
+        return _reply(row[0]) if row else None
 
     def of(self, scope: str) -> list[Call]:
         """A scope's calls in order, with the latest attempt at each."""
@@ -90,6 +108,10 @@ class Calls:
         """How many of a scope's calls, its judge's included, have a reply to replay."""
         sql = "SELECT count(*) FROM calls WHERE scope IN (?, ?) AND replay"
         return int(self._db.row(sql, scope, f"{scope}:judge")[0])
+
+    def unanswered(self) -> int:
+        """Count the requests that are charged at their most, because no reply to them has come."""
+        return int(self._db.row("SELECT count(*) FROM calls WHERE reply IS NULL AND role != 'embedder'")[0])
 
     def spending(self) -> list[Spending]:
         rows = self._db.rows(

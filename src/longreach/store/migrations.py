@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from longreach.core.problem import Problem
 from longreach.core.results import problem_digest
+from longreach.models.http.endpoint import address_digest
 from longreach.store.document_settings import spell_out_document_settings
 
 #: SQL statements separated by semicolons, or a function. A step neither begins nor ends a transaction.
@@ -63,10 +64,20 @@ def _add_problem_digests(connection: sqlite3.Connection) -> None:
     connection.executemany("UPDATE problems SET digest = ? WHERE setup = ? AND number = ?", digests)
 
 
+def _hide_addresses(connection: sqlite3.Connection) -> None:
+    """Replace each address that came from a variable with its digest, since such an address may hold a key."""
+    for (value,) in connection.execute("SELECT value FROM notes WHERE key = 'identity'").fetchall():
+        identity = json.loads(value)
+        for facts in (facts for facts in identity.values() if "address" in facts):
+            facts["address"] = address_digest(facts["address"])
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("UPDATE notes SET value = ? WHERE key = 'identity'", (json.dumps(identity),))
+
+
 #: Entry n takes a run from format n to format n + 1. A released entry is never edited.
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
-    (_FORMAT_2_COLUMNS, _add_problem_digests, spell_out_document_settings),
+    (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings),
 ]
 FORMAT = len(MIGRATIONS)
 

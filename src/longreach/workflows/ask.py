@@ -38,7 +38,7 @@ Documents: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _TASK = DocQA(part_size=PART_SIZE)
 _OPTIONS = (
     *("models", "base_url", "tokenizer", "context_window", "embedder", "seed", "concurrency", "retries", "budget"),
-    *("system", "template", "max_tokens", "temperature"),
+    *("system", "template", "max_tokens", "temperature", "effort", "thinking_tokens"),
 )
 # No server is known to cut a prompt this short, so it is not worth the calls that learn how it counts.
 _SAFE_TOKENS = 1_000
@@ -103,7 +103,7 @@ async def answer_question(
     with Store.scratch() as store:
         async with Driver(study, store, listener) as driver:
             if strategy.embeds:
-                await driver.embedder()
+                await driver.embeddings.load()
             target = await driver.open(study.model[0])
             if target.tokens(prompt.request) > _SAFE_TOKENS:
                 target = await _calibrated(driver, target, wording, texts)

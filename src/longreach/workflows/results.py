@@ -150,6 +150,9 @@ def _line(record: Record) -> dict[str, Any]:
             name: getattr(trial, name)
             for name in ("failure", "calls", "input_tokens", "output_tokens", "cost", "seconds")
         },
+        "served_by": trial.served_by,
+        "delivery_unchecked": trial.delivery_unchecked,
+        "past_trained_window": trial.past_trained_window,
     }
 
 

@@ -31,7 +31,7 @@ async def resume(folder: Path, listener: Listener, changes: dict[str, Any], base
         raise InputError(f"The run {folder} was stopped before its study was stored; give the first command again.")
     if base_url:
         studies = _moved(folder, studies, base_url)
-    changes = {"budget": studies[-1].budget, **changes}
+    changes = {"budget": next((s.budget for s in reversed(studies) if s.budget is not None), None), **changes}
     if job:  # A workflow chose this run's trials, and goes on choosing.
         goal = Goal(**{field.name: job[field.name] for field in fields(Goal)})
         return await _JOBS[job["kind"]](studies[-1].with_(**changes), goal, folder, listener)

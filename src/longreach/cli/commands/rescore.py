@@ -17,8 +17,8 @@ def rescore(run: Path, /, *, judge: str | None = None, budget: str | None = None
     """
     import asyncio
 
-    from longreach.cli.ending import finish
     from longreach.cli.progress import Display
+    from longreach.cli.spending import finish_with_spending
     from longreach.engine import rescore as engine
     from longreach.workflows.results import Run
     from longreach.workflows.run import Ending
@@ -26,4 +26,4 @@ def rescore(run: Path, /, *, judge: str | None = None, budget: str | None = None
     with Display() as display:
         changed = asyncio.run(engine.rescore(run, display, judge, budget))
         display.say(f"Trials whose status or score changed: {changed:,}.")
-    return finish(Ending(run, Run(run).remaining))
+    return finish_with_spending(Ending(run, Run(run).remaining))

@@ -21,11 +21,11 @@ def resume(
     """
     import asyncio
 
-    from longreach.cli.ending import finish
     from longreach.cli.progress import Display
+    from longreach.cli.spending import finish_with_spending
     from longreach.workflows import resume as workflow
 
     changes = {key: value for key, value in {"budget": budget, "concurrency": concurrency}.items() if value is not None}
     with Display() as display:
         ending = asyncio.run(workflow.resume(run, display, changes, base_url))
-    return finish(ending)
+    return finish_with_spending(ending)

@@ -42,9 +42,9 @@ def run(
     """
     import asyncio
 
-    from longreach.cli.ending import finish
     from longreach.cli.estimate import agreed, print_estimate
     from longreach.cli.progress import Display
+    from longreach.cli.spending import finish_with_spending
     from longreach.workflows.run import estimate_study, run_study
 
     (bar or GateOptions()).check()
@@ -60,4 +60,4 @@ def run(
         return 3
     with Display() as display:
         ending = asyncio.run(run_study(study, out, display))
-    return finish(ending, bar)
+    return finish_with_spending(ending, bar)

@@ -62,6 +62,11 @@ def show(run: Path, trial: int, /) -> None:
         section("Reply" if record.finished else "Reply (ended by the output limit)", record.response)
     scoring = {"gold": problem and " | ".join(problem.golds), "answer": record.answer, "status": result.status}
     scoring |= {"reason": result.reason, "failure": result.failure}
+    scoring |= {
+        "served by": result.served_by,
+        "delivery": "unchecked: the whole prompt may not have arrived" if result.delivery_unchecked else None,
+        "window": "the prompt is longer than the model was trained for" if result.past_trained_window else None,
+    }
     judges = {f"judge {judge}": f"{score} ({reason})" for judge, (score, reason) in verdicts.items()}
     section("Scoring", _listing({**scoring, "score": result.score, **result.metrics, **judges}))
 

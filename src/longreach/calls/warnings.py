@@ -1,0 +1,32 @@
+"""The one channel for warnings about a run: each is shown once, and kept for every later summary."""
+
+from longreach.core.listener import Listener
+from longreach.store.run import Store
+
+_NOTE = "warnings"
+
+
+class Warnings:
+    def __init__(self, store: Store, listener: Listener) -> None:
+        self._store = store
+        self._listener = listener
+        self._shown: dict[str, None] = {}
+
+    def add(self, message: str) -> None:
+        if message not in self._shown:
+            self._shown[message] = None
+            self._listener.warn(message)
+            self._save()
+
+    def withdraw(self, words: str) -> None:
+        """Remove the warnings that contain these words, once their cause has been mended."""
+        self._shown = {message: None for message in self._shown if words not in message}
+        self._store.set_note(_NOTE, [message for message in self._store.note(_NOTE, []) if words not in message])
+
+    def move_to(self, store: Store) -> None:
+        self._store = store
+        if self._shown:
+            self._save()
+
+    def _save(self) -> None:
+        self._store.set_note(_NOTE, list(dict.fromkeys([*self._store.note(_NOTE, []), *self._shown])))

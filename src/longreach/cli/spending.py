@@ -1,0 +1,32 @@
+"""The last line of every command that can make paid calls: what the run has spent."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from longreach.cli.ending import finish
+from longreach.cli.options import GateOptions
+from longreach.cli.terminal import tell
+
+if TYPE_CHECKING:
+    from longreach.workflows.run import Ending
+
+
+def finish_with_spending(ending: "Ending", bar: GateOptions | None = None) -> int:
+    status = finish(ending, bar)
+    tell(spending_line(ending.folder))
+    return status
+
+
+def spending_line(folder: Path) -> str:
+    from longreach.calls.budget import Limit, parse_budget, stored_cap
+    from longreach.store.run import Store
+
+    with Store.read(folder) as store:
+        rows, cap, unsure = store.calls.spending(), stored_cap(store), store.calls.unanswered()
+    spent = f"{sum(row.prompt_tokens for row in rows):,} prompt tokens"
+    if dollars := sum(row.cost or 0 for row in rows):
+        unpriced = ", ".join(dict.fromkeys(row.model for row in rows if row.cost is None))
+        spent = f"{Limit(0, money=True).format(dollars)}{f' (without {unpriced})' * bool(unpriced)} and {spent}"
+    budget = "" if cap is None else f", of a budget of {(limit := parse_budget(cap)).format(limit.amount)}"
+    lost = f" That includes the most that {unsure:,} unanswered request{'s' * (unsure > 1)} can have cost."
+    return f"The run has spent {spent}{budget}.{lost * bool(unsure)}"

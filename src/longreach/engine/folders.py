@@ -1,0 +1,50 @@
+"""Chooses a run's folder where the user names none, so that the same command finds its run again."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from longreach.core.listener import Listener
+from longreach.core.seeds import stable_hash
+from longreach.store.database import is_run
+from longreach.store.run import Store
+from longreach.study.definition import Study
+from longreach.study.plan import Grid
+
+
+def study_folder(study: Study, grids: Sequence[Grid]) -> Path:
+    """Name a folder for a study's tasks, wording, fillers and seed, whatever its samples, lengths and models."""
+    # A new scorer reads the stored replies again, so its version must not change the name.
+    same = {"scorer version": 1}
+    setups = [(g.setup.task.name, g.setup.settings, g.fillers, g.setup.identity() | same) for g in grids]
+    name = re.sub(r"\W+", "-", (study.title or grids[0].setup.task.name).lower())[:40].strip("-")
+    return Path("runs") / f"{name}-{stable_hash(study.seed, setups) % 16**6:06x}"
+
+
+def folder_for(shared: Path, models: Sequence[str], listener: Listener) -> Path:
+    """Give these models a folder beside `shared` that holds no other model, so that no budget covers a stranger.
+
+    A run of some of these models is extended. Earlier versions kept their runs in `shared` itself.
+    """
+    own = _beside(shared, models)
+    others = [*(_beside(shared, [model]) for model in models), shared]
+    # A run of one model that was later extended with others is no longer that model's own.
+    spare = own.with_name(f"{own.name}-2")
+    held = {folder: _models_in(folder) for folder in (own, spare, *others) if is_run(folder)}
+    for folder, its_models in held.items():
+        if its_models <= set(models):
+            return folder
+    if crowded := next((folder for folder, its_models in held.items() if its_models & set(models)), None):
+        listener.say(f"{crowded} holds this study for other models too. To go on there, give --out {crowded}.")
+    return spare if own in held else own
+
+
+def _models_in(folder: Path) -> set[str]:
+    with Store.read(folder) as store:
+        return {model for study in store.note("studies", []) for model in study.get("model", ())}
+
+
+def _beside(shared: Path, models: Sequence[str]) -> Path:
+    name = re.sub(r"[^\w.]+", "-", min(models).lower().rpartition("/")[2])[:40].strip("-.")
+    suffix = f"{stable_hash(shared.name, sorted(models)) % 16**6:06x}"
+    return shared.with_name(f"{shared.name.rpartition('-')[0]}-{name}-{suffix}")

@@ -1,0 +1,72 @@
+"""Default budgets, and what a budget or a run may cost in dollars, for the user to agree to."""
+
+import math
+from contextlib import nullcontext
+from pathlib import Path
+
+from longreach.calls.budget import stored_cap
+from longreach.calls.calibration import greet
+from longreach.calls.driver import Driver
+from longreach.calls.embedding import embedding_price
+from longreach.core.calls import Usage
+from longreach.core.errors import InputError
+from longreach.core.listener import Listener, Quiet
+from longreach.engine.folders import folder_for, study_folder
+from longreach.models.prices import cost
+from longreach.store.database import is_run
+from longreach.store.run import Store
+from longreach.study.definition import Study
+from longreach.study.model_names import resolve_models
+from longreach.study.plan import plan_grids
+from longreach.workflows.questions.orders import order_for_run, placeholders
+
+_TYPICAL_PROMPT = 10_000
+# A default budget in dollars pays for its prompt tokens, and for replies that cost this share of them.
+_REPLIES = 0.25
+
+
+def with_search_budget(study: Study, folder: Path | None, tokens: int) -> Study:
+    """Give a study without a budget its run's stored cap, or else the default of so many `tokens` for each model.
+
+    The default is in dollars where every price is known, since only then does it limit replies and thinking too.
+    """
+    if study.budget is not None:
+        return study
+    if folder and is_run(folder):
+        with Store.read(folder) as store:
+            if (cap := stored_cap(store)) is not None:
+                return study.with_(budget=cap)
+    tokens *= max(len(study.model), 1)
+    specs = resolve_models(study).models.values()
+    priced = None not in [embedding_price(study.embedder, 1), *(cost(spec, Usage(1, 1)) for spec in specs)]
+    if priced and (dollars := reading_price(study, tokens)):
+        digits = 1 - math.floor(math.log10(dollars))
+        return study.with_(budget=f"{round(dollars * (1 + _REPLIES), digits):.{max(digits, 2)}f}usd")
+    return study.with_(budget=tokens)
+
+
+def reading_price(study: Study, tokens: float) -> float | None:
+    """Return what so many prompt tokens cost, shared equally among the models; None where a price is unknown."""
+    study = resolve_models(study)
+    rates = [cost(study.models[label], Usage(_TYPICAL_PROMPT, 0)) for label in study.model]
+    return None if None in rates or not rates else sum(filter(None, rates)) / len(rates) * tokens / _TYPICAL_PROMPT
+
+
+def check_study(study: Study) -> None:
+    """Refuse a study that could not run, with no call."""
+    study = resolve_models(study)
+    order = order_for_run(study, None, Quiet())
+    with placeholders(order) if order else nullcontext(study) as complete:
+        plan_grids(complete)
+    if not study.model:
+        raise InputError("No model is named; give --model, as in --model openai/gpt-6-luna.")
+
+
+async def greet_models(study: Study, out: Path | None, listener: Listener) -> None:
+    """Make each model's first short call in the run's folder, so that an estimate knows which models think."""
+    order, study = order_for_run(study, out, Quiet()), resolve_models(study)
+    folder = order.folder if order else out or folder_for(study_folder(study, plan_grids(study)), study.model, Quiet())
+    with Store.write(folder) as store:
+        async with Driver(study, store, listener) as driver:
+            for label in study.models:
+                await greet(driver, await driver.open(label))

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("longreach.calls.retrying.backoff", lambda retry: 0)
