@@ -64,15 +64,16 @@ class Embeddings:
         if not most.tokens:
             return await asyncio.to_thread(embedder.embed, texts)
         hold, before = await self._ledger.hold(self._key, _REQUEST, most), embedder.spent
+        abandoned = False
         try:
             return await asyncio.to_thread(embedder.embed, texts)
         except asyncio.CancelledError:
-            before = None  # The thread goes on, so the most is charged.
+            abandoned = True  # The thread goes on, so the most is charged.
             raise
         finally:
             now = embedder.spent
             charge = most
-            if before:
+            if not abandoned:
                 cost = None if now.cost is None else now.cost - (before.cost or 0)
                 charge = Charge(now.tokens - before.tokens, cost)
             if self._ledger.store.database.folder is None:

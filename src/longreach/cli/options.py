@@ -62,6 +62,8 @@ class _Prompting(_Counting):
     "Your documents: a folder, an archive or a file."
     questions: str | None = None
     "A question set for --docs. Without one, a model writes it."
+    columns: list[str] = field(default_factory=list)
+    "Which column of --questions is which, as in question=Prompt,answer=Expected."
     embedder: str | None = None
     "A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default)."
 

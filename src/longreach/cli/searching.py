@@ -49,7 +49,8 @@ def search(
     from longreach.core.lengths import parse_tokens
     from longreach.core.listener import Quiet
     from longreach.workflows.budgets import with_search_budget
-    from longreach.workflows.reach.finding import search_folder
+    from longreach.workflows.folders import search_folder
+    from longreach.workflows.questions.orders import announce
     from longreach.workflows.reach.search import Goal
 
     options.check()
@@ -59,6 +60,8 @@ def search(
     if given is None:
         study = with_search_budget(study, search_folder(study, kind, options.out, Quiet()), default_tokens)
     if options.dry_run:
+        with Display() as display:
+            announce(study, display)
         print(safe(_limit(study)[0]))
         return 0
     if not options.yes and can_ask():

@@ -12,6 +12,7 @@ from longreach.calls.calibration import calibrate, greet
 from longreach.calls.driver import Driver
 from longreach.calls.target import Calibration, Target
 from longreach.core.errors import InputError, RunStopped
+from longreach.core.inputs import Inputs
 from longreach.core.lengths import Share
 from longreach.core.listener import Listener, Quiet
 from longreach.core.results import UNFINISHED, Condition, Trial
@@ -110,6 +111,8 @@ class Session:
             with self.store.database.transaction():
                 record_study(driver, self._setups.values(), self.conditions)
                 self._claim_axes(self.conditions)
+                if (inputs := self.prompter.inputs(setup.task for setup in self._setups.values())) != Inputs():
+                    self.store.set_note("inputs", inputs.as_json())
             self._charge_unpriced()
             for name in (setup.task.name for setup in self._setups.values() if setup.omits_question()):
                 self.driver.warn(f"The template of {name} has no {{question}}, so the model may not be asked it.")

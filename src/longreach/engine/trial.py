@@ -10,7 +10,7 @@ from longreach.calls.serving import served_by
 from longreach.calls.target import OnDemand, Target
 from longreach.core.calls import Reply
 from longreach.core.lengths import format_tokens
-from longreach.core.problem import Problem, Score
+from longreach.core.problem import Score
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
@@ -26,7 +26,7 @@ from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
 from longreach.study.plan import Setup
-from longreach.tasks.base import Task
+from longreach.tasks.base import Task, evidence_shown
 
 # Evidence this far from its depth is nearer to the next of the usual five. In so few characters, depth means little.
 _ASTRAY, _LITTLE_FILLER = 0.15, 2_000
@@ -98,7 +98,7 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     await _describe_service(driver, trial, transcript, outcome.reply, target)
     metrics = dict(outcome.metrics)
     if outcome.shown is not None and problem.evidence:
-        metrics["retrieved"] = float(_retrieved(problem, outcome.shown))
+        metrics["retrieved"] = float(evidence_shown(problem, outcome.shown))
     # The prompt's first segment is the head of its wording.
     record = Record(trial, problem, request, tuple(piece + 1 for piece in prompt.pieces), strategy_metrics=metrics)
     if outcome.reply.failure or (outcome.reply.reason and not outcome.reply.text and not outcome.reply.finished):
@@ -214,13 +214,3 @@ def tally(trial: Trial, exchanges: Sequence[Exchange]) -> None:
     for exchange in exchanges:
         rounds[exchange.round] = max(rounds.get(exchange.round, 0), exchange.reply.seconds)
     trial.seconds = sum(rounds.values())
-
-
-def _retrieved(problem: Problem, shown: Sequence[str]) -> bool:
-    """Whether every piece that is needed was shown: of a whole document, its quotation, or without one any part."""
-    texts = [" ".join(text.split()) for text in shown]
-    joined = " ".join(texts)
-    quotes = problem.data.get("quotes", ())
-    needed = quotes if len(quotes) == len(problem.evidence) else problem.data.get("needed") or problem.evidence
-    pieces = [" ".join(piece.split()) for piece in needed]
-    return all(p in joined or (len(p) > 500 and any(len(t) > 100 and t in p for t in texts)) for p in pieces)
