@@ -63,7 +63,7 @@ class _Prompting(_Counting):
     questions: str | None = None
     "A question set for --docs. Without one, a model writes it."
     columns: list[str] = field(default_factory=list)
-    "Which column of --questions is which, as in question=Prompt,answer=Expected."
+    "That set's own name for a field, as in document=doc_name."
     embedder: str | None = None
     "A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default)."
 

@@ -124,22 +124,27 @@ def _study(options: dict[str, Any]) -> Study:
 
 
 def _texts(documents: Documents, listener: Listener) -> list[str]:
-    """Only exact copies are dropped: two versions of a document may differ in the very fact asked for."""
+    """Read the documents, and head each file's text with its source, as the document tasks do.
+
+    Only exact copies are dropped: two versions of a document may differ in the very fact asked for.
+    """
     if isinstance(documents, str) and ("\n" in documents or len(documents) > 1000):
         raise InputError("A string is taken for a path. Put texts in a list, as in ask([text], question, ...).")
     one_path = isinstance(documents, str | os.PathLike)
-    texts: list[str] = []
+    headings: dict[str, str] = {}
     for item in [documents] if isinstance(documents, str | os.PathLike) else documents:
         if isinstance(item, str) and not one_path:
-            texts += split_text(_storable(item), PART_SIZE)
+            found = [(text, "") for text in split_text(_storable(item), PART_SIZE)]
         elif isinstance(item, str | os.PathLike):
             collection = load_documents(os.fspath(item), listener.progress)
             for note in collection.notes()[1:]:
                 listener.warn(note)
-            texts += [document.text for document in collection.documents]
+            found = [(document.text, _TASK.heading(_TASK.source_of(document))) for document in collection.documents]
         else:
             raise InputError(f"A document is a text or a Path, not {type(item).__name__}.")
-    if not (texts := list(dict.fromkeys(text.strip() for text in texts if text.strip()))):
+        for text, heading in found:
+            headings.setdefault(text.strip(), heading)
+    if not (texts := [heading + text for text, heading in headings.items() if text]):
         raise InputError("The documents hold no text; give at least one that does.")
     return texts
 
