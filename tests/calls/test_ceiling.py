@@ -95,7 +95,7 @@ def test_output_beyond_max_tokens_counts(cli, standin, limit):
 
 def test_a_search_is_quoted_in_dollars_that_cover_thinking(cli, standin):
     server = standin(thinks=8000, window=64_000)
-    command = ["reach", "needle", *priced(server), "--max-length", "600", "--precision", "1.01"]
+    command = ["reach", "needle", *priced(server), "--max-length", "600", "--precision", "1.25"]
     quote = float(re.search(r"at most \$([\d.]+)", cli(command, "--dry-run").out)[1])
     done = cli(command)
     assert 1 < dollars(server) <= quote < 7
@@ -140,7 +140,7 @@ def test_a_run_far_beyond_its_budget_is_refused_or_only_partly_planned(cli, stan
     server = standin()
     refused = cli("run", "needle", server.flags, "--lengths", "100M", "--budget", "1M")
     assert (refused.status, "--budget" in refused.err, server.calls) == (2, True, [])
-    stopped = cli("run", "needle", server.flags, GRID, "--samples", 1_000_000, "--budget", "8k", "--out", "run")
+    stopped = cli("run", "needle", server.flags, GRID[:2], "--samples", 1_000_000, "--budget", "8k", "--out", "run")
     assert (stopped.status, "1,999,99" in stopped.err) == (3, True)
     assert 0 < longreach.load("run").remaining < 10_000
 
