@@ -126,7 +126,7 @@ class Embeddings(Loopback):
 def test_an_embeddings_endpoint_counts(cli, standin):
     server = standin()
     with Embeddings() as endpoint:
-        command = ["run", "needle", *server.flags, *GRID, "--strategy", "retrieve", "--out", "run"]
+        command = ["run", "needle", *server.flags, *GRID, "--strategy", "retrieve:by=embedding", "--out", "run"]
         command += ["--embedder", f"openai/e@{endpoint.url}"]
         assert (" embedder " in cli(command, "--dry-run").out, endpoint.tokens) == (True, 0)
         assert cli(command, "--budget", "30k").status == 3
