@@ -1,8 +1,9 @@
-"""Time and peak memory of loading 10,000 documents, first with an empty cache and then with a full one.
+"""Time and peak memory of loading documents, at one size and at ten times that size.
 
-    python benchmarks/documents.py [COUNT]
+    python benchmarks/documents.py          # generated files
+    python benchmarks/documents.py FOLDER   # your own files
 
-The documents are about 6,000 characters each: a quarter each of text, HTML, DOCX and PDF. One in twenty is a copy.
+Each load runs in a process of its own, first with an empty cache and then with a full one. CPU time includes workers.
 """
 
 import os
@@ -13,6 +14,8 @@ import tempfile
 import textwrap
 import time
 import zipfile
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from longreach.fillers.loading import load_filler
@@ -21,52 +24,83 @@ from longreach.sources.documents import load_documents
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 
-def pdf(text: str) -> bytes:
-    lines = " ".join(f"({line}) Tj T*" for line in textwrap.wrap(text, 110))
-    page = f"BT /F 8 Tf 10 TL 40 800 Td {lines} ET"
+def texts(count: int) -> Iterator[str]:
+    """Yield texts of 6,000 characters."""
+    blocks = map(str, load_filler("synthetic").spans(0))
+    return islice((block[at : at + 6_000] for block in blocks for at in range(0, 30_000, 6_000)), count)
+
+
+def pdf(pages: list[str]) -> bytes:
     font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]{font}/Contents 4 0 R>>",
-        f"<</Length {len(page)}>>stream\n{page}\nendstream",
-    ]
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for text in pages:
+        page = f"BT /F 8 Tf 10 TL 40 800 Td {' '.join(f'({line}) Tj T*' for line in textwrap.wrap(text, 110))} ET"
+        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]{font}/Contents {len(objects) + 2} 0 R>>")
+        objects.append(f"<</Length {len(page)}>>stream\n{page}\nendstream")
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
 
 
-def write(folder: Path, count: int) -> None:
-    blocks = map(str, load_filler("synthetic").spans(0))
-    texts = (block[at : at + 6_000] for block in blocks for at in range(0, 30_000, 6_000))
-    text = ""
+def save(path: Path, pages: list[str]) -> None:
+    if path.suffix == ".docx":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as package:
+            body = "".join(f"<p><r><t>{text}</t></r></p>" for text in pages)
+            package.writestr("word/document.xml", f'<document xmlns="{WORD}"><body>{body}</body></document>')
+    else:
+        path.write_bytes(pdf(pages) if path.suffix == ".pdf" else "\n\n".join(pages).encode())
+
+
+def many_files(folder: Path, count: int) -> None:
+    """Write a quarter each of text, HTML, DOCX and one-page PDF. One in twenty is a copy of the file before it."""
+    previous = ""
+    for number, text in enumerate(texts(count)):
+        previous = previous if number % 20 == 19 else text
+        save(folder / f"{number}.{('txt', 'html', 'docx', 'pdf')[number % 4]}", [previous])
+
+
+def one_template(folder: Path, count: int) -> None:
+    """Write contracts that differ in one line, which is the most work for the search for copies."""
+    template = next(texts(1))
     for number in range(count):
-        text = text if number % 20 == 19 else next(texts)
-        path = folder / f"{number // 100}" / f"{number}.{('txt', 'html', 'docx', 'pdf')[number % 4]}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.suffix == ".docx":
-            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as package:
-                body = f"<body><p><r><t>{text}</t></r></p></body>"
-                package.writestr("word/document.xml", f'<document xmlns="{WORD}">{body}</document>')
-        else:
-            path.write_bytes(pdf(text) if path.suffix == ".pdf" else text.encode())
+        save(folder / f"{number}.txt", [f"The rent of flat {number} is ${900 + number}.", template])
+
+
+def one_pdf(folder: Path, count: int) -> None:
+    save(folder / "long.pdf", list(texts(count)))
+
+
+def one_docx(folder: Path, count: int) -> None:
+    save(folder / "long.docx", list(texts(count)))
+
+
+CASES: dict[Callable[[Path, int], None], int] = {many_files: 1_000, one_template: 300, one_pdf: 200, one_docx: 200}
 
 
 def measure(folder: str) -> None:
-    start = time.process_time()
+    before, start = sum(os.times()[:4]), time.perf_counter()
     collection = load_documents(folder)
+    spent = f"{sum(os.times()[:4]) - before:.1f} s of CPU, {time.perf_counter() - start:.1f} s in all"
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(
-        *collection.notes(),
-        f"Parsed {collection.parsed:,} in {time.process_time() - start:.1f} s of CPU; peak {peak:.0f} MB.",
-    )
+    print(f"  {collection.notes()[0]} Parsed {collection.parsed:,}: {spent}, peak {peak:.0f} MB.")
+
+
+def load_twice(folder: str) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(2):
+            command = [sys.executable, __file__, "--measure", folder]
+            subprocess.run(command, env=os.environ | {"LONGREACH_CACHE": cache}, check=True)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
         measure(sys.argv[2])
+    elif sys.argv[1:]:
+        load_twice(sys.argv[1])
     else:
-        with tempfile.TemporaryDirectory() as scratch:
-            write(Path(scratch, "docs"), int(sys.argv[1]) if sys.argv[1:] else 10_000)
-            for _ in range(2):
-                command = [sys.executable, __file__, "--measure", str(Path(scratch, "docs"))]
-                subprocess.run(command, env=os.environ | {"LONGREACH_CACHE": str(Path(scratch, "cache"))}, check=True)
+        for write, size in CASES.items():
+            for count in (size, 10 * size):
+                with tempfile.TemporaryDirectory() as scratch:
+                    write(Path(scratch), count)
+                    print(f"{write.__name__}, {count:,}", flush=True)
+                    load_twice(scratch)

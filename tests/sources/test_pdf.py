@@ -151,6 +151,18 @@ def test_currency_signs_note_marks_and_wrapped_labels_are_no_cells():
     assert read(page + row(674, "", "", "9")) == "Cash paid for interest | $(95) | $7\nOther | 12^2 | 9"
 
 
+def test_a_vertical_rule_parts_cells_that_stand_close():
+    page = at(40, 700, "Name Post") + at(40, 688, "Orla Head")
+    assert read(page) == "Name Post\nOrla Head"
+    assert read(page + "67 680 0.5 34 re f") == "Name | Post\nOrla | Head"
+
+
+def test_dot_leaders_are_dropped_and_two_tables_keep_their_own_columns():
+    page = at(40, 700, "Sales" + "." * 30) + row(700, "", "12", "13") + row(688, "Tax", "4", "5") + at(40, 676, "Staff")
+    page += at(40, 664, "Name") + at(150, 664, "City") + at(40, 652, "Orla") + at(150, 652, "Cork")
+    assert read(page) == "Sales | 12 | 13\nTax | 4 | 5\n\nStaff\n\nName | City\nOrla | Cork"
+
+
 def test_columns_of_prose_are_read_one_after_the_other():
     left = (
         "The first column starts here and it goes on",

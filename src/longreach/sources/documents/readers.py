@@ -20,7 +20,7 @@ from longreach.sources.tables import SUFFIXES as TABLES
 from longreach.sources.tables import iter_rows
 
 #: Raised when the same file would give another text, so that the cache is not used.
-VERSION = 5
+VERSION = 6
 
 TEXT_COLUMN = {"text": ("content", "raw_content", "body", "document", "article", "passage", "page_content", "contents")}
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from longreach.sources.documents.formats.pdf import bulk
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT, visual_order
+from longreach.sources.documents.formats.pdf.drawings import Glyphs, Rules
 
 #: Stands for a character whose font does not say which letter it is.
 UNKNOWN = "\ufffd"
@@ -20,7 +21,9 @@ UNKNOWN = "\ufffd"
 # PDFium puts one of these in place of a hyphen at the end of a line, and of some characters that it does not know.
 _HYPHEN_MARK = re.compile("[\x02\ufffe]")
 _SPACES = [0x0A, 0x0D, 0x20, *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]
-_CURRENCY_SIGNS, _FIGURE_ENDS = list(map(ord, "$€£¥")), list(map(ord, "0123456789)%—"))
+_CURRENCY_SIGNS, _FIGURE_ENDS = list(map(ord, "$€£¥")), list(map(ord, "0123456789)%—*"))
+# The dots that lead the eye from a label to its figure.
+_LEADER = re.compile(r"\.(?: ?\.){5,}(?!\d)|…{3,}")
 _NO_LETTER = re.compile("[\0-\x09\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff]")
 # Fonts are asked about one character in this many, and about the others only if that one has no known letter.
 _SAMPLED = 16
@@ -45,6 +48,8 @@ class Run:
     upright: bool = True
     #: The stretches between the run's wide spaces, if it has any. In a table they may be cells that stand close.
     stretches: tuple["Run", ...] = ()
+    #: Whether a vertical rule parts the run from the text on its left.
+    walled: bool = False
 
 
 class PageText:
@@ -52,10 +57,11 @@ class PageText:
         self._page = page.get_textpage()
         self._handle = bulk.address(self._page.raw)
         self._count = max(self._page.count_chars(), 0)
-        self._bounds = page.get_bbox()
+        self._box = page.get_bbox()
         self._matrix = pdfium.FS_MATRIX()
         #: One character for each of PDFium's indices.
         self.characters = self._characters()
+        self._has_right_to_left = bool(RIGHT_TO_LEFT.search(self.characters))
         sample = [at for at in range(0, self._count, self._count // 20 + 1) if not self.characters[at].isspace()]
         turns = Counter(round(self._angle(at) / (math.pi / 2)) % 4 for at in sample)
         #: Quarter turns, anticlockwise, at which most of the text stands.
@@ -65,24 +71,14 @@ class PageText:
         """Convert a point, or arrays of points, from the file's coordinates to those of a `Run`."""
         return ((x, y), (y, -x), (-x, -y), (-y, x))[self.turns]
 
-    def runs(self, rules: NDArray[np.float64]) -> list[Run]:
+    def runs(self, rules: Rules) -> list[Run]:
         """Cut the text where the baseline changes or a gap opens. Leave out what is off the page or struck out."""
         codes = np.frombuffer(self.characters.encode("utf-32-le", "surrogatepass"), np.uint32)
-        at = np.flatnonzero(~np.isin(codes, _SPACES))
-        left, right, height, baseline = self._places(at)
-        struck = _struck_out(rules, left, right, height, baseline) if not self.turns else np.zeros(len(at), bool)
-        line_height = np.maximum(height[1:], height[:-1])
-        gap, spaced = left[1:] - right[:-1], np.diff(at) > 1
-        cuts = (abs(np.diff(baseline)) > 0.5) | (gap > 0.35 * line_height) | (np.diff(left) < -0.5 * line_height)
-        # A column's currency sign can stand right after the figure of the column before.
-        cuts |= np.isin(codes[at[1:]], _CURRENCY_SIGNS) & np.isin(codes[at[:-1]], _FIGURE_ENDS)
-        if mixed := bool(RIGHT_TO_LEFT.search(self.characters)):
-            # PDFium's order is not to be trusted here, so each word is a run and is placed by where it stands.
-            cuts = spaced | (abs(gap) > 2 * line_height) | (abs(np.diff(baseline)) > line_height)
-            cuts |= abs(np.diff(baseline)) * (codes[at[1:]] < 128) > 0.5
-        starts = np.flatnonzero(np.concatenate([[True], cuts | np.diff(struck)])[: len(at)])
-        if not len(starts):
+        if not len(at := np.flatnonzero(~np.isin(codes, _SPACES))):
             return []
+        left, right, height, baseline = glyphs = self._glyphs(at)
+        struck, walled = rules.struck_out(glyphs), rules.walled(glyphs)
+        starts = np.flatnonzero(np.concatenate([[True], self._cuts(at, codes[at], glyphs) | np.diff(struck)]) | walled)
         measures = zip(
             pairwise([*starts.tolist(), len(at)]),
             np.minimum.reduceat(left, starts).tolist(),
@@ -91,27 +87,45 @@ class PageText:
             baseline[starts].tolist(),
             strict=True,
         )
-        (x0, x1), (y0, y1) = map(
-            sorted, zip(self.turned(*self._bounds[:2]), self.turned(*self._bounds[2:]), strict=True)
-        )
+        (x0, x1), (y0, y1) = map(sorted, zip(self.turned(*self._box[:2]), self.turned(*self._box[2:]), strict=True))
         runs: list[Run] = []
+        spaced = False
         for (start, end), low, high, tallest, level in measures:
+            first = int(at[start])
+            before = self.characters[at[start - 1] + 1 : first] if start else ""
+            spaced = " " in before or (spaced and bool(struck[start - 1]))
+            if struck[start] and runs and abs(runs[-1].baseline - level) < 1 and low - runs[-1].left >= 0:
+                runs[-1].right = high if low - runs[-1].right < tallest else runs[-1].right  # Its line goes on.
             if struck[start] or high < x0 or low > x1 or level < y0 - tallest or level > y1:
                 continue
-            first = int(at[start])
             text = self.characters[first : at[end - 1] + 1]
-            if mixed and RIGHT_TO_LEFT.search(text):
-                text = visual_order(text, ((left + right)[start:end] / 2).tolist())
-            before = self.characters[at[start - 1] + 1 : first] if start else ""
+            if self._has_right_to_left and RIGHT_TO_LEFT.search(text):
+                text = visual_order(text, ((left[start:end] + right[start:end]) / 2).tolist())
             upright = abs(math.remainder(self._angle(first) - self.turns * math.pi / 2, math.tau)) < 0.1
             if not upright and runs and not runs[-1].upright:
                 runs[-1].text += " " * bool(before) + text
                 continue
             size = pdfium.FPDFText_GetFontSize(self._page.raw, first) * math.hypot(self._matrix.c, self._matrix.d)
             size = max(size if 0.4 * tallest < size < 12 * tallest else tallest, 1)  # Bitmap fonts state any size.
-            apart = " " in before or (mixed and bool(RIGHT_TO_LEFT.search(text)) and bool(before))
-            runs.append(Run(" ".join(text.split()), low, high, level, size, len(runs), apart, upright))
+            words = " ".join(text.split())
+            runs.append(Run(words, low, high, level, size, len(runs), spaced, upright, walled=bool(walled[start])))
         return [run for run in runs if run.text]
+
+    def _cuts(self, at: NDArray[np.intp], codes: NDArray[np.uint32], glyphs: Glyphs) -> NDArray[np.bool_]:
+        """For each character but the first, tell whether it starts a run."""
+        height = np.maximum(glyphs.height[1:], glyphs.height[:-1])
+        gap, shift = glyphs.left[1:] - glyphs.right[:-1], abs(np.diff(glyphs.baseline))
+        cuts: NDArray[np.bool_] = (shift > 0.5) | (gap > 0.35 * height) | (np.diff(glyphs.left) < -0.5 * height)
+        # A column's currency sign can stand right after the figure of the column before.
+        cuts |= np.isin(codes[1:], _CURRENCY_SIGNS) & np.isin(codes[:-1], _FIGURE_ENDS)
+        if self._has_right_to_left:
+            # PDFium's order is not to be trusted here, so each word and each sign is placed by where it stands.
+            letter = np.array([bool(RIGHT_TO_LEFT.match(chr(code))) for code in codes.tolist()])
+            in_word = letter[1:] & letter[:-1] & (abs(gap) < 2 * height) & (shift < height)
+            return np.asarray(
+                (np.diff(at) > 1) | (~in_word & (cuts | (gap < -0.2 * height) | letter[1:] | letter[:-1]))
+            )
+        return cuts
 
     def _characters(self) -> str:
         text: str = self._page.get_text_range(errors="replace") if self._count else ""
@@ -126,10 +140,11 @@ class PageText:
                 text = "".join(UNKNOWN if flag else c for c, flag in zip(text, flags, strict=True))
         hyphen = bulk.function("FPDFText_IsHyphen", "ipi")
         text = _HYPHEN_MARK.sub(lambda mark: "-" if hyphen(self._handle, mark.start()) else UNKNOWN, text)
+        text = _LEADER.sub(lambda dots: " " * len(dots[0]), text)
         return _NO_LETTER.sub(UNKNOWN, text.replace("\xa0", " ").replace("\t", " "))
 
-    def _places(self, at: NDArray[np.intp]) -> tuple[NDArray[np.float64], ...]:
-        """Return the left, right, height and baseline of the characters with these indices."""
+    def _glyphs(self, at: NDArray[np.intp]) -> Glyphs:
+        """Locate the characters with these indices."""
         page, indices = repeat(self._handle), at.tolist()
         box, origin = (
             bulk.function("FPDFText_GetLooseCharBox", "ipip"),
@@ -139,7 +154,7 @@ class PageText:
         origins = bulk.fill(np.zeros((len(at), 2)), origin, page, indices, outputs=2)
         x, y = self.turned(*np.nan_to_num(boxes, posinf=0, neginf=0).T.reshape(2, 2, -1).swapaxes(0, 1))
         baseline = self.turned(*np.nan_to_num(origins, posinf=0, neginf=0).T)[1]
-        return x.min(axis=0), x.max(axis=0), abs(y[0] - y[1]), baseline
+        return Glyphs(x.min(axis=0), x.max(axis=0), abs(y[0] - y[1]), baseline)
 
     def _angle(self, index: int) -> float:
         pdfium.FPDFText_GetMatrix(self._page.raw, index, self._matrix)
@@ -150,21 +165,3 @@ def _reads_as_words(text: str) -> bool:
     """Tell whether text has the shares of small letters and of vowels that prose in the Latin alphabet has."""
     small = re.findall("[a-z]", text)
     return len(small) > 0.6 * len("".join(text.split())) and 0.3 < sum(c in "aeiou" for c in small) / len(small) < 0.55
-
-
-def _struck_out(rules: NDArray[np.float64], *places: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Mark the characters that a rule crosses at half their height. The rule must start and end where they do."""
-    left, right, height, baseline = places
-    struck = np.zeros(len(left), bool)
-    by_level = np.argsort(baseline, kind="stable")
-    tallest = np.median(height) * 1.5 if len(left) else 0
-    lows, highs = (np.searchsorted(baseline[by_level], rules[:, 2] - below) for below in (0.45 * tallest, 1))
-    for (start, end, level), low, high in zip(*(a[highs > lows] for a in (rules, lows, highs)), strict=True):
-        near = by_level[low:high]
-        rise, middle = (level - baseline[near]) / np.maximum(height[near], 1), (left[near] + right[near]) / 2
-        crossed = np.sort(near[(rise > 0.15) & (rise < 0.42) & (middle > start) & (middle < end)])
-        if len(crossed) > 1:
-            gaps = left[crossed[1:]] - right[crossed[:-1]]
-            slack = max(left[crossed].min() - start, end - right[crossed].max(), gaps.max() / 2)
-            struck[crossed] |= slack < 0.4 * height[crossed].max()
-    return struck

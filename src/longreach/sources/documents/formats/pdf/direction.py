@@ -12,6 +12,8 @@ _NUMBER = r"[$€£]?\d+(?:[.,:/٫٬-]\d+)*%?"
 _FORWARD = re.compile(rf"((?:\d*{_LATIN}[^{_LETTERS}]*(?<=[^\W_]))|{_NUMBER})")
 # Likewise, a phrase that is read from the right within a line that is read from the left.
 _BACKWARD = re.compile(rf"[{_LETTERS}](?:(?:[{_LETTERS}]|[\W\d])*[{_LETTERS}])?")
+# The box of an Arabic letter is its ink alone, so the gap to a bracket or a full stop can pass for a space.
+_LOOSE_SPACE = re.compile(r"(?<=[(\[]) | (?=[)\].,،؛؟](?!\d))")
 _MIRRORED = str.maketrans("()[]", ")(][")
 
 
@@ -32,7 +34,7 @@ def visual_order(word: str, centres: list[float]) -> str:
 def reading_order(line: str) -> str:
     """Convert a line whose characters stand from left to right into the order in which it is read."""
     if len(RIGHT_TO_LEFT.findall(line)) >= len(re.findall(_LATIN, line)):
-        return _reversed(line)
+        return _LOOSE_SPACE.sub("", _reversed(line))
     return _BACKWARD.sub(lambda phrase: _reversed(phrase[0]), line)
 
 

@@ -11,10 +11,11 @@ from longreach.sources.documents.formats.pdf.characters import UNKNOWN, Run
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT, reading_order
 
 #: A cell that holds one amount, or a dash in place of one.
-FIGURE = re.compile(r"[-−–(+]?[$€£¥]? ?[-−(]?(?:\.?\d[\d,.]*|[—–-]+|N/?[AM]) ?[%x]?\)? ?%?(?:\^\S+)?")
+FIGURE = re.compile(r"[-−–(+]?[$€£¥]? ?[-−(]?(?:\.?\d[\d,.]*|[—–-]+|N/?[AM]) ?[%x]?\)? ?%?(?: ?\^\S+)?")
 #: A bullet, or the number of an item or a note.
 MARKER = re.compile(r"[•●○◦▪■□☐☑☒‣·*†–o-]|\^?\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-zA-Z]|[ivx]{1,5})[.)]|\^\S{1,4}|\[[ x]\]")
 
+_NOTED_FIGURE = re.compile(rf"{FIGURE.pattern}(?: ?\(\w\))*|\*+")
 _CURRENCY = re.compile(r"(?:US)?[$€£¥]\(?")
 _ENDS_FIGURE = re.compile(r"\)|%|\) ?%|% ?\)")
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
@@ -70,14 +71,14 @@ def _continues(line: list[Run], run: Run) -> bool:
     last = line[-1]
     size = max(last.size, run.size)
     gap = (run.left - last.right) / size
-    if not -0.5 < gap < _GAP_IN_TURN or size > 2.2 * min(last.size, run.size):
+    if run.walled or not -0.5 < gap < _GAP_IN_TURN or size > 2.2 * min(last.size, run.size):
         return False
     if not (on_one_line(last, run) or on_one_line(line[0], run)):
         return False
     another = _CURRENCY.fullmatch(run.text) or (
         (gap > _GAP_OF_FIGURES or run.text[0] in "$€£¥") and FIGURE.fullmatch(run.text)
     )
-    if another and len(line) < 20 and FIGURE.fullmatch("".join(earlier.text for earlier in line)):
+    if another and len(line) < 20 and _NOTED_FIGURE.fullmatch("".join(earlier.text for earlier in line)):
         return False
     return gap < _GAP_OUT_OF_TURN or abs(run.order - last.order) <= 1
 
@@ -89,20 +90,18 @@ def _fragment(line: list[Run]) -> Run:
         rise = (run.baseline - main.baseline) / main.size
         return rise > (0.15 if run.size < 0.9 * main.size else 0.3) and len(run.text) <= 12
 
-    words = [line[0].text]
+    words, right_to_left = [line[0].text], any(RIGHT_TO_LEFT.search(run.text) for run in line)
     for last, run in pairwise(line):
         gap = (run.left - last.right) / main.size
         lowered = main.baseline - run.baseline > 0.1 * main.size > main.baseline - last.baseline
-        in_turn = abs(run.order - last.order) <= 1
-        if (
-            gap > 0.17
-            or (run.spaced and in_turn and gap > -0.1)
-            or (run.spaced and RIGHT_TO_LEFT.search(run.text + last.text))
-        ):
+        spaced = run.spaced and abs(run.order - last.order) <= 1
+        # PDFium's spaces are out of place where it has reordered a line.
+        if gap > (0.06 if right_to_left else -0.1 if spaced else 0.17):
             words.append(" " + run.text)
         else:
             words.append("_" * (lowered and last.text[-1].isdigit() and run.text[0].isdigit()) + run.text)
-    if RIGHT_TO_LEFT.search(text := "".join(words)):
+    text = words[0]
+    if right_to_left:
         text = reading_order(
             "".join(f" {word} " if raised(run) else word for run, word in zip(line, words, strict=True))
         )

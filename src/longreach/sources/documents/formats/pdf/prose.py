@@ -14,6 +14,8 @@ _SENTENCE_ENDS = (".", "?", "!", "。", "”", "؟")
 _BROKEN_WORD = re.compile(rf"\b(\w*){LINE_END_HYPHEN}(?=(\w*))")
 # In characters: a shorter line is not taken for a full one, unless what follows is plainly the rest of its sentence.
 _FULL_LINE = 45
+# And a shorter line than this is an entry of a list or a form, whatever follows.
+_SHORTEST_LINE = 20
 
 
 def page_text(rows: list[Row]) -> str:
@@ -40,7 +42,12 @@ def _ended(line: Run, following: Run, margin: float, leading: float) -> str:
     if not item and line.upright and following.upright and abs(line.size - following.size) < 0.15 * line.size:
         broken = text.endswith(("-", "‐", "\xad")) and text[-2:-1].isalnum()
         next_column = step < 0 and following.left > line.left
-        if (0.5 < step < 2.6 or next_column) and not finished and word[:1].islower() and (len(text) > 25 or broken):
+        if (
+            (0.5 < step < 2.6 or next_column)
+            and not finished
+            and word[:1].islower()
+            and (len(text) > _SHORTEST_LINE or broken)
+        ):
             return run_on(text)
         wide = not text[-1:].isascii() and run_on(text) == text  # A script without spaces.
         word_width = (following.right - following.left) * (1 if wide else len(word) + 1) / len(following.text)

@@ -65,7 +65,7 @@ def _pages(content: bytes, name: str) -> Iterator[_Page]:
             text = PageText(page)
             if (size := size + len(text.characters)) > limits.MAX_FILE:
                 raise limits.too_large(name, limits.MAX_FILE)
-            rows = find_rows(join_runs(with_fields(page, text, text.runs(drawings.thin_rules(page)))))
+            rows = find_rows(join_runs(with_fields(page, text, text.runs(drawings.Rules(page, text.turned)))))
             shown = "".join(row.text for row in rows)
             unknown = text.characters.count(UNKNOWN) / max(len("".join(text.characters.split())), 1)
             if unknown > _UNKNOWN_TOLERATED:

@@ -73,6 +73,11 @@ def run_on(line: str) -> str:
     return line if "\u2e80" <= line[-1:] <= "\u9fff" or "\uff00" <= line[-1:] <= "\uffef" else line + " "
 
 
+def is_amount(text: str) -> bool:
+    """Tell whether a cell holds a figure, other than a year that may head a column."""
+    return bool(FIGURE.fullmatch(text) and not _YEAR.fullmatch(text))
+
+
 def find_rows(fragments: list[Run]) -> list[Row]:
     rows: list[Row] = []
     cells: list[Cell] = []
@@ -100,7 +105,7 @@ def _wraps(cells: list[Cell], fragment: Run) -> bool:
         return False
     if len(cells) > 1 and fragment.left < cells[-2].right and fragment.right > cells[-2].left:
         return False
-    return not any(FIGURE.fullmatch(line.text) and not _YEAR.fullmatch(line.text) for line in (above, fragment))
+    return not (is_amount(above.text) or is_amount(fragment.text))
 
 
 def _is_beside(cells: list[Cell], fragment: Run) -> bool:
@@ -146,7 +151,8 @@ def _runs_on(line: Run, following: Run) -> bool:
 def _is_prose(row: Row) -> bool:
     """Two columns of prose are equally wide, and their lines are long."""
     widths = [cell.right - cell.left for cell in row.cells]
-    long = all(max(len(line.text) for line in cell.lines) > _LONGEST_LABEL for cell in row.cells)
+    shortest = _LONGEST_LABEL / (2 if min(len(cell.lines) for cell in row.cells) > 4 else 1)
+    long = all(max(len(line.text) for line in cell.lines) > shortest for cell in row.cells)
     return long and min(widths) > 0.9 * max(widths) and max(len(cell.lines) for cell in row.cells) > 1
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from longreach.sources.documents.formats.notation import table_text
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT
 from longreach.sources.documents.formats.pdf.fragments import FIGURE
-from longreach.sources.documents.formats.pdf.rows import Cell, Row
+from longreach.sources.documents.formats.pdf.rows import Cell, Row, is_amount
 
 # In ems: the widest gap between two rows of one table, and between a heading and the figures that it heads.
 _ROW_GAP, _HEADING_OFFSET = 4, 2.5
@@ -36,12 +36,23 @@ def blocks(rows: list[Row]) -> Iterator[list[Row]]:
             if not -2 < (rows[at - 1].bottom - row.top) / row.first.size < _ROW_GAP:
                 break
             if len(row.cells) > 1:
+                if at > end and _starts_another(rows[max(start, end - 5) : end], row):
+                    break
                 end = at + 1
             elif row.first.left < latest.cells[1].left < row.first.right and len(row.text) > 70:
                 break  # Prose, which runs across the columns.
             at += 1
         yield rows[start:end]
         start = end
+
+
+def _starts_another(above: list[Row], row: Row) -> bool:
+    """Tell whether a row that follows a line of text is the head of a new table. A row with figures never is."""
+    if any(is_amount(cell.text) for cell in row.cells[1:]):
+        return False
+    cells, slack = [cell for earlier in above for cell in earlier.cells[1:]], row.first.size / 2
+    aligned = [any(min(abs(a.left - b.left), abs(a.right - b.right)) < slack for a in cells) for b in row.cells[1:]]
+    return sum(aligned) <= len(aligned) / 2 or any(is_amount(cell.text) for cell in cells)
 
 
 def block_text(rows: list[Row]) -> str:
