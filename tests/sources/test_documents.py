@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import io
 import random
 import tarfile
@@ -12,6 +13,7 @@ from longreach.core.errors import InputError
 from longreach.fillers.vocabulary import NOUNS
 from longreach.sources import limits
 from longreach.sources.documents import load_documents, readers
+from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.splitting import split_text
 
 
@@ -91,6 +93,16 @@ def test_a_second_load_parses_only_what_changed(tmp_path, monkeypatch):
     for entry in (tmp_path / "cache").rglob("*.json"):
         entry.write_text("[[", "utf-8")
     assert load_documents(folder).documents == third.documents
+
+
+def test_a_run_of_format_1_gets_the_text_that_it_began_with(tmp_path):
+    page = b"<p>Rent is $250<sup>1</sup>"
+    folder = write(tmp_path, {"a.html": page, "b.md": "# Notes\r\n", "c.rtf": r"{\rtf1 Later}"})
+    Cache("documents").put(f"3 .html {hashlib.sha256(page).hexdigest()}", [[["", "Rent is $2501"]], None])
+    assert texts(load_documents(folder)) == {"a.html": "Rent is $250^1", "b.md": "# Notes", "c.rtf": "Later"}
+    earlier = load_documents(folder, format_1=True)
+    assert texts(earlier) == {"a.html": "Rent is $2501", "b.md": "# Notes"}
+    assert earlier.fingerprint() == "158497f9eb7f118b0ffe76352f3b946c"  # As the first release computed it.
 
 
 def test_documents_are_found_as_people_name_them(tmp_path):

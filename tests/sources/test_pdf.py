@@ -173,6 +173,22 @@ def test_columns_of_prose_are_read_one_after_the_other():
     assert read(lines(*left, x=20) + lines(*right, x=300)) == " ".join(left + right)
 
 
+def test_a_loosely_justified_line_stays_in_its_paragraph():
+    page = (
+        at(40, 700, "The notice period is ninety days, and")
+        + at(40, 688, "the tenant pays.")
+        + at(152, 688, "Rent is due on the")
+    )
+    assert read(page + at(40, 676, "first day.")) == (
+        "The notice period is ninety days, and the tenant pays. Rent is due on the first day."
+    )
+
+
+def test_boxes_that_are_drawn_in_any_order_are_read_from_the_top():
+    page = at(40, 600, "Nationality:") + at(40, 700, "Gender:") + at(40, 580, "Irish") + at(40, 680, "Female")
+    assert read(page).split() == ["Gender:", "Female", "Nationality:", "Irish"]
+
+
 def test_text_off_the_page_or_drawn_twice_is_not_read_again():
     assert read(at(40, 700, "Bold") + at(900, 700, "draft") + at(40, 680, "x") + at(40.3, 700, "Bold")).split() == [
         "Bold",

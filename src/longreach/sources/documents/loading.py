@@ -33,11 +33,16 @@ class _Text(NamedTuple):
     pages: list[tuple[tuple[int, int], ...]]
 
 
-def load_documents(spec: str | Path, progress: Progress = no_progress, part_size: int = PART_SIZE) -> Collection:
-    """Read a folder, an archive, a file or a named corpus. It fails only where nothing can be read."""
+def load_documents(
+    spec: str | Path, progress: Progress = no_progress, part_size: int = PART_SIZE, *, format_1: bool = False
+) -> Collection:
+    """Read a folder, an archive, a file or a named corpus. It fails only where nothing can be read.
+
+    `format_1` gives the documents on which a run of format 1 began, so that the run can go on.
+    """
     name = str(spec)
     root = corpus_path(NAMED[name]) if name in NAMED and not Path(name).is_dir() else existing_path(name, NAMED)
-    with Parser() as parser:
+    with Parser(format_1) as parser:
         loader = _Loader(name, part_size, parser)
         loader.add(_folder(root, progress) if root.is_dir() else _file(root, progress))
     if not loader.texts:

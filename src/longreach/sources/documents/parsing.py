@@ -11,7 +11,7 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 from longreach.core.errors import InputError
 from longreach.sources.documents import readers
@@ -36,7 +36,10 @@ def parse_file(file: File) -> tuple[readers.Parsed, bool]:
 
 
 class Parser:
-    def __init__(self) -> None:
+    """Parses files. With `format_1`, a file has the text that it had in runs of format 1, if the cache still has it."""
+
+    def __init__(self, format_1: bool = False) -> None:
+        self._format_1 = format_1
         self._cache = Cache("documents")
         self._pdf_bytes = 0
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -62,9 +65,10 @@ class Parser:
             worker.close()
 
     def submit(self, file: File) -> Future[readers.Parsed]:
-        key = f"{readers.VERSION} {file.suffix} {hashlib.sha256(file.content).hexdigest()}"
+        content = f"{file.suffix} {hashlib.sha256(file.content).hexdigest()}"
+        key = f"{readers.VERSION} {content}"
         result: Future[readers.Parsed] = Future()
-        if cached := self._cache.get(key):
+        if cached := (self._format_1 and self._format_1_text(file, content)) or self._cache.get(key):
             result.set_result(readers.Parsed(*cached))
             return result
         self.parsed += 1
@@ -74,6 +78,11 @@ class Parser:
                 return self._threads.submit(lambda: self._kept(key, *self._in_worker(file)))
         result.set_result(self._kept(key, *parse_file(file)))
         return result
+
+    def _format_1_text(self, file: File, content: str) -> Any:
+        if file.suffix in readers.FORMAT_1_UNREAD:
+            return [], "its format was not read when this run began"
+        return self._cache.get(f"{readers.FORMAT_1_VERSION} {content}")
 
     def _kept(self, key: str, parsed: readers.Parsed, lasting: bool) -> readers.Parsed:
         if lasting:

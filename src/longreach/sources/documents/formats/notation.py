@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 # These mean the same on the line as above it.
-_NEVER_RAISED = re.compile(r"st|nd|rd|th|er|re|ème|e|TM|SM|[®™©°ºª*†‡§'’”\"′,.•·⁰¹²³⁴-⁹]+")
+_NEVER_RAISED = re.compile(r"st|nd|rd|th|er|re|ème|e|TM|SM|[®™©°ºª*∗†‡§'’”\"′,.•·⁰¹²³⁴-⁹]+")
 _END_OF_SUPERSCRIPT = "\x01"
 
 

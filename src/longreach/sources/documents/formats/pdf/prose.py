@@ -8,7 +8,7 @@ from itertools import pairwise
 from longreach.sources.documents.formats.pdf.characters import Run
 from longreach.sources.documents.formats.pdf.fragments import MARKER
 from longreach.sources.documents.formats.pdf.rows import LINE_END_HYPHEN, Row, run_on
-from longreach.sources.documents.formats.pdf.tables import block_text, blocks
+from longreach.sources.documents.formats.pdf.tables import as_line_if_justified, block_text, blocks
 
 _SENTENCE_ENDS = (".", "?", "!", "。", "”", "؟")
 _BROKEN_WORD = re.compile(rf"\b(\w*){LINE_END_HYPHEN}(?=(\w*))")
@@ -19,7 +19,7 @@ _SHORTEST_LINE = 20
 
 
 def page_text(rows: list[Row]) -> str:
-    found = list(blocks(rows))
+    found = list(map(as_line_if_justified, blocks(rows)))
     lines = [block[0].first if len(block[0].cells) == 1 else None for block in found]
     steps = [(a.baseline - b.baseline) / a.size for a, b in pairwise(lines) if a and b and len(a.text) > _FULL_LINE]
     steps = [step for step in steps if 0.8 < step < 2.6]

@@ -1,7 +1,7 @@
 """Arrange a page's fragments into rows. A row is a line of prose, or cells that stand side by side.
 
-The order in which the file draws its text is kept, since nearly every program draws columns of prose one after the
-other, and tables cell by cell.
+Where text stands side by side, the order in which the file draws it is kept, since nearly every program draws columns
+of prose one after the other, and tables cell by cell.
 """
 
 import re
@@ -89,7 +89,17 @@ def find_rows(fragments: list[Run]) -> list[Row]:
         else:
             rows += _rows(cells)
             cells = [Cell([fragment])]
-    return [row for row in rows + _rows(cells) if row.text.strip("• ")]  # Not the dots of a chart.
+    return _from_the_top([row for row in rows + _rows(cells) if row.text.strip("• ")])  # Not the dots of a chart.
+
+
+def _from_the_top(rows: list[Row]) -> list[Row]:
+    """Sort rows that all stand under one another, since forms and slides draw their boxes in any order."""
+    ordered = sorted(rows, key=lambda row: -row.top)
+    stacked = all(upper.bottom - row.top > 0.7 * row.first.size for upper, row in pairwise(ordered))
+    # The lines of two columns may alternate in height. A second column shows as a step up and to the right.
+    steps_up = [(a, b) for a, b in pairwise(rows) if b.top > a.top]
+    one_column = all(b.first.left < a.cells[-1].right or len(b.text) < _LONGEST_LABEL for a, b in steps_up)
+    return ordered if stacked and one_column and all(row.first.upright for row in rows) else rows
 
 
 def _overlap(one: Run, other: Run) -> bool:

@@ -1,7 +1,7 @@
 """Find the rows that form a table, and put each cell under its column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from longreach.sources.documents.formats.notation import table_text
@@ -55,13 +55,21 @@ def _starts_another(above: list[Row], row: Row) -> bool:
     return sum(aligned) <= len(aligned) / 2 or any(is_amount(cell.text) for cell in cells)
 
 
+def as_line_if_justified(block: list[Row]) -> list[Row]:
+    """Join the cells of a lone row that is a justified line, whose words can stand as far apart as cells do."""
+    row, cells = block[0], block[0].cells
+    if len(block) > 1 or len(cells) == 1:
+        return block
+    gap = max(after.left - cell.right for cell, after in pairwise(cells))
+    if gap > 4 * row.first.size or sum(bool(FIGURE.fullmatch(cell.text)) for cell in cells) > 1:
+        return block
+    text = " ".join(cell.text for cell in (cells[::-1] if _read_from_right(block) else cells))
+    return [Row([Cell([replace(row.first, text=text, right=cells[-1].right, baseline=row.bottom)])])]
+
+
 def block_text(rows: list[Row]) -> str:
-    if len(rows) == 1:  # The words of a justified line can stand as far apart as cells do.
-        cells = rows[0].cells
-        gap = max(after.left - cell.right for cell, after in pairwise(cells))
-        figures = sum(bool(FIGURE.fullmatch(cell.text)) for cell in cells)
-        joint = " | " if gap > 4 * rows[0].first.size or figures > 1 else " "
-        return joint.join(cell.text for cell in (cells[::-1] if _read_from_right(rows) else cells))
+    if len(rows) == 1:
+        return " | ".join(cell.text for cell in (rows[0].cells[::-1] if _read_from_right(rows) else rows[0].cells))
     columns = _columns(rows)
     grid = [_placed([part for cell in row.cells for part in _parted(cell, columns)], columns) for row in rows]
     return table_text([cells[::-1] for cells in grid] if _read_from_right(rows) else grid)
