@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import accumulate
 
 import pytest
 
@@ -13,6 +14,7 @@ from longreach.sources.documents.formats.pdf import pdf_pages
 SCAN = "q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q "
 LOGO = SCAN.replace("595 0 0 842", "90 0 0 40")
 COURIER = "/Type/Font/Subtype/Type1/BaseFont/Courier"  # At 10 points, each character is 6 wide.
+ITALIC = "/Type/Font/Subtype/Type1/BaseFont/Times-Italic"
 UNMAPPED = (
     "/Type/Font/Subtype/Type0/BaseFont/X/Encoding/Identity-H/DescendantFonts[<</Type/Font/Subtype/CIDFontType2"
     "/BaseFont/X/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>/DW 600>>]"
@@ -38,7 +40,7 @@ def row(y, label, *figures):
 def pdf(*pages, trailer="", page_entries="", catalog=""):
     names = "".join(f"/uni{ord(letter):04X}" for letter in HEBREW.values())
     hebrew = f"{COURIER}/Encoding<</Differences[97{names}]>>/FirstChar 32/LastChar 122/Widths[{'600 ' * 91}]"
-    fonts = f"/Resources<</Font<</F<<{COURIER}>>/U<<{UNMAPPED}>>/H<<{hebrew}>>>>>>"
+    fonts = f"/Resources<</Font<</F<<{COURIER}>>/U<<{UNMAPPED}>>/H<<{hebrew}>>/I<<{ITALIC}>>>>>>"
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [f"<</Type/Catalog/Pages 2 0 R{catalog}>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for page in pages:
@@ -187,6 +189,24 @@ def test_a_loosely_justified_line_stays_in_its_paragraph():
 def test_boxes_that_are_drawn_in_any_order_are_read_from_the_top():
     page = at(40, 600, "Nationality:") + at(40, 700, "Gender:") + at(40, 580, "Irish") + at(40, 680, "Female")
     assert read(page).split() == ["Gender:", "Female", "Nationality:", "Irish"]
+
+
+def letter_by_letter(x, y, text, widths, font="F"):
+    lefts = accumulate((widths.get(letter, widths[""]) for letter in text), initial=x)
+    return "".join(at(left, y, letter, font=font) for left, letter in zip(lefts, text, strict=False) if letter != " ")
+
+
+def test_a_slanted_double_f_that_is_drawn_letter_by_letter_keeps_both():
+    text = "one off and of effect"
+    widths = {"": 5, " ": 2.5, "f": 2.4, "t": 2.78, "e": 4.44, "c": 4.44}
+    assert read(letter_by_letter(40, 700, text, widths, "I")) == text
+
+
+def test_a_tall_narrow_table_that_is_drawn_letter_by_letter_has_whole_figures():
+    page = "".join(
+        letter_by_letter(x, y, "1033", {"": 6}) for y in range(700, 100, -6) for x in (40, 300) if y % 12 == 4
+    )
+    assert set(read(page).split()) == {"1033", "|"}
 
 
 def test_text_off_the_page_or_drawn_twice_is_not_read_again():

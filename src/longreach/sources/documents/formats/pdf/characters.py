@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from longreach.sources.documents.formats.pdf import bulk
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT, visual_order
+from longreach.sources.documents.formats.pdf.doubles import NO_SPACE, with_double_f
 from longreach.sources.documents.formats.pdf.drawings import Glyphs, Rules
 
 #: Stands for a character whose font does not say which letter it is.
@@ -60,7 +61,7 @@ class PageText:
         self._box = page.get_bbox()
         self._matrix = pdfium.FS_MATRIX()
         #: One character for each of PDFium's indices.
-        self.characters = self._characters()
+        self.characters = with_double_f(page, self._page, self._characters())
         self._has_right_to_left = bool(RIGHT_TO_LEFT.search(self.characters))
         sample = [at for at in range(0, self._count, self._count // 20 + 1) if not self.characters[at].isspace()]
         turns = Counter(round(self._angle(at) / (math.pi / 2)) % 4 for at in sample)
@@ -77,6 +78,7 @@ class PageText:
         if not len(at := np.flatnonzero(~np.isin(codes, _SPACES))):
             return []
         left, right, height, baseline = glyphs = self._glyphs(at)
+        self._join_touching(at, codes, glyphs)
         struck, walled = rules.struck_out(glyphs), rules.walled(glyphs)
         starts = np.flatnonzero(np.concatenate([[True], self._cuts(at, codes[at], glyphs) | np.diff(struck)]) | walled)
         measures = zip(
@@ -107,9 +109,18 @@ class PageText:
                 continue
             size = pdfium.FPDFText_GetFontSize(self._page.raw, first) * math.hypot(self._matrix.c, self._matrix.d)
             size = max(size if 0.4 * tallest < size < 12 * tallest else tallest, 1)  # Bitmap fonts state any size.
-            words = " ".join(text.split())
+            words = " ".join(text.replace(NO_SPACE, "").split())
             runs.append(Run(words, low, high, level, size, len(runs), spaced, upright, walled=bool(walled[start])))
         return [run for run in runs if run.text]
+
+    def _join_touching(self, at: NDArray[np.intp], codes: NDArray[np.uint32], glyphs: Glyphs) -> None:
+        """Take out the line ends between letters that touch, where PDFium mistook the direction of the text."""
+        touching = abs(glyphs.left[1:] - glyphs.right[:-1]) < 0.1 * glyphs.height[1:]
+        ends = at[:-1][touching & (np.diff(at) == 3) & (abs(np.diff(glyphs.baseline)) <= 0.5)] + 1
+        if len(ends := ends[codes[ends] == 0x0D]):
+            mended = codes.copy()
+            mended[ends] = mended[ends + 1] = ord(NO_SPACE)
+            self.characters = mended.tobytes().decode("utf-32-le", "surrogatepass")
 
     def _cuts(self, at: NDArray[np.intp], codes: NDArray[np.uint32], glyphs: Glyphs) -> NDArray[np.bool_]:
         """For each character but the first, tell whether it starts a run."""
