@@ -1,5 +1,4 @@
 import pytest
-from charset_normalizer import from_bytes
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +14,9 @@ WESTERN = "José’s café costs €5 – “naïve”, said Müller.\nÇa va?\n
     [
         *((WESTERN, e) for e in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
         ("“The tenant’s deposit is held by the café’s owner,” she said – in writing.\n", "cp1252"),
+        ("question,answer\nWho?,José Muñoz\nCost?,£500\n", "cp1252"),
+        ("O João comprou um café. A operação não está concluída.\n", "cp1252"),
+        ("Sözleşme, tarafların imzaladığı gün yürürlüğe girer. Şirketin merkezi İstanbul'dadır.\n", "cp1254"),
         ("Договор вступает в силу с момента его подписания обеими сторонами.\n" * 2, "cp1251"),
         ("Umowa została zawarta, gdyż właściciel mógł się zgodzić na sprzedaż całości.\n" * 2, "cp1250"),
         ("この契約は、両当事者が署名した日から効力を生じるものとします。\n" * 2, "cp932"),
@@ -32,14 +34,14 @@ def test_valid_utf8_is_never_taken_for_another_encoding(text):
     assert decode(text.encode(), "file") == text
 
 
-def test_a_legacy_encoding_is_the_one_that_charset_normalizer_finds():
-    text = "Sözleşme, tarafların imzaladığı gün yürürlüğe girer. Şirketin merkezi İstanbul'dadır ve bu değişmez.\n"
-    content = text.encode("cp1254")
-    assert decode(content, "file") == str(from_bytes(content).best())
+def test_the_whole_file_decides_its_encoding():
+    text = "Plain words. " * 30_000 + "Zoë"
+    assert decode(text.encode(), "file") == text
 
 
 def test_what_no_tokenizer_takes_is_removed():
-    assert decode(b"\x1b[31ma\x1b[0m\0b \xed\xa0\x80 c\x1a", "file") == "ab \ufffd c"
+    assert decode(b"\x1b[31mfailed\x1b[0m\n" * 40 + b"a\0b\x1a", "file") == "failed\n" * 40 + "ab"
+    assert clean("a \ud800 b") == "a \ufffd b"
     assert clean("\ud83d\ude00") == "😀"
 
 

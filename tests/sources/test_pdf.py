@@ -202,6 +202,11 @@ def test_a_slanted_double_f_that_is_drawn_letter_by_letter_keeps_both():
     assert read(letter_by_letter(40, 700, text, widths, "I")) == text
 
 
+def test_a_narrow_space_that_is_drawn_as_a_shift_parts_two_words():
+    page = "BT /I 10 Tf 40 700 Td [(so that) -190 (tomorrow the Department of) -200 (Labor pays)] TJ ET"
+    assert read(page) == "so that tomorrow the Department of Labor pays"
+
+
 def test_a_tall_narrow_table_that_is_drawn_letter_by_letter_has_whole_figures():
     page = "".join(
         letter_by_letter(x, y, "1033", {"": 6}) for y in range(700, 100, -6) for x in (40, 300) if y % 12 == 4

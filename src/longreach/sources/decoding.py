@@ -1,12 +1,10 @@
 """Turn bytes into text that any tokenizer, database or terminal takes."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from longreach.sources.limits import FileError, read_bytes
 
-_SAMPLE = 65_536
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ufeff]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -18,18 +16,16 @@ def read_text(path: Path | str) -> str:
 
 
 def decode(content: bytes, name: object) -> str:
-    """Decode a file's content as UTF-8 if it is that, and otherwise in the encoding that charset_normalizer finds."""
-    # charset_normalizer takes some valid UTF-8, such as "x² ½", for another encoding. UTF-16 shows by its many NULs.
-    with suppress(UnicodeDecodeError):
-        sample = content[:_SAMPLE].rstrip(b"\0")
-        if sample.count(0) <= 1 + len(sample) // 20:
-            return clean(content.decode("utf-8", "surrogatepass"))
-    from charset_normalizer import from_bytes
+    """Decode a file's content in the encoding that chardet finds."""
+    import chardet
 
-    match = from_bytes(content).best()
-    if match is None:
+    plain = re.sub(_COLOUR.pattern.encode(), b"", content)  # chardet takes a log that is full of colours for binary.
+    found = chardet.detect(
+        plain, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1, prefer_superset=True
+    )
+    if not found["encoding"]:
         raise FileError(name, "it is not a text file, or its encoding is unknown; save it as UTF-8")
-    return clean(str(match))
+    return clean(content.decode(found["encoding"], "replace"))
 
 
 def clean(text: str) -> str:

@@ -20,7 +20,7 @@ from longreach.sources.tables import SUFFIXES as TABLES
 from longreach.sources.tables import iter_rows
 
 #: Raised when the same file would give another text, so that the cache is not used.
-VERSION = 7
+VERSION = 8
 #: The version that made the text of runs of format 1, and the formats that it did not read.
 FORMAT_1_VERSION = 3
 FORMAT_1_UNREAD = (".epub", ".odp", ".ods", ".odt", ".ppsx", ".pptm", ".pptx", ".rtf", ".dotx")

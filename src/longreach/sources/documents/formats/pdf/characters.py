@@ -77,7 +77,7 @@ class PageText:
         codes = np.frombuffer(self.characters.encode("utf-32-le", "surrogatepass"), np.uint32)
         if not len(at := np.flatnonzero(~np.isin(codes, _SPACES))):
             return []
-        left, right, height, baseline = glyphs = self._glyphs(at)
+        left, right, height, baseline = glyphs = self._glyphs(at, codes)
         self._join_touching(at, codes, glyphs)
         struck, walled = rules.struck_out(glyphs), rules.walled(glyphs)
         starts = np.flatnonzero(np.concatenate([[True], self._cuts(at, codes[at], glyphs) | np.diff(struck)]) | walled)
@@ -129,6 +129,10 @@ class PageText:
         cuts: NDArray[np.bool_] = (shift > 0.5) | (gap > 0.35 * height) | (np.diff(glyphs.left) < -0.5 * height)
         # A column's currency sign can stand right after the figure of the column before.
         cuts |= np.isin(codes[1:], _CURRENCY_SIGNS) & np.isin(codes[:-1], _FIGURE_ENDS)
+        # PDFium misses a narrow space that is drawn as a shift. It shows as a gap among letters that touch.
+        alphabetic = ((codes | 0x20) - 0x61 < 26) | ((codes >= 0xC0) & (codes < 0x590))
+        tight = np.pad(gap < 0.05 * height, 1, constant_values=True)
+        cuts |= (gap > 0.13 * height) & (np.diff(at) == 1) & alphabetic[1:] & alphabetic[:-1] & tight[:-2] & tight[2:]
         if self._has_right_to_left:
             # PDFium's order is not to be trusted here, so each word and each sign is placed by where it stands.
             letter = np.array([bool(RIGHT_TO_LEFT.match(chr(code))) for code in codes.tolist()])
@@ -154,7 +158,7 @@ class PageText:
         text = _LEADER.sub(lambda dots: " " * len(dots[0]), text)
         return _NO_LETTER.sub(UNKNOWN, text.replace("\xa0", " ").replace("\t", " "))
 
-    def _glyphs(self, at: NDArray[np.intp]) -> Glyphs:
+    def _glyphs(self, at: NDArray[np.intp], codes: NDArray[np.uint32]) -> Glyphs:
         """Locate the characters with these indices."""
         page, indices = repeat(self._handle), at.tolist()
         box, origin = (
@@ -164,8 +168,11 @@ class PageText:
         boxes = bulk.fill(np.zeros((len(at), 4), np.float32), box, page, indices, outputs=1)
         origins = bulk.fill(np.zeros((len(at), 2)), origin, page, indices, outputs=2)
         x, y = self.turned(*np.nan_to_num(boxes, posinf=0, neginf=0).T.reshape(2, 2, -1).swapaxes(0, 1))
-        baseline = self.turned(*np.nan_to_num(origins, posinf=0, neginf=0).T)[1]
-        return Glyphs(x.min(axis=0), x.max(axis=0), abs(y[0] - y[1]), baseline)
+        start, baseline = self.turned(*np.nan_to_num(origins, posinf=0, neginf=0).T)
+        left, right, height = x.min(axis=0), x.max(axis=0), abs(y[0] - y[1])
+        # A slanted f overhangs on both sides by about as much, which would hide a space after it.
+        overhang = np.where(codes[at] == ord("f"), np.clip(start - left, 0, 0.15 * height), 0)
+        return Glyphs(left + overhang, right - overhang, height, baseline)
 
     def _angle(self, index: int) -> float:
         pdfium.FPDFText_GetMatrix(self._page.raw, index, self._matrix)

@@ -5,6 +5,7 @@ A slanted f overlaps its neighbour so far that PDFium takes the second for an ov
 
 import ctypes
 import re
+from itertools import pairwise
 from typing import Any
 
 import pypdfium2.raw as pdfium
@@ -26,7 +27,7 @@ def with_double_f(page: Any, text_page: Any, characters: str) -> str:
     nth, owner = bulk.function("FPDFPage_GetObject", "ppi"), bulk.function("FPDFText_GetTextObject", "ppi")
     page_handle, text_handle = bulk.address(page.raw), bulk.address(text_page.raw)
     objects = [nth(page_handle, number) for number in range(count)]
-    following = dict(zip(objects, objects[1:], strict=False))
+    following = dict(pairwise(objects))
     mended = list(characters)
     for at in (match.start() for match in _BEFORE_GAP.finditer(characters, 0, len(characters) - 1)):
         first, after = owner(text_handle, at), owner(text_handle, at + 2)
