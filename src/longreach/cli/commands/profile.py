@@ -10,6 +10,7 @@ def profile(
     *,
     options: ModelOptions | None = None,
     questions: str | None = None,
+    columns: str | None = None,
     judge: str | None = None,
     filler: str | None = None,
     strategy: list[str] | None = None,
@@ -22,13 +23,15 @@ def profile(
     Parameters
     ----------
     docs
-        Your documents, to profile the model on them too.
+        Your documents. The profile is then about them, and generated tasks only explain its failures.
     questions
         A question set for the documents. Without one, a model writes it.
+    columns
+        The question set's own column names, as in document=doc_name,quote=evidence.text.
     judge
         For answers about the documents: a model, or exact, contains or f1.
     filler
-        For the generated tasks: a name, a file or a folder.
+        For the generated tasks: a name, a file or a folder (by default, your documents).
     strategy
         A remedy to try, in place of the usual ones. Repeat it for several, cheapest first.
     embedder
@@ -40,7 +43,7 @@ def profile(
     from longreach.workflows.reach.finding import with_budget
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
-    given |= {"strategy": strategy, "embedder": embedder, "prefill": prefill}
+    given |= {"columns": columns, "strategy": strategy, "embedder": embedder, "prefill": prefill}
     changes = {key: value for key, value in given.items() if value is not None}
     study = with_budget(profile_study((options or ModelOptions()).changes() | changes), DEFAULT_BUDGET)
     return search(run_profile, study, searching or SearchOptions())

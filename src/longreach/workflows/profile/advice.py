@@ -12,6 +12,7 @@ from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.prose.findings import effect_sentence
 from longreach.report.prose.phrases import at_length, interval, listing, points, reach_phrase
+from longreach.workflows.profile.controls import Control
 from longreach.workflows.profile.stages import Remedy
 from longreach.workflows.reach.search import Reason
 
@@ -36,18 +37,27 @@ class TaskProfile:
     #: Where remedies are to be tried.
     failing: Condition | None = None
     remedy: Remedy | None = None
+    #: Generated tasks, asked at the failing length.
+    controls: tuple[Control, ...] = ()
     #: Why its search ended.
     ending: Reason | None = None
 
     @property
     def task(self) -> str:
-        return self.reach.condition.task
+        """The task as the advice names it."""
+        return _subject(self.reach)
+
+
+def _subject(reach: Reach) -> str:
+    return f"your {reach.questions:,} questions" if reach.questions else reach.condition.task
 
 
 def advice(profiles: Sequence[TaskProfile]) -> list[str]:
     sentences = []
     for model, own in grouped(profiles, lambda profile: profile.reach.condition.model).items():
-        sentences += [*_trust(model, own), *_causes(model, own), *(_remedy(model, p.remedy) for p in own if p.remedy)]
+        sentences += [*_trust(model, own), *_causes(model, own)]
+        sentences += [control.sentence() for profile in own for control in profile.controls]
+        sentences += [_remedy(model, profile.task, profile.remedy) for profile in own if profile.remedy]
     return [*sentences, *_ranking(profiles)]
 
 
@@ -76,9 +86,9 @@ def _causes(model: str, profiles: Sequence[TaskProfile]) -> Iterator[str]:
     by_kind = grouped((cause for profile in profiles for cause in profile.causes), lambda cause: cause.kind)
     for kind, found in by_kind.items():
         cause = min(found, key=lambda effect: effect.high)
-        tasks = listing(effect.condition.task for effect in found)
-        evidence = effect_sentence(cause, f"the {cause.condition.task} task")
-        yield f"Cause for {model}: {kind}, confirmed on fresh problems of {tasks}. {evidence} {_way_out(cause)}"
+        tasks = listing(profile.task for profile in profiles if any(effect in found for effect in profile.causes))
+        evidence = effect_sentence(cause, "the score" if cause.questions else f"the {cause.condition.task} task")
+        yield f"Cause for {model}: {kind}, confirmed on fresh trials of {tasks}. {evidence} {_way_out(cause)}"
     for profile in profiles:
         if profile.causes or not profile.reach.high:
             continue
@@ -110,8 +120,8 @@ def _way_out(cause: Effect) -> str:
     return "Moving the evidence will not mend that: send less text."
 
 
-def _remedy(model: str, remedy: Remedy) -> str:
-    where = f"{model} on {remedy.condition.task} {at_length(remedy.condition)}"
+def _remedy(model: str, task: str, remedy: Remedy) -> str:
+    where = f"{model} on {task} {at_length(remedy.condition)}"
     effect = remedy.effect
     if not remedy.tried:
         return f"The budget did not allow a trial of remedies for {where}."
@@ -133,7 +143,7 @@ def _ranking(profiles: Sequence[TaskProfile]) -> Iterator[str]:
     for one, other in permutations(models, 2):
         theirs = {reach.condition.task: reach.high for reach in models[other]}
         tasks = [
-            reach.condition.task
+            _subject(reach)
             for reach in models[one]
             if reach.low_shown and reach.low and reach.low >= (theirs.get(reach.condition.task) or float("inf"))
         ]

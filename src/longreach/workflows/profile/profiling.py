@@ -17,6 +17,7 @@ from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.workflows.profile import stages as stage
 from longreach.workflows.profile.advice import TaskProfile, advice
+from longreach.workflows.profile.controls import CONTROLS, run_controls
 from longreach.workflows.profile.stages import CONFIRMING, PICKING, PICKING_SHARE, Stages
 from longreach.workflows.reach.finding import (
     all_axes,
@@ -35,8 +36,13 @@ DEFAULT_BUDGET = 10_000_000
 #: Cheapest first.
 REMEDIES = ("retrieve", "repeat-question", "edges", "quote", "map-reduce", "medoid:3")
 
+#: The tasks that a profile makes up. Beside a task on the user's own material, they only explain its failures.
+GENERATED = ("needle", "needle-chain", "distance")
+
 #: The search's share of a model's budget, and the causes' share of what the search leaves.
 _SEARCH_SHARE, _CAUSE_SHARE = 0.4, 0.65
+#: The same shares where the profile is on the user's material, and the controls' share of what the causes leave.
+_OWN_SEARCH_SHARE, _OWN_CAUSE_SHARE, _CONTROL_SHARE = 0.5, 0.55, 0.25
 #: In shorter prompts the wording takes so much room that depths and distances mean little.
 _SHORTEST_PROBE = 1_000
 
@@ -44,13 +50,17 @@ _SHORTEST_PROBE = 1_000
 def profile_study(changes: Mapping[str, Any]) -> Study:
     """The tasks of a profile, with the user's keys. Each task's first setting is the one whose reach is sought."""
     keys = dict(changes)
-    shared = {"filler": keys.pop("filler")} if keys.get("filler") else {}
-    parts = [
-        {"task": "needle", **shared},
-        {"task": "needle-chain", "settings": {"needles": [4, 2, 8]}, **shared},
-        {"task": "distance", "settings": {"direction": ["forward", "backward"]}, **shared},
-        *([{"task": "doc-qa"}] if keys.get("docs") else []),
-    ]
+    filler = keys.pop("filler", None) or keys.get("docs")
+    shared = {"filler": filler} if filler else {}
+    if keys.get("docs"):
+        own = {"task": "doc-qa", "settings": {"needs": "any"}}
+        parts = [own, {"task": "needle", **shared}, {"task": "needle-chain", "settings": {"needles": 4}, **shared}]
+    else:
+        parts = [
+            {"task": "needle", **shared},
+            {"task": "needle-chain", "settings": {"needles": [4, 2, 8]}, **shared},
+            {"task": "distance", "settings": {"direction": ["forward", "backward"]}, **shared},
+        ]
     return Study(title="profile", parts=parts, **keys)
 
 
@@ -81,12 +91,15 @@ async def run_profile(study: Study, goal: Goal, out: Path | None, listener: List
 async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, until: float) -> list[TaskProfile]:
     session, budget, model = stages.session, budget_of(stages.session), axes[0].model
     tasks = list(grouped(axes, lambda condition: condition.task).values())
-    searches = [Search(session, main, goal) for main, *_ in tasks]
+    own_material = axes[0].task not in GENERATED
+    controls = [main for main, *_ in tasks if own_material and main.task in CONTROLS]
+    searches = [Search(session, main, goal) for main, *_ in tasks if not (own_material and main.task in GENERATED)]
+    search_share, cause_share = (_OWN_SEARCH_SHARE, _OWN_CAUSE_SHARE) if own_material else (_SEARCH_SHARE, _CAUSE_SHARE)
     searched = f"{model} searched {[search.axes.task for search in searches]} {goal}"
     if not stages.recall(searched):
         session.listener.say(f"{model}: finding the reach.")
         spent = sum(search.spent(session.store.trials.all()) for search in searches)
-        allowance = stages.keep(f"{model} search", spent + (until - budget.spent) * _SEARCH_SHARE)
+        allowance = stages.keep(f"{model} search", spent + (until - budget.spent) * search_share)
         await find_reaches(session, [search.axes for search in searches], goal, allowance)
         stages.keep(searched, True)
 
@@ -97,7 +110,7 @@ async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, 
     usable = [s for s in searches if not why_no_bar(s.series(session.store.trials.all())) and reach(s).longest]
     weights = stages.keep(f"{model} weights", {s.axes.task: 3 if _weak(reach(s)) else 1 for s in usable})
     usable = sorted((s for s in searches if s.axes.task in weights), key=lambda s: -weights[s.axes.task])
-    causes_until = stages.keep(f"{model} causes", until - (until - budget.spent) * (1 - _CAUSE_SHARE))
+    causes_until = stages.keep(f"{model} causes", until - (until - budget.spent) * (1 - cause_share))
     profiles = {search: TaskProfile(reach(search)) for search in searches}
     for done, search in enumerate(usable):
         share = weights[search.axes.task] / sum(weights[later.axes.task] for later in usable[done:])
@@ -105,15 +118,20 @@ async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, 
         profiles[search] = await _find_causes(stages, search, variants, (causes_until - budget.spent) * share)
 
     failing = [search for search in usable if profiles[search].failing]
+    for_controls = (until - budget.spent) * _CONTROL_SHARE * bool(controls)
     for done, search in enumerate(failing):
         condition = profiles[search].failing
         assert condition
         session.listener.say(
             f"{model}: trying remedies on {condition.task} at {format_tokens(condition.length)} tokens."
         )
-        allowance = (until - budget.spent) / (len(failing) - done)
+        allowance = (until - for_controls - budget.spent) / (len(failing) - done)
         remedy = await stage.find_remedy(stages, condition, _remedies(session, condition), allowance)
         profiles[search] = replace(profiles[search], remedy=remedy)
+    if controls and failing and (condition := profiles[failing[0]].failing):
+        session.listener.say(f"{model}: asking generated tasks at {format_tokens(condition.length)} tokens.")
+        found = await run_controls(stages, controls, condition.length, for_controls)
+        profiles[failing[0]] = replace(profiles[failing[0]], controls=tuple(found))
     # What the causes and the remedies did not need goes back to the searches, on problems that are still fresh.
     again = f"{searched} again"
     if stages.recall(again) is None:
