@@ -26,12 +26,13 @@ def spell_out_document_settings(connection: sqlite3.Connection) -> None:
             value = {subjects.get(subject, subject): facts for subject, facts in value.items()}
         for study in value if key == "studies" else [value] if key == "writing" and value else ():
             if any(task in _TASKS for part in [study, *study.get("parts", ())] for task in part.get("task", ())):
-                study["settings"] = {**study.get("settings", {}), "arrangement": "swim"}
+                study["settings"] = {**study.get("settings", {}), "arrangement": "swim", "format_1_text": True}
         connection.execute("UPDATE notes SET value = ? WHERE key = ?", (json.dumps(value), key))
 
 
 def _completed(task: str, settings: dict[str, Any]) -> dict[str, Any]:
-    added = {"arrangement": "swim", "columns": None, "needs": "several" if task == "doc-multi" else "one"}
+    needs = "several" if task == "doc-multi" else "one"
+    added = {"arrangement": "swim", "columns": None, "format_1_text": True, "needs": needs}
     return dict(sorted((added | settings).items()))
 
 

@@ -71,11 +71,22 @@ class SetAside(NamedTuple):
     reason: str
 
 
+class SetRow(NamedTuple):
+    """A row of a set's table, with what was read from it."""
+
+    #: Its cells stand under the names of the fields.
+    row: Row
+    #: For each field that the row has, the path of the column that holds it.
+    paths: Mapping[str, str]
+    read: Question | SetAside
+
+
 @dataclass(frozen=True)
 class QuestionSet:
     #: Every row that could be read, rejected rows included.
     questions: tuple[Question, ...]
     set_aside: tuple[SetAside, ...] = ()
+    rows: tuple[SetRow, ...] = field(default=(), compare=False, repr=False)
 
 
 def read_question_set(path: str | Path, columns: str | None = None) -> QuestionSet:
@@ -89,20 +100,30 @@ def read_question_set(path: str | Path, columns: str | None = None) -> QuestionS
     except MissingColumn as error:
         name = next((name for name, column in chosen.chosen.items() if column == error.column), error.column)
         raise FileError(error.name, f"{error.cause}; name the right one with --columns {name}=COLUMN") from None
-    questions, seen = [], set[str]()
+    questions, set_rows, seen = [], [], set[str]()
     locate = lru_cache(maxsize=256)(lambda paths: chosen.locate(dict.fromkeys(paths)))
     for row in rows:
         flat = flatten(row.record)
         paths = locate(tuple(flat))
         seen.update(paths)
+        row = replace(row, cells={name: flat[at] for name, at in paths.items()})
         try:
-            questions.append(_question(replace(row, cells={name: flat[at] for name, at in paths.items()}), paths))
+            questions.append(_question(row, paths))
+            set_rows.append(SetRow(row, paths, questions[-1]))
         except FileError as fault:
             faults.append(fault)
+            set_rows.append(SetRow(row, paths, SetAside(fault.name, fault.reason)))
     for name in chosen.chosen.keys() - seen if rows else ():
         has = ", ".join(map(repr, list(flatten(rows[0].record))[:20]))
         raise FileError(found, f"there is no column {chosen.chosen[name]!r} (found {has}); mend --columns")
-    return QuestionSet(tuple(questions), tuple(SetAside(fault.name, fault.reason) for fault in faults))
+    set_aside = tuple(SetAside(fault.name, fault.reason) for fault in faults)
+    return QuestionSet(tuple(questions), set_aside, tuple(set_rows))
+
+
+def split_review(cell: str) -> tuple[str, str]:
+    """Split a cell of the review column into its decision and the user's own note. Either may be empty."""
+    match = re.fullmatch(r"(accept|reject)(?:ed)?(?:;\s*(.*))?", cell, re.I | re.S)
+    return (f"{match[1].lower()}ed", match[2] or "") if match else ("", cell)
 
 
 def read_questions(path: str | Path, columns: str | None = None) -> list[Question]:
@@ -141,7 +162,7 @@ def _question(row: Row, paths: Mapping[str, str]) -> Question:
         documents,
         row.several("quote"),
         tuple(dict.fromkeys(filter(None, tags))),
-        {"accept": "accepted", "reject": "rejected"}.get(review.lower().removesuffix("ed"), review),
+        split_review(review)[0] or review,
         int(order) if re.fullmatch(r"[0-9]{1,9}", order) else None,
         row.where,
         {key: value for key, value in row.record.items() if key not in paths.values()},

@@ -9,6 +9,7 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.scoring.judge import RULES, by_model, by_rule, sit_exam
 from longreach.scoring.refusal import is_refusal
+from longreach.scoring.rules import only_declines
 from longreach.scoring.words import canonical
 from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import folded
@@ -72,7 +73,7 @@ class DocAbstain(DocQA):
         if answer is None:
             return Score(0, {"hallucination": 0}, "other", "the reply is empty")
         gives_it = bool(by_rule(problem.data["withheld"], reply).score)
-        if judge in RULES or gives_it or declined:
+        if judge in RULES or gives_it or only_declines(problem.question, reply):
             right = not gives_it and (declined or judge not in RULES)
             reason = "the reply declines" if right else "the reply answers, though no document does"
         else:

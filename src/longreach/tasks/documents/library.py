@@ -99,16 +99,18 @@ def _shuffled(items: Sequence[T], start: float) -> Iterator[T]:
         yield left.pop()
 
 
-_open: dict[tuple[str, int], tuple[int, Library]] = {}
+_open: dict[tuple[str, int, bool], tuple[int, Library]] = {}
 
 
-def open_library(docs: str, part_size: int = PART_SIZE, progress: Progress = no_progress) -> Library:
+def open_library(
+    docs: str, part_size: int = PART_SIZE, progress: Progress = no_progress, *, format_1: bool = False
+) -> Library:
     """Read documents. The last few libraries are remembered for as long as their files stay as they were."""
     path = Path(docs).expanduser()
     name = str(path.resolve()) if docs and os.path.exists(path) else docs  # noqa: PTH110
-    key, now = (name, part_size), stamp(name)
+    key, now = (name, part_size, format_1), stamp(name)
     if key not in _open or _open[key][0] != now:
-        _open[key] = now, Library(_without_question_sets(load_documents(name, progress, part_size)))
+        _open[key] = now, Library(_without_question_sets(load_documents(name, progress, part_size, format_1=format_1)))
         if len(_open) > 4:
             del _open[next(iter(_open))]
     return _open[key][1]

@@ -57,7 +57,7 @@ class DocQA(DocumentTask):
     scorer_version = 2
     paths = ("docs", "questions")
     free_text = ("columns",)
-    file_options = ("columns",)
+    file_options = ("columns", "format_1_text")
     judged = True
     own_fillers = {DOCUMENTS: "The documents of --docs."}
     #: How many problems each question gives.
@@ -75,6 +75,8 @@ class DocQA(DocumentTask):
     distractors: Literal["random", "similar"] = "random"
     #: Characters beyond which a document is split into parts. A document of one part is evidence as a whole.
     part_size: int = Field(PART_SIZE, ge=200, le=10_000_000)
+    #: Set in runs of format 1, whose files keep the text that the readers of that time gave them.
+    format_1_text: bool | None = None
 
     @field_validator("columns")
     @classmethod
@@ -86,7 +88,7 @@ class DocQA(DocumentTask):
     def library(self) -> Library:
         if not self.docs:
             raise InputError(f"{self.name} needs your documents; give --docs FOLDER, or --docs cosmopedia-stories.")
-        return open_library(self.docs, self.part_size)
+        return open_library(self.docs, self.part_size, format_1=bool(self.format_1_text))
 
     @cached_property
     def survey(self) -> Survey:
@@ -304,7 +306,7 @@ class DocQA(DocumentTask):
 
 
 def source_heading(name: str) -> str:
-    return f"[Source: {' '.join(name.split())}]\n"
+    return f"[Document: {' '.join(name.split())}]\n"
 
 
 def _length(characters: int) -> str:

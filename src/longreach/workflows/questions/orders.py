@@ -182,7 +182,7 @@ def _document_tasks(study: Study, listener: Listener) -> list[tuple[DocQA, Part]
                 name, {key: value for key, value in given.items() if key in tasks.get(name).model_fields}
             ):
                 assert isinstance(task, DocQA) and task.docs
-                library = open_library(task.docs, task.part_size, listener.progress)
+                library = open_library(task.docs, task.part_size, listener.progress, format_1=bool(task.format_1_text))
                 if task.questions:
                     survey_of(library, task.questions, task.columns, listener.progress)
                 found.append((task, part))
