@@ -18,7 +18,9 @@ def profile(
     prefill: bool | None = None,
     searching: SearchOptions | None = None,
 ) -> int:
-    """Find each model's reach, the cause of its failures and a remedy. The default budget is 10M prompt tokens a model.
+    """Find each model's reach, the cause of its failures and a remedy.
+
+    The default budget pays for 10M prompt tokens a model.
 
     Parameters
     ----------
@@ -40,10 +42,9 @@ def profile(
         Give the model the opening words of its reply, which small models need.
     """
     from longreach.workflows.profile.profiling import DEFAULT_BUDGET, profile_study, run_profile
-    from longreach.workflows.reach.finding import with_budget
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
     given |= {"columns": columns, "strategy": strategy, "embedder": embedder, "prefill": prefill}
     changes = {key: value for key, value in given.items() if value is not None}
-    study = with_budget(profile_study((options or ModelOptions()).changes() | changes), DEFAULT_BUDGET)
-    return search(run_profile, study, searching or SearchOptions())
+    study = profile_study((options or ModelOptions()).changes() | changes)
+    return search(run_profile, study, searching or SearchOptions(), "profile", DEFAULT_BUDGET)

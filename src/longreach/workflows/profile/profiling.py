@@ -25,7 +25,6 @@ from longreach.workflows.reach.finding import (
     find_reaches,
     retry_unfinished,
     search_session,
-    spending_sentence,
 )
 from longreach.workflows.reach.prices import budget_of
 from longreach.workflows.reach.search import Goal, Search
@@ -84,7 +83,6 @@ async def run_profile(study: Study, goal: Goal, out: Path | None, listener: List
         except RunStopped as stop:
             return Ending(session.folder, store.trials.unfinished(), stop)
         store.set_note("recommendation", advice(found))
-        listener.say(spending_sentence(session))
         return Ending(session.folder, store.trials.unfinished())
 
 
