@@ -104,9 +104,9 @@ def test_reviews_correct_the_reach(judged, true):
 def test_a_failing_depth_is_named_and_no_sentence_clears_it(blind, samples):
     trials = grid(lambda c, p: c.length < 2000 or c.layout != blind, LENGTHS, samples, layouts=DEPTHS)
     sentences = findings(summarize(trials))
-    assert f"({blind}) is about" in sentences[0] or f"With {blind}: scores dip" in sentences[0]
-    assert "in each of" not in sentences[0]
-    assert "stays above the bar" not in sentences[0]
+    weakest = sentences[0].partition(". ")[0]
+    assert [depth for depth in DEPTHS if depth in weakest] == [blind]
+    assert "keep prompts under about 1," in weakest
     assert any(f"depth of {blind.removeprefix('depth:')}" in sentence and "costs" in sentence for sentence in sentences)
 
 

@@ -63,13 +63,48 @@ def test_the_bar_follows_threshold_baseline_and_chance():
     assert reach_of(reader, 1000, threshold=0.4, chance=0.5).bar == pytest.approx(0.66)
 
 
-def test_withheld_near_chance_and_where_scores_rise():
+def test_withheld_near_chance():
     guessing = reach_of(lambda c, p: 0.5, samples=100, chance=0.5)
     assert ends(guessing) == ("withheld", None, None)
     assert "too near chance" in guessing.reason
-    rising = reach_of(lambda c, p: c.length != 2000)
-    assert ends(rising) == ("withheld", None, None)
-    assert "rise with length" in rising.reason
+
+
+@pytest.mark.parametrize(
+    ("scores", "bounds", "words"),
+    [
+        ((1, 1, 0, 1, 1), (1000, 2000), "recover after this first fall: 0% at 2k tokens, 100% at 4k"),
+        ((1, 1, 0.5, 1, 0), (1000, 2000), "recover after this first fall"),
+        ((1, 1, 0.1, 0.1, 0.6), (1000, 2000), "recover after this first fall"),
+        ((0.5, 1, 1, 1, 0), (4000, 8000), "rise with length: 50% at the baseline, 100% at 1k"),
+    ],
+)
+def test_where_scores_rise_the_first_fall_is_the_answer(scores, bounds, words):
+    reach = reach_of(lambda c, p: p % 10 < 10 * scores[[0, *LENGTHS].index(c.length)], samples=100)
+    assert (reach.low, reach.high, reach.recovers) == (*bounds, True)
+    assert bounds[0] <= reach.estimate.tokens < bounds[1]
+    assert words in reach.reason
+
+
+def test_the_estimate_is_in_the_json_and_is_null_where_no_fall_was_seen():
+    assert reach_of(cliff(3000)).as_json()["estimate"] == {"tokens": 2600, "low": 2000, "high": 4000}
+    assert reach_of(cliff(10**6)).as_json()["estimate"] is None
+    assert reach_of(cliff(10**6), samples=2).estimate is None
+    assert reach_of(lambda c, p: (c.length, p) != (2000, 0), samples=5).estimate is None
+    assert reach_of(cliff(3000), delivery_unchecked=True).estimate is None
+
+
+def test_few_trials_give_an_estimate_before_they_give_a_bound():
+    reach = reach_of(cliff(3000), samples=3)
+    assert (reach.low_shown, reach.high) == (False, None)
+    assert reach.estimate.low < 3000 < reach.estimate.high
+
+
+def test_clusters_widen_the_likely_range():
+    def reader(condition, problem):
+        return problem % 10 < 10 - [0, *LENGTHS].index(condition.length)
+
+    apart, together = (reach_of(reader, 200, cluster=lambda p, n=n: f"doc {p % n}").estimate for n in (200, 10))
+    assert together.high / together.low > 1.5 * apart.high / apart.low
 
 
 @pytest.mark.parametrize("status", ["overflow", "truncated", "skipped"])
@@ -93,8 +128,11 @@ def test_rambling_earns_no_reach_and_timeouts_cost_none():
 def test_findings_open_with_the_reach_and_join_layouts_that_agree():
     trials = grid(lambda c, p: c.length < 3000 or c.layout != "NABN", LENGTHS, 30, layouts=["ABN", "NABN", "NAB"])
     first = findings(summarize(trials))[0]
-    assert first.startswith("The reach of m on t is about")
-    assert first.endswith("(95% interval: 2k to 4k) with NABN; at least 8k tokens with ABN and NAB.")
+    assert first == (
+        "For m on t with NABN, keep prompts under about 2,600 tokens (likely 2k to 4k; shown to hold up to 2k and to "
+        "fail at 4k). With ABN and NAB, no fall was seen up to 8k tokens, the longest length scored (shown to hold up "
+        "to 8k)."
+    )
 
 
 def test_the_gate_goes_by_the_lower_bound():

@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from longreach.analysis.betting import CUTOFF, HOLDS, POOLS, Bar, bounds, evidence
-from longreach.analysis.cells import Cell, grouped, pair
+from longreach.analysis.cells import Cell, grouped
+from longreach.analysis.curves import BASELINES, SCORES, curves_for
 from longreach.analysis.intervals import Floats, Ints
+from longreach.analysis.likely import LikelyReach, likely_reaches
+from longreach.analysis.recovery import first_fall
 from longreach.analysis.series import Series
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 
 #: The baseline must be shown to lie this share of the way from chance to a perfect score.
 _ABOVE_CHANCE = 0.05
-#: A rise with length counts when it is larger than this, at this level over all pairs of lengths.
-_RISE, _RISE_ALPHA = 0.02, 0.005
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Reach:
     chance: float = 0.0
     #: The score that the model has to keep.
     bar: float | None = None
-    #: The point estimate and the 95% interval, each None where the data leave it open.
+    #: The best estimate with its likely range; None where no fall was seen.
+    estimate: LikelyReach | None = None
+    #: The estimate's tokens and the guaranteed 95% interval, each None where the data leave it open.
     tokens: int | None = None
     low: int | None = None
     high: int | None = None
@@ -51,6 +53,8 @@ class Reach:
     doubtful: bool = False
     #: The shortest length tried at which the trend of the scores is under the bar, whether or not that is shown.
     dip: int | None = None
+    #: Whether scores clearly rise with length somewhere. The figures are then for the first fall.
+    recovers: bool = False
     #: The size of the user's question set, where the figures are for those questions; None where they are general.
     questions: int | None = None
     #: With `questions`, the reach for other questions and documents like these.
@@ -65,7 +69,8 @@ class Reach:
         values = {**self.condition.as_json(), **vars(self)}
         del values["condition"], values["length"]
         kept = ("state", "reason", "tokens", "low", "high", "low_shown")
-        return values | {"general": self.general and {name: getattr(self.general, name) for name in kept}}
+        general = self.general and {name: getattr(self.general, name) for name in kept}
+        return values | {"estimate": self.estimate and asdict(self.estimate), "general": general}
 
 
 def reaches(cells: Mapping[Condition, Cell], threshold: float, absolute: float | None) -> list[Reach]:
@@ -102,30 +107,25 @@ def _reach(axes: Condition, series: Series) -> Reach:
     if reach.reason:
         return reach
 
+    series, recovery = first_fall(series)
     low, high = _bounds(series.lengths, series.evidence())
-    if low and high and low >= high:
-        reason = f"Scores rise with length: {format_tokens(high)} tokens fail, yet {format_tokens(low)} hold."
-        return replace(reach, reason=reason)
     hopeful = _bounds(series.lengths, series.evidence(skip_lost=True)) if series.lost else (low, high)
     trusting = _bounds(series.lengths, series.evidence(trust_delivery=True))[1] if series.unchecked else high
-    crossing = _crossing(series)
-    dip = next((int(length) for length in series.lengths if length > (crossing or 0)), None)
-    reach = replace(reach, low=low, high=high, low_shown=low is not None, dip=dip)
+    dip = _dip(series)
+    # By its definition, a reach is no shorter than the baseline.
+    least = low or min(series.baseline_tokens, int(series.lengths[0]) - 1)
+    estimate = _likely(series, least, high)
+    reach = replace(reach, low=low, high=high, low_shown=low is not None, dip=dip, estimate=estimate)
     reach = replace(reach, doubtful=hopeful != (low, high) or trusting != high)
-    if high and not low and (crossing is None or series.absolute):
+    if high and not low and (dip == series.lengths[0] or series.absolute):
         reach = replace(reach, state="below")
-    elif not low and series.absolute:
+    elif not low and series.absolute and not estimate:
         return replace(reach, reason=f"Too few problems to show that any length keeps a score of {reach.bar:.0%}.")
     else:
-        # By its definition, a reach is no shorter than the baseline.
-        low = low or min(series.baseline_tokens, int(series.lengths[0]))
-        tokens = None if crossing is None or crossing == math.inf else max(_round(crossing), low)
-        if high:
-            tokens = min(tokens or (high if crossing else low), high)
-        elif series.unchecked:
-            tokens = None
-        reach = replace(reach, state="bounded" if high else "at_least", low=low, tokens=tokens)
-    return replace(reach, reason=" ".join(_remarks(reach, series, hopeful)) or None)
+        tokens = estimate.tokens if estimate else high and round(math.sqrt(least * high))
+        reach = replace(reach, state="bounded" if high else "at_least", low=least, tokens=tokens)
+    remarks = filter(None, [recovery, *_remarks(reach, series, hopeful)])
+    return replace(reach, reason=" ".join(remarks) or None, recovers=recovery is not None)
 
 
 def why_no_bar(series: Series) -> str | None:
@@ -147,29 +147,19 @@ def why_no_bar(series: Series) -> str | None:
 
 
 def _why_no_curve(series: Series) -> str | None:
-    if not series.cells:
-        return " ".join(
-            filter(None, ["No problem has a score both at the baseline and beyond it.", _limit(series.limit)])
-        )
-    # A remedy may well beat the baseline, which is asked directly.
-    direct = series.baseline and series.cells[0].condition.strategy == "direct"
-    cells = [series.baseline, *series.cells] if series.baseline and direct else series.cells
-    alpha = _RISE_ALPHA / max(math.comb(len(cells), 2), 1)
-    for shorter, longer in combinations(cells, 2):
-        if not shorter.sample or not longer.sample or longer.sample.mean - shorter.sample.mean <= _RISE:
-            continue
-        paired = pair(longer, [shorter]).sample
-        if paired and 2 * paired.n > min(shorter.sample.n, longer.sample.n):
-            rises = paired.p_above(_RISE) < alpha
-        else:
-            rises = longer.sample.estimate(2 * alpha).low > shorter.sample.estimate(2 * alpha).high
-        if rises:
-            first, second = (f"{format_tokens(cell.condition.length)} tokens" for cell in (shorter, longer))
-            first = "the baseline" if shorter is series.baseline else first
-            return (
-                f"Scores rise with length: {shorter.sample.mean:.0%} at {first}, {longer.sample.mean:.0%} at {second}."
-            )
-    return None
+    if series.cells:
+        return None
+    return " ".join(filter(None, ["No problem has a score both at the baseline and beyond it.", _limit(series.limit)]))
+
+
+def _likely(series: Series, low: int, high: int | None) -> LikelyReach | None:
+    tallies, alone = series.tallies()
+    if not tallies.any():
+        return None
+    weights = curves_for(series.lengths, series.bar, series.chance).weights(tallies[None], alone[None])
+    margins = tallies @ series.bar.margins(SCORES, BASELINES)
+    ends = np.array([[low], [high or np.inf]], dtype=float)
+    return likely_reaches(weights, series.lengths, tallies.sum(axis=1)[None], margins[None], *ends)[0]
 
 
 def _bounds(lengths: Ints, found: Floats) -> tuple[int | None, int | None]:
@@ -177,37 +167,22 @@ def _bounds(lengths: Ints, found: Floats) -> tuple[int | None, int | None]:
     return int(lengths[low]) if low >= 0 else None, int(lengths[high]) if high < len(lengths) else None
 
 
-def _crossing(series: Series) -> float | None:
-    """Where the best-fitting curve that never rises meets the bar: None before the shortest length."""
+def _dip(series: Series) -> int | None:
+    """The shortest length at which the best-fitting curve that never rises is under the bar."""
     blocks: list[tuple[float, int, int]] = []
-    for total, count in series.totals():
-        blocks.append((total, count, 1))
+    for length, (total, count) in zip(series.lengths.tolist(), series.totals(), strict=True):
+        blocks.append((total, count, length))
         while len(blocks) > 1 and blocks[-2][0] * blocks[-1][1] < blocks[-1][0] * blocks[-2][1]:
             last, before = blocks.pop(), blocks.pop()
-            blocks.append((before[0] + last[0], before[1] + last[1], before[2] + last[2]))
-    fitted = [total / count for total, count, size in blocks for _ in range(size)]
-    holding = sum(margin >= -1e-9 for margin in fitted)
-    if holding in (0, len(fitted)):
-        return math.inf if holding else None
-    shorter, longer = series.lengths[holding - 1 : holding + 1]
-    share = max(fitted[holding - 1], 0) / (fitted[holding - 1] - fitted[holding])
-    return min(float(shorter * (longer / shorter) ** share), float(longer) - 1)
-
-
-def _round(tokens: float) -> int:
-    return int(float(f"{tokens:.2g}"))
+            blocks.append((before[0] + last[0], before[1] + last[1], before[2]))
+    return next((length for total, count, length in blocks if total / count < -1e-9), None)
 
 
 def _remarks(reach: Reach, series: Series, hopeful: tuple[int | None, int | None]) -> list[str]:
     remarks = []
-    longest = format_tokens(reach.longest or 0)
     if reach.state == "below":
         remarks.append("No length was shown to hold.")
-    elif reach.state == "at_least" and not reach.dip:
-        remarks.append(
-            f"The trend of the scores stays above the bar up to {longest} tokens, the longest length scored."
-        )
-    elif reach.state == "at_least":
+    elif reach.state == "at_least" and reach.dip:
         unproven = "" if series.unchecked else ", but too few problems were run to show that a length fails"
         remarks.append(f"Scores dip under the bar ({_scores_from(series, reach.dip or 0)}){unproven}.")
     if series.unchecked and reach.dip:

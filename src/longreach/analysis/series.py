@@ -7,9 +7,15 @@ import numpy as np
 
 from longreach.analysis.betting import FAILS, HOLDS, POOLS, STAKES, Bar, evidence, pools
 from longreach.analysis.cells import LIMITS, Cell, at_best, filled
+from longreach.analysis.curves import BASELINES, SCORES
 from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.reviewed import overturned, with_expected_reviews, with_reviews
 from longreach.core.results import Trial
+
+#: A length at which this share of the trials got no score says little of the curve.
+_MOSTLY_LOST = 0.3
+#: The correlation within a cluster that is assumed until trials show it, and how many clusters that counts as.
+_ASSUMED_CORRELATION, _ASSUMED_CLUSTERS = 0.15, 4
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,12 @@ class Series:
     def in_general(self) -> "Series":
         return Series(*self._given, self.threshold, self.absolute, general=True)
 
+    def up_to(self, length: int) -> "Series":
+        """The series without its longer lengths."""
+        baseline, cells = self._given
+        kept = [cell for cell in cells if cell.condition.length <= length]
+        return Series(baseline, kept, self.threshold, self.absolute, general=not self.questions)
+
     def too_short(self, trial: Trial) -> bool:
         """Whether the trial was skipped because its length cannot hold its own evidence."""
         # The margin is for estimated counts, and for what a task puts around evidence that stands in filler.
@@ -96,6 +108,47 @@ class Series:
         """For each length, the sum of its scored trials' margins, and their number."""
         margins = [self.bar.margins(row.scores, row.baselines) for row in self._readings[-1]]
         return [(float(np.nansum(values)), int((~np.isnan(values)).sum())) for values in margins]
+
+    def tallies(self) -> tuple[Floats, Floats]:
+        """Count each length's outcomes, and the right and wrong answers to problems that had the baseline alone.
+
+        Clustered trials count for as many independent ones as they are worth. A length counts for nothing where its
+        misses may be the server's, or where many of its trials got no score.
+        """
+        rows = self._readings[-1]
+        tallies = np.zeros((len(rows), len(SCORES)))
+        for index, row in enumerate(rows):
+            scored = ~np.isnan(row.scores)
+            if not row.unchecked.any() and 1 - scored.mean() < _MOSTLY_LOST:
+                scores, baselines = row.scores[scored, None], row.baselines[scored, None]
+                tallies[index] = (abs(1 - SCORES - scores) * abs(1 - BASELINES - baselines)).sum(axis=0)
+        worth = np.minimum(*(self._worth([getattr(row, way) for row in rows]) for way in ("clusters", "contexts")))
+        alone = np.zeros(0)
+        if self.baseline:
+            paired = np.concatenate([np.zeros(0, np.int64), *(cell.questions for cell in self.cells)])
+            alone = self.baseline.scores[~np.isin(self.baseline.questions, paired) | (self.absolute is not None)]
+        return tallies * worth[:, None], np.array([np.nansum(alone), np.nansum(1 - alone)])
+
+    def _worth(self, units: Sequence[Ints]) -> Floats:
+        """By length, the share of an independent trial that one trial is worth: the inverse of the design effect."""
+        sizes, products, pairs, squares, count, clusters = [], 0.0, 0.0, 0.0, 0, 0
+        for row, own in zip(self._readings[-1], units, strict=True):
+            scored = ~np.isnan(row.scores)
+            margins = self.bar.margins(row.scores[scored], row.baselines[scored])
+            _, members, each = np.unique(own[scored], return_inverse=True, return_counts=True)
+            sizes.append(each @ each / each.sum())
+            if len(each) > 1 and margins.std() > 1e-9:
+                errors = margins - margins.mean()
+                sums: Floats = np.bincount(members, errors).astype(float)
+                products += float(sums @ sums * len(each) / (len(each) - 1) - errors @ errors)
+                pairs += float(each @ (each - 1))
+                squares += float(errors @ errors)
+                count += len(errors)
+                clusters += len(each) - 1
+        seen = products / pairs / (squares / count) if pairs else 0
+        correlation = (seen * clusters + _ASSUMED_CORRELATION * _ASSUMED_CLUSTERS) / (clusters + _ASSUMED_CLUSTERS)
+        worth: Floats = 1 / (1 + (np.array(sizes) - 1) * np.clip(correlation, 0, 1))
+        return worth
 
     def evidence(self, *, skip_lost: bool = False, trust_delivery: bool = False) -> Floats:
         """By side and length: the least evidence over the ways to cluster the trials and to read the reviews.

@@ -27,7 +27,7 @@ _FAILURES = {
 def findings(summary: Summary) -> list[str]:
     """The reach first. The sentences hold users' names as they are: whoever shows them escapes them."""
     name = Namer([row.condition for row in summary.conditions])
-    return [*reach_sentences(summary, name), *_unscored(summary, name), *_effects(summary, name), *_failures(summary)]
+    return [*reach_sentences(summary), *_unscored(summary, name), *_effects(summary, name), *_failures(summary)]
 
 
 def _unscored(summary: Summary, name: Namer) -> Iterator[str]:

@@ -15,6 +15,9 @@ def reach_phrase(reach: Reach) -> str:
         return "withheld"
     if reach.state == "below":
         return f"under {high} tokens"
+    if reach.state == "at_least" and reach.estimate:
+        bound = f"95% interval: at least {low}" if reach.low_shown else "no bound shown"
+        return f"about {format_tokens(reach.estimate.tokens)} tokens ({bound})"
     if reach.state == "at_least":
         return f"at least {low} tokens" if reach.low_shown else "not yet bounded"
     interval = f"{low} to {high}" if reach.low_shown else f"under {high}"

@@ -1,26 +1,60 @@
 """Each reach in sentences. A sentence about several conditions is true of each of them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.reach import Reach
 from longreach.analysis.summary import Summary
-from longreach.report.prose.phrases import Namer, for_questions, general_reach_sentence, listing, reach_phrase
+from longreach.core.lengths import format_tokens
+from longreach.report.prose.phrases import Namer, for_questions, general_reach_sentence, listing
+
+
+def verdict_clause(reach: Reach) -> str:
+    """Say what to do about a reach, best estimate first, in words that can follow "For this model on this task, "."""
+    if reach.state == "withheld":
+        return "the reach is withheld"
+    if reach.estimate:
+        return f"keep prompts under about {format_tokens(reach.estimate.tokens)} tokens ({certainty(reach)})"
+    if reach.high:
+        return f"keep prompts under {format_tokens(reach.high)} tokens ({certainty(reach)})"
+    fall = "no clear fall" if reach.dip or reach.doubtful else "no fall"
+    longest = format_tokens(reach.longest or 0)
+    return f"{fall} was seen up to {longest} tokens, the longest length scored ({certainty(reach)})"
+
+
+def certainty(reach: Reach) -> str:
+    """The likely range and the guaranteed bounds, as in "likely 35k to 110k; shown to hold up to 22k"."""
+    shown = [f"to hold up to {format_tokens(reach.low or 0)}"] * reach.low_shown
+    shown += [f"to fail at {format_tokens(reach.high)}"] if reach.high else []
+    bounds = f"shown {listing(shown)}" if shown else "too few trials for a guaranteed bound"
+    if not (estimate := reach.estimate):
+        return bounds
+    return f"likely {format_tokens(estimate.low)} to {format_tokens(estimate.high)}; {bounds}"
 
 
 def reach_sentence(reach: Reach, subject: str) -> str:
-    opening = f"The reach of {subject}{for_questions(reach.questions)} is {reach_phrase(reach)}."
+    opening = f"For {subject}{_scope(reach)}, {verdict_clause(reach)}."
     return " ".join(filter(None, [opening, general_reach_sentence(reach), reach.reason]))
 
 
+def _scope(reach: Reach) -> str:
+    return f",{for_questions(reach.questions)}" if reach.questions else ""
+
+
 def weakest_first(reaches: Sequence[Reach]) -> list[Reach]:
-    """Order by upper bound, then by where the scores dip under the bar, then by lower bound."""
-    far = float("inf")
-    return sorted(reaches, key=lambda r: (r.state == "withheld", r.high or far, r.dip or far, r.low_shown, r.low or 0))
+    """Order by best estimate, then by where the scores dip under the bar, then by lower bound."""
+
+    def rank(reach: Reach) -> tuple[float, ...]:
+        tokens = reach.estimate.tokens if reach.estimate else reach.high or math.inf
+        return reach.state == "withheld", tokens, reach.dip or math.inf, reach.low_shown, reach.low or 0
+
+    return sorted(reaches, key=rank)
 
 
-def reach_sentences(summary: Summary, name: Namer) -> Iterator[str]:
+def reach_sentences(summary: Summary) -> Iterator[str]:
+    name = Namer([row.condition for row in summary.conditions])
     # Where a model has a bound on a task, the conditions that were too thinly sampled for one add nothing.
     bounded = {(r.condition.model, r.condition.task) for r in summary.reach if r.low_shown or r.high}
     profiled = {effect.condition.model for effect in summary.effects if effect.exploratory}
@@ -38,9 +72,14 @@ def reach_sentences(summary: Summary, name: Namer) -> Iterator[str]:
         if len(members) == 1:
             yield reach_sentence(members[0], name(replace(members[0].condition, length=1)))
         elif len(members) == len(tried[axes]) and len({reach_sentence(reach, "") for reach in members}) == 1:
-            yield reach_sentence(members[0], f"{subject}, in each of {len(members)} layouts,")
+            yield reach_sentence(members[0], f"{subject}, in each of {len(members)} layouts")
         else:
             yield _by_layout(members, subject)
+
+
+def _needs_its_reason(reach: Reach) -> bool:
+    unproven_dip = reach.dip and not reach.high
+    return bool(reach.state == "withheld" or reach.doubtful or reach.limit or reach.recovers or unproven_dip)
 
 
 def _by_layout(reaches: Sequence[Reach], subject: str) -> str:
@@ -48,9 +87,10 @@ def _by_layout(reaches: Sequence[Reach], subject: str) -> str:
         return listing(str(reach.condition.layout) for reach in same)
 
     ordered = weakest_first(reaches)
-    parts = [f"{phrase} with {layouts(same)}" for phrase, same in grouped(ordered, reach_phrase).items()]
-    sentences = [f"The reach of {subject}{for_questions(ordered[0].questions)} is {'; '.join(parts)}."]
-    notable = (r for r in ordered if r.state == "withheld" or r.doubtful or r.limit or (r.dip and not r.high))
+    (clause, weakest), *others = grouped(ordered, verdict_clause).items()
+    sentences = [f"For {subject} with {layouts(weakest)}{_scope(ordered[0])}, {clause}."]
+    sentences += [f"With {layouts(same)}, {clause}." for clause, same in others]
+    notable = filter(_needs_its_reason, ordered)
     remarks = [*grouped(notable, lambda reach: reach.reason).items()]
     remarks += [(general_reach_sentence(ordered[0]), ordered[:1])]
     sentences += [f"With {layouts(same)}: {remark[0].lower()}{remark[1:]}" for remark, same in remarks if remark]

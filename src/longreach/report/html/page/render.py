@@ -23,6 +23,7 @@ from longreach.report.html.page.repeat import recipes
 from longreach.report.html.page.trials import to_script, trial_data
 from longreach.report.html.page.verdict import cards, headline
 from longreach.report.html.policy import allowing
+from longreach.report.prose.reaches import reach_sentences
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables, total_cost
 from longreach.report.tables.published import published_tables
 from longreach.report.tables.scores import score_tables, status_sentence, unscored_table
@@ -64,7 +65,7 @@ def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str
         headline=headline(results),
         definition=definition(results),
         cards=list(cards(results)),
-        findings=sorted(all_findings(results), key=_news_first),
+        findings=_news_first(results),
         statuses=status_sentence(results),
         cost=total_cost(results) if any(spent.cost for spent in results.spending) else "",
         chapters=[chapter for chapter in _chapters(results) if chapter.charts or chapter.tables or chapter.points],
@@ -80,9 +81,10 @@ def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str
     return page.replace(_DATA, to_script(data))
 
 
-def _news_first(sentence: str) -> tuple[bool, bool]:
+def _news_first(results: Results) -> list[str]:
     """Only the first findings are in view, and the cards have just given the reach."""
-    return sentence.startswith("The reach of"), "shows no clear difference" in sentence
+    reaches = set(reach_sentences(results.summary))
+    return sorted(all_findings(results), key=lambda text: (text in reaches, "shows no clear difference" in text))
 
 
 def _chapter(
