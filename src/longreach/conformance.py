@@ -58,13 +58,13 @@ def check_task(
     if _SECOND in os.environ:
         return
     name, settings = task if isinstance(task, str) else task.name, dict(settings or {})
-    bench = _Bench.of(name, settings, filler, load_tokenizer(tokenizer) if tokenizer else Estimator())
-    numbers = range(min(samples, bench.setup.task.size() or samples))
-    prompts = {(length, n): bench.prompt(length, n) for length in (0, *lengths) for n in numbers}
+    subject = _TaskUnderTest.of(name, settings, filler, load_tokenizer(tokenizer) if tokenizer else Estimator())
+    numbers = range(min(samples, subject.setup.task.size() or samples))
+    prompts = {(length, n): subject.prompt(length, n) for length in (0, *lengths) for n in numbers}
     found = [
-        *_check_seeds(bench, _Bench.of(name, settings, filler, bench.counter), prompts),
-        *_check_lengths(bench, prompts),
-        *_check_scores(bench, prompts, solve),
+        *_check_seeds(subject, _TaskUnderTest.of(name, settings, filler, subject.counter), prompts),
+        *_check_lengths(subject, prompts),
+        *_check_scores(subject, prompts, solve),
     ]
     if second_process:
         found += _check_second_process(name, settings, filler, max(prompts)[0], len(numbers))
@@ -73,13 +73,13 @@ def check_task(
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _TaskUnderTest:
     setup: Setup
     filler: str | None
     builder: Builder
 
     @classmethod
-    def of(cls, name: str, settings: Mapping[str, Any], filler: str | None, counter: TokenCounter) -> "_Bench":
+    def of(cls, name: str, settings: Mapping[str, Any], filler: str | None, counter: TokenCounter) -> "_TaskUnderTest":
         task = make_task(name, settings)
         filler = None if isinstance(task, WholeTask) else filler or task.default_fillers()[0]
         return cls(Setup(task, 0, task.frame()), filler, Builder(Meter(counter)))
@@ -102,8 +102,8 @@ _Prompts = Mapping[tuple[int, int], Prompt]
 _Failures = Iterator[tuple[str, str]]
 
 
-def _check_seeds(bench: _Bench, fresh: _Bench, prompts: _Prompts) -> _Failures:
-    setup, numbers = bench.setup, sorted({number for _, number in prompts})
+def _check_seeds(subject: _TaskUnderTest, fresh: _TaskUnderTest, prompts: _Prompts) -> _Failures:
+    setup, numbers = subject.setup, sorted({number for _, number in prompts})
     for length, number in sorted(prompts, reverse=True)[: len(numbers)]:
         same = fresh.setup.problem(number) == setup.problem(number)
         if not same or fresh.prompt(length, number).request.content != prompts[length, number].request.content:
@@ -111,32 +111,32 @@ def _check_seeds(bench: _Bench, fresh: _Bench, prompts: _Prompts) -> _Failures:
     texts = [prompts[0, number].request.content for number in numbers]
     if (different := len(set(texts))) < len(texts):
         yield "different problems", f"only {different} of {len(texts)} differ; pick them with `draw.distinct`"
-    reseeded = replace(bench, setup=Setup(setup.task, 1, setup.frame))
+    reseeded = replace(subject, setup=Setup(setup.task, 1, setup.frame))
     if setup.task.size() is None and texts == [reseeded.prompt(0, number).request.content for number in numbers]:
         yield "different problems", "another seed gives the same problems; take randomness from `draw`"
 
 
-def _check_lengths(bench: _Bench, prompts: _Prompts) -> _Failures:
+def _check_lengths(subject: _TaskUnderTest, prompts: _Prompts) -> _Failures:
     for (length, number), prompt in prompts.items():
         text = prompt.request.content
         # The whole text is counted anew, without the index that built it.
-        tokens = round(sum(bench.counter.count([prompt.request.system, text])))
+        tokens = round(sum(subject.counter.count([prompt.request.system, text])))
         if length and not length - max(32, length / 100) <= tokens <= length:
             yield "lengths", f"problem {number} has {tokens:,} tokens at length {length:,}"
-        if not all(piece in text for piece in bench.setup.problem(number).evidence):
+        if not all(piece in text for piece in subject.setup.problem(number).evidence):
             yield "lengths", f"problem {number} lacks some of its evidence at length {length:,}"
 
 
-def _check_scores(bench: _Bench, prompts: _Prompts, solve: Callable[[str], str]) -> _Failures:
+def _check_scores(subject: _TaskUnderTest, prompts: _Prompts, solve: Callable[[str], str]) -> _Failures:
     unearned: dict[tuple[str, int], list[tuple[float, float]]] = defaultdict(list)
     for (length, number), prompt in prompts.items():
-        problem, text = bench.setup.problem(number), prompt.request.content
-        if (score := bench.score(number, reply := solve(text))) != 1:
+        problem, text = subject.setup.problem(number), prompt.request.content
+        if (score := subject.score(number, reply := solve(text))) != 1:
             case = f"problem {number} at length {length:,}"
             yield "solver", f"{reply[:200]!r} scores {score:g} on {case}, whose gold is {problem.gold!r}"
-        replies = {"empty reply": "", "echo": text, "evidence removed": solve(_without_evidence(bench, prompt))}
+        replies = {"empty reply": "", "echo": text, "evidence removed": solve(_without_evidence(subject, prompt))}
         for check, reply in replies.items():
-            unearned[check, length].append((bench.score(number, reply), problem.chance))
+            unearned[check, length].append((subject.score(number, reply), problem.chance))
     for (check, length), pairs in unearned.items():
         score, chance = map(fmean, zip(*pairs, strict=True))
         luck = 3 * math.sqrt(sum(c * (1 - c) for _, c in pairs)) / len(pairs)
@@ -144,10 +144,10 @@ def _check_scores(bench: _Bench, prompts: _Prompts, solve: Callable[[str], str])
             yield check, f"it scores {score:.0%} at length {length:,}, where `Problem.chance` is {chance:.0%}"
 
 
-def _without_evidence(bench: _Bench, prompt: Prompt) -> str:
+def _without_evidence(subject: _TaskUnderTest, prompt: Prompt) -> str:
     """Where a task builds its whole context, all of that is the evidence."""
     kept = [segment for place, segment in enumerate(prompt.context) if place not in prompt.pieces]
-    return prompt.wording.request(() if isinstance(bench.setup.task, WholeTask) else tuple(kept)).content
+    return prompt.wording.request(() if isinstance(subject.setup.task, WholeTask) else tuple(kept)).content
 
 
 def _check_second_process(
@@ -184,6 +184,6 @@ def _second_process() -> None:
 
 
 def _digest(name: str, settings: Mapping[str, Any], filler: str | None, length: int, samples: int) -> str:
-    bench = _Bench.of(name, settings, filler, Estimator())
-    made = [[asdict(bench.setup.problem(n)) for n in range(samples)], bench.prompt(length, 0).request.content]
+    subject = _TaskUnderTest.of(name, settings, filler, Estimator())
+    made = [[asdict(subject.setup.problem(n)) for n in range(samples)], subject.prompt(length, 0).request.content]
     return hashlib.sha256(json.dumps(made, sort_keys=True).encode()).hexdigest()

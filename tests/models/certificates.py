@@ -1,4 +1,4 @@
-"""A made-up certificate for 127.0.0.1, which is its own authority."""
+"""A made-up certificate for 127.0.0.1 and `model.invalid`, which is its own authority."""
 
 import atexit
 import ipaddress
@@ -24,9 +24,10 @@ def authority_file():
     """A PEM file with the certificate. Its key lies beside it."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=loopback")
+    hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("model.invalid")]
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .add_extension(x509.SubjectAlternativeName(hosts), False)
         .sign(key, hashes.SHA256())
     )
     folder = Path(tempfile.mkdtemp())

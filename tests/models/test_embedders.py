@@ -10,6 +10,8 @@ from huggingface_hub import hf_hub_download
 from longreach.core.errors import InputError, RunStopped
 from longreach.models.embedders import DEFAULT, load_embedder
 from longreach.models.embedders.hub import HubEmbedder
+from longreach.models.prices import embedding_cost
+from longreach.models.spec import ModelSpec
 
 SENTENCE = "This is an example sentence"
 
@@ -81,6 +83,8 @@ class Endpoint(BaseHTTPRequestHandler):
         status, reply = 200, {"data": [{"index": n, "embedding": row} for n, row in enumerate(rows)][::-1]}
         if body["model"] == "locked":
             status, reply = 401, {"error": {"message": f"Bad key: {self.headers['Authorization']}"}}
+        elif body["model"] == "counting":
+            reply["usage"] = {"prompt_tokens": len(" ".join(body["input"]).split())}
         elif body["model"] == "forgetful":
             reply["data"].pop()
         elif max(map(len, body["input"])) > 200:
@@ -131,3 +135,12 @@ def test_a_refused_key_stops_the_run_and_is_not_repeated(server, monkeypatch):
 def test_a_missing_row_is_noticed(server):
     with pytest.raises(RunStopped, match="one embedding for each text"):
         load_embedder(f"openai/forgetful@{server.url}").embed(["a", "b"])
+
+
+def test_an_endpoints_usage_is_counted_and_stays_under_its_quote(server):
+    embedder = load_embedder(f"openai/counting@{server.url}")
+    quoted = embedder.quote(["aaa bbb", "cc"])
+    embedder.embed(["aaa bbb", "cc"])
+    assert embedder.spent.tokens == 3 <= quoted.tokens
+    assert embedder.quote(["cc"]).tokens == 0
+    assert embedding_cost(ModelSpec(model="openai/text-embedding-3-small"), 1_000_000) == pytest.approx(0.02)

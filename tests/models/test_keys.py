@@ -2,9 +2,11 @@
 
 import asyncio
 import base64
+import traceback
 
 import pytest
-from models.services import KEY, Anthropic, Chat, ChatThroughClient, Google, Ollama
+from models.loopback import Answer
+from models.services import KEY, Anthropic, Chat, ChatThroughClient, Google, Ollama, Said
 
 from longreach.core.errors import InputError
 from longreach.core.validation import validate
@@ -118,3 +120,38 @@ def test_an_estimate_needs_no_key():
     known = model("openai/gpt-5").known()
     assert (known.window, known.max_prompt, known.tokenizer) == (400_000, 272_000, "o200k_base")
     assert model("openai/gpt-5", base_url="http://localhost:1").known().tokenizer is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "variable"),
+    [
+        (Chat, "OPENAI_BASE_URL"),
+        (ChatThroughClient, "OPENAI_BASE_URL"),
+        (Anthropic, "ANTHROPIC_BASE_URL"),
+        (Google, "GOOGLE_GEMINI_BASE_URL"),
+        (Ollama, "OLLAMA_HOST"),
+    ],
+)
+def test_no_part_of_an_address_from_a_variable_is_in_an_error(monkeypatch, kind, variable):
+    with kind() as service:
+        prefix = "/tenant-7/s3cr3t"
+        monkeypatch.setenv(variable, service.url + prefix + "/v1" * issubclass(kind, Chat))
+        service.route = prefix + service.route
+        service.script = [Answer(hang_up="before"), lambda seen: service.error(404, f"No {seen.path} for s3cr3t.")]
+        for _ in range(2):
+            with pytest.raises(CallError, match=variable) as caught:
+                service.ask(base_url=None)
+            shown = "".join(traceback.format_exception_only(caught.value))
+            assert not any(part in shown for part in ("s3cr3t", "tenant-7", "127.0.0.1", str(service.server_port)))
+
+
+def test_a_key_in_an_addresss_path_reaches_neither_the_run_nor_the_output(cli, monkeypatch, tmp_path):
+    with Chat() as service:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{service.url}/s3cr3t/v1")
+        service.route = f"/s3cr3t{service.route}"
+        service.default = lambda seen: Answer(hang_up="before") if len(seen.content) > 3000 else Said(usage=False)
+        (tmp_path / "study.toml").write_text("task = 'needle'\nretries = 0")
+        done = cli("run", "study.toml", "--model", "openai/m", "--lengths", "2k", "--samples", 1, "--out", "run")
+    stored = b"".join(file.read_bytes() for file in (tmp_path / "run").rglob("*") if file.is_file())
+    assert b"$OPENAI_BASE_URL failed" in stored
+    assert b"s3cr3t" not in stored + (done.out + done.err).encode()

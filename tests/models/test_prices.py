@@ -77,3 +77,38 @@ def test_an_address_or_priced_as_picks_the_seller():
     assert cost(resold, MILLION) == cost(ModelSpec(model="openai/gpt-4o"), MILLION)
     with pytest.raises(InputError, match="not on the price list"):
         cost(ModelSpec(model="openai/big", priced_as="gpt-4o"), MILLION)
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "tier", "times"),
+    [
+        ("anthropic/claude-opus-5-5", {"speed": "fast"}, "fast", 2),
+        ("google/gemini-3.8-flash", {"serviceTier": "PRIORITY"}, "priority", 1.8),
+        ("openai/gpt-6-luna", {"service_tier": "priority"}, "priority", 2),
+    ],
+)
+def test_a_premium_tier_is_priced_whether_it_was_asked_for_or_only_billed(model, params, tier, times):
+    plain, premium, usage = ModelSpec(model=model), ModelSpec(model=model, params=params), Usage(1000, 100)
+    assert cost(premium, usage) == pytest.approx(times * cost(plain, usage))
+    assert ceiling(premium, 1000, 100) == pytest.approx(times * ceiling(plain, 1000, 100))
+    assert cost(plain, Usage(1000, 100, tier=tier)) == cost(premium, usage)
+
+
+@pytest.mark.parametrize(
+    "params", [{"max_completion_tokens": 16_000}, {"generationConfig": {"maxOutputTokens": 4000, "candidateCount": 4}}]
+)
+def test_output_that_params_raise_is_in_the_ceiling(params):
+    assert ceiling(ModelSpec(model="openai/m", price=Price(input=0, output=1), params=params), 10, 100) == 0.016
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "anthropic/claude-sonnet-5-6",
+        "bedrock/global.anthropic.claude-sonnet-5-6",
+        "vertex/claude-sonnet-5-6",
+        "foundry/claude-sonnet-5-6",
+    ],
+)
+def test_a_new_model_has_its_price_on_every_cloud(model):
+    assert cost(ModelSpec(model=model), MILLION) == 2

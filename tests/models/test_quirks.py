@@ -282,7 +282,7 @@ def test_gemini_blocks_prompts():
     assert (reply.failure, "PROHIBITED_CONTENT" in reply.reason) == ("blocked", True)
 
 
-def test_ollama_may_not_cut_and_its_window_only_grows():
+def test_ollama_may_not_cut_and_keeps_a_window_that_it_has_loaded():
     async def work(model):
         for tokens in (100, 9000, 100, 32_000):
             await model.complete(replace(QUESTION, tokens=tokens))

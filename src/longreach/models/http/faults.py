@@ -26,6 +26,8 @@ _OVERFLOW = _any(
     r"exceed(s|ed)? (the |its )?(model'?s? )?(max(imum)?[ _])?(context|token limit|model[ _](token limit|len))",
     r"(prompt|input)( length| tokens?)? (\(?\d+\)? )?(tokens )?exceed(s|ed)? (the )?(max|limit|model)",
     r"context (length|window|limit) (is |was |has been )?exceeded|context window exceeds limit",
+    r"tokens in the prompt cannot exceed|`inputs` must have less than|trying to keep the first \d+ tokens",
+    r"request body too large for \S+ model|tokens_limit_reached",
 )
 _BILLING = _any(
     r"insufficient_quota|billing_not_active|billing_hard_limit|billing_error|credit balance is too low",

@@ -5,7 +5,7 @@ import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
-from longreach.core.errors import InputError
+from longreach.core.errors import InputError, require
 from longreach.models.http.endpoint import Endpoint, is_loopback
 
 CONNECT_SECONDS = 30.0
@@ -30,11 +30,6 @@ def proxy_for(url: str) -> str | None:
     if scheme not in ("http", "https", "socks5", "socks5h"):
         raise InputError(f"{kind.upper()}_PROXY must start with http://, https://, socks5:// or socks5h://.")
     return f"{scheme}://{address}"
-
-
-def through_socks(url: str) -> bool:
-    """Tell whether calls to an address need a SOCKS proxy, which httpx can use and aiohttp cannot."""
-    return (proxy_for(url) or "").startswith("socks")
 
 
 def trusted_authorities() -> ssl.SSLContext:
@@ -64,12 +59,15 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
     """
     import httpx2
 
+    proxy = proxy_for(endpoint.url)
+    if proxy and proxy.startswith("socks"):
+        require("socksio", "socks")
     return {
         "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
         "limits": httpx2.Limits(max_connections=10_000, max_keepalive_connections=1000, keepalive_expiry=IDLE_SECONDS),
         "follow_redirects": False,
         "trust_env": False,
-        "proxy": proxy_for(endpoint.url),
+        "proxy": proxy,
         # Loading the authorities' certificates is slow, and plain HTTP has no use for them.
         "verify": endpoint.url.startswith("https:") and trusted_authorities(),
     }

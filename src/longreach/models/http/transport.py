@@ -11,17 +11,11 @@ from typing import Any, NamedTuple
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from longreach.core.errors import require
 from longreach.models.base import CallError
 from longreach.models.http.endpoint import Endpoint
 from longreach.models.http.faults import Rejected
-from longreach.models.http.network import (
-    CONNECT_SECONDS,
-    IDLE_SECONDS,
-    client_options,
-    proxy_for,
-    through_socks,
-    trusted_authorities,
-)
+from longreach.models.http.network import CONNECT_SECONDS, IDLE_SECONDS, proxy_for, trusted_authorities
 
 Json = dict[str, Any]
 
@@ -31,7 +25,8 @@ _BEFORE_SENDING = (
     "ConnectError",
     "ConnectTimeout",
     "ConnectionTimeout",
-    "ProxyError",
+    "Proxy",
+    "ClientProxy",
     "ClientHttpProxy",
 )
 
@@ -132,81 +127,54 @@ class HttpTransport(Transport):
             raise self.garbled() from None
 
 
-class AiohttpTransport(HttpTransport):
-    """Sends without any maker's client, whose import and whose work on each call would be a third of a run's CPU."""
+class PlainTransport(HttpTransport):
+    """Sends with aiohttp, to servers that need no maker's client. It takes a third of httpx's CPU for a call."""
 
     def __init__(self, endpoint: Endpoint, base: str) -> None:
         import aiohttp
 
         super().__init__(endpoint)
         self._base = base
-        tls: Any = trusted_authorities() if endpoint.url.startswith("https:") else True
+        tls = trusted_authorities() if endpoint.url.startswith("https:") else True
+        pool: Json = {"limit": 0, "keepalive_timeout": IDLE_SECONDS, "ssl": tls}
         proxy = proxy_for(endpoint.url)  # aiohttp would look it up for every call, and send what is in `.netrc`.
+        self._faults: tuple[type[Exception], ...] = (aiohttp.ClientError, OSError, EOFError)
+        if proxy and proxy.startswith("socks"):
+            socks = require("aiohttp_socks", "socks")
+            connector, proxy = socks.ProxyConnector.from_url(proxy.replace("5h:", "5:", 1), rdns=True, **pool), None
+            self._faults += (socks.ProxyError, socks.ProxyConnectionError, socks.ProxyTimeoutError)
+        else:
+            connector = aiohttp.TCPConnector(**pool)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=tls),
+            connector=connector,
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy,
         )
-        # Not among the session's headers, which would also go to a proxy.
-        self._headers = endpoint.authorization
+
+    async def authorize(self, method: str, url: str, content: bytes | None) -> Mapping[str, str]:
+        """Return the headers that prove who is calling. The session's own headers would also go to a proxy."""
+        return self.endpoint.authorization
 
     async def exchange(self, path: str, content: bytes | None, content_type: str) -> Response:
-        import aiohttp
+        from yarl import URL
 
+        method = "GET" if content is None else "POST"
+        # A signature covers the path as it is written, so aiohttp must not write its escapes anew.
+        url = URL(self._base + path if path.startswith("/") else path, encoded="%" in path)
+        url = url.with_query(self.endpoint.query)
         try:
             async with self._session.request(
-                "GET" if content is None else "POST",
-                self._base + path if path.startswith("/") else path,
-                params=self.endpoint.query,
+                method,
+                url,
                 # A large body goes in pieces, so that other calls are served meanwhile.
                 data=io.BytesIO(content) if content and len(content) > 2**20 else content,
-                headers={**self._headers, "Content-Type": content_type},
+                headers={**await self.authorize(method, str(url), content), "Content-Type": content_type},
                 allow_redirects=False,
             ) as response:
                 return Response(response.status, response.headers, await response.read())
-        except (aiohttp.ClientError, OSError) as error:
+        except self._faults as error:
             raise Unreachable(self.endpoint, error) from None
 
     async def close(self) -> None:
         await self._session.close()
-
-
-class HttpxTransport(HttpTransport):
-    """Sends with httpx, which can use a SOCKS proxy."""
-
-    def __init__(self, endpoint: Endpoint, base: str) -> None:
-        import httpx2
-
-        super().__init__(endpoint)
-        self._base = base
-        self._client = httpx2.AsyncClient(**client_options(endpoint))
-
-    async def authorize(self, method: str, url: str, content: bytes | None) -> Mapping[str, str]:
-        """Return the headers that prove who is calling."""
-        return self.endpoint.authorization
-
-    async def exchange(self, path: str, content: bytes | None, content_type: str) -> Response:
-        import httpx2
-
-        request = self._client.build_request(
-            "GET" if content is None else "POST",
-            self._base + path if path.startswith("/") else path,
-            params=self.endpoint.query,
-            content=content,
-            headers={"Content-Type": content_type},
-        )
-        request.headers.update(await self.authorize(request.method, str(request.url), content))
-        try:
-            response = await self._client.send(request)
-        except (httpx2.HTTPError, OSError) as error:
-            raise Unreachable(self.endpoint, error) from None
-        return Response(response.status_code, response.headers, response.content)
-
-    async def close(self) -> None:
-        await self._client.aclose()
-
-
-def plain_transport(endpoint: Endpoint, base: str) -> HttpTransport:
-    """Choose the lightest transport that can reach the address."""
-    return (HttpxTransport if through_socks(endpoint.url) else AiohttpTransport)(endpoint, base)

@@ -15,7 +15,7 @@ from longreach.models.http.formats import ended, read_tier, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.sdk_transport import RoutingTransport
-from longreach.models.http.transport import HttpxTransport, Json, Transport
+from longreach.models.http.transport import Json, PlainTransport, Transport
 from longreach.models.prices import listed_window
 from longreach.models.providers.anthropic import Anthropic
 from longreach.models.spec import ModelSpec
@@ -46,7 +46,7 @@ class BedrockConverse(_OnBedrock):
 
     def connect(self) -> Transport:
         if self.sign_in is None:
-            return HttpxTransport(self.endpoint, self.endpoint.url)
+            return PlainTransport(self.endpoint, self.endpoint.url)
         return _SigningTransport(self.sign_in, bedrock_region(self.spec))
 
     def known(self) -> ModelInfo:
@@ -102,7 +102,7 @@ def _usage(response: Json) -> Usage:
     return Usage(prompt or None, whole(usage.get("outputTokens")), read, written, tier=tier)
 
 
-class _SigningTransport(HttpxTransport):
+class _SigningTransport(PlainTransport):
     """botocore signs each request but does not send it, since its blocking calls cannot be abandoned."""
 
     def __init__(self, sign_in: AwsSignIn, region: str) -> None:

@@ -14,7 +14,7 @@ from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.transport import Json, Transport, plain_transport
+from longreach.models.http.transport import Json, PlainTransport, Transport
 
 _REMEDY = (
     "This Ollama ignores `truncate: false`: upgrade it, or give --context-window the size that it really loads "
@@ -44,7 +44,7 @@ class Ollama(Remote):
         return "/api/chat"
 
     def connect(self) -> Transport:
-        return plain_transport(self.endpoint, re.sub(r"/(v1|api)$", "", self.endpoint.url))
+        return PlainTransport(self.endpoint, re.sub(r"/(v1|api)$", "", self.endpoint.url))
 
     @property
     def _users_size(self) -> int | None:

@@ -18,7 +18,7 @@ from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_chat
-from longreach.models.http.transport import Json, Transport, plain_transport
+from longreach.models.http.transport import Json, PlainTransport, Transport
 from longreach.models.prices import listed_window
 from longreach.models.templates import PROBE, opens_thinking
 
@@ -58,7 +58,7 @@ class OpenAIChat(Remote):
         settings = any(map(os.environ.get, ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")))
         if self.endpoint.official or self.needs_client or (settings and not self.server):
             return None
-        return plain_transport(self.endpoint, self.base)
+        return PlainTransport(self.endpoint, self.base)
 
     def connect(self) -> Transport:
         import openai

@@ -15,7 +15,7 @@ from longreach.models.http.endpoint import Service
 from longreach.models.http.formats import whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.streams import fold_chat
-from longreach.models.http.transport import Json, Transport, plain_transport
+from longreach.models.http.transport import Json, PlainTransport, Transport
 from longreach.models.providers.openai import OpenAIChat
 from longreach.models.spec import Price
 
@@ -31,7 +31,7 @@ class OpenRouter(OpenAIChat):
     _host = ""
 
     def connect(self) -> Transport:
-        return plain_transport(self.endpoint, self.base)
+        return PlainTransport(self.endpoint, self.base)
 
     def shortcut(self) -> None:
         return None
