@@ -27,7 +27,7 @@ class Refused(CallError):
 
 
 class Gone(Refused):
-    """The service does not have what was asked for."""
+    """The service has no batch or file with the id that was asked for."""
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ _homes: dict[str, str] = {}
 
 @contextmanager
 def starting_quietly() -> Iterator[None]:
-    """A cluster that is started within this contacts nothing outside the machine.
+    """Keep a Ray cluster that starts in this context from contacting anything outside the machine.
 
     Even with usage statistics off, Ray asks the clouds' metadata services where it is running,
     unless it finds a cluster's configuration in the home folder. So it is shown such a folder.
@@ -105,7 +105,7 @@ def _connect(address: str) -> Any:
 
 
 class _Worker(Model):
-    """The driver's end of one actor."""
+    """Sends calls to one Ray actor."""
 
     def __init__(self, spec: ModelSpec, ray: Any, actor: Any, blocks: dict[str, Any]) -> None:
         super().__init__(spec)

@@ -1,4 +1,4 @@
-"""From what a user calls a model to its full description."""
+"""Turns the name that a user gives a model into its full description."""
 
 import os
 import re
@@ -26,9 +26,9 @@ class _Config(Strict):
 
 
 def resolve_models(study: Study) -> Study:
-    """The study with every model that it names described in its `models`, under the name that results show.
+    """Describe each model that the study names in its `models`, under the name that results show.
 
-    It then depends neither on `longreach.toml` nor on the working folder.
+    The study then depends neither on `longreach.toml` nor on the working folder.
     """
     aliases = {**_configured(), **study.models}
     lone = {key: getattr(study, key) for key in ("base_url", "tokenizer", "context_window") if getattr(study, key)}
@@ -59,7 +59,7 @@ def resolve_models(study: Study) -> Study:
 def model_spec(
     name: str, aliases: dict[str, ModelSpec] | None = None, changes: dict[str, Any] | None = None
 ) -> ModelSpec:
-    """`name` is an alias, `PROVIDER/NAME` or `PROVIDER/NAME@URL`."""
+    """Describe one model. `name` is an alias, `PROVIDER/NAME` or `PROVIDER/NAME@URL`."""
     aliases = _configured() if aliases is None else aliases
     values: dict[str, Any] = aliases[name].model_dump(exclude_unset=True) if name in aliases else {"model": name}
     values["model"], *url = _AT_URL.split(values["model"], maxsplit=1)

@@ -18,7 +18,7 @@ _DOCUMENT = 1_500
 
 
 class Spend(NamedTuple):
-    """What embedding takes from a budget."""
+    """The tokens and dollars that embedding takes from a budget."""
 
     tokens: int = 0
     #: US dollars; None where the price is unknown.

@@ -31,7 +31,7 @@ _POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "lasttoken": "last"}
 
 
 class HubEmbedder(CachingEmbedder):
-    """A text longer than the model's window is read window by window, and the vectors are averaged."""
+    """Embeds in this process. A text longer than the model's window is read in windows, whose vectors are averaged."""
 
     def __init__(self, name: str) -> None:
         from tokenizers import Tokenizer
@@ -132,7 +132,7 @@ class _Files:
 
 
 def _settings(files: _Files) -> tuple[int, str]:
-    """The window and the pooling, as sentence-transformers records them."""
+    """Read the model's window and its kind of pooling from the files that sentence-transformers writes."""
     steps = {module["type"].rpartition(".")[2] for module in files.json("modules.json")}
     pooling = files.json("1_Pooling/config.json")
     modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if "pooling_mode_" in key and on]

@@ -36,7 +36,7 @@ _TOO_LONG = re.compile(r"too (?:long|large)|context (?:length|size|window)|maxim
 
 
 class ServedEmbedder(CachingEmbedder):
-    """A long text is sent in parts, and the vectors are averaged."""
+    """Embeds through an endpoint. A long text is sent in parts, whose vectors are averaged."""
 
     def __init__(self, provider: str, name: str, url: str | None) -> None:
         import openai

@@ -148,7 +148,7 @@ class Batcher:
 
 
 def shared_start(first: Sequence[int], second: Sequence[int]) -> int:
-    """How many tokens two lists have in common at the start. Comparing slices keeps the loop in C."""
+    """Count the tokens that two lists share at their start. Comparing slices keeps the loop in C."""
     count, limit, stride = 0, min(len(first), len(second)), 512
     while stride:
         while count + stride <= limit and first[count : count + stride] == second[count : count + stride]:

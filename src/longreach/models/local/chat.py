@@ -57,13 +57,13 @@ class Chat:
             )
 
     def prompt(self, messages: Messages, prefill: str = "") -> list[int]:
-        """The tokens after which the model goes on."""
+        """Render a request as the tokens that the model is to continue."""
         text = self._render(messages, True)
         gap = " " if prefill and self._template is PLAIN_TEMPLATE else ""
         return self._encode(text + gap + self._guard(prefill))
 
     def example(self, messages: Messages) -> tuple[list[int], list[int]]:
-        """A conversation as the prompt that `prompt` gives, and the last message up to its end marker."""
+        """Split a training conversation into the prompt's tokens and those of the last message, with its end marker."""
         asked, whole = self._render(messages[:-1], True), self._render(messages, False)
         if whole.startswith(asked):
             rest = whole[len(asked) :]

@@ -1,4 +1,4 @@
-"""The device, the number format and the memory, and a model's weights loaded onto them."""
+"""Chooses a device and a number format, measures the free memory, and loads a model's weights."""
 
 import logging
 import platform
@@ -36,7 +36,7 @@ def pick_dtype(wanted: str, device: str) -> Any:
 
 
 def load_weights(checkpoint: Checkpoint, options: Options) -> Any:
-    """The causal language model, with its adapter applied."""
+    """Load the causal language model, and apply its adapter."""
     device = pick_device(options.device)
     dtype = pick_dtype(options.dtype, device)
     spread = options.device == "auto" and torch.cuda.device_count() > 1

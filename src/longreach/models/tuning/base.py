@@ -20,7 +20,7 @@ RECORD = "training.json"
 
 
 class Training(Strict):
-    """What is None is left to the trainer or the provider."""
+    """Settings for training. The trainer or the provider chooses any that is None."""
 
     epochs: int = Field(3, ge=1, le=1000)
     batch_size: int | None = Field(None, ge=1)

@@ -82,7 +82,7 @@ class HostedTrainer:
         return str(json.loads(response.content)["id"])
 
     async def _find_or_create(self, file: str) -> str:
-        """A job may have been made whose reply was lost, and a second one would be paid for too."""
+        """Look for a job whose receipt was lost, since starting a second one would be paid for too."""
         listed = await self._model.transport.json("/fine_tuning/jobs")
         for job in listed["data"]:
             if job.get("training_file") == file:

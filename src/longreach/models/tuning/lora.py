@@ -70,7 +70,7 @@ def _check_fit(examples: list[Example], encoded: list[Encoded], window: int | No
 
 
 def answer_loss(model: Any, prompt: list[int], answer: list[int]) -> Any:
-    """The summed loss of the answer's tokens. No logits are computed for the prompt."""
+    """Sum the loss over the answer's tokens. No logits are computed for the prompt."""
     tokens = torch.tensor([prompt + answer[:-1]], device=model.device)
     logits = model(input_ids=tokens, logits_to_keep=len(answer), use_cache=False).logits[0, -len(answer) :]
     targets = torch.tensor(answer, device=logits.device)
