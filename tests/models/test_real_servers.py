@@ -73,6 +73,13 @@ def test_ollama_refuses_in_place_of_cutting(run, tmp_path):
     assert "answered 400" in trials[3000][0]["reason"]
 
 
+def test_a_window_that_does_not_fit_in_ollamas_memory_costs_no_shorter_prompt(run):
+    trials, _ = run(at("OLLAMA_CRAMPED", "ollama/smollm2"), "400,6k", "--tokenizer", tokenizer_file())
+    assert_read_whole(trials[400], 400, 32)
+    assert statuses(trials[6000]) == {"skipped"}
+    assert "does not fit in the server's memory" in trials[6000][0]["reason"]
+
+
 @pytest.mark.parametrize("tokenizer", [True, False], ids=["tokenizer", "estimated"])
 def test_ollamas_compatible_route_is_caught_cutting(run, tokenizer):
     flags = ["--tokenizer", tokenizer_file()] * tokenizer
