@@ -41,7 +41,8 @@ def resolve_models(study: Study) -> Study:
         raise unknown("judge", study.judge, [*RULES, *aliases, "PROVIDER/NAME"])
     helpers = [name for name in (study.judge, study.writer) if name and name not in RULES]
     names = list(dict.fromkeys([*study.model, *helpers]))
-    specs = {name: model_spec(name, aliases, lone if name in study.model else {}) for name in names}
+    thinking = {key: value for key in ("effort", "thinking_tokens") if (value := getattr(study, key)) is not None}
+    specs = {name: model_spec(name, aliases, lone | thinking if name in study.model else {}) for name in names}
     # The URL is part of a model's name only where it tells two of them apart. A stored name stays as it is.
     short = {name: name if name in study.models else _AT_URL.split(name, maxsplit=1)[0] for name in names}
     labels = {name: short[name] if list(short.values()).count(short[name]) == 1 else name for name in names}
@@ -53,6 +54,8 @@ def resolve_models(study: Study) -> Study:
         base_url=None,
         tokenizer=None,
         context_window=None,
+        effort=None,
+        thinking_tokens=None,
     )
 
 
