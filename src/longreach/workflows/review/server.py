@@ -5,6 +5,7 @@ import re
 import secrets
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from socketserver import TCPServer
@@ -17,20 +18,24 @@ from longreach.report.html.review import review_page
 from longreach.sources.paths import existing_path
 from longreach.store.database import is_run
 from longreach.store.run import Store
-from longreach.tasks.documents.library import open_library
-from longreach.workflows.review.items import Items, Questions, Verdicts
+from longreach.workflows.review.address import Address
+from longreach.workflows.review.items import Items, Stale
+from longreach.workflows.review.questions import Questions
+from longreach.workflows.review.verdicts import Verdicts
 
-_MAX_BODY = 200_000
+_MAX_BODY = 1_000_000
 
 
-def open_items(target: str, docs: str | None, progress: Progress = no_progress) -> Items:
+def open_items(target: str, docs: str | None, columns: str | None = None, progress: Progress = no_progress) -> Items:
     """A folder is a run, and a file is a question set."""
     path = existing_path(target)
     if path.is_dir():
+        if docs or columns:
+            raise InputError(f"{target} is a run, which holds its own evidence; leave out --docs and --columns.")
         return Verdicts(path)
     if not (docs := docs or _written_from(path)):
         raise InputError("To show each question beside its source, give the documents with --docs.")
-    return Questions(path, open_library(docs, progress=progress))
+    return Questions(path, docs, columns, progress)
 
 
 def _written_from(path: Path) -> str | None:
@@ -42,10 +47,23 @@ def _written_from(path: Path) -> str | None:
     return None
 
 
+def open_server(items: Items, target: Path, port: int = 0) -> "ReviewServer":
+    """Listen at the target's last address if its port is free, so that tabs from before a restart go on working."""
+    last, server = Address.last_for(target), None
+    if last.port and port in (0, last.port):
+        with suppress(InputError):
+            server = ReviewServer(items, last)
+    server = server or ReviewServer(items, Address(port))
+    Address(server.server_port, server.token).keep_for(target)
+    return server
+
+
 class ReviewServer(ThreadingHTTPServer):
-    def __init__(self, items: Items, port: int = 0) -> None:
-        self.items = items
-        self.token = secrets.token_urlsafe(24)
+    # On Windows this option would let two servers share a port.
+    allow_reuse_address = sys.platform != "win32"
+
+    def __init__(self, items: Items, address: Address) -> None:
+        self.items, self.token, port = items, address.token, address.port
         #: One request at a time reads or changes the items.
         self.turn = threading.Lock()
         try:
@@ -93,25 +111,21 @@ class _Handler(BaseHTTPRequestHandler):
         if is_page:
             page, policy = review_page()
             return self._send(200, "text/html", page, policy)
+        if not (match := re.fullmatch(r"/items(?:/([-0-9a-f]{1,40}))?", path)):
+            return self._json(404, {"error": "There is no such page."})
         try:
-            return self._json(200, self._answer(path))
-        except IndexError:
-            return self._json(404, {"error": "There is no such item. Reload this page."})
+            return self._json(200, self._answer(match[1]))
+        except Stale as error:
+            return self._json(409, {"error": str(error)})
         except (LongreachError, OSError) as error:
             return self._json(400, {"error": str(error)})
 
-    def _answer(self, path: str) -> dict[str, Any]:
-        decision = self._body() if self.command == "POST" else None
-        items, match = self.server.items, re.fullmatch(r"/items(?:/([0-9]{1,9}))?", path)
-        if not match:
-            raise IndexError(path)
+    def _answer(self, name: str | None) -> dict[str, Any]:
+        decision, items = self._body() if self.command == "POST" else None, self.server.items
         with self.server.turn:
-            if not match[1]:
-                return items.overview()
-            if decision is None:
-                return items.item(int(match[1]))
-            items.decide(int(match[1]), decision)
-            return {}
+            if not name:
+                return items.overview()._asdict()
+            return items.item(name) if decision is None else items.decide(name, decision)
 
     def _body(self) -> dict[str, Any]:
         size = self.headers.get("Content-Length", "")

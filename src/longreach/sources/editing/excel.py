@@ -1,0 +1,106 @@
+"""Changing cells of an Excel workbook in its sheet's XML. A library that saves workbooks would drop the values of
+formulas, and charts, comments or macros that it does not know."""
+
+import io
+import posixpath
+import zipfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lxml import etree
+from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+
+from longreach.sources.editing.cells import NUMBER, Changes, column_places
+from longreach.sources.limits import FileError
+from longreach.sources.tables.excel import excel_sheets
+from longreach.sources.tables.rows import HEADER_WITHIN, Cells, Row, Wanted
+
+#: The most characters that Excel takes in a cell.
+_LONGEST_CELL = 32_767
+
+
+def edit_excel(content: bytes, wanted: Wanted, row: Row, changes: Changes) -> bytes:
+    title, (header_line, headers) = _header(content, wanted)
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    part = _sheet_part(archive, title)
+    sheet = _parsed(archive, part)
+    rows = dict(_numbered(sheet.findall("{*}sheetData/{*}row")))
+    width = max(number for own in rows.values() for number, cell in _numbered(own.findall("{*}c")) if len(cell))
+    for name, place in column_places(headers, changes, width, wanted.file).items():
+        if place >= width:
+            like = _cell(rows[header_line], header_line, max(n for n, header in enumerate(headers, 1) if header))
+            header = _cell(rows[header_line], header_line, place + 1)
+            header.set("s", like.get("s", "0"))
+            _write(header, name, wanted.file)
+        _write(_cell(rows[row.line], row.line, place + 1), str(changes[name]), wanted.file)
+        for size in sheet.findall("{*}dimension"):
+            left, top, right, bottom = (end or 1 for end in range_boundaries(size.get("ref")))
+            size.set("ref", f"{get_column_letter(left)}{top}:{get_column_letter(max(right, place + 1))}{bottom}")
+    edited = etree.tostring(sheet, xml_declaration=True, encoding="UTF-8", standalone=True)
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as copy:
+        for member in archive.infolist():
+            copy.writestr(member, edited if member.filename == part else archive.read(member))
+    return out.getvalue()
+
+
+def _header(content: bytes, wanted: Wanted) -> tuple[str, Cells]:
+    """Find the sheet that the reader takes, and its header."""
+    for sheet in sorted(excel_sheets(io.BytesIO(content), wanted.file), key=lambda sheet: not sheet.visible):
+        filled = (row for row in sheet.rows if any(row[1]))
+        for _, row in zip(range(HEADER_WITHIN), filled, strict=False):
+            if wanted.found_in(row[1]) == len(wanted.required):
+                return sheet.title, row
+    raise FileError(wanted.file, "no sheet has the header")
+
+
+def _sheet_part(archive: zipfile.ZipFile, title: str) -> str:
+    def linked(source: str, attribute: str, ending: str) -> str:
+        folder, name = posixpath.split(source)
+        links = _parsed(archive, posixpath.join(folder, "_rels", f"{name}.rels")).getroot()
+        target: str = next(link.get("Target") for link in links if link.get(attribute, "").split("/")[-1] == ending)
+        return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+
+    workbook = linked("", "Type", "officeDocument")
+    sheet = next(s for s in _parsed(archive, workbook).findall("{*}sheets/{*}sheet") if s.get("name") == title)
+    return linked(workbook, "Id", next(value for key, value in sheet.items() if key.endswith("}id")))
+
+
+def _parsed(archive: zipfile.ZipFile, part: str) -> Any:
+    return etree.parse(io.BytesIO(archive.read(part)), etree.XMLParser(resolve_entities=False))
+
+
+def _numbered(elements: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+    """Number rows or cells from 1. One that states no place follows the one before it."""
+    number = 0
+    for element in elements:
+        place = element.get("r")
+        number = number + 1 if place is None else int(place) if place.isdigit() else coordinate_to_tuple(place)[1]
+        yield number, element
+
+
+def _cell(row: Any, line: int, column: int) -> Any:
+    """Return a row's cell, which is made if the sheet has none there."""
+    cells = dict(_numbered(row.findall("{*}c")))
+    if column not in cells:
+        cells[column] = row.makeelement(row.tag.removesuffix("row") + "c", r=f"{get_column_letter(column)}{line}")
+        row.insert(sum(number < column for number in cells), cells[column])
+        row.attrib.pop("spans", None)
+    return cells[column]
+
+
+def _write(cell: Any, text: str, file: str) -> None:
+    """Put text in a cell, which keeps its style. A number in a cell without a format stays a number."""
+    if cell.find("{*}f") is not None:
+        raise FileError(file, f"the cell {cell.get('r')} holds a formula, which would be lost; edit it in the workbook")
+    if len(text) > _LONGEST_CELL:
+        raise FileError(file, f"Excel takes at most {_LONGEST_CELL:,} characters in a cell; shorten the text")
+    was_plain_number = len(cell) and (cell.get("t", "n"), cell.get("s", "0")) == ("n", "0")
+    namespace = cell.tag.removesuffix("c")
+    del cell[:]
+    cell.attrib.pop("t", None)
+    if was_plain_number and NUMBER.fullmatch(text):
+        etree.SubElement(cell, f"{namespace}v").text = text
+    elif text:
+        cell.set("t", "inlineStr")
+        etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t").text = text

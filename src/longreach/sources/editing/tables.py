@@ -1,0 +1,76 @@
+"""Editing a table's row in whichever format the file has, and checking the result before it replaces the file."""
+
+import io
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from longreach.core.files import replacing
+from longreach.sources.editing.cells import Changes
+from longreach.sources.editing.delimited import edit_delimited
+from longreach.sources.editing.json_records import edit_json
+from longreach.sources.editing.text import EncodedText
+from longreach.sources.limits import FileError, read_bytes
+from longreach.sources.tables.reading import iter_rows
+from longreach.sources.tables.rows import Names, Row, Wanted
+
+_ZIP, _PARQUET, _GZIP = b"PK\x03\x04", b"PAR1", b"\x1f\x8b"
+_JSON = re.compile(r'\ufeff?(?:\s|(?:#|//|```)[^\n]*)*+(?:\{|\[\s*[{\]\["])')
+
+
+def check_editable(path: Path) -> None:
+    if read_bytes(path).startswith((_PARQUET, _GZIP)):
+        raise FileError(path, "a Parquet or gzip file cannot be edited in place; save it as .csv, .jsonl or .xlsx")
+    if not os.access(path, os.W_OK):
+        raise FileError(path, "it is read-only; make it writable, or use a copy")
+
+
+def edit_row(path: Path, content: bytes, columns: tuple[Names, Names], place: int, changes: Changes) -> None:
+    """Change the row at `place` among those that `read_table` gives for `columns`.
+
+    `content` is what the caller read. Nothing is written if the file no longer has it, or if any other cell would
+    read differently afterwards.
+    """
+    check_editable(path)
+    wanted = Wanted(str(path), *columns)
+    rows, faults = _read(content, wanted)
+    edited = _edited(content, wanted, rows, rows[place], changes)
+    after, faults_after = _read(edited, wanted)
+    touched = {*changes, *(key for key in rows[place].record for at in changes if at.startswith(f"{key}."))}
+    if faults != faults_after or _untouched(rows, place, touched) != _untouched(after, place, touched):
+        raise FileError(rows[place].where, "saving this would change how other cells are read; edit the file itself")
+    with replacing(path) as draft:
+        draft.write_bytes(edited)
+        if read_bytes(path) != content:
+            raise FileError(path, "another program changed it just now; try again")
+
+
+def _edited(content: bytes, wanted: Wanted, rows: Sequence[Row], row: Row, changes: Changes) -> bytes:
+    if content.startswith(_ZIP):
+        from longreach.sources.editing.excel import edit_excel
+
+        return edit_excel(content, wanted, row, changes)
+    file = EncodedText.of(content, wanted.file)
+    if is_json(wanted.file) or _JSON.match(file.text):
+        return edit_json(file, rows, row, changes)
+    return edit_delimited(file, wanted, rows, row, changes)
+
+
+def is_json(name: str) -> bool:
+    return Path(name).suffix.lower() in (".json", ".jsonl", ".ndjson")
+
+
+def _read(content: bytes, wanted: Wanted) -> tuple[list[Row], list[str]]:
+    faults: list[FileError] = []
+    rows = list(iter_rows(io.BytesIO(content), wanted.file, wanted.required, wanted.optional, faults))
+    return rows, [fault.reason for fault in faults]
+
+
+def _untouched(rows: Sequence[Row], place: int, touched: set[str]) -> list[dict[str, Any]]:
+    """List the cells that must stay. Empty ones are left out, since a new column adds one to every row."""
+    return [
+        {key: value for key, value in row.record.items() if value != "" and not (at == place and key in touched)}
+        for at, row in enumerate(rows)
+    ]

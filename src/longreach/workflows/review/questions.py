@@ -1,0 +1,166 @@
+"""Reviewing a question set beside its documents."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from longreach.core.errors import InputError
+from longreach.core.protocols import Progress, no_progress
+from longreach.report.data.marks import marked
+from longreach.sources.editing.questions import EDITABLE, EditableSet, Entry
+from longreach.sources.questions.sets import MAX_TEXT, Question
+from longreach.sources.tables.rows import as_text
+from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, is_quoted, page_offsets
+from longreach.tasks.documents.library import Library, open_library
+from longreach.workflows.review.items import Json, Listed, Overview, Stale
+
+#: Notes that only say that a row awaits its review. A decision replaces them, and keeps any other note.
+_AWAITING = {"todo", "to do", "tbd", "pending", "unreviewed", "not reviewed", "open", "?", "-"}
+
+
+class Questions:
+    def __init__(self, path: Path, docs: str, columns: str | None = None, progress: Progress = no_progress) -> None:
+        self._set, self._docs = EditableSet(path, columns), docs
+        self._open(open_library(docs, progress=progress))
+        self._check_all(progress)
+
+    def overview(self) -> Overview:
+        # A document that was missing may have been added since.
+        if (library := open_library(self._docs)) is not self._library:
+            self._open(library)
+        self._check_all()
+        entries = self._set.entries().values()
+        twins = self._twins()
+        listed = [Listed(entry.id, entry.decision, bool(self._flags(entry, twins))) for entry in entries]
+        return Overview("questions", self._set.path.name, listed, self._unreadable())
+
+    def item(self, name: str) -> Json:
+        entry = self._entry(name)
+        question = entry.source.read
+        try:
+            passages = self._evidence(question).shown() if isinstance(question, Question) else []
+        except InputError:  # The flags say why.
+            passages = []
+        sources = [
+            {"name": p.file.path + (f", page {page}" if (page := p.file.page_at(p.start)) else "")}
+            | {"parts": marked(p.text, p.quotes, entry.fields["answer"])}
+            for p in passages
+        ]
+        return {
+            "id": entry.id,
+            "version": entry.version,
+            "decision": entry.decision,
+            "note": entry.note,
+            "fields": entry.fields,
+            "flags": self._flags(entry, self._twins()),
+            "about": f"{entry.source.row.unit.capitalize()} {entry.source.row.line} of {self._set.path.name}",
+            "sources": sources,
+        }
+
+    def decide(self, name: str, decision: Mapping[str, Any]) -> Json:
+        word, edits = decision.get("decision"), _edits(decision.get("fields", {}))
+        if word not in ("accepted", "rejected", ""):
+            raise InputError("A question is accepted or rejected.")
+        entry = self._entry(name)
+        if decision.get("seen") != entry.version:
+            raise Stale("This question was changed in another tab or program.")
+        fields = {**entry.fields, **edits}
+        # Undo puts back what was there, faults included.
+        if word == "accepted" and not decision.get("undo"):
+            self._check_edits(entry, fields)
+        note = _text(decision.get("note", "" if entry.note.lower() in _AWAITING else entry.note))
+        return self.item(self._set.save(entry, word, note, fields).id)
+
+    def _open(self, library: Library) -> None:
+        self._library = library
+        self._faults = cache(self._find_faults)
+        self._page_offsets = cache(lambda: page_offsets(library, self._with_documents()))
+
+    def _entry(self, name: str) -> Entry:
+        if entry := self._set.entries().get(name):
+            return entry
+        raise Stale(f"This question was reworded in another tab or program, or removed from {self._set.path.name}.")
+
+    def _questions(self) -> list[Question]:
+        """The rows that are questions, file by file, so that each file is prepared for matching once."""
+        rows = (entry.source.read for entry in self._set.entries().values())
+        return sorted((row for row in rows if isinstance(row, Question)), key=lambda question: question.documents)
+
+    def _with_documents(self) -> list[Question]:
+        return [question for question in self._questions() if not self._missing_document(question)]
+
+    def _check_all(self, progress: Progress = no_progress) -> None:
+        questions = self._questions()
+        for done, question in enumerate(questions, 1):
+            self._faults(replace(question, review=""))
+            progress("Finding evidence", done, len(questions))
+
+    def _evidence(self, question: Question) -> Evidence:
+        evidence = find_evidence(self._library, question)
+        if question.pages and evidence.found_by in (BY_PAGE, None):
+            return find_evidence(self._library, question, self._page_offsets())
+        return evidence
+
+    def _twins(self) -> Counter[str]:
+        """Count the rows that are not rejected by their question and documents."""
+        return Counter(e.id.partition("-")[0] for e in self._set.entries().values() if e.decision != "rejected")
+
+    def _flags(self, entry: Entry, twins: Counter[str]) -> list[str]:
+        """List the reasons for which a row needs a look."""
+        read = entry.source.read
+        flags = list(self._faults(replace(read, review=""))) if isinstance(read, Question) else [_sentence(read.reason)]
+        if entry.decision != "rejected" and twins[entry.id.partition("-")[0]] > 1:
+            flags.append("Another row asks the same about the same document.")
+        return flags + [f"Your note: {entry.note}"] * bool(entry.note and entry.note.lower() not in _AWAITING)
+
+    def _find_faults(self, question: Question) -> tuple[str, ...]:
+        if missing := self._missing_document(question):
+            return (f"{missing} Edit the name, or add the file to the documents.",)
+        if not all(is_quoted(self._library, question, quote) for quote in question.quotes):
+            return ("A quotation is not in the document.",)
+        if not self._evidence(question).found_by:
+            return ("No quotation, page or answer shows where the evidence is. Add a quotation, or a run will search.",)
+        return ()
+
+    def _missing_document(self, question: Question) -> str:
+        try:
+            self._library.scopes(question.documents)
+        except InputError as error:
+            return _sentence(str(error))
+        return ""
+
+    def _check_edits(self, entry: Entry, fields: Mapping[str, tuple[str, ...]]) -> None:
+        if not fields["question"] or not fields["answer"]:
+            raise InputError("A question needs its text and an answer. Edit it, or reject it.")
+        question = Question(" ".join(fields["question"]), fields["answer"], fields["document"])
+        if missing := self._missing_document(question):
+            raise InputError(f"{missing} Edit the name, or reject the question.")
+        new_quotes = [quote for quote in fields["quote"] if quote not in entry.fields["quote"]]
+        if not all(is_quoted(self._library, question, quote) for quote in new_quotes):
+            raise InputError("The quotation is not in the document; mend it, or leave it out.")
+
+    def _unreadable(self) -> str:
+        faults = self._set.unreadable
+        if not faults:
+            return ""
+        more = f" {len(faults) - 1:,} more lines cannot be read either." * bool(faults[1:])
+        return f"Not shown here: {Path(faults[0].where).name}: {faults[0].reason}.{more}"
+
+
+def _edits(fields: object) -> dict[str, tuple[str, ...]]:
+    if not isinstance(fields, dict) or not all(k in EDITABLE and isinstance(v, list) for k, v in fields.items()):
+        raise InputError(f"The fields that can be edited are {', '.join(EDITABLE)}; each is a list of texts.")
+    return {name: tuple(filter(None, map(_text, values))) for name, values in fields.items()}
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or len(value) > MAX_TEXT:
+        raise InputError(f"Each value must be text of at most {MAX_TEXT:,} characters.")
+    return as_text(value)
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
