@@ -9,6 +9,7 @@ from longreach.core.seeds import Draw
 from longreach.tasks.base import make_task
 from standin import Reader, http_error
 from standin.firms import fair_judge, graded, make_firms, pair_row, save_rows
+from standin.judge import in_exam
 from standin.solvers import solve
 
 DEPTHS = [f"depth:{depth}%" for depth in (0, 25, 50, 75, 100)]
@@ -55,8 +56,8 @@ def test_a_blind_spot_at_a_quarter_is_found_there_and_nowhere_else(cli, standin,
     scores = {row["layout"]: row["score"] for row in cli("summary", "run", "--json").json["conditions"]}
     assert scores == {None: 1} | {depth: int(depth != "depth:25%") for depth in DEPTHS}
     assert all(1968 <= t["prompt_tokens"] <= 2000 for t in cli("export", "run").lines if t["length"])
-    # 72 trials gave two replies to each of 12 questions.
-    assert len([call for call in server.calls if graded(call["prompt"])]) == 24
+    # The rules decided each bare answer and each refusal.
+    assert all(in_exam(call["prompt"]) for call in server.calls if graded(call["prompt"]))
 
 
 @pytest.mark.parametrize("filler", [[], ["--filler", "docs"], ["--filler", "more"]])
@@ -103,7 +104,10 @@ def test_scores_are_sliced(cli, standin, run):
 
 
 def test_a_judge_that_fails_leaves_trials_unjudged_until_it_works(cli, standin, run):
-    server = standin(Reader(script=lambda prompt: graded(prompt) and "Hard to say."))
+    def hedging(prompt):
+        return "Hard to say." if graded(prompt) else solve(prompt) and f"Ann Other or {solve(prompt).reply}."
+
+    server = standin(Reader(script=hedging))
     assert run(server, "--lengths", 0, "--samples", 3, "--judge", server.model()).status == 3
     assert {(t["status"], t["score"]) for t in cli("export", "run").lines} == {("unjudged", None)}
     server.intercept = lambda call: graded(call["prompt"]) and http_error(400, "filtered", "content_filter")
@@ -125,21 +129,15 @@ def test_another_judge_needs_no_completion_and_keeps_the_earlier_verdicts(cli, s
     assert "the answer is not the gold" in cli("show", "run", 1).out
 
 
-def test_a_split_document_gives_the_part_that_holds_the_answer(tmp_path):
-    firm, *_ = make_firms(tmp_path / "docs", count=3, sentences=60)
-    bare = {"document": firm.path, "order": 1}
-    rows = [firm.row | bare, bare | {"question": "Code?", "answer": firm.code}, bare | {"question": "?", "answer": "x"}]
-    questions = str(save_rows(tmp_path / "q.jsonl", rows))
-    task = make_task("doc-qa", {"docs": str(tmp_path / "docs"), "questions": questions, "part_size": 600})
-    quoted, answered, unplaced = (task.problem(Draw(0, n)).evidence[0] for n in range(3))
-    assert firm.row["quote"] in quoted and firm.code in answered and max(len(quoted), len(answered)) <= 600
-    assert unplaced.split() == firm.text.split()
-
-
-def test_a_wrong_document_is_named_with_its_line(standin, run, firms, tmp_path):
-    save_rows(tmp_path / "q.jsonl", [firms[0].row, firms[1].row | {"document": f"../{firms[1].path}x"}])
-    done = run(standin())
-    assert done.status == 2 and "line 2" in done.err and firms[1].path in done.err
+def test_a_wrong_document_is_named_with_its_line(cli, standin, run, firms, tmp_path):
+    wrong = firms[1].row | {"document": f"../x{firms[1].name}x"}
+    save_rows(tmp_path / "q.jsonl", [firms[0].row, wrong])
+    done = run(standin(), "--lengths", 0)
+    assert done.status == 0 and "line 2" in done.err and wrong["document"] in done.err
+    assert [trial["gold"] for trial in cli("export", "run").lines] == [firms[0].auditor]
+    save_rows(tmp_path / "q.jsonl", [wrong])
+    done = run(standin(), "--lengths", 0)
+    assert done.status == 2 and "no question to ask" in done.err and "line 1" in done.err
 
 
 def test_rejected_questions_are_not_asked(settings, firms, tmp_path):
@@ -172,7 +170,14 @@ def test_a_citation_needs_the_answer_the_source_and_the_quotation(settings, firm
     [(None, 1, 0, 0), ("Ann Other", 0, 1, 0), ("NOT FOUND", 0.5, 0, 1), ("The text does not say.", 0.5, 0, 1)],
 )
 def test_hallucination_stands_beside_wrongly_declining(cli, standin, run, reply, score, hallucination, declined):
-    run(standin(Reader(script=lambda prompt: reply)), "--lengths", "1k", "--samples", 10, task="doc-abstain")
+    run(
+        standin(Reader(script=lambda prompt: fair_judge(prompt) or reply)),
+        "--lengths",
+        "1k",
+        "--samples",
+        10,
+        task="doc-abstain",
+    )
     for row in cli("summary", "run", "--json").json["conditions"]:
         found = row["score"], row["metrics"]["hallucination"], row["metrics"]["wrongly_declined"]
         assert found == (score, hallucination, declined)

@@ -105,7 +105,8 @@ def _lengths_sentence(library: Library, asked: Sequence[Item]) -> str:
             steps.setdefault(fitting, length)
     *some, (_, shortest) = steps.items()
     partly = ", ".join(f"{fitting:,} from {format_tokens(length)}" for fitting, length in some)
-    longest = format_tokens(int(float(f"{library.estimated_tokens():.2g}")))
+    total = float(f"{library.estimated_tokens():.2g}")
+    longest = f"{total / 1e6:g}M" if total >= 1e6 else format_tokens(int(total))
     return (
         f"Each question can be asked at lengths from about {format_tokens(shortest)} tokens"
         f"{f' ({partly})' if partly else ''} up to about {longest}, which is all the text."
