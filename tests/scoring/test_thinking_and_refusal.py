@@ -35,6 +35,10 @@ def test_thinking_is_set_apart(text, answer, thinking):
         ("<|inner_prefix|>", "<|inner_suffix|>"),
         ("<|think|>", "<|end|><|begin|>assistant<|content|>"),
         ("<mm:think>", "</mm:think>"),
+        ("<longcat_think>", "</longcat_think>"),
+        ("<analysis>", "</analysis>"),
+        ('<think mode="long">', "</think >"),
+        ("&lt;think&gt;", "&lt;/think&gt;"),
         ("<scratchpad>", "</scratchpad>"),
         ("<unused94>thought\n", "<unused95>"),
         ("Here are my reasoning steps:\n", "[BEGIN FINAL RESPONSE]"),
@@ -55,6 +59,19 @@ def test_thinking_that_is_marked_by_plain_words_needs_both_marks():
     assert split_thinking("Here is my thought process: Lisbon? Here is my response: Porto") == ("Porto", "Lisbon?")
     for answer in ("Here is my response: Porto", "Here is my thought process: it is Porto.", "analysis of variance"):
         assert split_thinking(answer) == (answer, "")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "## Thinking\nLisbon?\n## Final Response\nPorto",
+        "```thinking\nLisbon?\n```\nPorto",
+        '<details type="reasoning" done="true"><summary>Thought</summary>Lisbon?</details>Porto',
+        "*Thinking...*\n\n> Lisbon?\n>\n> No.\n\nPorto",
+    ],
+)
+def test_thinking_in_a_markdown_block_is_set_apart(reply):
+    assert split_thinking(reply)[0] == "Porto"
 
 
 def test_thinking_that_a_template_opened_lasts_until_it_is_closed():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import regex
 
@@ -14,13 +14,14 @@ from longreach.tokens.cuts import UNSPACED
 _DENIES = re.compile(
     r"\b(?:not|no(?!\.? ?\d)|never|neither|nor|none|cannot|without|except|unlike|instead|rather than|other than|wrong"
     r"|incorrect|false|mistaken\w*|formerly|previously|replac\w+|reject\w+|denie[ds]|if(?! you)|unless|whether"
+    r"|(?:anything|anyone|all) but|used to"
     r"|nicht|kein\w*|pas|jamais|nunca|ni|non|não|niet|geen|inte|ikke|ei|nie|nem|değil|bukan|tidak|không|не|нет|δεν"
     r"|ليس\w*|لا|לא)\b|n't\b|नहीं|छैन|होइन|不是|不在|并非|並非|没有|而非|では[なあ]|じゃな|ません|でな[いく]|아니|아닙|아닌|않|없|ไม่",
     re.IGNORECASE,
 )
 _HEDGES = re.compile(
     r"\b(?:either|maybe|perhaps|possibly|(?:might|could|may) (?:also )?(?:be|have)|candidates?|options|oder|ou|или"
-    r"|vielleicht)\b|[?？](?![\"”])|或|还是|または|もしくは|あるいは|또는|혹은|หรือ",
+    r"|vielleicht)\b|[?？](?![\"”])|\sया\s|\sأو\s|或|还是|または|もしくは|あるいは|또는|혹은|หรือ",
     re.IGNORECASE,
 )
 _TAKES_BACK = re.compile(
@@ -41,11 +42,13 @@ _SEPARATOR = re.compile(
 _ASIDE = re.compile(r"\b(?:after|before|following|when|which|(?:up|down) from|compared|out of)\b")
 _RELATIVE = re.compile(
     r"'s (?:(?:grand)?(?:father|mother|son|daughter)|brother|sister|wife|husband|uncle|aunt|cousin|friend|assistant"
-    r"|deputy|successor|predecessor|boss|manager|lawyer|partner|rival|subsidiary|parent)\b"
+    r"|deputy|successor|predecessor|boss|manager|lawyer|partner|rival|subsidiary|parent)\b|,? (?:Jr|Sr|II|III)\b"
 )
-_SAYS_WHO = re.compile(r"\b(?:is|was) the\b")
+_SETS_AGAINST = re.compile(r"\b(?:but|now|as well as|from(?: [A-Z]\w+){1,3} to [A-Z]\w+)\b")
+_ROW_START = re.compile(r"(?:\A|\n)[-*•\d.) ]{0,4}\Z")
 # Where this share of a reply's own words are names, the reply is a list however it is punctuated.
 _MOSTLY = 0.75
+_CHANGED = re.compile(r"\b(?:bec[ao]me|changed?|now|(?:raised|cut|reduced|increased|extended|amended) to)\b")
 _JOINERS = frozenset(("und", "et", "y", "и", "和", "与", "與", "及", "と", "や", "か", "및", "그리고"))
 _UNSPACED = regex.compile(rf"[{UNSPACED}]")
 # Kana and these Chinese words end a name, in text that has no spaces to do so.
@@ -64,6 +67,14 @@ _OPENERS = re.compile(
 )
 
 
+@cache
+def _country_after() -> re.Pattern[str]:
+    from babel import Locale
+
+    countries = "|".join(map(re.escape, (*Locale("en").territories.values(), "USA", "UK", "England", "Scotland")))
+    return re.compile(rf", (?:[A-Z][\w ]{{1,20}}, )?(?:the )?(?:{countries})(?![a-z]|,? (?:and |or )?[A-Z])")
+
+
 class Reading:
     """A reply's text as terms and sentences, beside the terms of its question."""
 
@@ -73,6 +84,10 @@ class Reading:
         self.question_terms = find_terms(question)
         self._asked = {term.word.removesuffix("s") for term in self.question_terms}
         self._ends = sentence_ends(text)
+
+    @property
+    def asks_who(self) -> bool:
+        return re.search(r"\bwhom?\b", self._question) is not None
 
     def is_asked(self, term: Term) -> bool:
         return term.word.removesuffix("s") in self._asked
@@ -107,6 +122,8 @@ class Reading:
     def has_rival(self, place: slice, accepted: Collection[str]) -> bool:
         """Tell whether the reply offers another name or item beside this phrase. `accepted` are the golds' words."""
         phrase = self.terms[place]
+        if not phrase[0].capitalised and place.start > 0 and self._is_counted(place.start):
+            return True
         if any(self._continues(term, neighbour, len(phrase)) for term, neighbour in self._neighbours(place)):
             return True
         if self._is_listed(place, accepted):
@@ -123,23 +140,32 @@ class Reading:
         """Tell whether another value of the same kind may be the reply's answer in place of this term."""
         first, last = self.sentence(rival.start, rival.end)
         if first <= term.start < last:
-            return not _ASIDE.search(self.text, term.end, rival.start)
+            return not _ASIDE.search(self.text, term.end, rival.start) or bool(
+                _CHANGED.search(self.text, term.end, last)
+            )
         if sum(first <= other.start < last for other in self.terms) <= 3:
             return True  # An item of a list.
         lead = self._fit(term.start, term.end) - self._fit(rival.start, rival.end)
         return lead < 0 or (lead == 0 and rival.start < term.start)
 
+    def _is_counted(self, place: int) -> bool:
+        """Tell whether a number stands directly before a word, so that "5 years" does not pass for "a year"."""
+        number, word = self.terms[place - 1 : place + 1]
+        return number.value is not None and not self.is_asked(number) and self._gap(number, word) in (" ", "-")
+
     def _is_among_names(self, place: slice, names: Sequence[Term]) -> bool:
         """Tell whether other names are offered like this one: in a reply made of names, or before it as the subject."""
         phrase = self.terms[place]
-        others = [term for term in self.terms if term not in phrase and not term.value and not self.is_asked(term)]
+        others = [term for term in self.terms if term not in phrase and not term.value]
         if len(names) >= 2 and len(names) >= _MOSTLY * len(others):
             return True
-        first, _ = self.sentence(phrase[0].start, phrase[0].end)
-        # In "Bo Chen is the auditor and reports to Ada Lane" the sentence is about Bo Chen.
-        return (
-            bool(names) and names[0].start == first and _SAYS_WHO.search(self.text, first, phrase[0].start) is not None
-        )
+        first, last = self.sentence(phrase[0].start, phrase[-1].end)
+        beside = [name for name in names if first <= name.start < last]
+        # "Bo Chen signed for Ada Lane" is about Bo Chen.
+        if beside and (beside[0].start == first or _SETS_AGAINST.search(self.text, first, last)):
+            return True
+        rows = [term for term in (phrase[0], *names) if _ROW_START.search(self.text[: term.start][-8:])]
+        return len(rows) > 1 and rows[0] == phrase[0]
 
     def _quotes_question(self, denial: re.Match[str]) -> bool:
         """Tell whether a denial, with the words around it, is repeated from the question."""
@@ -169,7 +195,7 @@ class Reading:
             return length < _LONG_NAME and not _ENDS_NAME.match(neighbour.text)
         if gap == "-":
             return neighbour.word in ("non", "anti", "ex") or neighbour in self.new_names
-        if re.search(r"\bwhom?\b", self._question):
+        if self.asks_who:
             return False  # Diana Rigg is Rigg.
         return gap == " " and term.capitalised and length == 1 and neighbour in self.new_names
 
@@ -188,12 +214,20 @@ class Reading:
             gap = gap if term.capitalised else re.sub(r"\ban? $", "", gap)  # "Ada, a Swedish skier" is no list.
             if not _SEPARATOR.fullmatch(gap) or self.is_asked(neighbour):
                 continue
+            if neighbour.start > term.start and self._is_address(place):
+                continue
             opening = self.text[self.sentence(term.start, term.end)[0] : term.start]
             if neighbour.start < term.start and _LEAD_IN.fullmatch(opening) and len(self.text[term.end :].split()) > 2:
                 continue
             if neighbour in self.new_names if term.capitalised else self._is_item(neighbour):
                 return True
         return False
+
+    def _is_address(self, place: slice) -> bool:
+        """Tell whether the phrase is a place that is followed by its country, as in "Vienna, Austria"."""
+        start, end = self.terms[place.start].start, self.terms[place.stop - 1].end
+        country = _country_after().match(self.text, end)
+        return country is not None and not _country_after().match(f", {self.text[start:end]}")
 
     def _is_item(self, term: Term) -> bool:
         """Tell whether a term stands in a stretch between separators that is short enough for an item of a list."""

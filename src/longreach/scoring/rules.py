@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from longreach.scoring.items import own_words
 from longreach.scoring.judge_verdicts import Verdict
 from longreach.scoring.mentions import Reading
+from longreach.scoring.people import other_person
 from longreach.scoring.refusal import declines
 from longreach.scoring.short import after_label
 from longreach.scoring.spelled import spelled_as_digits
+from longreach.scoring.structured import flattened
 from longreach.scoring.terms import Term, find_phrase, find_terms, same_term
 from longreach.scoring.value_rules import gold_value, judge_value
 from longreach.scoring.values import same_value
@@ -42,7 +44,7 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
         return Verdict(0, "the reply is empty")
     if any(whole.rstrip(".") == gold.strip().rstrip(".") for gold in golds):
         return Verdict(1, "the answer is the gold")
-    if len(text := after_label(whole)) > _LONGEST:
+    if len(text := after_label(flattened(whole))) > _LONGEST:
         return None
     reading = Reading(_prepared(question), _prepared(text))
     golds = [_prepared(gold) for gold in golds]
@@ -54,6 +56,8 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
         return verdicts[0]
     if _opens_with_refusal(reading) and all(_is_missing(gold, reading) for gold in golds):
         return Verdict(0, "the reply declines to answer")
+    if other := other_person(golds, reading):
+        return Verdict(0, f"the reply names {other}")
     return None
 
 
@@ -73,6 +77,8 @@ def _opens_with_refusal(reading: Reading) -> bool:
     opening = reading.text[start : reading.sentence(start, start + 1)[1]]
     # In "Ada did, though no date is given" the answer comes before the refusal.
     clauses = re.split(r"[,;(] ?", _SOURCE_PHRASE.sub("", opening), maxsplit=1)
+    if any(opening.partition(";")[2].count(name.text) for name in reading.new_names):
+        return False
     return declines(clauses[0]) and not _GOES_ON.search(reading.text, start)
 
 
@@ -129,7 +135,7 @@ def _judge_yes_or_no(wanted: re.Match[str], reading: Reading) -> Verdict | None:
 def _judge_phrase(gold: Sequence[Term], reading: Reading, accepted: set[str]) -> Verdict | None:
     if len(gold) > 1 and gold[0].word in ("in", "at", "on", "by", "from"):
         gold = gold[1:]
-    place = next(find_phrase(gold, reading.terms), None) or _find_person(gold, reading.terms)
+    place = next(find_phrase(gold, reading.terms), None) or _find_person(gold, reading)
     if place is None:
         return None
     if place.stop - place.start < len(reading.terms):
@@ -140,8 +146,9 @@ def _judge_phrase(gold: Sequence[Term], reading: Reading, accepted: set[str]) ->
     return None if reading.is_doubted(place) else Verdict(1, "the reply states the gold")
 
 
-def _find_person(gold: Sequence[Term], terms: Sequence[Term]) -> slice | None:
-    """Find a name of two words with a middle initial added, or a name of three words with its initial left out."""
+def _find_person(gold: Sequence[Term], reading: Reading) -> slice | None:
+    """Find a name with a middle initial added or left out."""
+    terms = reading.terms
     if len(gold) not in (2, 3) or not all(term.capitalised for term in gold):
         return None
     if len(gold) == 3:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from longreach.scoring.judge_verdicts import Verdict
 from longreach.scoring.mentions import Reading
@@ -22,6 +23,8 @@ _UNPARSED = re.compile(
 _LOSS = re.compile(r"\b(?:loss|lost|de(?:creas|clin|fici)|down|fell|drop|less|lower|below|outflow|reduc|owe)|\(", re.I)
 _WORKED = re.compile(r"[=≈]|\b(?:approximately|about|around|roughly)\b")
 _IDENTIFIER = re.compile(r"\b(?:version|release|section|clause|article|paragraph|chapter|code|id)\b", re.IGNORECASE)
+_PLACE = re.compile(r"(?:§|\b(?:section|clause|article|paragraph|chapter|page|line|table|document)) ?\Z", re.I)
+_RATE = re.compile(r" (?:a|an|per|each|every)\b.{0,40}\d")
 _SCALE_ASKED = re.compile(r"\bin (?:\S{1,4} )?(thousand|million|billion)s\b", re.IGNORECASE)
 _POWERS = {"thousand": 3, "million": 6, "billion": 9}
 
@@ -52,7 +55,25 @@ def judge_value(question: str, gold: Value, reading: Reading) -> Verdict | None:
     unclear = any(same[n] is None and (n in rivals or _same_digits(gold, given[n])) for n in given)
     if unclear or not rivals or _UNPARSED.search(reading.text) or _is_inexact([given[n] for n in rivals], reading):
         return None
+    if _may_add_up(gold, [given[n] for n in rivals], reading.text) or _is_beside_the_point(
+        gold, given[rivals[0]], reading
+    ):
+        return None
     return Verdict(0, f"the reply gives {given[rivals[0]].text}, not {gold.text}")
+
+
+def _may_add_up(gold: Value, rivals: Sequence[Value], reply: str) -> bool:
+    """Tell whether the reply gives an amount in parts, as "1 hour 30 minutes", or a rate, as "$100 a month"."""
+    if not isinstance(gold, Quantity) or gold.is_year:
+        return False
+    parts = any(re.fullmatch(r" ?\w+,? (?:and )?", reply[a.end : b.start]) for a, b in pairwise(rivals))
+    return parts or any(_RATE.match(reply, value.end) for value in rivals)
+
+
+def _is_beside_the_point(gold: Value, rival: Value, reading: Reading) -> bool:
+    """Tell whether a number only points to a place in the text, or stands beside a "no" that may mean zero."""
+    zero = isinstance(gold, Quantity) and not gold.amount and re.search(r"(?i)\b(?:no|none|nil|free)\b", reading.text)
+    return bool(zero or _PLACE.search(reading.text[: rival.start][-12:]))
 
 
 def _asserted(place: int, rivals: Sequence[int], reading: Reading) -> bool:
