@@ -65,12 +65,12 @@ def report(name, rows, verdicts):
 
 async def ask_model(model, rows, calls):
     """Hold the exam, and then ask for a verdict on each row even if the model failed it."""
-    study = resolve_models(Study(task="doc-qa", judge=model, concurrency=1))
+    study = resolve_models(Study(task="doc-qa", judge=model, concurrency=16))
     with Store.write(calls) if calls else Store.scratch() as store:
         async with Driver(study, store, Listener()) as driver:
             targets = {"judge": await driver.open(study.judge)}
             print(await driver.drive(sit_exam(), "exam", targets) or "the model passed its exam", flush=True)
-            return [await driver.drive(by_model(*row[:3]), "judge", targets) for row in rows]
+            return await asyncio.gather(*(driver.drive(by_model(*row[:3]), "judge", targets) for row in rows))
 
 
 def main():

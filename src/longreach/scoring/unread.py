@@ -31,6 +31,7 @@ def may_hold_number(reply: str, gold: str, answer: str | None) -> bool:
     can hold one that was missed. A refusal and a choice of numbers hold none.
     """
     text = NEEDLE_NAME.sub("needle", ascii_digits(first_item(readable(reply, True))))
+    text = re.sub(r"(?m)^ ?\d{1,2}[.)] (?=\S)|\bstep \d+", "", text)
     prose = is_english(text) and not _LAID_OUT.search(text)
     if (prose and answer is not None) or _CANDIDATES.search(text[-2_000:]):
         return False
