@@ -131,3 +131,11 @@ def test_a_quotation_from_another_reader_is_found(quote, start, end):
 )
 def test_the_same_table_with_other_figures_is_not_the_quotation(quote):
     assert not LooseText(REPORT).find(quote, exact=True) + LooseText(REPORT).find(quote, exact=False)
+
+
+@pytest.mark.parametrize(
+    ("cell", "pages"),
+    [("pp. 3-5", (3, 4, 5)), ("3, 7", (3, 7)), ([2, 9], (2, 9)), ("1.2E+01", (12,)), ("#DIV/0!", ()), ("n/a", ())],
+)
+def test_pages_are_read_as_people_and_spreadsheets_write_them(tmp_path, cell, pages):
+    assert read(tmp_path, [{"question": "Q?", "answer": "A", "page": cell}]).questions[0].pages == pages

@@ -24,7 +24,8 @@ MAX_TEXT = 50_000
 
 # In a longer cell, or one of several lines, a bar belongs to the text: a Markdown table, say.
 _LONGEST_CHOICES = 300
-_PAGES = re.compile(r"(\d{1,5})(?:\.0)?(?: ?(?:[-–]|to) ?(\d{1,5}))?")
+# A page or a range of pages, and not the 0 of a spreadsheet's "#DIV/0!".
+_PAGES = re.compile(r"(?<!\d)(\d{1,5})(?![\d!])(?: ?(?:[-–]|to) ?(\d{1,5}))?")
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ def _question(row: Row, paths: Mapping[str, str]) -> Question:
     if max(map(len, (row["question"], *answers))) > MAX_TEXT:
         raise row.error(f"a question or an answer is over the limit of {MAX_TEXT:,} characters; shorten it")
     tags = (tag.strip() for cell in row.several("tags") for tag in re.split(r"[,;|]", cell))
-    spans = (match.groups() for cell in row.several("page") for match in _PAGES.finditer(cell))
+    spans = (match.groups() for cell in row.several("page") for match in _PAGES.finditer(_plain_number(cell)))
     review, order = row["review"], row["order"]
     return Question(
         row["question"],
@@ -169,6 +170,11 @@ def _question(row: Row, paths: Mapping[str, str]) -> Question:
         tuple(page for first, last in spans for page in range(int(first), int(last or first) + 1)[:1000]),
         row["found by"],
     )
+
+
+def _plain_number(cell: str) -> str:
+    """Spell a number as a spreadsheet's 1.2E+01 or 12.0 as 12, and leave other text as it is."""
+    return f"{float(cell):.0f}" if re.fullmatch(r"\d{1,5}(\.\d+)?([Ee]\+?0?\d)?", cell) else cell
 
 
 def _choices(row: Row, column: str) -> tuple[str, ...]:
