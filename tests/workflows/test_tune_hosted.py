@@ -141,7 +141,7 @@ def test_a_job_whose_reply_was_lost_is_not_paid_for_twice(service, train):
 
 def test_an_outage_stops_the_command_and_not_the_job(service, train):
     service.statuses = ["down"]
-    with pytest.raises(RunStopped, match="picks it up"):
+    with pytest.raises(RunStopped, match="repeat the command"):
         train()
     service.statuses = ["succeeded"]
     assert TUNED in train()

@@ -1,1 +1,1 @@
-"""The project's words as small frozen types, its errors and its protocols."""
+"""The basic types, errors and protocols that every other package uses."""

@@ -16,7 +16,7 @@ class LongreachError(Exception):
 
 
 class InputError(LongreachError):
-    """Something that the user gave cannot be used."""
+    """An option, file or other input from the user cannot be used."""
 
 
 class RunStopped(LongreachError):
@@ -24,7 +24,7 @@ class RunStopped(LongreachError):
 
 
 def unknown(kind: str, value: object, choices: Iterable[str]) -> InputError:
-    """The error for a mistyped name, with the nearest valid one."""
+    """Build the error for a mistyped name, suggesting the nearest valid one."""
     names = sorted(choices)
     nearest = difflib.get_close_matches(str(value).lower(), names, n=1, cutoff=0.45)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
@@ -33,7 +33,7 @@ def unknown(kind: str, value: object, choices: Iterable[str]) -> InputError:
 
 
 def require(module: str, extra: str) -> ModuleType:
-    """Import a heavy dependency, or say how to install the extra that holds it."""
+    """Import an optional dependency, or raise an error that names the extra to install."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -10,7 +10,7 @@ from longreach.core.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write, which then takes the file's place and permissions in one step."""
+    """Yield a temporary path to write to; on success that file atomically replaces `path` and keeps its permissions."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is {'a folder' if target.is_dir() else 'not a file'}; give a file's name.")

@@ -1,4 +1,4 @@
-"""What a run was given, and what of that it left out."""
+"""A summary of the files and questions that a run was given, and of those that it left out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Inputs:
+    """Sentences that describe a run's input, and the files and rows that the run left out."""
+
     sentences: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
 
@@ -26,7 +28,7 @@ class Inputs:
         )
 
     def lines(self, most: int = 12) -> list[str]:
-        """The sentences, then the first of the things that were left out."""
+        """Return the summary's sentences, then one line for each of the first `most` items that were left out."""
         shown = [f"Left out {name}: {reason}." for name, reason in self.left_out[:most]]
         more = len(self.left_out) - most
         return [*self.sentences, *shown, *[f"Left out {more:,} more, which the run's report lists."] * (more > 0)]

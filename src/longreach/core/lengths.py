@@ -20,6 +20,7 @@ class Share:
 
 
 def parse_tokens(text: str | int, what: str = "length") -> int:
+    """Parse a token count such as 500, 2k or 32Ki. `what` names the value in error messages."""
     match = _AMOUNT.fullmatch(str(text).strip())
     unit = match[2].lower() if match else ""
     if not match or unit not in _UNITS:
@@ -33,6 +34,7 @@ def parse_tokens(text: str | int, what: str = "length") -> int:
 
 
 def parse_length(text: str | int) -> int | Share:
+    """Parse a prompt length: a token count, or a percentage of the model's window."""
     match = _AMOUNT.fullmatch(str(text).strip())
     if match and match[2] == "%":
         percent = float(match[1].replace("_", ""))
@@ -46,7 +48,7 @@ def parse_length(text: str | int) -> int | Share:
 
 
 def format_tokens(tokens: int) -> str:
-    """The shortest exact spelling, such as 2k or 32Ki."""
+    """Format a token count in its shortest exact form, such as 2k or 32Ki."""
     for unit in ("M", "Mi", "k", "Ki"):
         if tokens and tokens % _UNITS[unit.lower()] == 0:
             return f"{tokens // _UNITS[unit.lower()]}{unit}"

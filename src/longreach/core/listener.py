@@ -1,14 +1,14 @@
-"""How the engine tells what is going on without printing."""
+"""The callbacks through which a run reports messages and progress, since only the command line prints."""
 
 import logging
 from pathlib import Path
 
 
 class Listener:
-    """The command line draws these. By default, messages go to the `longreach` logger."""
+    """Receives a run's messages and progress. By default, messages go to the `longreach` logger."""
 
     def started(self, folder: Path) -> None:
-        """From now on there is a run to resume."""
+        """Report that the run's folder now exists, so that the run can be resumed."""
 
     def say(self, message: str) -> None:
         logging.getLogger("longreach").info(message)
@@ -17,11 +17,11 @@ class Listener:
         logging.getLogger("longreach").warning(message)
 
     def progress(self, label: str, done: int, total: int, share: float | None = None) -> None:
-        """`share` is how much of the work is done, where the steps are not of one size."""
+        """Report that `done` of `total` steps are finished. `share` is the fraction done where steps differ in size."""
 
 
 class Quiet(Listener):
-    """For a check beforehand, where the real work says it all again."""
+    """A listener that drops messages, for a preliminary check whose messages the real run would repeat."""
 
     def say(self, message: str) -> None:
         pass

@@ -1,4 +1,4 @@
-"""What the lower layers need from the higher ones."""
+"""Interfaces through which the lower layers use tokenizers, embedders and progress bars."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias
@@ -8,20 +8,20 @@ from longreach.core.calls import Vectors
 
 class TokenCounter(Protocol):
     def count(self, texts: Sequence[str]) -> Sequence[float]:
-        """Tokens in each text, with no start markers, and with special tokens read as plain text.
+        """Count the tokens in each text, adding no start markers and reading special tokens as plain text.
 
-        Only an estimate has fractions.
+        Only an estimating counter returns fractions.
         """
 
 
 class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One row of unit length for each text. It may block: the engine calls it in a thread."""
+        """Return one unit-length vector for each text. This may block: the engine calls it in a thread."""
 
 
-#: Told what is being done, how much of it is done, and how much there is.
+#: A progress callback, called with a label, the number of steps done and the total.
 Progress: TypeAlias = Callable[[str, int, int], None]
 
 
 def no_progress(label: str, done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
+    """Ignore a progress report."""

@@ -15,7 +15,7 @@ C = TypeVar("C", bound=type)
 
 
 class Registry(Generic[T]):
-    """A module of `package` adds itself when imported, so a new entry is one file."""
+    """Maps names to entries. Each module of `package` registers its entries when imported."""
 
     def __init__(self, kind: str, package: str) -> None:
         self._kind = kind
@@ -23,7 +23,10 @@ class Registry(Generic[T]):
         self._entries: dict[str, T] = {}
 
     def add(self, name: str, entry: T) -> None:
-        """A name that is taken is refused, or results would stand under another's name. A notebook may redefine."""
+        """Register an entry.
+
+        A plug-in cannot take another module's name, but a module or notebook may redefine its own.
+        """
         if not entry.__module__.startswith("longreach."):
             if not re.fullmatch(r"\w[\w./-]*", str(name)):
                 raise InputError(f'Bad {self._kind} name {name!r}; give one in letters and digits, as in ("my-name").')
@@ -33,7 +36,7 @@ class Registry(Generic[T]):
         self._entries[name] = entry
 
     def naming(self, name: str, attribute: str = "name") -> Callable[[C], C]:
-        """A decorator that adds a class, and tells it its name."""
+        """Return a decorator that registers a class under `name` and stores the name in the class's `attribute`."""
 
         def add(cls: C) -> C:
             setattr(cls, attribute, name)

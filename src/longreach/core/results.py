@@ -10,15 +10,18 @@ from longreach.core.problem import Problem
 
 Setting: TypeAlias = str | int | float | bool | None
 
-#: Readers must accept others too.
+#: The statuses that a trial can have. Code that reads a run must accept unknown ones too.
 STATUSES = ("scored", "overflow", "truncated", "cut_off", "blocked", "unjudged", "error", "skipped", "pending")
-#: Trials that the same command does again.
+#: The statuses of trials that are run again when the command is repeated.
 UNFINISHED = ("pending", "error", "unjudged")
 
 
 @dataclass(frozen=True)
 class Condition:
-    """One value on each axis. The baseline has length 0, `direct`, and no filler or layout."""
+    """One combination of model, task, filler, layout, length and strategy.
+
+    The baseline has length 0, the strategy `direct`, and no filler or layout.
+    """
 
     model: str
     task: str
@@ -68,7 +71,7 @@ class Trial:
     prompt_tokens: int | None = None
     characters: int | None = None
     positions: tuple[int, ...] = ()
-    #: What the strategy's calls took, the judge's left out. `cost` is None where a price is unknown.
+    #: Totals over the strategy's calls, without the judge's. `cost` is None where a price is unknown.
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -77,7 +80,8 @@ class Trial:
     seconds: float = 0.0
     #: The model, snapshot and host that answered, as the service named them; None where the service did not say.
     served_by: str | None = None
-    #: Whether it could not be shown that the whole prompt reached the model. A miss then bounds no reach from above.
+    #: True where no check could show that the whole prompt reached the model. A wrong answer then sets no upper bound
+    #: on the reach.
     delivery_unchecked: bool = False
     #: Whether the prompt was longer than the window that the model was trained for.
     past_trained_window: bool = False

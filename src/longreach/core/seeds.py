@@ -9,14 +9,14 @@ from typing import Literal, TypeAlias
 
 Split: TypeAlias = Literal["test", "train"]
 
-# Below this many possibilities, setting a third aside would leave too few to test with.
+# With fewer possible problems than this, no third is set aside for training: too few would be left to test.
 SMALLEST_SPLIT = 100
-# Above this many, two draws never meet in practice, so earlier draws need not be remembered.
+# With more possible problems than this, draws never collide in practice, so earlier ones are not remembered.
 _VAST = 2**64
 
 
 def stable_hash(*parts: object) -> int:
-    """A 64-bit hash of strings and numbers that, unlike `hash`, is the same in every process."""
+    """Return a 64-bit hash of strings and numbers that, unlike `hash`, is the same in every process."""
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest())
 
 
@@ -33,11 +33,11 @@ class Draw:
     split: Split = "test"
 
     def rng(self, *labels: object) -> random.Random:
-        """A generator of its own for each set of labels."""
+        """Return a random generator seeded by this problem and the labels; other labels give an independent one."""
         return seeded(self.seed, self.index, self.split, *labels)
 
     def distinct(self, size: int) -> int:
-        """A random number below `size` that no other problem gets until all have been used.
+        """Return a random number below `size` that no other problem gets until all have been used.
 
         A fixed third of the numbers is kept for training, whatever the seed, so a task that makes
         its problem from this number is never tested on a training problem.

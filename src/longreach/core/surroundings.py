@@ -1,4 +1,4 @@
-"""Evidence in its place in a document, with the text that a prompt grows into."""
+"""Where evidence stands in its document, and the text around it that longer prompts add."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Site:
 
     #: The line that names the document.
     heading: str
-    #: The document's first words, shown above a stretch that starts later. Empty if the evidence stands that early.
+    #: The document's first words, shown above an excerpt that starts later. Empty if the evidence is within them.
     opening: str
     #: The text before the piece, nearest span first, back to the previous piece or the document's start.
     before: Iterator[Span]
@@ -35,6 +35,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Surroundings:
+    """The text from which a problem's prompt is filled: its evidence's own documents, then the others."""
+
     #: One site for each piece of a problem's evidence.
     sites: Sequence[Site]
     #: The other documents, in the order in which they join a prompt.

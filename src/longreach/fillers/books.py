@@ -1,4 +1,4 @@
-"""The books of the papers. Each is downloaded on first use."""
+"""Fillers made of the books that the replicated papers used. Each is downloaded on first use."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ def karamazov() -> str:
 
 
 class Novels(Filler):
-    """Each book is as likely as any other. A prompt that outgrows its book goes on with the next."""
+    """A filler that starts in a randomly chosen novel, and goes on with the next when a prompt outgrows it."""
 
     def __init__(self) -> None:
         self._books = [TextFiller([book(name)]) for name in NOVELS]

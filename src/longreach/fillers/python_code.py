@@ -27,7 +27,7 @@ _UNWANTED = re.compile(r"_sysconfigdata|sitecustomize|/tests?/")
 
 
 class StandardLibrary(Filler):
-    """One block a module. Parsing them all takes seconds, so each is parsed when a prompt reaches it."""
+    """A filler of standard-library functions, one block for each module. A module is parsed on first use."""
 
     kind = "code"
 

@@ -13,7 +13,7 @@ def python_manual() -> str:
     """The Python language reference of this interpreter: about 80k tokens of prose."""
     from pydoc_data.topics import topics
 
-    # Long topics hold the short ones whole, so a third of the paragraphs stand twice.
+    # Long topics contain the short ones, so a third of the paragraphs are repeats and are dropped.
     seen: dict[str, str] = {}
     for _, topic in sorted(topics.items()):
         for paragraph in re.split(r"\n\s*\n", topic):
@@ -24,5 +24,5 @@ def python_manual() -> str:
 
 
 def _is_example(paragraph: str) -> bool:
-    """Examples are indented, as are the descriptions of methods; but only those read as sentences."""
+    """Return whether a paragraph is a code example: indented and, unlike a method's description, not a sentence."""
     return paragraph.startswith(" ") and not re.fullmatch(r"\s+[A-Z][^#>]*[.:)]", paragraph)

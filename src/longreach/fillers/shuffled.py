@@ -17,7 +17,7 @@ _WORD = regex.compile(rf"(?=[{UNSPACED}])\X|[^\s{UNSPACED}]+")
 
 
 class ShuffledFiller(Filler):
-    """Words are shuffled within each block, and each unit keeps its number of words."""
+    """Wraps a filler and shuffles the words within each block. Each sentence keeps its number of words."""
 
     def __init__(self, inner: Filler) -> None:
         self._inner = inner

@@ -1,4 +1,4 @@
-"""Plain words for generated keys and prose. Problems are drawn by position, so a list never changes order."""
+"""Plain words for generated keys and prose. Never reorder a list: problems pick words by position."""
 
 
 def split_words(text: str) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""Layouts: a problem, a filler and a length make a prompt."""
+"""Building a prompt from a problem, a filler, a layout and a length."""

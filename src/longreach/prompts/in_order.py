@@ -1,7 +1,7 @@
 """Builds a prompt in which each document keeps its own order, and grows around the evidence.
 
-The evidence parts the context into gaps. A gap is filled from the documents of the evidence on either side of it,
-and where those run out, from other documents. Every unbroken stretch of a document is headed by its source.
+The evidence divides the context into gaps. A gap is filled from the documents of the evidence on either side of it, and
+where those run out, from other documents. Every unbroken stretch of a document is headed by its source.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,13 +18,13 @@ from longreach.prompts.wording import Wording
 _WHOLE_DOCUMENTS = 0.07
 #: Where a layout leaves the places open, the text between two pieces is kept whole up to this share of the filler.
 _WHOLE_GAPS = 0.8
-#: Evidence that would stand further than this share of the filler from the depth asked for makes no prompt.
+#: No prompt is built if the evidence would miss its depth by more than this share of the filler.
 _ASTRAY = 0.15
 _NOTHING = Taken([], 0, whole=True)
 
 
 class InOrder:
-    """The prompts of one problem."""
+    """Builds one problem's prompts at any length, keeping each document in its own order."""
 
     def __init__(self, builder: Builder, wording: Wording, evidence: Sequence[str], surroundings: Surroundings) -> None:
         self._builder, self._wording, self._evidence = builder, wording, evidence
@@ -36,11 +36,11 @@ class InOrder:
         self._others: list[tuple[str, RunningText]] = []
 
     def alone(self) -> Prompt:
-        """The baseline: the evidence under its headings."""
+        """Build the baseline prompt: the evidence under its headings, with no filler."""
         return replace(self._assemble([0.0] * len(self._left), 0), kind=None)
 
     def build(self, depths: Sequence[float], length: int, *, fixed: bool, count_filler: bool = False) -> Prompt:
-        """A prompt of at most `length` tokens. Unless the depths are `fixed`, they yield to the documents."""
+        """Build a prompt of at most `length` tokens. Unless `fixed`, the depths may shift to keep documents whole."""
         alone, slack = self.alone(), slack_of(length)
         if count_filler:
             return self._assemble(self._amounts(depths, length, fixed, slack), slack)
@@ -60,7 +60,7 @@ class InOrder:
         return best
 
     def _amounts(self, depths: Sequence[float], total: float, fixed: bool, slack: float) -> list[float]:
-        """The tokens for each gap."""
+        """Divide `total` filler tokens among the gaps around the pieces of evidence."""
         asked = [total * (b - a) for a, b in pairwise([0, *depths, 1])]
         amounts, own = list(asked), [self._own(gap, total) for gap in range(len(asked))]
         if not fixed and (inner := [gap for gap, site in enumerate(self._sites) if site.continues]):
@@ -81,7 +81,7 @@ class InOrder:
         return [a - short * lack / sum(lacking) + moved * s for a, lack, s in zip(amounts, lacking, spare, strict=True)]
 
     def _own(self, gap: int, wanted: float) -> float:
-        """How many of the wanted tokens the documents of the evidence have for a gap."""
+        """Return how many of the wanted tokens the evidence's own documents can supply for a gap."""
         sides = [self._left[gap]] if self._is_inner(gap) else [self._left[gap], self._right[gap]]
         return min(sum(side.available(wanted) for side in sides if side), wanted)
 
@@ -103,7 +103,7 @@ class InOrder:
         return min(found, wanted)
 
     def _assemble(self, amounts: Sequence[float], slack: float) -> Prompt:
-        """The last gap that has any filler makes up for what the others fall short."""
+        """Build a prompt with about `amounts` tokens in the gaps. The last non-empty gap makes up any shortfall."""
         context, others, total = _Context(), self._other_documents(), sum(amounts)
         last = max((gap for gap, amount in enumerate(amounts) if amount > slack), default=len(amounts) - 1)
         waiting, carried = None, 0.0
@@ -130,7 +130,9 @@ class InOrder:
         return replace(prompt, headings=tuple(context.headings))
 
     def _own_text(self, gap: int, amount: float, slack: float) -> tuple[Taken, Taken]:
-        """What follows the piece on the left, and what leads up to the piece on the right."""
+        """Take a gap's text from the evidence's own documents: after the piece on its left, and before that on its
+        right.
+        """
         left, right = self._left[gap], self._right[gap]
         if left and self._is_inner(gap) and (between := left.take(amount)).whole:
             return between, _NOTHING
@@ -152,7 +154,7 @@ class InOrder:
 
 
 class _Context:
-    """A context as it is put together."""
+    """The segments of a context that is being assembled, with the positions of its evidence and headings."""
 
     def __init__(self) -> None:
         self.segments: list[Segment] = []
@@ -169,7 +171,7 @@ class _Context:
         self.segments.append(heading)
 
     def end_with(self, joint: str) -> None:
-        """Put the joint in place of the white space at the end."""
+        """Replace the white space at the end of the context with `joint`."""
         self.finished().append(joint)
 
     def finished(self) -> list[Segment]:

@@ -16,6 +16,8 @@ _WAYS = "A layout is scatter, depth:25% or a pattern such as ANB."
 
 @dataclass(frozen=True)
 class Layout:
+    """A rule for placing the evidence in the filler: scattered, at one depth, or in a pattern such as ANB."""
+
     #: The one spelling under which results are stored.
     name: str
     kind: Literal["scatter", "depth", "pattern"]
@@ -23,7 +25,7 @@ class Layout:
     shares: tuple[float, ...] = ()
 
     def depths(self, pieces: int, draw: Draw) -> list[float]:
-        """For each piece, the share of the filler that stands before it."""
+        """Return, for each piece of evidence, the share of the filler that stands before it."""
         if self.kind == "scatter":
             rng = draw.rng("scatter")
             return sorted(rng.random() for _ in range(pieces))

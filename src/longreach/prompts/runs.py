@@ -10,7 +10,9 @@ from longreach.tokens.index import Meter, units
 
 
 class Taken(NamedTuple):
-    #: In reading order.
+    """The text that `RunningText.take` returns, with its size in tokens."""
+
+    #: The text that was taken, in reading order.
     spans: list[Span]
     tokens: float
     #: Whether the spans are all the text that there is.
@@ -18,7 +20,7 @@ class Taken(NamedTuple):
 
 
 class RunningText:
-    """Reads spans only as far as it is asked to reach. With `backward`, each span stands before the previous one."""
+    """A text that is read lazily, as far as a prompt needs. With `backward`, each span precedes the one before."""
 
     def __init__(self, spans: Iterator[Span], meter: Meter, *, backward: bool = False) -> None:
         self._unread, self._meter, self._backward = spans, meter, backward
@@ -26,7 +28,7 @@ class RunningText:
         self._ends = [0.0]
 
     def available(self, wanted: float) -> float:
-        """How many of the wanted tokens the text has."""
+        """Return how many of the wanted tokens the text has."""
         while self._ends[-1] <= wanted and (span := next(self._unread, None)):
             if span.end > span.start:
                 self._spans.append(span)
@@ -34,7 +36,7 @@ class RunningText:
         return min(wanted, self._ends[-1])
 
     def take(self, tokens: float, slack: float = float("inf")) -> Taken:
-        """At most this many tokens, cut between sentences unless that falls more than `slack` tokens short."""
+        """Take at most `tokens` tokens, cutting between sentences unless that falls more than `slack` tokens short."""
         self.available(tokens)
         count = max(bisect_right(self._ends, tokens + 1e-6) - 1, 0)
         spans, used = self._spans[:count], self._ends[count]
@@ -45,7 +47,9 @@ class RunningText:
         return Taken(spans[::-1] if self._backward else spans, used, whole)
 
     def _beginning(self, span: Span, tokens: float, slack: float) -> tuple[Span, float]:
-        """The part of the span that is met first, and its tokens."""
+        """Return the part of a span that fits in `tokens`, from its start (its end if backward), and that
+        part's size.
+        """
 
         def up_to(offset: int) -> Span:
             return span._replace(start=offset) if self._backward else span._replace(end=offset)

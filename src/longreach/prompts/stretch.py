@@ -10,7 +10,7 @@ from longreach.tokens.index import Meter
 
 
 class Place(NamedTuple):
-    """A cut point: which span, which of its source's cuts, and the tokens before it."""
+    """A cut point in the filler: the span's index, the cut's index in its source, and the tokens before the cut."""
 
     span: int
     cut: int
@@ -18,7 +18,7 @@ class Place(NamedTuple):
 
 
 class Stretch:
-    """Takes spans from the filler only as far as it is asked to reach."""
+    """One problem's filler, read lazily and addressed by token offset."""
 
     def __init__(self, spans: Iterator[Span], meter: Meter) -> None:
         self._source = spans
@@ -32,7 +32,7 @@ class Stretch:
         return self._spans[0].source.kind if self._spans else "prose"
 
     def available(self, wanted: float) -> float:
-        """How many of the wanted tokens there are."""
+        """Return how many of the wanted tokens the filler has."""
         while not self._ends or self._ends[-1] <= wanted:
             span = next(self._source, None)
             if span is None:
@@ -44,7 +44,7 @@ class Stretch:
         return wanted
 
     def around(self, tokens: float) -> tuple[Place, Place]:
-        """The last cut point within this many tokens, and the one after it (the same at the very end)."""
+        """Return the last cut point within `tokens` tokens and the next one; at the filler's end they are the same."""
         self.available(tokens)
         number = min(bisect_right(self._ends, tokens), len(self._ends) - 1)
         span = self._spans[number]
@@ -65,7 +65,7 @@ class Stretch:
         return segments
 
     def trimmed(self, start: Place, end: Place, tokens: float) -> list[Segment]:
-        """The beginning of one unit, of at most this many tokens. Part of a statement becomes a comment."""
+        """Return at most `tokens` tokens from the start of one unit. Part of a code statement becomes a comment."""
         if start == end:
             return []
         [unit] = self.between(start, end)

@@ -1,1 +1,1 @@
-"""A run on disk."""
+"""The SQLite file that holds a run: its trials, calls, problems and notes."""

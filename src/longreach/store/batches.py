@@ -1,4 +1,4 @@
-"""Batches that were sent to a service and not yet collected. Their calls are held at the most they can cost."""
+"""Batches that were sent to a service and not yet collected. Their calls are charged at their maximum cost."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
@@ -13,20 +13,24 @@ _NOTE = "batches"
 
 @dataclass
 class OpenBatch:
-    #: Our own name for it, which is also in the id of each of its requests.
+    """A batch that was sent, or is about to be, and whose replies are not collected yet."""
+
+    #: longreach's name for the batch, which is also in the id of each of its requests.
     tag: str
     model: str
-    #: Unix time, just before it was sent.
+    #: The Unix time just before the batch was sent.
     since: float
-    #: Its calls' holds, in the order of its requests.
+    #: The ids of the budget holds on the batch's calls, in the order of its requests.
     holds: list[int]
-    #: The service's name for it; None until the service is known to have taken it.
+    #: The service's id for the batch; None until the service is known to have accepted it.
     id: str | None = None
-    #: The room for thinking that each request was given.
+    #: The thinking-token allowance of each request.
     thinking_tokens: list[int] = field(default_factory=list)
 
 
 class Held(NamedTuple):
+    """A call whose maximum cost is reserved in the budget while its reply is awaited."""
+
     key: CallKey
     request: Request
     tokens: int
@@ -34,6 +38,8 @@ class Held(NamedTuple):
 
 
 class OpenBatches:
+    """Reads and writes a run's list of open batches."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._requests = Requests(store.database)
@@ -45,7 +51,7 @@ class OpenBatches:
         self._store.set_note(_NOTE, [*self._without(batch), asdict(batch)])
 
     def remove(self, batch: OpenBatch, *, release: bool = True) -> None:
-        """Without `release`, what it may have cost still counts."""
+        """Remove a batch from the list. Without `release`, its calls stay charged to the budget."""
         with self._store.database.transaction():
             self._store.set_note(_NOTE, self._without(batch))
             for hold in batch.holds if release else ():

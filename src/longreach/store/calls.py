@@ -22,12 +22,14 @@ class CallKey(NamedTuple):
 
 
 def shared_key(model: str) -> CallKey:
-    """Name the calls that any trial may reuse."""
+    """Return the key under which a model's calls are stored when any trial may reuse them."""
     return CallKey("reusable", 0, model)
 
 
 @dataclass(frozen=True)
 class Call:
+    """A stored request with its reply."""
+
     request: Request
     reply: Reply
     role: str
@@ -36,7 +38,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Spending:
-    """One model in one role. `cost` is None where any price was unknown."""
+    """The calls, prompt tokens and cost of one model in one role. `cost` is None where any price was unknown."""
 
     model: str
     role: str
@@ -46,12 +48,14 @@ class Spending:
 
 
 class Calls:
+    """Reads and writes the table of calls."""
+
     def __init__(self, database: Database, requests: Requests) -> None:
         self._db = database
         self._requests = requests
 
     def find(self, key: CallKey, request: Request) -> Reply | None:
-        """The reply to replay. A call that ended in `error` has none."""
+        """Return the stored reply to a request, or None. A call that ended in `error` is never replayed."""
         row = self._db.row(
             "SELECT reply FROM calls WHERE scope = ? AND step = ? AND model = ? AND replay "
             "AND request = (SELECT id FROM requests WHERE digest = ?)",
@@ -61,7 +65,7 @@ class Calls:
         return _reply(row[0]) if row else None
 
     def save(self, key: CallKey, request: Request, reply: Reply, tokens: int, cost: float | None) -> None:
-        """`tokens` and `cost` are what the call counts for in a budget."""
+        """Store a finished call, with the `tokens` and `cost` that it counts for in the budget."""
         body = _body(reply)
         self._insert(key, request, reply.failure != "error", tokens, cost, body)
 
@@ -78,7 +82,7 @@ class Calls:
         self._db.execute("DELETE FROM calls WHERE id = ?", hold)
 
     def forget(self, key: CallKey, request: Request) -> None:
-        """Have the call made again next time. What it cost still counts."""
+        """Stop replaying a stored call, so that it is sent again. Its cost still counts in the budget."""
         self._db.execute(
             "UPDATE calls SET replay = 0 WHERE scope = ? AND step = ? AND model = ? AND request = ?",
             *key,
@@ -86,7 +90,7 @@ class Calls:
         )
 
     def forget_scope(self, scope: str) -> None:
-        """Have all of a scope's calls made again next time. What they cost still counts."""
+        """Stop replaying all calls of a scope, so that they are sent again. Their cost still counts in the budget."""
         self._db.execute("UPDATE calls SET replay = 0 WHERE scope = ?", scope)
 
     def first_answer(self, model: str) -> Reply | None:
@@ -96,7 +100,7 @@ class Calls:
         return _reply(row[0]) if row else None
 
     def of(self, scope: str) -> list[Call]:
-        """A scope's calls in order, with the latest attempt at each."""
+        """Return a scope's answered calls in order, with the latest attempt at each step."""
         rows = self._db.rows(
             "SELECT request, reply, role, model, max(id) FROM calls WHERE scope = ? AND reply IS NOT NULL "
             "GROUP BY step ORDER BY step",
@@ -105,12 +109,12 @@ class Calls:
         return [Call(self._requests.load(row[0]), _reply(row[1]), row[2], row[3]) for row in list(rows)]
 
     def answered(self, scope: str) -> int:
-        """How many of a scope's calls, its judge's included, have a reply to replay."""
+        """Count a scope's calls, its judge's included, that have a reply to replay."""
         sql = "SELECT count(*) FROM calls WHERE scope IN (?, ?) AND replay"
         return int(self._db.row(sql, scope, f"{scope}:judge")[0])
 
     def unanswered(self) -> int:
-        """Count the requests that are charged at their most, because no reply to them has come."""
+        """Count the requests that are charged at their maximum cost because no reply has come."""
         return int(self._db.row("SELECT count(*) FROM calls WHERE reply IS NULL AND role != 'embedder'")[0])
 
     def spending(self) -> list[Spending]:
@@ -143,7 +147,7 @@ def _body(reply: Reply) -> str:
 
 
 def _changed(record: Reply | Usage) -> dict[str, object]:
-    """Fields that have their default are not stored."""
+    """Return the fields that differ from their defaults; only those are stored."""
     return {name: value for name, value in vars(record).items() if value != getattr(type(record), name)}
 
 

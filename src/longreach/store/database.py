@@ -19,17 +19,19 @@ def is_run(folder: Path) -> bool:
 
 
 class Database:
+    """A connection to a run's SQLite file that migrates old formats and turns SQLite's errors into ours."""
+
     def __init__(self, connection: sqlite3.Connection, folder: Path | None) -> None:
         self._connection = connection
         self.folder = folder
-        #: The ids of rows that were lately written or found, to save asking again. A rollback empties it.
+        #: A cache of the ids of recently written or found rows. A rollback empties it.
         self.ids: dict[Hashable, int] = {}
         self._explained = _Explained(folder)
         self._lock: Any = None
 
     @classmethod
     def write(cls, folder: Path) -> "Database":
-        """Open or create a run, for this process alone."""
+        """Open or create a run for writing, locked against other processes."""
         from filelock import FileLock, Timeout
 
         try:
@@ -65,7 +67,7 @@ class Database:
 
     @classmethod
     def scratch(cls, folder: Path | None = None) -> "Database":
-        """A run in memory: empty, or a copy of the one in `folder` if there is one."""
+        """Open an in-memory run: a copy of the run in `folder` if there is one, else empty."""
         if folder and is_run(folder):
             return cls.read(folder)._copy()
         database = cls(sqlite3.connect(":memory:", isolation_level=None), None)
@@ -73,7 +75,7 @@ class Database:
         return database
 
     def execute(self, sql: str, *values: Any) -> int:
-        """Returns the id of the row last inserted."""
+        """Run one statement, and return the id of the last inserted row."""
         with self._explained:
             return self._connection.execute(sql, values).lastrowid or 0
 
@@ -90,7 +92,7 @@ class Database:
             return self._connection.execute(sql, values).fetchone()
 
     def transaction(self) -> AbstractContextManager[None]:
-        """One within another is part of it."""
+        """Open a transaction, or join the one that is already open."""
         return self._explained if self._connection.in_transaction else self._transaction()
 
     def remember(self, key: Hashable, number: int) -> int:
@@ -111,7 +113,8 @@ class Database:
 
     def close(self) -> None:
         if self._lock:
-            # One plain file again, which opens from a read-only copy. A reader may prevent that.
+            # Leave WAL mode, so that the run is one file that opens on a read-only disk. An open reader may prevent
+            # that.
             with suppress(sqlite3.Error):
                 self._connection.execute("PRAGMA busy_timeout = 0")
                 self._connection.execute("PRAGMA journal_mode = DELETE")
@@ -149,7 +152,7 @@ def damaged(folder: Path | None, cause: object) -> InputError:
 
 
 class _Explained:
-    """Turns SQLite's errors into ours. It surrounds every statement, where a generator would be slow."""
+    """A context manager that turns SQLite's errors into ours. A class, since `contextmanager` is too slow here."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -167,5 +170,5 @@ class _Explained:
             raise damaged(folder, error) from None
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_BUSY):
             raise InputError(
-                f"Cannot use the run {folder} ({error}); check who else has it, and its permissions."
+                f"Cannot use the run {folder} ({error}); check its permissions, and that no other program has it open."
             ) from None

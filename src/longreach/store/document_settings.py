@@ -1,4 +1,4 @@
-"""The step of format 2 that spells out the settings under which format 1 ran the tasks on documents."""
+"""The migration to format 2 that writes out the settings which format 1 implied for the document tasks."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ _TASKS = ("doc-qa", "doc-multi", "doc-cite", "doc-abstain")
 
 
 def spell_out_document_settings(connection: sqlite3.Connection) -> None:
-    """Format 1 had only SWiM's arrangement, so its runs go on with the prompts that they began with."""
+    """Add `arrangement=swim` and related settings to a format 1 run, so that it resumes with the same prompts."""
     subjects = {}
     for number, key in connection.execute("SELECT id, key FROM setups").fetchall():
         task, settings = json.loads(key)
@@ -43,5 +43,5 @@ def _condition(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def _subject(task: str, settings: dict[str, Any]) -> str:
-    """A task with its settings, as the note `identity` names it."""
+    """Format a task with its settings as the note `identity` does."""
     return f"{task} ({', '.join(f'{key}={value}' for key, value in settings.items() if value is not None)})"

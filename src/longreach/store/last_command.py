@@ -11,6 +11,8 @@ _NOTE = "last command"
 
 @dataclass(frozen=True)
 class LastCommand:
+    """The conditions that the latest command named, and the trials that were answered before it."""
+
     #: The conditions that the command's study names, each with its length set to 0. A search names only baselines.
     axes: frozenset[Condition]
     #: The ids of the trials that already had a reply from the model when the command began.
@@ -25,7 +27,7 @@ def record_command(store: Store, conditions: Iterable[Condition]) -> None:
 
 
 def read_command(store: Store) -> LastCommand:
-    """Return what `record_command` noted."""
+    """Return the latest command's conditions, and the trials that were answered before it began."""
     noted = store.note(_NOTE)
     scopes = store.database.rows("SELECT DISTINCT scope FROM calls WHERE replay AND id <= ?", noted["last_call"])
     return LastCommand(

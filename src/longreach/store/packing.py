@@ -1,4 +1,4 @@
-"""How values are kept in a column."""
+"""Encoding values as JSON or compressed JSON for the run's tables."""
 
 import json
 import zlib
@@ -10,7 +10,7 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def to_json(value: Any) -> str | None:
-    """None for what is empty, which keeps most rows short."""
+    """Encode a value as compact JSON, or as None if it is empty, which keeps most rows short."""
     return _encode(value) if value else None
 
 

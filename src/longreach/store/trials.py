@@ -42,14 +42,14 @@ _plain_values = attrgetter(*_PLAIN)
 
 @dataclass
 class Record:
-    """A trial with its texts."""
+    """A trial together with its problem, prompt and reply."""
 
     trial: Trial
     problem: Problem | None = None
     #: The `direct` prompt, and which of its segments are the evidence.
     request: Request | None = None
     pieces: tuple[int, ...] = ()
-    #: The reply that the strategy chose, and whether it ended by itself.
+    #: The reply that the strategy chose, and whether the model ended it before the output limit.
     response: str | None = None
     finished: bool = True
     answer: str | None = None
@@ -57,12 +57,14 @@ class Record:
     strategy_metrics: Mapping[str, float] = field(default_factory=dict)
 
     def filler(self) -> str:
-        """The context of the `direct` prompt without its evidence."""
+        """Return the context of the `direct` prompt without its evidence."""
         segments = self.request.prompt if self.request else ()
         return render(segments[n] for n in range(1, len(segments) - 1) if n not in self.pieces)
 
 
 class Trials:
+    """Reads and writes the table of trials, with their judges' verdicts and their reviews."""
+
     def __init__(self, database: Database, requests: Requests, problems: Problems) -> None:
         self._db = database
         self._requests = requests
@@ -71,7 +73,7 @@ class Trials:
         self._condition_id = lru_cache(maxsize=None)(self._write_condition)
 
     def plan(self, wanted: Iterable[tuple[Condition, int]]) -> None:
-        """Add the missing trials as `pending`, and make the unfinished ones among them the queue."""
+        """Add the missing trials as `pending`, and replace the queue with the unfinished ones among `wanted`."""
         with self._db.transaction():
             self._db.execute("CREATE TEMP TABLE IF NOT EXISTS queue (problem, trial, PRIMARY KEY (problem, trial))")
             self._db.execute("DELETE FROM queue")
@@ -85,7 +87,7 @@ class Trials:
                 )
 
     def queue(self, problems: int = 1) -> Iterator[list[Trial]]:
-        """The queued trials, so many problems at a time."""
+        """Yield the queued trials in groups, each covering `problems` consecutive problem numbers."""
         sql = f"SELECT {_LIGHT} {_FROM} JOIN queue q ON q.trial = t.id WHERE q.problem BETWEEN ? AND ?"
         last = -1
         while (first := self._db.row("SELECT min(problem) FROM queue WHERE problem > ?", last)[0]) is not None:
@@ -93,7 +95,7 @@ class Trials:
             yield [self._trial(row) for row in self._db.rows(f"{sql} ORDER BY q.problem, q.trial", first, last)]
 
     def queued(self) -> dict[Condition, int]:
-        """How many of each condition's queued trials are still unfinished."""
+        """Count each condition's queued trials that are still unfinished."""
         sql = f"SELECT condition, count(*) FROM queue JOIN trials ON trial = id WHERE {_UNFINISHED} GROUP BY condition"
         return {self._condition(number): count for number, count in self._db.rows(sql)}
 
@@ -105,7 +107,7 @@ class Trials:
         return {self._condition(number).model for (number,) in rows}
 
     def reopen_unsent(self, conditions: Iterable[Condition]) -> None:
-        """Make `pending` the trials that were `overflow` without a call."""
+        """Reset to `pending` the trials that were marked `overflow` without a call being sent."""
         self._db.many(
             "UPDATE trials SET status = 'pending', reason = NULL WHERE status = 'overflow' AND calls = 0 "
             "AND condition IN (SELECT id FROM conditions WHERE key = ?)",
@@ -146,7 +148,7 @@ class Trials:
         )
 
     def verdicts(self, trial: int) -> dict[str, tuple[float | None, str | None]]:
-        """The score and the reason of each judge that has seen the trial."""
+        """Return, by judge, the score and the reason given for a trial."""
         rows = self._db.rows("SELECT judge, score, reason FROM verdicts WHERE trial = ?", trial)
         return {judge: (score, reason) for judge, score, reason in rows}
 
@@ -158,7 +160,7 @@ class Trials:
         return trials
 
     def reviews(self) -> dict[int, bool]:
-        """By trial, whether a person found the reply right. That holds whichever judge the run has."""
+        """Return, by trial id, whether a reviewer found the reply right. Reviews survive a change of judge."""
         row = self._db.row("SELECT value FROM notes WHERE key = ?", REVIEWS)
         return {int(trial): right for trial, right in json.loads(row[0]).items()} if row else {}
 
@@ -166,7 +168,7 @@ class Trials:
         return next((r for r in self.records(after=number - 1, page=1) if r.trial.id == number), None)
 
     def records(self, *, after: int = 0, page: int = 500) -> Iterator[Record]:
-        """Read a page at a time, so that they can be saved again meanwhile."""
+        """Yield the trials with their texts, reading a page at a time so that the caller can save them meanwhile."""
         sql = (
             f"SELECT {_LIGHT}, request, pieces, response, finished, answer, strategy_metrics {_FROM} "
             "WHERE t.id > ? ORDER BY t.id LIMIT ?"

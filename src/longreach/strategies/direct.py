@@ -1,4 +1,4 @@
-"""The strategy that every other is measured against."""
+"""The strategy `direct`, which every other is measured against."""
 
 from longreach.core.calls import Steps, call
 from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy

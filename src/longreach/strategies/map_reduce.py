@@ -7,7 +7,7 @@ from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
 from longreach.strategies.notes import TEMPLATE, notes_in, share_cut, unusable
 from longreach.strategies.pieces import LEAST_ROOM, no_room, packed
 
-# Notes on notes lose a little each time, and are paid for.
+# Each further round of notes on notes loses information and costs calls, so the rounds are limited.
 _MOST_ROUNDS = 6
 
 
@@ -17,7 +17,7 @@ class MapReduce(Strategy):
 
     beyond_window = True
 
-    #: Lowered to what the window holds.
+    #: The most tokens in a chunk; lowered if the window holds fewer.
     tokens: int = Field(2000, ge=LEAST_ROOM)
     #: The most tokens of notes on one chunk.
     notes: int = Field(256, ge=16, le=100_000)

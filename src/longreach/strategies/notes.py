@@ -22,15 +22,18 @@ _NOTHING = re.compile(r"\W{0,8}(?:(?:Quotations:\W{0,8})?(?i:none)\W{0,8})?")
 
 
 def unusable(replies: Sequence[Reply]) -> Reply | None:
-    """A reply that leaves some of the text unread, so that no answer can be scored."""
+    """Return a note-taking reply that failed or was cut off while empty, preferring an error; None if all are
+    usable.
+    """
     spoiled = [reply for reply in replies if reply.failure or not (reply.finished or reply.text.strip())]
     return min(spoiled, key=lambda reply: reply.failure != "error", default=None)
 
 
 def notes_in(replies: Sequence[Reply]) -> list[str]:
+    """Return the text of each reply that has notes, skipping those that say NONE."""
     return [text for reply in replies if not _NOTHING.fullmatch(text := reply.text.strip())]
 
 
 def share_cut(replies: Sequence[Reply]) -> dict[str, float]:
-    """Notes that reached their limit are used as far as they go, and counted."""
+    """Return the metric `notes_cut_off`: the share of note-taking replies that reached their output limit."""
     return {"notes_cut_off": sum(not reply.finished for reply in replies) / len(replies)}

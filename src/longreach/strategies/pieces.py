@@ -9,16 +9,21 @@ from longreach.tokens.cuts import sentence_cuts, trim_points
 
 # With fewer tokens than this for passages, a call could hold no whole fact.
 LEAST_ROOM = 32
-# What the white space between two passages may take.
+# The tokens allowed for the white space between two passages.
 JOINT_TOKENS = 2
 
 
 def no_room() -> Outcome:
-    return Outcome(Reply(failure="overflow", reason="The model's window has no room for any of the text."))
+    return Outcome(
+        Reply(
+            failure="overflow",
+            reason="The model's window has no room for any of the text: the question and the reply fill it.",
+        )
+    )
 
 
 def stretches(text: str, size: int, overlap: int = 0) -> Iterator[tuple[int, int]]:
-    """Offsets of stretches of at most `size` characters, which start and end with sentences where they can."""
+    """Yield the offsets of chunks of at most `size` characters, cut between sentences where possible."""
     if len(text) <= size:
         yield 0, len(text)
         return
@@ -39,7 +44,7 @@ def stretches(text: str, size: int, overlap: int = 0) -> Iterator[tuple[int, int
 
 
 def no_larger(inquiry: Inquiry, passages: Iterable[str], tokens: int) -> Iterator[str]:
-    """The passages, with any of more than `tokens` cut into parts. Nothing is left out."""
+    """Yield the passages, splitting any of more than `tokens` tokens into parts. Nothing is left out."""
     for passage in passages:
         count = inquiry.count(passage) + JOINT_TOKENS
         if count <= tokens or len(passage) == 1:
@@ -51,7 +56,7 @@ def no_larger(inquiry: Inquiry, passages: Iterable[str], tokens: int) -> Iterato
 
 
 def packed(inquiry: Inquiry, passages: Iterable[str], tokens: int) -> Iterator[list[str]]:
-    """The passages in order, in groups of at most `tokens`."""
+    """Yield the passages in order, in groups of at most `tokens` tokens."""
     group: list[str] = []
     used = 0
     for passage in no_larger(inquiry, passages, tokens):

@@ -1,4 +1,4 @@
-"""A model that reads from left to right can only look for what it has already been asked."""
+"""The strategy `repeat-question`: a model that reads left to right can only look for what it was already asked."""
 
 from longreach.core.calls import Steps, call
 from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy

@@ -17,7 +17,7 @@ _PAPER_TEMPERATURE = 0.7
 class Resample(Voting):
     """Send the identical prompt K times at a set temperature, and vote as medoid does."""
 
-    #: By default the study's, or 0.7 where that is 0.
+    #: The sampling temperature. By default the study's, or 0.7 where that is 0.
     temperature: float | None = Field(None, ge=0, le=2)
 
     def requests(self, inquiry: Inquiry) -> Iterator[Request]:

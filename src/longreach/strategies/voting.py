@@ -26,8 +26,10 @@ _EMPTY_WORDS = ("the", "a", "it", "its", "s", "that", "is", "was", "are", "were"
 
 @dataclass(frozen=True)
 class Vote:
+    """One reply in a vote, with the answer that was read from it."""
+
     reply: Reply
-    #: What the task read in the reply.
+    #: The answer that the task read from the reply.
     answer: str | None
     question: str
 
@@ -41,20 +43,23 @@ class Vote:
 
     @cached_property
     def key(self) -> str:
-        """Equal for equal answers, in any script. A sentence that only adds a number to the question is that number."""
+        """The answer in canonical form, for counting votes.
+
+        A sentence that only adds a number to the question becomes that number.
+        """
         key = canonical(self.answer or "") or self.answer or ""
         known = {*words(self.question), *_EMPTY_WORDS}
         new = [word for word in key.split() if word not in known]
         return new[0] if len(new) == 1 and _NUMBER.fullmatch(new[0]) else key
 
     def contradicts(self, other: "Vote") -> bool:
-        """Whether each has a number that the other lacks, which embeddings would hardly notice."""
+        """Return whether each vote has a number that the other lacks, which embeddings would hardly notice."""
         mine, theirs = (set(_NUMBER.findall(vote.key)) for vote in (self, other))
         return bool(mine - theirs and theirs - mine)
 
 
 class Voting(Strategy):
-    """The defaults are the vote of the SWiM paper."""
+    """The base of strategies that ask several times and pick one reply. The defaults follow the SWiM paper."""
 
     votes: int = 3
     #: `reply`: the medoid of the replies' embeddings. `answer`: the commonest extracted answer.
@@ -90,7 +95,7 @@ class Voting(Strategy):
 
     @abstractmethod
     def requests(self, inquiry: Inquiry) -> Iterator[Request]:
-        """The request for each vote in turn, without end."""
+        """Yield the request for each vote in turn, without end."""
 
     def answer(self, inquiry: Inquiry) -> Steps[Outcome]:
         requests = self.requests(inquiry)
@@ -113,7 +118,9 @@ class Voting(Strategy):
         return self.votes // 2 + 1
 
     def _next_round(self, cast: Sequence[Vote]) -> int:
-        """How many votes to ask for now: all, or the fewest that could settle it."""
+        """Return how many votes to ask for next: all that are left, or with early stopping the fewest that could
+        decide.
+        """
         left = self.votes - len(cast)
         if self.stop == "never":
             return left
@@ -129,7 +136,7 @@ class Voting(Strategy):
         return [vote for vote in usable if self._stands(vote)] or usable
 
     def _winner(self, votes: list[Vote]) -> Steps[Vote]:
-        """The medoid: of all the replies, or of the answers that have the most votes."""
+        """Pick the medoid of all the replies or, with `vote=answer`, of the answers that have the most votes."""
         texts = [vote.reply.text if self.vote == "reply" else vote.answer or vote.reply.text for vote in votes]
         counts = Counter(vote.key for vote in votes)
         leaders = [
@@ -152,7 +159,7 @@ class Voting(Strategy):
 
 
 def _agreement(winner: Vote, votes: Sequence[Vote]) -> Steps[float]:
-    """The share of the votes that give the winner's answer. All ways of giving none count as one."""
+    """Return the share of the votes that give the winner's answer. All abstentions count as the same answer."""
     if winner.abstains:
         return sum(vote.abstains for vote in votes) / len(votes)
     answered = [vote for vote in votes if not vote.abstains]
@@ -164,7 +171,9 @@ def _agreement(winner: Vote, votes: Sequence[Vote]) -> Steps[float]:
 
 
 def _comparable(one: Vote, other: Vote) -> bool:
-    """Embeddings can tell whether sentences agree, but not numbers, names, or a script that they hardly know."""
+    """Return whether embeddings can compare two answers: both are sentences in Latin script, with no clashing
+    numbers.
+    """
     return not one.contradicts(other) and all(
         len(key.split()) >= _SENTENCE_WORDS and sum(map(str.isascii, key)) > len(key) * 0.8
         for key in (one.key, other.key)
@@ -172,7 +181,10 @@ def _comparable(one: Vote, other: Vote) -> bool:
 
 
 def _no_result(cast: Sequence[Vote], needed: int) -> Reply:
-    """A failure of the kind that spoiled the votes. An error comes first, since a rerun can mend it."""
+    """Build the failed reply for a vote with too few usable replies.
+
+    An error is preferred, since a rerun retries it.
+    """
     spoiled = [vote.reply for vote in cast if not vote.usable]
     kinds = Counter(reply.failure for reply in spoiled)
     kind = "error" if "error" in kinds else kinds.most_common(1)[0][0]

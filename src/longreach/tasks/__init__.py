@@ -1,1 +1,1 @@
-"""One file a task."""
+"""The tasks. Each task, or family of tasks, is one module that registers itself."""

@@ -1,4 +1,4 @@
-"""A sum that changes with every line of the context."""
+"""The task `balance`: a running total that every line of the context changes."""
 
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw, seeded
@@ -28,7 +28,10 @@ class Balance(RecordTask, WholeTask):
         )
 
     def context(self, problem: Problem, size: int) -> str:
-        """Movements come in threes that cancel, far apart, so that the gold is the same at every size."""
+        """Write the stock movements.
+
+        Extra ones come in shuffled threes that cancel, so the gold is the same at every size.
+        """
         rng, change = seeded(problem.data["seed"]), problem.data["change"]
         sign, rest = (1 if change > 0 else -1), abs(change)
         movements = [sign * part for part in [9] * (rest // 9) + [rest % 9] if part]

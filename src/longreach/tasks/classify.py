@@ -56,7 +56,7 @@ class Classify(SelfScoringTask):
 
     #: A table with the columns `text` and `label`.
     examples: str | None = None
-    #: Numbers keep a model from choosing by a label's name, without the examples.
+    #: Showing labels as numbers keeps a model from guessing by a label's name without reading the examples.
     labels: Literal["numbers", "names"] = "numbers"
     #: The evidence has `shots` examples of the right label, and as many of each of `rivals` others.
     shots: int = Field(2, ge=1, le=100)
@@ -124,7 +124,7 @@ class Classify(SelfScoringTask):
         return Score(0, metrics, "refusal" if not named and is_refusal(reply) else "other")
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        """The reader takes one line, so it misses a label that the reply gives further on."""
+        """Return whether the whole reply names only the gold label, which `read` misses past the first line."""
         text = re.split(r"\n\s*Text:", plain(reply))[0]
         named = [label for label in self._shown_as.values() if contains(text, label)]
         only_gold = problem.gold in named and all(contains(problem.golds[0], label) for label in named)
@@ -136,7 +136,10 @@ class Classify(SelfScoringTask):
 
     @cached_property
     def _examples(self) -> list[_Example]:
-        """A text that is repeated is kept once, or it could be looked up; one with two labels is left out."""
+        """The table's examples.
+
+        A repeated text is kept once, so that it cannot be looked up; one with two labels is dropped.
+        """
         if not self.examples:
             raise InputError("classify needs a table with the columns text and label; give --set examples=FILE.")
         by_text: dict[str, list[_Example]] = {}

@@ -25,7 +25,7 @@ from longreach.tasks.records import (
     without,
 )
 
-# So few that every passage holds each word of the question, and a search for them finds nothing special.
+# The kinds are so few that every passage holds each word of the question, so a keyword search does not help.
 _KINDS = list(product(TOWNS[:6], ("pens", "cups", "lamps", "ropes"), ("delivered", "returned", "cancelled", "lost")))
 _BLOCK = 500
 _AMOUNTS = range(10, 100)
@@ -48,7 +48,7 @@ class Count(RecordTask):
         rng = own_rng(draw, "count")
         kind = rng.choice(_KINDS)
         matches = rng.randint(1, self.most)
-        # Orders that differ in one respect make up a fixed number, so that the baseline's size tells nothing.
+        # Near misses pad the evidence to a fixed number of orders, so that its size does not reveal the count.
         near = [other for other in _KINDS if sum(a != b for a, b in zip(kind, other, strict=True)) == 1]
         kinds = [kind] * matches + rng.choices(near, k=self.most + 4 - matches)
         amounts = rng.choices(_AMOUNTS, k=len(kinds))

@@ -4,7 +4,7 @@ import re
 
 
 def without_echo(reply: str, template: str) -> str:
-    """The reply without a copy of the prompt: from the template's first words to its last, or else to the end."""
+    """Remove a copy of the prompt from a reply: from the template's first words to its last, or else to the end."""
     words = re.split(r"\{[a-z_]+\}", template)
     head, tail = words[0].strip(), words[-1].strip()
     before, copied, rest = reply.partition(head.partition("\n")[0]) if head else (reply, "", "")

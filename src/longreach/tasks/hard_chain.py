@@ -50,7 +50,7 @@ class HardChain(NeedleChain):
         return self
 
     def problem(self, draw: Draw) -> Problem:
-        # Each part has its own generator, so that the form, the labels and the decoys leave the puzzle as it is.
+        # Each part has its own generator, so that changing the form, labels or decoys does not change the puzzle.
         rng = own_rng(draw, "puzzle")
         # Small puzzles are few and do recur, so a fixed third of them is kept for training.
         while (stable_hash(puzzle := self._puzzle(rng)) % 3 == 0) != (draw.split == "train"):
@@ -95,7 +95,10 @@ class HardChain(NeedleChain):
         return "\n".join([*lines, *problem.data["working"], "", f"{problem.opening} {problem.gold}."])
 
     def _puzzle(self, rng: random.Random) -> list[_Node]:
-        """Needle 0 comes first and depends on all the others, each of which is used once."""
+        """Generate a puzzle's needles.
+
+        Needle 0 comes first and depends on all the others, each of which is used once.
+        """
         children: list[list[int]] = [[] for _ in range(self.needles)]
         for place in range(1, self.needles):
             if self.shape == "chain":
@@ -116,7 +119,10 @@ class HardChain(NeedleChain):
         return [nodes[place] for place in range(self.needles)]
 
     def _step(self, rng: random.Random, value: int, operands: list[int]) -> tuple[str, int]:
-        """Division is exact, and nothing is multiplied by 0, which would make other needles needless."""
+        """Pick an operation and an operand.
+
+        Division is exact, and nothing is multiplied by 0, which would hide needles.
+        """
         fitting = {"+": operands, "-": operands}
         if self.operations == "all" and value:
             fitting["*"] = [operand for operand in operands if 0 < abs(value * operand) <= _LARGEST]

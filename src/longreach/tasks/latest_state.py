@@ -1,4 +1,4 @@
-"""A value that changes many times, where only its place tells the last change from the others."""
+"""The task `latest-state`: a value changes many times, and only position shows which change is the last."""
 
 import random
 from collections.abc import Callable, Iterator

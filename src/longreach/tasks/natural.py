@@ -33,7 +33,10 @@ _THREADS_A_BLOCK = 200
 
 @dataclass(frozen=True)
 class _Form:
-    """A genre. A thread in it is a first record, any number of relays, and a last record with a number."""
+    """The templates of one genre.
+
+    A thread is a first record, any number of linking records, and a last with a number.
+    """
 
     kind: Kind
     lead: str
@@ -42,7 +45,7 @@ class _Form:
     first: list[str]
     relay: list[str]
     last: list[str]
-    #: What a record calls a thing, and what a question calls it.
+    #: Maps each topic's wording in a record to its wording in a question.
     topics: dict[str, str]
     names: Sequence[str] = TOWNS
 

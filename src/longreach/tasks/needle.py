@@ -106,7 +106,7 @@ class Needle(SelfScoringTask):
         reply, gold = without_echo(reply, _TEMPLATE), problem.golds[0]
         if self.needle:
             return score_phrase(problem.question, [gold], reply) is None
-        # The reader does not know the key, so it may have taken the number of a key that the reply recites first.
+        # `read` does not know the key, so it may have taken the number of another key that the reply recites first.
         key = problem.question.rpartition(" of the ")[2].rstrip("?")
         parts = sentences(plain(reply).lower())
         on_key = " ".join(part for part in parts if key in part)
@@ -136,8 +136,8 @@ def _sentence(key: str, value: str) -> str:
     return f"The secret number of the {key} is {value}."
 
 
-# Keys and values are each split for good between the asked and the filler, so the look-alikes can be
-# one text for all problems and still never hold an answer.
+# Keys and values are each split into a fixed share for questions and a share for filler. So one text of look-alikes
+# serves all problems and never holds an answer.
 @cache
 def _keys(asked: bool) -> list[str]:
     return [

@@ -94,7 +94,7 @@ class Quality(SelfScoringTask):
         return Score(right, metrics, None if right else "refusal" if not answer and is_refusal(reply) else "other")
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        """A reply with no choice that could be read may still name the right letter, and no other."""
+        """Return whether a reply in which `read` found no choice still names the right letter and no other."""
         letter = rf"(?<![A-Za-z0-9])(?<!not )(?!A [a-z])[{LETTERS}](?![A-Za-z0-9'])"
         named = set(re.findall(letter, first_item(plain(reply))))
         return answer is None and named == {problem.gold} and not is_refusal(reply)
@@ -107,7 +107,7 @@ class Quality(SelfScoringTask):
 
 
 def _quoted_option(problem: Problem, reply: str) -> str | None:
-    """The letter of the option whose words are the whole reply."""
+    """Return the letter of the option whose words are the whole reply, or None."""
     said = normalize(reply.strip().removeprefix(problem.opening))
     letters = [letter for letter, text in zip(LETTERS, problem.data["options"], strict=True) if normalize(text) == said]
     return letters[0] if said and len(letters) == 1 else None
@@ -120,7 +120,7 @@ def _official() -> Path:
 
 @lru_cache(maxsize=8)
 def _in_order(path: Path, modified: int, seed: int, per_article: int | None) -> list[_Question]:
-    """Articles in a seeded order, each one's questions together, so that its prompt is cached."""
+    """Return the questions with the articles shuffled. An article's questions stay together, for prompt caching."""
     articles: dict[str, list[_Question]] = {}
     for question in _read(path):
         articles.setdefault(question.article, []).append(question)

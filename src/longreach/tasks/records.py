@@ -36,10 +36,10 @@ _BULLET = re.compile(r"^ ?(?:[-*•|]|\d{1,3}[.)]) .*$", re.MULTILINE)
 
 
 class RecordTask(SelfScoringTask):
-    """A problem's `data["others"]` are the numbers that its decoys lead to."""
+    """The base of tasks whose answer is one number. A problem's `data["others"]` are its decoys' answers."""
 
     def read(self, reply: str, finished: bool) -> str | None:
-        """The labelled answer, or else the number in the last sentence that has one: the working comes first."""
+        """Return the number after the last "Answer:" label, or else the one in the last sentence that has a number."""
         whole = readable(without_echo(reply, self.frame().template), finished)
         text = first_item(whole)
         finished = finished or text != whole
@@ -69,12 +69,12 @@ class RecordTask(SelfScoringTask):
 
 
 def _result(text: str) -> str:
-    """Of a sum that is written out, what it comes to."""
+    """Drop a written-out sum up to its equals sign, leaving the result."""
     return re.sub(r"\A[^\n]*\d ?[-+] ?\d[^\n]*=", "", text[:2_000])
 
 
 def without(spans: Iterable[Span], drop: Callable[[str], bool]) -> Iterator[Span]:
-    """The spans less the units that would bear on the question, so that one text serves every problem."""
+    """Yield the spans without the records for which `drop` is true, so that one filler text serves every problem."""
     for span in spans:
         at = span.start
         for unit in units(span):
@@ -85,12 +85,12 @@ def without(spans: Iterable[Span], drop: Callable[[str], bool]) -> Iterator[Span
 
 
 def own_rng(draw: Draw, label: str) -> random.Random:
-    """For problems too many to number. Its seed is one that no other problem has, in training or in a test."""
+    """Return a random generator whose seed no other problem has, in training or in a test."""
     return seeded(label, draw.distinct(2**128))
 
 
 def filler_reference(number: int) -> str:
-    """A name such as K-4821, which no evidence has and which cannot be read as the answer's number."""
+    """Return a reference such as K-4821 that no evidence uses and that cannot be read as a numeric answer."""
     return _reference(_FOR_EVIDENCE + number % (_REFERENCES - _FOR_EVIDENCE))
 
 
@@ -99,11 +99,12 @@ def evidence_references(rng: random.Random, count: int) -> list[str]:
 
 
 def _reference(number: int) -> str:
-    letter, digits = divmod(number * 128_047 % _REFERENCES, 9_000)  # One to one, and in no order that shows.
+    # A permutation, so that references are distinct and look unordered.
+    letter, digits = divmod(number * 128_047 % _REFERENCES, 9_000)
     return f"{_LETTERS[letter]}-{1_000 + digits}"
 
 
-#: Four-digit values for the evidence, and for the filler, which so never holds an answer.
+#: Four-digit values, split between evidence and filler so that the filler never holds an answer.
 EVIDENCE_VALUES, FILLER_VALUES = (
     [value for value in range(1_000, 10_000) if stable_hash(value) % 2 == side] for side in (0, 1)
 )

@@ -9,7 +9,7 @@ from longreach.tasks.base import Task
 
 
 class SelfScoringTask(Task):
-    """A task that leaves a trial unscored, and never gives 0, where its reader may have missed the right answer."""
+    """A task that scores by rule. Where `read` may have missed a right answer, the trial is left unscored, not 0."""
 
     scorer_version = 2
 

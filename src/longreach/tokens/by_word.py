@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from longreach.core.protocols import TokenCounter
 
 _GAP = re.compile(r" (?<=[!-~] )(?=[A-Za-z])")
-# Some tokenizers treat the start of a text specially, so a later word is counted after this one.
+# Some tokenizers treat the start of a text specially, so a word in mid-text is counted after this dummy word.
 _LEAD = "a"
 _MOST_WORDS, _LONGEST_WORD = 50_000, 64
-# A tokenizer whose tokens span words has some for these.
+# A test text: a tokenizer that has tokens of several words would use some of them here.
 _COMMON_PHRASES = (
     "It is one of the best, and it was in the way. On the other hand, there is a lot to be done: as well as "
     "for the United States. If you do not have to, I am going to.\n\nif not x: return self. for i in range(n) "
@@ -21,7 +21,7 @@ _COMMON_PHRASES = (
 
 
 def by_word(counter: TokenCounter) -> TokenCounter:
-    """The same counts, sooner where the tokenizer allows it."""
+    """Wrap a counter in a per-word cache if that gives the same counts on a test text; otherwise return it as it is."""
     fast = _ByWord(counter)
     samples = [_COMMON_PHRASES[start:] for start in range(4)]
     return fast if fast.count(samples) == list(counter.count(samples)) else counter
@@ -31,7 +31,7 @@ class _ByWord:
     def __init__(self, counter: TokenCounter) -> None:
         self._counter = counter
         self._lead = counter.count([_LEAD])[0]
-        #: A text's first word, and with a space before them, the later ones.
+        #: Cached token counts of words at the start of a text, and of words after a space.
         self._first: dict[str, float] = {}
         self._later: dict[str, float] = {}
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 _SIGNS = r"!-/:-@\[-`{-~"
-# What is counted, the tokens that each costs in a typical tokenizer, and how far tokenizers stray from that.
-# Down to the accented letters, these are the median and the spread of five tokenizers on prose and code.
-# No weight may be negative, since more text must never count for less.
+# Each entry is a pattern, its cost in tokens in a typical tokenizer, and the spread of that cost among tokenizers. Down
+# to the accented letters, these are the median and the spread of five tokenizers on prose and code. No weight may be
+# negative, since more text must never count for less.
 _FEATURES = [
     (re.compile(pattern), weight, spread)
     for pattern, weight, spread in [
@@ -21,7 +21,7 @@ _FEATURES = [
         (r"[0-9]+", 0.79, 0.31),
         (r"(?<=[0-9])[0-9]", 0.54, 0.34),
         (r" [0-9]", 0.76, 0.53),
-        # The first of a run of signs, but for one that some tokenizers join to the next word.
+        # The first punctuation mark of a run, except a mark that some tokenizers join to the next word.
         (rf"(?<![^ ])[{_SIGNS}]|(?<![ {_SIGNS}])(?![._(\-'][A-Za-z])[{_SIGNS}]", 1.02, 0.08),
         (rf"(?<=[^ {_SIGNS}])[._(\-'][A-Za-z]", 0.8, 0.65),
         (rf"([{_SIGNS}])(?=[{_SIGNS}])(?!\1)", 0.24, 0.3),
@@ -42,11 +42,13 @@ _FEATURES = [
     ]
 ]
 TYPICAL = tuple(weight for _, weight, _ in _FEATURES)
-# How far all weights may stray together, and how far a sample of 1 token from its estimate.
+# The prior spread of a factor common to all weights, and the noise in a count, per square root of a token.
 _SCALE, _NOISE = 0.1, 0.35
 
 
 class Estimator:
+    """Estimates token counts from the kinds of characters in a text, without a tokenizer."""
+
     def __init__(self, weights: Sequence[float] = TYPICAL) -> None:
         self.weights = tuple(weights)
 
@@ -55,7 +57,7 @@ class Estimator:
 
 
 def fit(samples: Sequence[tuple[str, float]]) -> Estimator:
-    """The weights that best explain the true counts of these texts, kept near the typical ones."""
+    """Fit an estimator to texts with known token counts, keeping its weights near the typical ones."""
     import numpy as np
 
     features = np.array([_features(text) for text, _ in samples], dtype=float)

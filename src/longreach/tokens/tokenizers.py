@@ -14,6 +14,8 @@ _WAYS = "Give --tokenizer a hub name, a tokenizer.json or a tiktoken encoding."
 
 
 class HubTokenizer:
+    """Counts tokens with a Hugging Face `tokenizer.json`."""
+
     def __init__(self, file: Path) -> None:
         from tokenizers import Tokenizer
 
@@ -21,7 +23,7 @@ class HubTokenizer:
             self._tokenizer = Tokenizer.from_file(str(file))
         except Exception as error:  # The library raises nothing narrower.
             raise InputError(f"{file} is not a tokenizer.json ({str(error)[:80]}). {_WAYS}") from None
-        # Some files carry these settings, and either would falsify the counts.
+        # Some tokenizer files turn on truncation or padding, and either would falsify the counts.
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True
@@ -33,6 +35,8 @@ class HubTokenizer:
 
 
 class Tiktoken:
+    """Counts tokens with one of OpenAI's tiktoken encodings."""
+
     def __init__(self, name: str) -> None:
         import tiktoken
 
@@ -50,6 +54,7 @@ class Tiktoken:
 
 @cache
 def load_tokenizer(spec: str) -> TokenCounter:
+    """Load a token counter from a hub name, a folder, a `tokenizer.json` or a tiktoken encoding's name."""
     path = Path(spec).expanduser()
     if path.is_dir():
         path /= "tokenizer.json"
@@ -67,7 +72,7 @@ def load_tokenizer(spec: str) -> TokenCounter:
 
 
 def _cached(name: str) -> Path | None:
-    """By the documented layout of the hub's cache, since the function that knows it takes 0.15 s to import."""
+    """Find a tokenizer.json in the hub's cache by its documented layout; the hub's own look-up is slow to import."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     folder = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}")

@@ -20,7 +20,7 @@ PACKABLE = frozenset(
 
 
 class Abandoned(Exception):
-    """Nobody waits for this pass any more."""
+    """Raised to end a forward pass whose jobs were all cancelled."""
 
 
 @dataclass(eq=False)
@@ -44,7 +44,7 @@ class Cache:
 
 @dataclass
 class Piece:
-    """Tokens that follow those in a cache."""
+    """The next tokens of one sequence, to be added to its cache in a forward pass."""
 
     cache: Cache
     tokens: list[int]
@@ -53,6 +53,7 @@ class Piece:
 
 
 def can_pack(config: Any) -> bool:
+    """Return whether several sequences of this architecture can share one packed forward pass."""
     # These kinds of position encoding change with the longest sequence in the pass.
     rope = str(getattr(config, "rope_parameters", ""))
     return config.model_type in PACKABLE and "dynamic" not in rope and "longrope" not in rope
@@ -70,7 +71,7 @@ def use_packed_attention(model: Any) -> None:
 
 
 def forward(model: Any, pieces: Sequence[Piece], abandoned: Callable[[], bool]) -> Any:
-    """Extend each cache by its piece. Gives a row of logits for each piece that wants one."""
+    """Extend each cache by its piece in one forward pass, and return a row of logits for each piece that wants one."""
     tokens: list[int] = []
     positions: list[int] = []
     wanted = []
@@ -126,7 +127,7 @@ def _attend(
             output[0, at] = scaled_dot_product_attention(grouped, keys, values, scale=scaling).reshape(heads, width)
         else:
             mask = _mask(piece, first, sliding_window, query) if known or sliding_window else None
-            if query.device.type != "cpu":  # There, shared heads with a mask would fall back to a quadratic kernel.
+            if query.device.type != "cpu":  # On a GPU, shared heads with a mask would fall back to a quadratic kernel.
                 keys, values = (part.repeat_interleave(heads // key.shape[1], dim=1) for part in (keys, values))
             output[:, at : at + count] = scaled_dot_product_attention(
                 asking, keys, values, mask, is_causal=mask is None, scale=scaling, enable_gqa=keys.shape[1] != heads

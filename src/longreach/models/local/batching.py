@@ -11,13 +11,13 @@ from longreach.models.local.hardware import free_memory, out_of_memory, pack_lin
 from longreach.models.local.job import Job, NoMemory
 
 SMALLEST_CHUNK = 32
-# Caches kept only in case a later prompt starts alike. In main memory they compete with other programs.
+# Limits on the caches that are kept for later prompts with the same prefix. On a CPU they use main memory.
 MOST_IDLE_CACHES = 64
 MOST_IDLE_BYTES_ON_CPU = 2 * 2**30
 
 
 class Batcher:
-    """Each step decodes a token for every running job, and reads a chunk of the next prompts."""
+    """Runs jobs together: each step decodes a token for every running job, and reads a chunk of the next prompts."""
 
     def __init__(self, model: Any, stops: frozenset[int]) -> None:
         attention.use_packed_attention(model)
@@ -87,7 +87,7 @@ class Batcher:
         return plan
 
     def _admit(self, jobs: deque[Job]) -> bool:
-        """Start the next waiting job, if there is room for it and nothing to gain by waiting a step."""
+        """Start the next waiting job, unless memory is short or a running job is about to cache more of its prefix."""
         while self._waiting and (self._waiting[0].future.done() or self._waiting[0].capacity > self._room):
             self._waiting.popleft().end(NoMemory())
         if not self._waiting:
@@ -116,7 +116,7 @@ class Batcher:
 
     def _retire(self, job: Job) -> None:
         cache = self._running.pop(job)
-        # One that holds little besides what the newer one does would only crowd others out.
+        # Drop idle caches that are nearly a prefix of the new one; they would only crowd others out.
         self._idle = [old for old in self._idle if shared_start(old.tokens, cache.tokens) < 0.95 * len(old.tokens)]
         self._idle.append(cache)
         self._evict()
@@ -131,7 +131,9 @@ class Batcher:
             del self._idle[0]
 
     def _shrink(self) -> None:
-        """Give up the idle caches, then the newest job's place, then speed, and only then the call."""
+        """Recover from running out of memory: drop idle caches, else requeue a job, else halve the chunk, else fail the
+        job.
+        """
         if self._idle:
             self._idle.clear()
             self._idle_budget //= 2

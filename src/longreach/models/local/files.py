@@ -1,4 +1,4 @@
-"""Finding a model's files, and what they say without the weights being loaded."""
+"""Finding a model's files and reading its configuration, without loading the weights."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ class Checkpoint:
     commit: str | None
     adapter: Path | None
     config: Any
-    #: Changes when the weights do.
+    #: A commit or a digest that changes when the weights do.
     revision: str
 
     @property
@@ -48,7 +48,7 @@ class Checkpoint:
 
 
 def import_transformers() -> Any:
-    """transformers, told to keep its warnings and progress bars off the terminal."""
+    """Import transformers, with its warnings and progress bars turned off."""
     require("torch", "local")
     transformers = require("transformers", "local")
     transformers.logging.set_verbosity(transformers.logging.CRITICAL)
@@ -59,6 +59,7 @@ def import_transformers() -> Any:
 
 
 def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
+    """Resolve a hub name or a folder to a causal language model's checkpoint, or raise `InputError`."""
     transformers = import_transformers()
     folder = Path(name).expanduser()
     if folder.is_file():
@@ -91,7 +92,9 @@ def _adapted(folder: Path) -> Checkpoint:
         settings = json.loads((folder / "adapter_config.json").read_text(encoding="utf-8"))
         name = str(settings["base_model_name_or_path"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / 'adapter_config.json'} does not name a base model.") from error
+        raise InputError(
+            f"{folder / 'adapter_config.json'} does not name a base model; set its base_model_name_or_path."
+        ) from error
     if (Path(name) / "adapter_config.json").is_file():
         raise InputError(f"The base of the adapter {folder} is itself an adapter; merge that one first.")
     base = find_checkpoint(name, settings.get("revision"))
@@ -115,7 +118,7 @@ def _hub_commit(name: str, revision: str | None) -> str:
 
 
 def _fingerprint(folder: Path) -> str:
-    """Large files are sampled evenly, since reading them whole would take minutes."""
+    """Hash a folder's weights. Large files are sampled evenly, since reading them whole would take minutes."""
     digest = hashlib.sha256()
     for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*model*.bin")]):
         size = path.stat().st_size

@@ -24,7 +24,7 @@ def pick_device(wanted: str) -> str:
 
 
 def pick_dtype(wanted: str, device: str) -> Any:
-    """Half formats only where the hardware multiplies them itself: emulated, they are several times slower."""
+    """Return the wanted dtype. `auto` picks half precision only where the hardware has it: emulation is much slower."""
     if wanted != "auto":
         return getattr(torch, wanted)
     if device.startswith("cuda"):
@@ -52,8 +52,10 @@ def load_weights(checkpoint: Checkpoint, options: Options) -> Any:
             output_loading_info=True,
         )
         if report["missing_keys"]:
-            # transformers would fill them with random numbers, and the model would answer nonsense.
-            raise InputError(f"{checkpoint.base} lacks weights such as {min(report['missing_keys'])}.")
+            # transformers would fill missing weights with random numbers, and the model would answer nonsense.
+            raise InputError(
+                f"{checkpoint.base} lacks weights such as {min(report['missing_keys'])}; give a complete checkpoint."
+            )
         if checkpoint.adapter:
             adapted = require("peft", "local").PeftModel.from_pretrained(model, str(checkpoint.adapter))
             # Merging into a half format would round much of what was learnt away.
@@ -92,7 +94,7 @@ def _pack(layer: Any) -> None:
 
 
 def free_memory(model: Any) -> int:
-    """Bytes still to be had on the devices that hold the model."""
+    """Return the free bytes on the devices that hold the model."""
     devices = {parameter.device for parameter in model.parameters() if parameter.device.type == "cuda"}
     if devices:
         spare = sum(torch.cuda.memory_reserved(d) - torch.cuda.memory_allocated(d) for d in devices)

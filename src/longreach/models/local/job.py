@@ -1,4 +1,4 @@
-"""One call on its way through the model."""
+"""The state of one call to a local model while its reply is generated."""
 
 import time
 from concurrent.futures import Future, InvalidStateError
@@ -15,6 +15,8 @@ class NoMemory(Exception):
 
 @dataclass(eq=False)
 class Job:
+    """One call to a local model: its prompt, sampling settings and reply so far."""
+
     prompt: list[int]
     max_tokens: int
     temperature: float = 0.0
@@ -41,7 +43,10 @@ class Job:
         return self.finished or len(self.reply) >= self.max_tokens
 
     def choose(self, logits: Any, stops: frozenset[int]) -> None:
-        """Add the next token. Each job has its own random numbers, so the batch does not change its reply."""
+        """Pick the next token and add it to the reply.
+
+        Each job has its own generator, so batching does not affect sampling.
+        """
         best = int(logits.argmax())
         if not torch.isfinite(logits[best]):
             raise ArithmeticError("the model's logits are not finite; set params.dtype to 'bfloat16' or 'float32'")
@@ -50,7 +55,7 @@ class Job:
         self.finished = token in stops
 
     def end(self, error: BaseException | None = None) -> None:
-        with suppress(InvalidStateError):  # It was cancelled meanwhile.
+        with suppress(InvalidStateError):  # The job was cancelled meanwhile.
             if error:
                 self.future.set_exception(error)
             else:

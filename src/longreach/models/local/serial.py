@@ -12,6 +12,8 @@ from longreach.models.local.job import Job, NoMemory
 
 
 class Serial:
+    """Runs jobs one at a time, with the same interface as `Batcher`."""
+
     def __init__(self, model: Any, stops: frozenset[int]) -> None:
         # The checkpoint's own settings, such as a repetition penalty, would change greedy replies.
         model.generation_config = GenerationConfig(do_sample=False, pad_token_id=min(stops, default=0))

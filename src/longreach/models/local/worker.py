@@ -15,13 +15,15 @@ from longreach.models.local.job import Job
 from longreach.models.local.options import Options
 from longreach.models.local.serial import Serial
 
-# A download cannot be interrupted, so after this many seconds it is left to end with the process.
+# Seconds to wait for the thread to stop. A download cannot be interrupted, and is left to end with the process.
 _PATIENCE = 10
 # While it loads a model, transformers patches its own classes; a second load then loses its tied weights.
 _LOADING = threading.Lock()
 
 
 class Worker:
+    """A background thread that loads a model and runs the jobs submitted to it."""
+
     def __init__(self, checkpoint: Checkpoint, options: Options, end_of_text: int | None) -> None:
         self._checkpoint = checkpoint
         self._options = options

@@ -31,12 +31,14 @@ class Training(Strict):
 
 @dataclass(frozen=True)
 class Example:
+    """One training conversation, with its line number in the file."""
+
     line: int
     messages: list[dict[str, str]]
 
 
 def parse_examples(text: str, name: str) -> list[Example]:
-    """Chat-format JSONL: on each line, `messages` that end with the answer to learn."""
+    """Parse chat-format JSONL, in which each line has `messages` that end with the answer to learn."""
     examples = []
     # Not splitlines: JSON may hold U+2028 and its like unescaped.
     for number, line in enumerate(text.split("\n"), 1):
@@ -75,7 +77,7 @@ def as_jsonl(examples: list[Example]) -> bytes:
 
 
 class Record:
-    """`training.json`: what a folder's job is, and how far it has come."""
+    """The file `training.json`, which records a folder's training job and its progress."""
 
     def __init__(self, path: Path, values: dict[str, Any]) -> None:
         self._path = path
@@ -89,7 +91,7 @@ class Record:
 
 @contextmanager
 def job_folder(folder: Path, examples: list[Example], settings: Mapping[str, Any]) -> Iterator[Record]:
-    """Hold the folder for one process. A job that differs from the one begun there is refused."""
+    """Lock a training folder and yield its record. A job that differs from the one begun there is refused."""
     identity = {**settings, "examples": hashlib.sha256(as_jsonl(examples)).hexdigest()[:16]}
     path, lock = folder / RECORD, FileLock(folder / ".lock")
     try:

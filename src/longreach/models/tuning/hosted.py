@@ -30,8 +30,10 @@ _TIME_LIMIT = 900
 
 
 class HostedTrainer:
+    """Runs a fine-tuning job at a service, and picks it up again after an interruption."""
+
     def __init__(self, spec: ModelSpec, examples: list[Example], training: Training) -> None:
-        """Checks what can be checked without the service."""
+        """Check the model, settings and examples as far as possible without calling the service."""
         model = providers.get(spec.provider)(spec)
         if not isinstance(model, OpenAIChat) or spec.provider in ("vllm", "llamacpp", "openrouter"):
             raise InputError(f"{spec.provider}/ models cannot be tuned from here; use hf/, azure/ or openai/.")
@@ -46,7 +48,10 @@ class HostedTrainer:
         self.notes = (CLOSED,) if self.at_openai else ()
 
     async def train(self, out: Path, progress: Progress) -> str:
-        """Upload, start and follow the job, each only if `out` does not record it. Gives the tuned model's name."""
+        """Upload the examples, start the job and wait for it, skipping steps that `out` records.
+
+        Return the model's name.
+        """
         spec, endpoint = self._model.spec, self._model.endpoint
         await self._model.check_credentials()
         settings = {"model": spec.model, "url": address_digest(endpoint.url), **self._training.model_dump()}
@@ -82,7 +87,9 @@ class HostedTrainer:
         return str(json.loads(response.content)["id"])
 
     async def _find_or_create(self, file: str) -> str:
-        """Look for a job whose receipt was lost, since starting a second one would be paid for too."""
+        """Return the id of the job on this file, creating it only if none exists: a lost response must not cost a
+        second job.
+        """
         listed = await self._model.transport.json("/fine_tuning/jobs")
         for job in listed["data"]:
             if job.get("training_file") == file:
@@ -113,7 +120,7 @@ class HostedTrainer:
         record.update(tuned_model=self._scrub(job["fine_tuned_model"]), trained_tokens=job.get("trained_tokens"))
 
     async def _steps(self, path: str) -> tuple[int, int] | None:
-        """From the newest event that counts them. Not every service has such events."""
+        """Return the job's current and total steps from its events, or None where the service reports none."""
         try:
             async with asyncio.timeout(60):
                 events = await self._model.transport.json(f"{path}/events")
@@ -135,7 +142,9 @@ class HostedTrainer:
         except CallError as error:
             if error.kind == "fatal":
                 raise InputError(" ".join([str(error), *self.notes])) from None
-            raise RunStopped(f"{error} A job that has started goes on, and the same command picks it up.") from None
+            raise RunStopped(
+                f"{error} A job that has started keeps running; repeat the command to follow it."
+            ) from None
 
     async def _once(self, attempt: Callable[[], Awaitable[T]]) -> T:
         try:

@@ -22,7 +22,7 @@ from longreach.models.tuning.base import Example, Training, job_folder
 
 DEFAULTS = {"batch_size": 4, "learning_rate": 3e-4, "rank": 16}
 SECONDS_BETWEEN_CHECKPOINTS = 60
-# Longer examples recompute each layer's activations in the backward pass: half as slow again, but they fit.
+# Examples of more tokens than this use gradient checkpointing, which is about 50% slower but needs less memory.
 RECOMPUTE_ABOVE = 1024
 
 Encoded = tuple[list[int], list[int]]
@@ -36,7 +36,7 @@ def train_lora(
     progress: Progress,
     say: Callable[[str], None],
 ) -> list[float]:
-    """Leave an adapter in `out`, going on from its checkpoint if it has one. Gives each step's loss."""
+    """Train a LoRA adapter into `out`, resuming from a checkpoint there if any, and return each step's loss."""
     options = validate(Options, spec.params, "hf parameter")
     checkpoint = find_checkpoint(spec.name, options.revision)
     if checkpoint.adapter:
@@ -101,7 +101,7 @@ class _Trainer:
     def train(self, examples: list[Encoded], progress: Progress, say: Callable[[str], None]) -> None:
         batches = self._batches(examples)
         if self.losses:
-            say(f"Going on from step {len(self.losses):,} of {len(batches):,}.")
+            say(f"Resuming from step {len(self.losses):,} of {len(batches):,}.")
         saved = time.monotonic()
         try:
             for batch in batches[len(self.losses) :]:
@@ -126,7 +126,10 @@ class _Trainer:
         return batches
 
     def _step(self, batch: list[Encoded], steps: int) -> None:
-        """One example at a time, so that nothing is padded and memory is that of the longest."""
+        """Take one optimizer step.
+
+        Examples run one at a time, so nothing is padded and memory is that of the longest.
+        """
         step = len(self.losses)
         torch.manual_seed(self._settings["seed"] + step)
         tokens = sum(len(answer) for _, answer in batch)
@@ -157,7 +160,7 @@ class _Trainer:
             if not out_of_memory(error):
                 raise
             raise RunStopped(
-                f"Out of memory on an example of {size:,} tokens; on a larger device the same command goes on."
+                f"Out of memory on an example of {size:,} tokens. Repeat the command on a larger device to resume."
             ) from error
         return float(loss.detach())
 

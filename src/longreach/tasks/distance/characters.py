@@ -12,7 +12,7 @@ from longreach.core.text import Source, Span
 from longreach.fillers.base import TextFiller
 from longreach.sources.books import NOVELS, book
 
-#: A problem's names all stand within this many characters for each name, from where its filler starts.
+#: A problem with n names finds them all within n times this many characters of its filler's start.
 WINDOW = 1_000
 
 # Model-labelled: one name for each person, as the book spells it. No name is part of another, and none is
@@ -40,6 +40,8 @@ CHARACTERS = {
 
 
 class Scene(NamedTuple):
+    """A stretch of a novel, and the characters who are named in it."""
+
     novel: str
     #: Where the filler starts: a block of the novel, and a cut point in it.
     block: int
@@ -48,9 +50,9 @@ class Scene(NamedTuple):
 
 
 def draw_scene(wanted: int, draw: Draw) -> Scene:
-    """A stretch of one novel, and `wanted` of its characters in random order."""
+    """Draw a stretch of one novel, and `wanted` of its characters in random order."""
     rng = draw.rng("scene")
-    # A book with only a handful of such stretches would give the same ones again and again.
+    # A book with only a few stretches that name enough characters would give the same ones again and again.
     novels = [novel for novel in NOVELS if len(_scenes(novel, wanted)) >= 20]
     if not novels:
         raise InputError(f"Too few stretches of the novels have {wanted} characters in them; lower pairs.")
@@ -59,7 +61,7 @@ def draw_scene(wanted: int, draw: Draw) -> Scene:
 
 
 def spans_from(novel: str, block: int, start: int) -> Iterator[Span]:
-    """The novel, once, from the start of a scene."""
+    """Yield the whole novel once, starting at a scene and wrapping around."""
     sources = _sources(novel)
     yield Span(sources[block], start, len(sources[block].text))
     yield from (source.whole() for source in (*sources[block + 1 :], *sources[:block]))

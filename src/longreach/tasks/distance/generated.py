@@ -63,7 +63,7 @@ _KINDS = {
 
 
 def phrases(kinds: Iterable[str], draw: Draw) -> Iterator[str]:
-    """A phrase of each kind, no two with a word in common but the small ones. No other problem has the first."""
+    """Yield one phrase of each kind, no two sharing a content word. The first phrase is unique to the problem."""
     rng = draw.rng("phrases")
     used: set[str] = set()
     for kind in kinds:

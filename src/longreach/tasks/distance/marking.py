@@ -1,4 +1,4 @@
-"""What an answer says once the question's own words are taken out, and which pair it chose."""
+"""Reading answers to the distance task: removing the question's own words, and finding the pair that was chosen."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _SMALL_WORDS = frozenset(words("a an the of who is was to in and person event ch
 
 
 def bare(answer: str, given: str) -> str:
-    """The normalised Y of "X's child is Y" or "Y is the child of X", where X is `given` in the question."""
+    """Return the normalised Y of "X's child is Y" or "Y is the child of X", where X is `given` in the question."""
     text = normalize(answer)
     subject = rf"(?:(?:the )?{_ROLE} of )*(?:(?:(?:the|an?) )?{re.escape(canonical(given))}|{_NUMBERED})(?: s {_ROLE})*"
     lead = rf"(?:(?:{subject}|(?:the|his|her|their|its) {_ROLE}) {_IS} )+"
@@ -23,9 +23,9 @@ def bare(answer: str, given: str) -> str:
 
 
 def chosen(answer: str, candidates: Sequence[str], given: str) -> list[int]:
-    """The candidates that the answer names, by the words that tell each from the others.
+    """Return the indices of the candidates that the answer names, judged by each candidate's distinctive words.
 
-    Those that it has must be half of the candidate's, or most of its own: "the diver" names "the diver who…".
+    The answer must have half of those words, or consist mostly of them: "the diver" names "the diver who…".
     """
     if exact := [n for n, candidate in enumerate(candidates) if canonical(candidate) == canonical(answer)]:
         return exact
@@ -42,7 +42,7 @@ def chosen(answer: str, candidates: Sequence[str], given: str) -> list[int]:
 
 
 def comes_from(answer: str, filler: str, evidence: str) -> bool:
-    """Whether the answer's telling words are all the filler's. Their order is not asked: it may be shuffled."""
+    """Return whether all the answer's distinctive words occur in the filler, in any order, since it may be shuffled."""
     own = _SMALL_WORDS.union(words(evidence))
     telling = [word for word in words(answer) if word not in own]
     lowered = filler.casefold()

@@ -14,6 +14,8 @@ from longreach.tasks.distance.relations import Pair
 
 @dataclass(frozen=True, eq=False)
 class PairTable:
+    """A fixed list of related pairs from which problems are drawn."""
+
     name: str
     pairs: tuple[Pair, ...]
 
@@ -21,7 +23,7 @@ class PairTable:
         return len(self._pool(wanted, 0, "test"))
 
     def draw(self, wanted: int, draw: Draw) -> list[Pair]:
-        """The pair that is asked about, which no other problem asks about, and then the others."""
+        """Draw `wanted` pairs. The first is the one asked about, and differs from problem to problem."""
         pool = self._pool(wanted, draw.seed, draw.split)
         steps = [0, *draw.rng("others").sample(range(1, len(pool)), wanted - 1)]
         return [self.pairs[pool[(draw.index + step) % len(pool)]] for step in steps]
@@ -40,7 +42,7 @@ class PairTable:
 
 @lru_cache(maxsize=16)
 def _shuffled_split(size: int, seed: int, split: Split) -> list[int]:
-    """The rows of one split, so that a training pair is not even seen beside a tested one."""
+    """Return the shuffled row numbers of one split, so that no training pair appears in a test prompt."""
     rows: dict[int, None] = {}
     while (row := Draw(seed, len(rows), split).distinct(size)) not in rows:
         rows[row] = None
@@ -66,14 +68,14 @@ def _read_pairs(path: Path, sides: tuple[str, str], version: object) -> PairTabl
                 raise row.error(f"the {side} {half[:60]!r} is in {earlier} too, so it has two answers; remove one")
             seen[side, key] = row.line
         if canonical(pair.a) == canonical(pair.b):
-            raise row.error(f"the {sides[0]} and the {sides[1]} are the same, so the question gives its answer away")
+            raise row.error(f"the {sides[0]} and the {sides[1]} are the same, which gives the answer away; change one")
         pairs.append(pair)
     return PairTable(str(path), tuple(pairs))
 
 
 @cache
 def e_care() -> PairTable:
-    """Its development set. A row that repeats an earlier cause or effect is left out."""
+    """Load the pairs of e-CARE's development set, without rows that repeat an earlier cause or effect."""
     columns = dict.fromkeys(("premise", "ask-for", "hypothesis1", "hypothesis2", "label"), ())
     pairs = []
     seen: set[str] = set()
@@ -87,5 +89,5 @@ def e_care() -> PairTable:
 
 
 def _phrase(cell: str) -> str:
-    """On one line, and without the full stop that its sentence adds."""
+    """Put a cell's text on one line and drop its full stop, which the sentence template adds."""
     return " ".join(cell.split()).rstrip(".。")

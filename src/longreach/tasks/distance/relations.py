@@ -1,4 +1,4 @@
-"""The paper's sentence and question formats."""
+"""The sentence and question formats of "Lost in the Distance"."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -25,11 +25,13 @@ class Asking(NamedTuple):
 
 @dataclass(frozen=True)
 class Relation:
-    #: What A and B are called, which are also a pairs file's columns.
+    """The sentences that state one kind of relation, and the questions that ask about it."""
+
+    #: The names of the two halves of a pair, which are also the columns of a pairs file.
     sides: tuple[str, str]
     #: The sentences of block A and of block B, each with an ordinal and a half of a pair.
     sentences: tuple[str, str]
-    #: From A to B.
+    #: The question that gives half A and asks for half B; `backward` is the reverse.
     forward: Asking
     backward: Asking
 
@@ -55,5 +57,5 @@ RELATIONS = {
     ),
 }
 
-#: A novel's characters are someone already, so the paper has them become what is described.
+#: A novel's characters already have identities, so the paper says that they "became" what is described.
 BECOMING = replace(RELATIONS["name-description"], sentences=("The {} person is {}.", "The {} person became {}."))

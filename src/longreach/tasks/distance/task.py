@@ -1,4 +1,4 @@
-"""The task: block A and block B each number their halves of the pairs, and only the ordinals link them."""
+"""The task `distance`: blocks A and B each number their halves of the pairs, and only the ordinals link them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -26,7 +26,7 @@ from longreach.tasks.self_scoring import SelfScoringTask
 RELATED = "related"
 
 _SOURCES = {"generated": None, "e-care": "cause-effect", "characters": "name-description"}
-# "The first person" would be a true answer to most of the questions, and takes no joining.
+# "The first person" would be a true answer to most questions without linking the blocks, so it is ruled out.
 _SYSTEM = (
     "Answer from the text, much of which may be irrelevant. Copy the whole name or phrase that is asked for, not a "
     'label such as "the first person". Reply with "Answer:" and the answer alone.'
@@ -151,7 +151,7 @@ class Distance(SelfScoringTask):
         return user_pairs(existing_path(self.source, _SOURCES), RELATIONS[self.relation].sides)
 
     def _pairs(self, draw: Draw) -> tuple[list[Pair], dict[str, Any]]:
-        """The pair that is asked about and then the others, and what the related filler needs."""
+        """Return the pairs, with the one asked about first, and the data that the filler `related` needs."""
         if table := self._table():
             return table.draw(self.pairs, draw), {}
         if self.source == "characters":

@@ -1,4 +1,4 @@
-"""Questions whose document is there, and the same questions with it left out."""
+"""The task `doc-abstain`: each question is asked once with its document and once without."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,14 +35,17 @@ class DocAbstain(DocQA):
         problem = replace(problem, slices={**problem.slices, "answerable": ("yes" if answerable else "no",)})
         if answerable:
             return problem
-        # Another document takes its place, so that the prompt's shape does not tell the two kinds apart.
+        # Another document replaces the evidence, so that the prompt's shape does not show that the answer is missing.
         data = {"documents": problem.data["documents"], "quotes": problem.data["quotes"], "withheld": problem.golds}
         other = self._silent_passage(replace(problem, data=data), draw)
         data |= {"instead": other.parts[0].id} | self.places_of([other])
         return replace(problem, evidence=self.evidence_in([other]), gold=NOT_FOUND, data=data)
 
     def allows(self, problem: Problem) -> Callable[[Document], bool]:
-        """A right answer from the rest of the file, or from a document that happens to hold it, is no hallucination."""
+        """Return a test of whether a document may join the prompt.
+
+        With the evidence withheld, none may hold the answer.
+        """
         if "withheld" not in problem.data:
             return super().allows(problem)
         library, golds = self.library, problem.data["withheld"]
@@ -84,7 +87,7 @@ class DocAbstain(DocQA):
         return Score(float(right), {"hallucination": float(not right)}, None if right else "other", reason)
 
     def _silent_passage(self, problem: Problem, draw: Draw) -> Passage:
-        """A passage of another document. All of that document may come to stand around it, and holds no answer."""
+        """Pick a passage to replace withheld evidence, from another document that nowhere holds the answer."""
         allowed, rng = self.allows(problem), draw.rng("stand-in")
         for part in filter(allowed, self.library.shuffled(rng.random())):
             file = self.library.files[part.path]
@@ -94,4 +97,6 @@ class DocAbstain(DocQA):
             if all(map(allowed, file.parts)):
                 start += rng.randrange(len(part.text))
                 return Passage(file, start, start + 1).widened()
-        raise InputError(f"{self.name} needs a file that does not hold the answer to {problem.question!r}.")
+        raise InputError(
+            f"{self.name} needs a file that does not hold the answer to {problem.question!r}; add more documents."
+        )

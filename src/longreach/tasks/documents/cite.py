@@ -27,7 +27,7 @@ Question: {question}"""
 _FIELD = re.compile(r"(?:^[ \-{\"\d.]{0,4}|(?<=[ \"]))(answer|source|quot(?:e|ation))\"? ?:", re.I | re.MULTILINE)
 _MISQUOTED = "the quotation is not in the right document"
 _CITATION = ("source", "quote")
-# Fewer words stand in many documents by chance.
+# A quotation of fewer words than this occurs in many documents by chance.
 _FEWEST_WORDS = 3
 
 
@@ -48,7 +48,7 @@ class DocCite(DocQA):
 
     def read(self, reply: str, finished: bool) -> str | None:
         if not finished and not re.search(r"(?i)quot(?:e|ation)\W{0,4}\w.*\n", plain(reply)):
-            return None  # The citation may have been yet to come.
+            return None  # The reply was cut off, perhaps before its citation.
         fields = _fields(reply)
         answer, source, quote = read_short_answer(fields["answer"]), *(fields[k].split("\n")[0] for k in _CITATION)
         return answer and f"{answer}\nSource: {source}\nQuote: {quote}"
@@ -69,7 +69,9 @@ class DocCite(DocQA):
         return Score(value, metrics, failure if value < 1 else None, "; ".join([score.reason, *faults]))
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
-        """A quotation from the rest of the right document is right. One from another is wrong, but no invention."""
+        """Rescore a quotation that is in the filler: right if from the cited right document, else wrong but not
+        invented.
+        """
         quote = _fields(answer or "")["quote"]
         if score.metrics.get("real_quote") != 0 or not _quoted(quote, filler):
             return score
@@ -83,14 +85,17 @@ class DocCite(DocQA):
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        """Numbers, since a file's name can give the answer away; in no order, and all of one length."""
+        """A random number of fixed width for each document, shown because a file's name can give the answer away."""
         names = list(dict.fromkeys(map(self.source_of, self.library.collection.documents)))
         least = 10 ** max(len(str(len(names))), 3)
         return dict(zip(names, seeded("citations").sample(range(least, 10 * least), len(names)), strict=True))
 
 
 def _fields(reply: str) -> dict[str, str]:
-    """What follows the first of each label. Without "Answer:", the answer is what comes before the others."""
+    """Split a reply into answer, source and quote.
+
+    Without "Answer:", the answer is the text before the other labels.
+    """
     lead, *rest = _FIELD.split(own_words(reply))
     found: dict[str, str] = {}
     for label, text in zip(rest[::2], rest[1::2], strict=True):
@@ -99,7 +104,7 @@ def _fields(reply: str) -> dict[str, str]:
 
 
 def _quoted(quote: str, text: str) -> bool:
-    """A remark may follow the quotation, on a line of its own or after its closing mark."""
+    """Return whether the quotation occurs in the text, ignoring a remark after its closing mark or on a later line."""
     line = quote.split("\n")[0]
     marked = re.match(r"[\"“](.+)[\"”]", line)
     words = marked[1] if marked else line

@@ -1,4 +1,4 @@
-"""The text around a question's evidence, less whatever repeats that evidence."""
+"""The text around a question's evidence, without anything that repeats the evidence."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -15,16 +15,16 @@ from longreach.tokens.index import units
 
 # One text holds most of another if it has all but two of eight short stretches taken evenly from the other.
 _PROBES, _PROBE, _MISSES = 8, 60, 2
-# A shorter quotation or sentence may stand in another document by chance.
+# A quotation or sentence of at most this many characters may occur in another document by chance.
 _TELLING = 30
 
 
 def repeats(
     library: Library, ids: Sequence[str], quotes: Sequence[str], golds: Sequence[str]
 ) -> Callable[[Document], bool]:
-    """A test of whether a document repeats the documents `ids`, their quotations, or their own file's answer.
+    """Return a test of whether a document repeats the documents `ids`, their quotations, or an answer in their file.
 
-    Two documents that were filled in from one template hold most of each other, and do not repeat each other.
+    Two documents that were filled in from one template overlap heavily, but do not count as repeats.
     """
     own = [library.by_id[name] for name in ids]
     groups, paths = {document.group for document in own}, {document.path for document in own}
@@ -44,7 +44,7 @@ def repeats(
 
 
 def sites(passages: Sequence[Passage], heading: Callable[[str], str]) -> list[Site]:
-    """Where each passage stands. The passages of one file are together, and in the file's order."""
+    """Return each passage's heading and surrounding text. The passages of a file must be adjacent and in order."""
     found = []
     for previous, passage, following in zip([None, *passages], passages, [*passages[1:], None], strict=False):
         file = passage.file
@@ -60,7 +60,7 @@ def sites(passages: Sequence[Passage], heading: Callable[[str], str]) -> list[Si
 def sections(
     files: Iterable[FileText], allowed: Callable[[Document], bool], heading: Callable[[str], str]
 ) -> Iterator[Section]:
-    """Each file from its start. Where a part is not allowed, the file goes on after it under a new heading."""
+    """Yield each file from its start. After a part that is not allowed, the file goes on under a new heading."""
     for file in files:
         # Parts are tested only as a prompt reaches them.
         for number, part in enumerate(file.parts):
@@ -84,7 +84,7 @@ def _holds_most(text: str, other: str) -> bool:
 
 
 class Without(Filler):
-    """Another filler, less the sentences that it shares with these texts."""
+    """Wraps a filler and drops the sentences that it shares with the given texts."""
 
     def __init__(self, inner: Filler, texts: Sequence[str]) -> None:
         self.kind, self._inner = inner.kind, inner

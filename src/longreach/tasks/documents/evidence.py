@@ -11,7 +11,7 @@ from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import MAX_EVIDENCE, FileText, Passage, merged
 
-#: The ways in which evidence is found, as a sentence names them.
+#: The ways in which evidence is found, worded to follow "evidence was found" in a message.
 BY_QUOTE, BY_PAGE, BY_ANSWER, WHOLE = "by their quotation", "by their page", "by their answer", "as a whole short file"
 BY_SEARCH = "by a search that the judge confirmed"
 
@@ -19,7 +19,7 @@ BY_SEARCH = "by a search that the judge confirmed"
 _FILES_READ = 6
 #: The parts of a quotation with an ellipsis make one quotation where they span no more characters than this.
 _ELIDED = 8_000
-#: A shorter quotation that stands in several places does not say which is meant.
+#: A quotation of fewer tokens that occurs in several places is too ambiguous to locate the evidence.
 _TELLING_TOKENS = 5
 #: The share of a set's rows that must agree on how the set counts pages.
 _AGREEING = 0.65
@@ -27,6 +27,8 @@ _AGREEING = 0.65
 
 @dataclass(frozen=True)
 class Evidence:
+    """The passages that answer a question, and how they were found."""
+
     #: What was found: quotations, pages or short files, not yet widened.
     passages: tuple[Passage, ...]
     #: How the passages were found. None where they may not suffice, so that a search has to complete them.
@@ -36,16 +38,19 @@ class Evidence:
 
     @property
     def files(self) -> int:
-        """How many files the evidence stands in, or may stand in."""
+        """The number of files that hold the evidence or, where it is not found yet, that the question names."""
         return len({passage.file for passage in self.passages}) if self.found_by else len(self.scopes)
 
     def shown(self) -> list[Passage]:
-        """The passages as a prompt shows them."""
+        """Return the passages as a prompt shows them: widened, with neighbours merged."""
         return merged(passage.widened() for passage in self.passages)
 
 
 def find_evidence(library: Library, question: Question, page_offsets: Sequence[int] = (0, 1)) -> Evidence:
-    """`page_offsets` are added to the set's page numbers. Raises `InputError` for a document that is not there."""
+    """Find a question's evidence by its quotations, pages or answer.
+
+    `page_offsets` are added to the set's page numbers. Raises `InputError` for an unknown document.
+    """
     scopes = library.scopes(question.documents)
     passages: list[Passage] = []
     ways, complete = [], True
@@ -78,20 +83,20 @@ def find_evidence(library: Library, question: Question, page_offsets: Sequence[i
 
 
 def is_quoted(library: Library, question: Question, quote: str) -> bool:
-    """Whether the quotation stands in one of the question's documents."""
+    """Return whether the quotation occurs in one of the question's documents."""
     files = [file for scope in library.scopes(question.documents) for file in scope]
     return bool(_by_quote(library, question, quote, files, ()))
 
 
 def locates(answer: str) -> bool:
-    """Whether an answer is too particular to stand in a document by chance, as "Yes" or "3" would."""
+    """Return whether an answer is specific enough to locate evidence, unlike "Yes" or "3", which occur by chance."""
     tokens = tokens_of(answer)
     digits = sum(len(re.sub(r"\D", "", token).strip("0")) for token in tokens if token[0].isdigit())
     return digits >= 5 or sum(len(token.encode()) for token in tokens if not token[0].isdigit()) >= 8
 
 
 def page_offsets(library: Library, questions: Sequence[Question]) -> tuple[int, ...]:
-    """What to add to a set's page numbers: sets count from 0 or from 1. Both, where the rows do not show which."""
+    """Return what to add to a set's page numbers: 1 if it counts from 0, 0 if from 1, and both if that is unclear."""
     votes = Counter(offset for question in questions for offset in _page_votes(library, question))
     if votes.total() >= 4 and (likeliest := votes.most_common(1)[0])[1] >= _AGREEING * votes.total():
         return (likeliest[0],)
@@ -99,7 +104,7 @@ def page_offsets(library: Library, questions: Sequence[Question]) -> tuple[int, 
 
 
 def _page_votes(library: Library, question: Question) -> Iterator[int]:
-    """For each page that the question names: whether that page or the next fits the question better."""
+    """Yield a vote for each page that the question names: 1 if the next page fits the question better, else 0."""
     if not question.pages or len(files := library.scopes(question.documents)[0]) != 1 or not files[0].pages:
         return
     [file], index = files, library.index(files)
@@ -118,7 +123,7 @@ def _by_quote(
 ) -> list[Passage]:
     if len(files) > _FILES_READ:
         files = list(dict.fromkeys(passage.file for passage in library.index(tuple(files)).ranked(quote)))[:_FILES_READ]
-    # The very words in any of the files come before a loose fit in the first.
+    # An exact match in any file is preferred to a loose match in the first.
     for file, exact in ((file, exact) for exact in (True, False) for file in files):
         text = library.loose(file)
         if not (places := text.find(quote, exact=exact) or _elided(library, file, quote)):
@@ -136,7 +141,7 @@ def _by_quote(
 
 
 def _elided(library: Library, file: FileText, quote: str) -> list[tuple[int, int]]:
-    """The places of a quotation's parts, which an ellipsis divides. Parts that stand close together make one place."""
+    """Find the parts of a quotation that has an ellipsis. Parts that stand close together give one range."""
     places: list[tuple[int, int]] = []
     parts = [part for part in ELLIPSIS.split(quote) if tokens_of(part)]
     for part in parts if parts[1:] else ():
@@ -165,7 +170,7 @@ def _by_page(
 
 
 def _by_answer(library: Library, question: Question, files: Sequence[FileText]) -> list[Passage]:
-    """The one place that holds the answer, if there is only one."""
+    """Return the passage that holds the answer, or nothing unless exactly one part of one file does."""
     answers = [answer for answer in question.answers if locates(answer)]
     if answers and len(files) > _FILES_READ:
         ranked = library.index(tuple(files)).ranked(" ".join(answers))

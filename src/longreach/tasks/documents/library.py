@@ -1,4 +1,4 @@
-"""A user's documents as the tasks on them see them: whole files, looked up by name, by words or by meaning."""
+"""A user's documents as the document tasks see them: whole files, looked up by name, by words or by meaning."""
 
 import os
 import re
@@ -29,6 +29,8 @@ _EMBEDDED_AT_ONCE = 32
 
 
 class Library:
+    """A collection of documents with cached look-ups by name, by words and by meaning."""
+
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
         self.by_id = {document.id: document for document in collection.documents}
@@ -44,7 +46,10 @@ class Library:
         self._names = FileNames(collection)
 
     def scopes(self, names: Sequence[str]) -> tuple[tuple[FileText, ...], ...]:
-        """The files that each name stands for, or with no name, all files. Raises `InputError` for an unknown name."""
+        """Return the files that each name matches, or all files if no name is given.
+
+        An unknown name raises `InputError`.
+        """
         scopes = [tuple(self.files[path] for path in self._names.match(name)) for name in names]
         originals = set(self.originals) if any(scope[1:] for scope in scopes) else set()
         return tuple(tuple(f for f in scope if f in originals) or scope[:1] for scope in scopes) or (self.originals,)
@@ -53,13 +58,13 @@ class Library:
         return Inputs((self.collection.notes()[0],), tuple(LeftOut(*unread) for unread in self.collection.unread))
 
     def estimated_tokens(self) -> float:
-        """About how many tokens the documents have without their copies, from a sample of them."""
+        """Estimate from a sample how many tokens the documents have, without copies."""
         documents = self.collection.unique
         sample = [document.text[:2_000] for document in documents[:: max(len(documents) // 50, 1)]]
         return sum(Estimator().count(sample)) / sum(map(len, sample)) * sum(len(d.text) for d in documents)
 
     def shuffled(self, start: float) -> Iterator[Document]:
-        """The parts of all files in a random order."""
+        """Yield the parts of all files in a random order."""
         return _shuffled(self.collection.unique, start)
 
     def shuffled_files(self, start: float) -> Iterator[FileText]:
@@ -91,7 +96,7 @@ class Library:
 
 
 def _shuffled(items: Sequence[T], start: float) -> Iterator[T]:
-    """Items are drawn one at a time, so that a short prompt does not pay for shuffling them all."""
+    """Yield the items in a random order, lazily, so that a short prompt does not pay for shuffling them all."""
     rng, left = seeded("distractors", start), list(items)
     while left:
         at = rng.randrange(len(left))
@@ -105,7 +110,7 @@ _open: dict[tuple[str, int, bool], tuple[int, Library]] = {}
 def open_library(
     docs: str, part_size: int = PART_SIZE, progress: Progress = no_progress, *, format_1: bool = False
 ) -> Library:
-    """Read documents. The last few libraries are remembered for as long as their files stay as they were."""
+    """Read a folder or file of documents. The last few libraries are cached until their files change."""
     path = Path(docs).expanduser()
     name = str(path.resolve()) if docs and os.path.exists(path) else docs  # noqa: PTH110
     key, now = (name, part_size, format_1), stamp(name)
@@ -117,9 +122,9 @@ def open_library(
 
 
 def _without_question_sets(collection: Collection) -> Collection:
-    """A set that is kept among its documents would give the answers away, and change them with every edit.
+    """Drop question sets that are kept among the documents, since they would give the answers away.
 
-    Its `document` column is read as the text of its rows, so it shows as a table whose texts are paths.
+    A set's `document` column is read as the text of its rows, so a set is recognised as a table of file names.
     """
     names = {PurePosixPath(document.path).name for document in collection.documents}
     sets = {
@@ -134,7 +139,7 @@ def _without_question_sets(collection: Collection) -> Collection:
 
 
 def stamp(root: str) -> int:
-    """A number that changes when a file, or any file of a folder, does."""
+    """Return a number that changes whenever the file `root`, or any file under the folder `root`, does."""
 
     def facts(path: str) -> tuple[str, int, int]:
         try:

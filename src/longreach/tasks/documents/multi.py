@@ -1,4 +1,4 @@
-"""Questions that no one of the user's documents answers."""
+"""The task `doc-multi`: questions whose evidence is in several of the user's documents."""
 
 from typing import Literal
 

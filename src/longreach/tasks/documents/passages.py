@@ -13,11 +13,11 @@ from longreach.tokens.cuts import sentence_cuts
 #: The most characters of evidence that one question may have: about 8,000 tokens of English.
 MAX_EVIDENCE = 32_000
 
-#: A quotation is shown with its neighbours, in about this many characters or more.
+#: A quotation is widened with the text around it to at least about this many characters.
 _LEAST_PASSAGE = 1_200
 #: How far a passage reaches further to begin or end with its paragraph or its table.
 _PARAGRAPH_START, _PARAGRAPH_END = 1_500, 400
-#: Passages that are fewer characters apart become one.
+#: Passages that are less than this many characters apart are merged.
 _NEAR = 600
 _OPENING = 240
 
@@ -75,7 +75,7 @@ class FileText:
                 yield Span(self.block(number), max(start, first) - first, min(end, last) - first)
 
     def cut_near(self, offset: int, *, after: bool) -> int:
-        """The nearest place between sentences, at or after the offset, or at or before it."""
+        """Return the nearest sentence boundary: at or after the offset if `after`, else at or before it."""
         offset = min(max(offset, 0), self.offsets[-1])
         number = self.part_at(offset)
         cuts, within = self.block(number).cuts, offset - self.offsets[number]
@@ -88,6 +88,8 @@ class FileText:
 
 @dataclass(frozen=True)
 class Passage:
+    """A range of characters in a file's text."""
+
     file: FileText
     start: int
     end: int
@@ -103,13 +105,13 @@ class Passage:
         return self.file.parts[self.file.part_at(self.start) : self.file.part_at(self.end - 1) + 1]
 
     def stripped(self) -> "Passage":
-        """The passage without the white space at its ends."""
+        """Return the passage without the white space at its ends."""
         text = self.file.text[self.start : self.end]
         start = self.start + len(text) - len(text.lstrip())
         return replace(self, start=start, end=start + len(text.strip()))
 
     def widened(self) -> "Passage":
-        """The passage with enough of its neighbours to be understood: a short file whole, or else whole paragraphs."""
+        """Return the passage with enough context to be understood: a short file whole, or else whole paragraphs."""
         file, text = self.file, self.file.text
         if file.is_short:
             return replace(self, start=0, end=len(text))
@@ -129,7 +131,7 @@ class Passage:
 
 
 def merged(passages: Iterable[Passage]) -> list[Passage]:
-    """The passages of each file in the file's order, with neighbours joined. Files stay in the order first seen."""
+    """Sort each file's passages and join those that are close together. Files stay in the order first seen."""
     passages = list(passages)
     files = {file: place for place, file in enumerate(dict.fromkeys(passage.file for passage in passages))}
     joined: list[Passage] = []

@@ -1,4 +1,4 @@
-"""A question about one of the user's documents, asked of a prompt that holds more and more of them."""
+"""The task `doc-qa`: a question about one of the user's documents, in a prompt that holds more and more of them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -98,7 +98,7 @@ class DocQA(DocumentTask):
         return survey_of(library, self.questions, self.columns)
 
     def asks(self, item: Item) -> bool:
-        """Whether the question is of the kind that this task asks."""
+        """Return whether the question's evidence is in as many documents as the setting `needs` asks for."""
         return self.needs in ("any", "several" if item.evidence.files > 1 else "one")
 
     @cached_property
@@ -110,7 +110,7 @@ class DocQA(DocumentTask):
         raise InputError(f"{self.name} has no question to ask. {left_out[0].where}: {left_out[0].reason}{more}.")
 
     def inputs(self, *, searching: bool = False) -> Inputs:
-        """With `searching`, the questions without evidence are still to be searched for, and are not set aside."""
+        """Describe the documents and questions. With `searching`, questions without evidence are not yet set aside."""
         asked = [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]
         searched = len(self.survey.unlocated) * searching
         return Inputs.joined(
@@ -148,22 +148,25 @@ class DocQA(DocumentTask):
         )
 
     def evidence_in(self, passages: Sequence[Passage]) -> tuple[str, ...]:
-        """A problem's evidence. In its own document, a passage has its heading elsewhere."""
+        """Return the passages' texts as pieces of evidence.
+
+        Only in SWiM's arrangement do they include their headings.
+        """
         if self.arrangement == "swim":
             return tuple(self.heading(passage.parts[0].id) + passage.text for passage in passages)
         return tuple(passage.text for passage in passages)
 
     def places_of(self, passages: Sequence[Passage]) -> dict[str, Any]:
-        """A problem's record of where its evidence stands: for each piece, the file and two offsets."""
+        """Return the entry of `Problem.data` that records each passage's file, start and end."""
         stripped = map(Passage.stripped, passages)
         return {} if self.arrangement == "swim" else {"passages": [[p.file.path, p.start, p.end] for p in stripped]}
 
     def source_of(self, document: Document) -> str:
-        """The name of what a prompt treats as one document: a file, or in SWiM's arrangement a part."""
+        """Return the name of what a prompt treats as one document: a file, or in SWiM's arrangement a part."""
         return document.id if self.arrangement == "swim" else document.path
 
     def heading(self, source: str) -> str:
-        """The line above each document in the prompt."""
+        """Return the line that stands above a document in the prompt."""
         return "" if self.arrangement == "swim" else source_heading(source)
 
     def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
@@ -222,7 +225,7 @@ class DocQA(DocumentTask):
         return spans
 
     def allows(self, problem: Problem) -> Callable[[Document], bool]:
-        """A test of whether a document may stand beside the problem's evidence."""
+        """Return a test of whether a document may stand beside the problem's evidence."""
         repeating = repeats(self.library, problem.data["documents"], problem.data["quotes"], problem.golds)
         return lambda document: not repeating(document)
 
@@ -235,7 +238,7 @@ class DocQA(DocumentTask):
         return answer if finished or self.arrangement == "swim" or len(reply) < 8 * _LONG_ANSWER else None
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
-        """The score under `--judge contains`, which makes no call."""
+        """Score a reply as `--judge contains` does, without any call."""
         try:
             next(self.assess(problem, answer, reply, "contains"))
         except StopIteration as done:
@@ -269,7 +272,7 @@ class DocQA(DocumentTask):
         return [Passage(self.library.files[path], start, end) for path, start, end in problem.data["passages"]]
 
     def _candidates(self, problem: Problem, start: float) -> Iterator[Document]:
-        """All parts of the documents, in the order in which a growing prompt considers them."""
+        """Yield all parts of the documents, in the order in which a growing prompt considers them."""
         if self.distractors == "random":
             return self.library.shuffled(start)
         assert self._vectors, "the engine calls prepare() before it builds a prompt"
@@ -291,13 +294,15 @@ class DocQA(DocumentTask):
 
     @cached_property
     def _without(self) -> Callable[[Filler], Filler]:
-        """Another filler may hold a copy of an answer's document too."""
+        """A function that removes the evidence's sentences from another filler, which may hold a copy of them."""
         texts = list({passage.text for item in self.asked for passage in self._shown(item)})
         return lru_cache(lambda filler: Without(filler, texts))
 
     @cached_property
     def _order(self) -> Callable[[int], list[int]]:
-        """Shuffled, so that a run on fewer samples than questions is not about the first documents alone."""
+        """The order of the questions for a seed: the set's own, or else shuffled so that a small sample covers many
+        files.
+        """
         places = [question.order for question, _ in self.asked]
         if None not in places:
             order = sorted(range(len(places)), key=lambda number: places[number] or 0)

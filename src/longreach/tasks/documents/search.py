@@ -12,6 +12,8 @@ _LONGEST_PAGE, _PASSAGE = 5_000, 3_000
 
 
 class PassageIndex:
+    """A BM25 index of the passages of some files."""
+
     def __init__(self, files: Sequence[FileText]) -> None:
         import bm25s
 
@@ -26,12 +28,12 @@ class PassageIndex:
         self._index.index((corpus, self._numbers), show_progress=False)
 
     def scores(self, query: str) -> Sequence[float]:
-        """How well each passage fits the query."""
+        """Return each passage's BM25 score for the query."""
         terms = [term for term in dict.fromkeys(_terms(query)) if term in self._numbers]
         return self._index.get_scores(terms).tolist() if terms else [0.0] * len(self.passages)
 
     def ranked(self, query: str) -> list[Passage]:
-        """The passages that share a word with the query, best first."""
+        """Return the passages that share a word with the query, best first."""
         scores = [round(score, 3) for score in self.scores(query)]
         return [self.passages[n] for n in sorted(range(len(scores)), key=lambda n: -scores[n]) if scores[n] > 0]
 
@@ -47,7 +49,7 @@ def _passages(file: FileText) -> Iterator[Passage]:
 
 
 def _break_near(file: FileText, offset: int) -> int:
-    """The next end of a paragraph, a line or a word."""
+    """Return the offset of the next end of a paragraph, line, sentence or word."""
     found = (file.text.find(mark, offset, offset + _PASSAGE // 4) for mark in ("\n\n", "\n", ". ", " "))
     return next((place + 1 for place in found if place >= 0), offset)
 
@@ -58,7 +60,7 @@ def _terms(text: str) -> list[str]:
 
 
 def _stem(token: str) -> str:
-    """A number without closing zeros after its point, or the first letters of a word."""
+    """Reduce a token for matching: a number loses trailing decimal zeros, and a word keeps its first seven letters."""
     if token[0].isdigit():
         return token.rstrip("0").rstrip(".") if "." in token else token
     return token.removesuffix("s")[:7] or token

@@ -1,4 +1,4 @@
-"""A question set held against its documents: which questions can be asked, with what evidence, and which cannot."""
+"""Checking a question set against its documents: which questions can be asked, with what evidence, and which not."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,12 +21,16 @@ _WORDING_TOKENS = 130
 
 
 class Item(NamedTuple):
+    """A question with the evidence that was found for it."""
+
     question: Question
     evidence: Evidence
 
 
 @dataclass(frozen=True)
 class Survey:
+    """The result of checking a question set against its documents."""
+
     #: The questions whose documents are there, in the set's order. Some may still lack evidence.
     items: tuple[Item, ...]
     set_aside: tuple[SetAside, ...]
@@ -51,6 +55,7 @@ def _slot(*key: object) -> list[Survey]:
 
 
 def survey(library: Library, found: QuestionSet, progress: Progress = no_progress) -> Survey:
+    """Find each question's evidence, and set aside rejected rows, repeats and rows whose document is unknown."""
     set_aside = list(found.set_aside)
     kept: dict[object, Question] = {}
     for question in found.questions:
@@ -77,7 +82,7 @@ def survey(library: Library, found: QuestionSet, progress: Progress = no_progres
 
 
 def describe(library: Library, asked: Sequence[Item], set_aside: Sequence[SetAside], searched: int = 0) -> Inputs:
-    """What a user should know before any call. `searched` more questions are still to be searched for."""
+    """Summarise the questions for the user before any call. `searched` counts those whose evidence awaits a search."""
     ways = Counter(item.evidence.found_by for item in asked)
     total = len(asked) + len(set_aside) + searched
     found = ", ".join(f"{count:,} {way}" for way, count in ways.most_common())

@@ -43,7 +43,7 @@ class _Example(NamedTuple):
     entries: int
     common: int
     other: int
-    #: RULER repeats words more from 4,096 tokens on. A list of this many entries is between that and 2,048.
+    #: RULER repeats words more often from 4,096 tokens on. A list of this many entries has 2,048 to 4,096 tokens.
     long_list: int
     baseline: int
 
@@ -100,7 +100,7 @@ def _entries(
 
 
 def _others(rng: random.Random, taken: set[str]) -> Iterator[str]:
-    """Every other word once, and then compounds of two, which do not run out."""
+    """Yield each word that is not taken, and then compounds of two words without end."""
     words = [word for word in rng.sample(_vocabulary(), len(_vocabulary())) if word not in taken]
     yield from words
     for shift in count(1):
@@ -117,7 +117,7 @@ def _is_entry(word: str) -> bool:
 
 @cache
 def _known() -> frozenset[str]:
-    """RULER's own source of words, without phrases and without what a content filter might stop."""
+    """Load RULER's word lists, without phrases and without words that a content filter might block."""
     folder = resources.files("wonderwords") / "assets"
     *kinds, rude = (
         set((folder / f"{kind}list.txt").read_text("utf-8").splitlines())

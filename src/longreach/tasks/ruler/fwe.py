@@ -16,7 +16,7 @@ _TEMPLATE = """\
 The text below is made of coded words and dots. Keep count of how often each coded word occurs.
 {context}
 Question: {question} Leave out the dots, and give the three words alone."""
-# From this many words on, the fourth rank is always ahead of the fifth.
+# With at least this many words in the text, the fourth most frequent word always outnumbers the fifth.
 _FEWEST = 80
 _ZETA_2 = math.pi**2 / 6
 

@@ -30,11 +30,11 @@ class Listing(SelfScoringTask):
     @property
     @abstractmethod
     def wanted(self) -> int:
-        """How many items an answer has."""
+        """The number of items in a right answer."""
 
     @abstractmethod
     def items(self, text: str, finished: bool) -> list[str]:
-        """Each item that the text offers, without a last one that may have been cut short."""
+        """Return the items that the text lists. Unless `finished`, a last item that may be cut short is dropped."""
 
     def read(self, reply: str, finished: bool) -> str | None:
         whole = plain(without_echo(reply, self.frame().template))
@@ -49,7 +49,7 @@ class Listing(SelfScoringTask):
         return (", ".join(distinct) or None) if whole_answer else None
 
     def _moved_on(self, text: str) -> bool:
-        """Whether a reply opens with its answer and then turns to other talk: too few items are then its fault."""
+        """Return whether a reply gave its answer and then changed the subject, so that a cut-off lost no items."""
         answer, *talk = _NEW_TOPIC.split(text, maxsplit=1)
         return bool(talk and _OPENS_WITH_ANSWER.match(text) and self.items(answer, True))
 
@@ -60,7 +60,7 @@ class Listing(SelfScoringTask):
         return marks(given == set(problem.golds), sum(found) / len(found), reply, failure)
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        """The reader may have passed over items that stand in sentences, if it found only some and no wrong one."""
+        """Return whether the reply holds every gold item, though `read` found only some of them and no wrong one."""
         text = first_item(plain(without_echo(reply, self.frame().template)))
         given = set(answer.split(", ")) if answer else set()
         return (
@@ -69,19 +69,20 @@ class Listing(SelfScoringTask):
 
 
 def found_in(reply: str, problem: Problem) -> list[bool]:
-    """RULER's test for each gold string: anywhere in the reply, in any case. Thinking and a prefill do not count."""
+    """Apply RULER's test to each gold string: anywhere in the reply, in any case, outside thinking and the prefill."""
     text = split_thinking(reply)[0].removeprefix(problem.opening).lower()
     return [gold.lower() in text for gold in problem.golds]
 
 
 def marks(right: bool, recall: float, reply: str, failure: str = "other", **metrics: float) -> Score:
+    """Build a score with RULER's recall and the strict result as metrics."""
     refused = not right and is_refusal(reply)
     metrics |= {"strict": float(right), "recall": recall, "refusal": float(refused)}
     return Score(float(right), metrics, None if right else "refusal" if refused else failure)
 
 
 def listed_words(text: str, is_candidate: Callable[[str], object]) -> list[str]:
-    """The words that stand as entries of a list, and not those of the sentences around it."""
+    """Return the words that stand as entries of a list, and not those of the sentences around it."""
     found = []
     for phrase in _BREAK.split(text.lower()):
         words = [word for word in re.findall(r"[a-z]+", phrase) if word not in ASIDES]

@@ -21,8 +21,8 @@ from longreach.tasks.ruler.marking import Listing, marks
 
 _Kind = Literal["word", "number", "uuid"]
 
-# Each adjective has a third of the nouns for evidence and a third for the look-alikes. So those can be one text
-# for all problems, and never hold a key that is asked for.
+# Each adjective has a third of the nouns for evidence and a third for look-alikes. So one text of look-alikes serves
+# all problems and never holds a key that is asked for.
 _THIRD = len(NOUNS) // 3
 _WORD_KEYS = len(ADJECTIVES) * _THIRD
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -30,6 +30,8 @@ _NUMBER = re.compile(r"(?<![0-9a-z])(?:[0-9](?:,[0-9]{3}){2}|[0-9](?: [0-9]{3}){
 
 
 class Niah(Listing):
+    """The base of RULER's needle-in-a-haystack tasks, which differ only in their class attributes."""
+
     own_fillers = Needle.own_fillers
     key_kind: ClassVar[_Kind] = "word"
     value_kind: ClassVar[_Kind] = "number"
@@ -37,7 +39,7 @@ class Niah(Listing):
     keys: ClassVar[int] = 1
     values: ClassVar[int] = 1
     queries: ClassVar[int] = 1
-    #: None for prose.
+    #: The default filler's name; None for the usual prose.
     haystack: ClassVar[str | None] = None
 
     @property
@@ -160,7 +162,7 @@ class MultiQuery(Niah):
 
 
 def _mismatched(problem: Problem, reply: str) -> bool:
-    """Whether the reply ends by setting each key beside a number, and not each beside its own."""
+    """Return whether the reply ends by pairing every key with a number, and pairs some wrongly."""
     own = dict(zip(problem.data["keys"], problem.golds, strict=True))
     named = re.findall("|".join(map(re.escape, [*own, *own.values()])), first_item(plain(reply)).lower())
     last = named[-2 * len(own) :]

@@ -33,7 +33,9 @@ Reply from the documents above with the answer alone, and no sentence around it.
 
 
 class QA(SelfScoringTask):
-    #: The data set's name, whose lower case is the setting for its file, and the file that RULER uses.
+    """The base of RULER's two question-answering tasks."""
+
+    #: The data set's name (in lower case, the setting that gives its file), and the name of the file that RULER uses.
     source: ClassVar[str]
     official: ClassVar[str]
     own_fillers = {PARAGRAPHS: "The data set's other paragraphs."}
@@ -118,5 +120,5 @@ class HotpotQA(QA):
 
 @lru_cache(maxsize=8)
 def _order(seed: int, size: int) -> list[int]:
-    """Shuffled, so that a small sample is not about the first article alone."""
+    """Return the question numbers shuffled, so that a small sample is not about the first article alone."""
     return seeded(seed, "ruler questions").sample(range(size), size)

@@ -23,11 +23,13 @@ class Question:
     text: str
     answers: tuple[str, ...]
     evidence: tuple[str, ...]
-    #: The paragraphs that come with it, its evidence among them: its article, or its own distractors.
+    #: The paragraphs that come with the question, including its evidence: its article, or its own distractors.
     related: tuple[str, ...]
 
 
 class DataSet:
+    """The questions of SQuAD or HotpotQA, and all their paragraphs as filler."""
+
     def __init__(self, questions: Sequence[Question], paragraphs: Sequence[str]) -> None:
         self.questions = questions
         # One order for all problems, so that they share what a run tokenizes and stores.
@@ -37,7 +39,7 @@ class DataSet:
         self._block = cache(self._make_block)
 
     def spans(self, question: Question, start: float) -> Iterator[Span]:
-        """The question's related paragraphs, and then all the others."""
+        """Yield the filler for a question: its related paragraphs, and then all the others."""
         near = [paragraph for paragraph in dict.fromkeys(question.related) if paragraph not in question.evidence]
         seeded("related", start).shuffle(near)
         yield join_units(near, "documents").whole()

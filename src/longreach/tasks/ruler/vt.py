@@ -17,7 +17,7 @@ from longreach.tasks.ruler.marking import Listing, listed_words
 _LEAD = "Assignments to variables are hidden in the text below. Follow where each value goes."
 _LAST = "Give the names alone."
 _TEMPLATE = f"{_LEAD}\n\n{{example}}\n\n{_LEAD}\n\n{{context}}\nQuestion: {{question}} {_LAST}"
-# With these, the worked example has about the 500 tokens that RULER gives it.
+# With this many filler lines, the worked example has about the 500 tokens that RULER gives it.
 _EXAMPLE_LINES = 15
 
 
@@ -63,7 +63,7 @@ class VariableTracking(Listing):
 
 
 def _chains(rng: random.Random, chains: int, hops: int, letters: int) -> tuple[int, list[str], list[str]]:
-    """The first chain's value, the names chain by chain, and the assignments interleaved with each chain in order."""
+    """Generate chains, and return the first one's value, all names chain by chain, and the interleaved assignments."""
     size = hops + 1
     numbers = rng.sample(range(26**letters), chains * size + 1)
     spelled = ("".join(ascii_uppercase[number // 26**place % 26] for place in range(letters)) for number in numbers)

@@ -25,8 +25,10 @@ _log = Listener().say
 
 @dataclass(frozen=True)
 class Estimate:
+    """The size and the price of a training job."""
+
     examples: int
-    #: Over all epochs.
+    #: Training tokens, summed over all epochs.
     tokens: int
     #: US dollars; None where the price is unknown.
     cost: float | None
@@ -34,14 +36,16 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Tuned:
-    #: What `--model` takes.
+    """The result of a finished training job."""
+
+    #: The tuned model's name, as `--model` takes it.
     model: str
     #: Each step's loss, where the training was local.
     losses: tuple[float, ...] = ()
 
 
 class Tuning:
-    """A job that has been checked and priced, and not begun."""
+    """A training job that has been checked and priced, and is ready to start."""
 
     def __init__(self, data: Path, spec: ModelSpec, training: Training, price: float | None = None) -> None:
         if price is not None and not 0 <= price < 1e6:
@@ -77,7 +81,7 @@ class Tuning:
             return Tuned(asyncio.run(self._hosted.train(out, progress)))
         from longreach.models.local.files import import_transformers
 
-        import_transformers()  # Says how to install what the next import needs.
+        import_transformers()  # Fails with install instructions if the next import's dependencies are missing.
         from longreach.models.tuning.lora import train_lora
 
         losses = train_lora(self._spec, self._examples, self._training, out, progress, say)
