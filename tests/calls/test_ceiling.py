@@ -126,7 +126,7 @@ class Embeddings(Loopback):
 def test_an_embeddings_endpoint_counts(cli, standin):
     server = standin()
     with Embeddings() as endpoint:
-        command = ["run", "needle", *server.flags, *GRID, "--strategy", "retrieve:by=embedding", "--out", "run"]
+        command = ["run", "needle", *server.flags, *GRID, "--strategy", "retrieve:by=embeddings", "--out", "run"]
         command += ["--embedder", f"openai/e@{endpoint.url}"]
         assert (" embedder " in cli(command, "--dry-run").out, endpoint.tokens) == (True, 0)
         assert cli(command, "--budget", "30k").status == 3
@@ -161,12 +161,14 @@ class Biller(OpenAIBatching):
         fault = dice.choice(["504", "429", "lost", "empty"]) if dice.random() < self.trouble else None
         if fault == "429":
             return self.error(429, "Slow down.")
+        if fault in ("504", "lost") and rate < 1:  # A request of a batch that ends in an error is not billed.
+            return self.error(504, "Timeout.")
         prompt = said.prompt_tokens + self.hidden_prompt
         output = 8 + round(self.outside * dice.uniform(0.6, 1)) * (fault not in ("504", "lost"))
         self.bills.append((prompt, (prompt + 10 * output) * rate / 1e6))
         self.on_bill()
         if fault in ("504", "lost"):
-            return Answer(hang_up="before") if fault == "lost" and rate == 1 else self.error(504, "Timeout.")
+            return Answer(hang_up="before") if fault == "lost" else self.error(504, "Timeout.")
         reply = self.say(said)
         reply["choices"][0]["message"]["content"] = "" if fault else said.text
         return Answer(reply | {"usage": {"prompt_tokens": prompt, "completion_tokens": output}})

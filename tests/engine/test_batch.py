@@ -100,7 +100,7 @@ def test_a_call_that_never_comes_back_ends_as_an_error(cli, service, batched):
 def test_an_overflow_in_a_batch_is_not_sent_again(cli, service, batched):
     overflow = service.error(400, *service.overflows[0])
     service.fault = lambda body: overflow if service.read(body).prompt_tokens > 700 else None
-    assert batched().status == 0
+    assert batched("--thinking-tokens", 0).status == 0
     assert len(service.batches) == 1
     assert Counter(status for *_, status, _ in results(cli)) == {"scored": 12, "overflow": 6}
 
@@ -208,7 +208,10 @@ def test_a_provider_without_batches_is_refused_before_any_connection(cli):
 
 
 def test_a_judge_is_asked_in_batches_too(cli, service, batched, tmp_path):
-    service.reader = Reader(script=fair_judge)
+    def hedging(prompt):  # The rules cannot decide a reply that names two people.
+        return fair_judge(prompt) or Reader().reply(prompt, 0).rstrip(".") + ", or else John Smith"
+
+    service.reader = Reader(script=hedging)
     save_rows(tmp_path / "mine.jsonl", [firm.row for firm in make_firms(tmp_path / "docs")[:3]])
     documents = ["--docs", "docs", "--questions", "mine.jsonl", "--lengths", 600]
     assert cli("run", "doc-qa", "--model", "m", "--judge", "m", documents, "--batch", "--out", "run").status == 0

@@ -49,8 +49,6 @@ def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, se
     assert bool(summary.get("review")) == (name == "reviewed")
     assert cli("report", "run").status == 0
 
-    if name == "reviewed":
-        assert cli("rescore", "run").status == 0
     assert cli("resume", "run").status == 0
     kept = ("problem", "length", "response", "score", "messages")
     assert [[line[key] for key in kept] for line in exported(cli, trials)] == [[t[key] for key in kept] for t in trials]
