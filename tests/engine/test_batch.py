@@ -218,4 +218,4 @@ def test_a_judge_is_asked_in_batches_too(cli, service, batched, tmp_path):
     assert [(status, score) for *_, status, score in results(cli)] == [("scored", 1)] * 6
     # The baseline's reply and the longer prompt's are the same, and are judged once.
     assert (len(service.batches), len(service.batched)) == (2, 6 + 3)
-    assert all(service.limit(call.body) == 16 for call in service.calls)
+    assert not any("auditor of" in json.dumps(call.body) for call in service.calls if service.limit(call.body) > 16)

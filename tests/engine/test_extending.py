@@ -78,7 +78,7 @@ def test_a_judge_of_the_same_name_elsewhere_is_really_asked(cli, standin, doc_qa
     assert len(second.calls) == len(first.calls)
 
 
-def test_an_interrupted_rescore_must_be_finished_before_the_run_goes_on(cli, standin, monkeypatch):
+def test_a_resume_finishes_an_interrupted_rescore(cli, standin, monkeypatch):
     def fail(*arguments):
         raise InputError("Stopped.")
 
@@ -87,8 +87,7 @@ def test_an_interrupted_rescore_must_be_finished_before_the_run_goes_on(cli, sta
     with monkeypatch.context() as patch:
         patch.setattr(Needle, "score", fail)
         assert cli("rescore", "run").status == 2
-    assert "rescore" in cli("resume", "run").err
-    assert (cli("rescore", "run").status, cli("resume", "run").status) == (0, 0)
+    assert ["A newer scorer" in cli("resume", "run").err for _ in range(2)] == [True, False]
 
 
 def test_a_trial_that_raises_does_not_lose_the_calls_in_flight(cli, standin, monkeypatch):

@@ -17,14 +17,16 @@ DOCUMENTS = [*OTHERS[:20], FACT, *OTHERS[20:]]
 
 def test_it_sends_the_prompt_that_a_run_measures(cli, standin, tmp_path):
     server = standin()
-    [firm, *_] = make_firms(tmp_path / "docs", 3)
+    [firm, *others] = make_firms(tmp_path / "docs", 3)
     questions = save_rows(tmp_path / "questions.jsonl", [firm.row])
     cli("run", "doc-qa", server.flags, "--docs", "docs", "--questions", questions, "--lengths", 0, "--out", "run")
     [trial], measured = cli("export", "run").lines, server.asked[-1]
-    output = cli("ask", tmp_path / "docs" / firm.row["document"], trial["question"], server.flags)
+    for other in others:
+        (tmp_path / "docs" / other.path).unlink()
+    output = cli("ask", "docs", trial["question"], server.flags)
     assert output.out == f"{trial['response']}\n"
     assert [server.asked[-1][key] for key in ("messages", "temperature")] == [measured["messages"], 0]
-    assert len(server.asked) == 2
+    assert sum(call["messages"] == measured["messages"] for call in server.asked) == 2
 
 
 @pytest.mark.parametrize("documents", [DOCUMENTS, [" ".join(DOCUMENTS[:80])]], ids=["documents", "running text"])

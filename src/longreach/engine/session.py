@@ -180,7 +180,7 @@ class Session:
             if judge.label not in self._examined:
                 await hold_exam(self.driver, judge)
                 self._examined.add(judge.label)
-        setups = dict.fromkeys(map(self.setup, queued))
+        setups = self._setups.values()
         if outdated := {(s.task.name, s.settings): s.task for s in setups if has_older_scores(self.store, s)}:
             changed = await score_again(self.driver, outdated)
             self.listener.say(f"A newer scorer has read the stored replies again; {changed:,} trials changed.")
