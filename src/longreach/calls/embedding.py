@@ -78,7 +78,7 @@ class Embeddings:
                 charge = Charge(now.tokens - before.tokens, cost)
             if self._ledger.store.database.folder is None:
                 self._before_the_folder.append(charge)
-            await self._ledger.record(hold, Reply(), charge, replay=False)
+            self._ledger.record(hold, Reply(), charge, replay=False)
 
 
 def is_served(embedder: str | None) -> bool:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from longreach.calls.budget import Budget, parse_budget, stored_cap
 from longreach.calls.client import ModelClient
-from longreach.calls.lockstep import Commits
 from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request, Usage
 from longreach.store.calls import CallKey
@@ -39,7 +38,6 @@ class Ledger:
 
     def __init__(self, store: Store, budget: str | int | None) -> None:
         self.store = store
-        self.commits = Commits(store)
         cap = stored_cap(store) if budget is None else budget
         self.budget = None if cap is None else Budget(parse_budget(cap), store.calls.spending())
 
@@ -71,9 +69,9 @@ class Ledger:
         if not billable:
             self.store.calls.release(hold.row)
 
-    async def record(self, hold: Hold, reply: Reply, charge: Charge, *, replay: bool) -> None:
+    def record(self, hold: Hold, reply: Reply, charge: Charge, *, replay: bool) -> None:
         self.settle(hold.most, charge)
-        await self.commits.write(lambda: self.store.calls.settle(hold.row, reply, *charge, replay=replay))
+        self.store.calls.settle(hold.row, reply, *charge, replay=replay)
 
 
 def most_for(request: Request, target: Target, *, batch: bool) -> Charge:

@@ -96,7 +96,7 @@ class Sender:
             if error.kind != "rate_limited" and client.beyond_answered(request):
                 reason = f"{reason.rstrip('.')}. Shorter prompts were answered, so this may be the server's limit."
         reply = Reply(failure="error", reason=reason, cost=0.0)
-        await self._ledger.commits.write(lambda: self._ledger.store.calls.save(key, request, reply, 0, 0.0))
+        self._ledger.store.calls.save(key, request, reply, 0, 0.0)
         return reply
 
     async def _attempt(self, key: CallKey, request: Request, target: Target) -> Reply:
@@ -113,7 +113,7 @@ class Sender:
                     # A call that was abandoned may still be billed.
                     self._ledger.fail(hold, billable=not isinstance(error, CallError) or error.billable)
                     raise
-                await self._ledger.record(hold, reply, charge, replay=not again and reply.failure != "error")
+                self._ledger.record(hold, reply, charge, replay=not again and reply.failure != "error")
             if again == "fault":
                 raise UnusableReply(reply)
             if not again:

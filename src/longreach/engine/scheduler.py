@@ -11,7 +11,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby, islice
 
 from longreach.calls.client import ModelClient
@@ -169,7 +168,7 @@ class Scheduler:
                     self._postponed[trial.condition].append(trial)
                     return
                 record = await run_trial(self._driver, self._contexts[trial.condition], trial)
-                await self._driver.ledger.commits.write(partial(self._driver.store.trials.save, record))
+                self._driver.store.trials.save(record)
             self.ended[trial.id] = record.trial.status
             self._weight_done += _weight(trial.condition)
             self._report()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from longreach.calls.driver import Driver, Exchange
-from longreach.calls.lockstep import next_step
 from longreach.calls.sending import UNSENT
 from longreach.calls.serving import served_by
 from longreach.calls.target import OnDemand, Target
@@ -74,7 +73,6 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     except (TooShort, TooLittleFiller) as error:
         trial.status, trial.reason = "skipped", str(error)
         return Record(trial, problem)
-    await next_step()
     request = prompt.request
     trial.prompt_tokens, trial.characters, trial.positions = prompt.tokens, prompt.characters, prompt.positions
     if _misplaced(prompt, trial.condition):
@@ -90,7 +88,6 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     steps = marked(context.strategy.answer(context.inquiry(trial, prompt)), request, shared)
     scope = trial_scope(trial.id)
     outcome = await driver.drive(steps, scope, {"subject": target}, seed=trial.problem, transcript=transcript)
-    await next_step()
     tally(trial, [exchange for exchange in transcript if UNSENT not in exchange.reply.notes])
     for exchange in transcript:
         if exchange.request.digest == request.digest and not exchange.reply.failure and exchange.reply.usage.prompt:
