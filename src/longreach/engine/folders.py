@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from longreach.core.listener import Listener
+from longreach.core.results import Setting
 from longreach.core.seeds import stable_hash
 from longreach.store.database import is_run
 from longreach.store.run import Store
@@ -16,7 +17,7 @@ def study_folder(study: Study, grids: Sequence[Grid]) -> Path:
     """Name a folder for a study's tasks, wording, fillers and seed, whatever its samples, lengths and models."""
     # A new scorer reads the stored replies again, so its version must not change the name.
     same = {"scorer version": 1}
-    setups = [(g.setup.task.name, g.setup.settings, g.fillers, g.setup.identity() | same) for g in grids]
+    setups = [(g.setup.task.name, _portable(g.setup.settings), g.fillers, g.setup.identity() | same) for g in grids]
     name = re.sub(r"\W+", "-", (study.title or grids[0].setup.task.name).lower())[:40].strip("-")
     return Path("runs") / f"{name}-{stable_hash(study.seed, setups) % 16**6:06x}"
 
@@ -37,6 +38,14 @@ def folder_for(shared: Path, models: Sequence[str], listener: Listener) -> Path:
     if crowded := next((folder for folder, its_models in held.items() if its_models & set(models)), None):
         listener.say(f"{crowded} holds this study for other models too. To go on there, give --out {crowded}.")
     return spare if own in held else own
+
+
+def _portable(settings: tuple[tuple[str, Setting], ...]) -> tuple[tuple[str, Setting], ...]:
+    """Leave out where documents lie, which their fingerprint makes needless, and the folder of their question set."""
+    values = dict(settings)
+    if values.get("docs"):
+        values |= {"docs": None, "questions": Path(str(values.get("questions"))).name}
+    return tuple(values.items())
 
 
 def _models_in(folder: Path) -> set[str]:

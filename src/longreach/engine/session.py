@@ -22,6 +22,7 @@ from longreach.engine.conditions import check_lengths, expand, room_for, uncerta
 from longreach.engine.folders import folder_for, study_folder
 from longreach.engine.identity import claim
 from longreach.engine.judging import hold_exam, judging_model
+from longreach.engine.moves import find_moves, follow_moves
 from longreach.engine.prompting import Prompter
 from longreach.engine.recording import has_older_scores, record_study
 from longreach.engine.redo import redo_truncated
@@ -92,6 +93,10 @@ class Session:
             if not self._dry and is_run(self.folder):  # The lock is asked for before slow work.
                 self.store = stores.enter_context(Store.write(self.folder))
             self._check_setups()
+            if moves := find_moves(self.store, self.grids, self.prompter):
+                follow_moves(self.store, moves)
+                for old, new in moves.items():
+                    self.listener.say(f"{new} has the content that this run knew as {old}, so the run goes on there.")
             if self.study.budget is None and (cap := stored_cap(self.store)) is not None:
                 self.study = self.study.with_(budget=cap)
             driver = Driver(self.study, self.store, self.listener, dry=self._dry, ready=self._ready)

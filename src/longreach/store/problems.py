@@ -33,6 +33,11 @@ class Problems:
         row = self._db.row("SELECT id FROM setups WHERE key = ?", key)
         return int(row[0]) if row else self._db.execute("INSERT INTO setups (key) VALUES (?)", key)
 
+    def setups(self) -> list[Condition]:
+        """List the run's tasks with their settings, each as the baseline of a model without a name."""
+        keys = [json.loads(key) for (key,) in self._db.rows("SELECT key FROM setups")]
+        return [Condition("", task, tuple(sorted(settings.items()))) for task, settings in keys]
+
     def save_set_size(self, condition: Condition, size: int | None) -> None:
         """Record how many questions the condition's task draws from, where those are a user's question set."""
         self._db.execute("UPDATE setups SET set_size = ? WHERE id = ?", size, self.setup(condition))

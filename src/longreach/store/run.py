@@ -44,13 +44,6 @@ class Store:
         """Note that the model's lengths are estimates."""
         self.set_note("estimated", sorted({*self.note("estimated", []), model}))
 
-    def rename_path(self, old: str, new: str) -> None:
-        """Wherever a study or a setting names it."""
-        old, new = (json.dumps(path)[1:-1] for path in (old, new))
-        with self.database.transaction():
-            for table, column in (("setups", "key"), ("conditions", "key"), ("notes", "value")):
-                self.database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", old, new)
-
     def __enter__(self) -> Self:
         return self
 

@@ -14,6 +14,7 @@ from longreach.core.seeds import stable_hash
 from longreach.engine.session import Session
 from longreach.sources.questions.sets import WRITABLE, write_questions
 from longreach.store.database import is_run
+from longreach.store.paths import rename_paths
 from longreach.store.run import Store
 from longreach.study.definition import Part, Study
 from longreach.study.plan import DEFAULT_SAMPLES, sweep
@@ -131,7 +132,7 @@ def follow_move(folder: Path) -> None:
         old, new = store.note(OWN_SET), str(folder.resolve() / FILE)
     if old not in (None, new):
         with Store.write(folder) as store:
-            store.rename_path(old, new)
+            rename_paths(store.database, {old: new})
 
 
 @contextmanager
