@@ -125,6 +125,13 @@ def test_truncated_trials_are_done_again_as_far_as_the_server_is_mended(standin,
     assert not any("drops part" in warning for warning in mended.summary()["warnings"])
 
 
+def test_trials_past_the_trained_window_are_marked(standin, tmp_path):
+    server = standin(window=4000)
+    server.trained = 1024
+    marks = {(trial["length"], trial["past_trained_window"]) for trial in run(server, tmp_path).trials()}
+    assert marks == {(0, False), (400, False), (1500, True)}
+
+
 def faulty(standin, reader, seed, cliff):
     """Start a server with a seeded mix of faults: some strike at random, and some every prompt above a size."""
     dice = random.Random(seed)

@@ -43,6 +43,7 @@ class StandIn:
     usage       False to report no token counts, or a number to report as every prompt's count
     thinks      tokens of hidden thinking before each reply, which count in its output limit
     intercept   `intercept(call)`, plain or async, sees each call and may return a response to send instead
+    trained     the window that it says its models were trained for, as llama.cpp does
     software    what it says it runs; only some servers are given a reply's opening words
     calls       every call: the request's body, with its `prompt` and `tokens`
     """
@@ -67,7 +68,7 @@ class StandIn:
         self.thinks = thinks
         self.calls = []
         self._cache = set() if caches else None
-        self.software = "standin"
+        self.software, self.trained = "standin", None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -125,6 +126,7 @@ class StandIn:
 
     async def _models(self, request):
         card = {"owned_by": self.software} | ({"max_model_len": self.window} if self.window else {})
+        card |= {"meta": {"n_ctx_train": self.trained}} if self.trained else {}
         return web.json_response({"object": "list", "data": [{"id": name, **card} for name in self.readers]})
 
     async def _chat(self, request):
