@@ -1,12 +1,12 @@
 """What must not pass for a fact about a model: shared contexts, a server's faults, a judge's errors, a kind average."""
 
-import random
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from analysis.made_up import cliff, grid
 
+from longreach.analysis.corrected import review_order
 from longreach.analysis.draws import next_problems
 from longreach.analysis.intervals import Sample
 from longreach.analysis.summary import summarize
@@ -83,8 +83,18 @@ def test_a_cliff_short_of_the_unchecked_lengths_is_still_found():
 
 
 def reviewed(trials, truth, share):
-    rng = random.Random(0)
-    return [replace(t, review=truth(t.condition, t.problem) == 1 if rng.random() < share else None) for t in trials]
+    """The trials, with reviews on this share of them, taken in the order that the review page has."""
+    trials = review_order([replace(trial, id=number) for number, trial in enumerate(trials)])
+    for trial in trials[: round(share * len(trials))]:
+        trial.review = truth(trial.condition, trial.problem) == 1
+    return trials
+
+
+def test_verdicts_that_were_picked_out_for_review_correct_only_themselves():
+    trials = reviewed(grid(cliff(3000), LENGTHS, 40), cliff(3000), 0)
+    for trial in [trial for trial in trials if trial.condition.length == 4000][-3:]:
+        trial.review = True
+    assert summarize(trials).reach[0].high == 4000
 
 
 @pytest.mark.parametrize(("judged", "true"), [(3000, 10**6), (10**6, 3000)], ids=["harsh", "lenient"])

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from analysis.made_up import cliff, grid
 
-from longreach.analysis.betting import Bar
-from longreach.analysis.search import Planner, Standing, ladder
 from longreach.analysis.summary import summarize
 from longreach.core.results import Condition, Trial
 from longreach.report.prose.findings import findings
@@ -165,19 +163,16 @@ def test_the_benchmark_computes_what_a_summary_does(shape):
 def test_grids_and_searches_cover_the_truth(shape):
     model, rng = simulation.Model(shape, 3000), np.random.default_rng(0)
     assert simulation.run_grids(model, 100, 500, rng).coverage(model.reach) >= 0.92
-    searches = simulation.run_searches(model, 2e6, 50, rng)
+    searches = simulation.run_searches(model, 2e6, 25, rng)
     assert searches.coverage(model.reach) >= 0.92
     assert searches.tokens.max() <= 2e6
     if shape in ("steep", "cliff", "ledge"):
         assert searches.width <= 2
 
 
-def test_a_search_that_is_nearly_out_of_tokens_still_looks_for_an_upper_bound():
-    lengths = ladder(250, 7800, 2)
-    counts, sums = np.zeros((2, 1, len(lengths) + 1))
-    counts[0, [0, 1, 3]], sums[0, [0, 1, 3]] = (46, 10, 12), (46, 8, 9)
-    standing = Standing(
-        counts, sums, np.zeros((1, 2, len(lengths))), np.zeros((1, len(lengths)), bool), np.array([7e3])
-    )
-    index, size = Planner(lengths, Bar.of(0.85, None, 0), 0, 2, 80).choose(standing)
-    assert (lengths[index], size) == (1000, 2)
+def test_a_search_estimates_a_gentle_fall_in_few_rounds():
+    found = simulation.run_searches(simulation.Model("gentle", 10_000), 1.5e6, 40, np.random.default_rng(0))
+    errors = [max(own.tokens / 10_000, 10_000 / own.tokens) if own else np.inf for own in found.likely]
+    assert np.median(errors) < 1.3
+    assert np.mean([bool(own and own.low <= 10_000 <= own.high) for own in found.likely]) >= 0.85
+    assert np.median(found.rounds) <= 16

@@ -18,26 +18,29 @@ CENTRES: Floats = (EDGES[1:] + EDGES[:-1]) / 2
 #: A trial's score and its problem's baseline score, for each of the four tallies that are kept at a length.
 SCORES, BASELINES = np.array([1.0, 1, 0, 0]), np.array([1.0, 0, 1, 0])
 
-_CLIFF = 30.0
-# A curve loses a growing share of the baseline's score, along a logistic in log length. Each row has its slopes before
-# and after the crossing, in logits for each doubling; how far it falls, from the bar (0) to chance (1); and its weight.
+_CLIFF, _ALWAYS = 30.0, 99.0
+# A curve loses a growing share of the baseline's score, along a logistic in log length. Each row has: its slopes before
+# and after the crossing, in logits for each doubling; how far it falls, from the bar (0) to chance (1); how many
+# doublings before the crossing the loss sets in; and its weight.
 _SHAPES = np.array(
     [
-        (0.3, 0.3, 1.0, 3),
-        (0.5, 0.5, 1.0, 8),
-        (0.75, 0.75, 1.0, 8),
-        (0.75, 1.1, 1.0, 4),
-        (1.1, 0.6, 1.0, 4),
-        (1.2, 1.2, 1.0, 3),
-        (0.8, 0.8, 0.35, 4),
-        (1.6, 1.2, 0.35, 3),
-        (2.5, 2.5, 1.0, 3),
-        (0.3, 1.5, 1.0, 2),
-        (0.15, _CLIFF, 1.0, 1.5),
-        (_CLIFF, _CLIFF, 1.0, 2),
-        (_CLIFF, _CLIFF, 0.65, 1.5),
-        (_CLIFF, _CLIFF, 0.3, 2),
-        (_CLIFF, _CLIFF, 0.05, 2),
+        (0.3, 0.3, 1.0, _ALWAYS, 3),
+        (0.5, 0.5, 1.0, _ALWAYS, 8),
+        (0.75, 0.75, 1.0, _ALWAYS, 8),
+        (0.75, 1.1, 1.0, _ALWAYS, 4),
+        (1.1, 0.6, 1.0, _ALWAYS, 4),
+        (1.2, 1.2, 1.0, _ALWAYS, 3),
+        (0.8, 0.8, 0.35, _ALWAYS, 4),
+        (1.6, 1.2, 0.35, _ALWAYS, 3),
+        (2.5, 2.5, 1.0, _ALWAYS, 3),
+        (0.25, 1.7, 1.0, _ALWAYS, 4),
+        (0.2, _CLIFF, 1.0, _ALWAYS, 1.5),
+        (0.08, _CLIFF, 1.0, 2.0, 1.5),
+        (0.08, _CLIFF, 1.0, 3.5, 2),
+        (_CLIFF, _CLIFF, 1.0, _ALWAYS, 2),
+        (_CLIFF, _CLIFF, 0.65, _ALWAYS, 1.5),
+        (_CLIFF, _CLIFF, 0.3, _ALWAYS, 2),
+        (_CLIFF, _CLIFF, 0.05, _ALWAYS, 4),
     ]
 )
 #: Baselines, as shares of the way from chance to a perfect score, and their weights.
@@ -68,7 +71,7 @@ class Curves:
         self.odds = np.stack([both, scores - both, paired - both, 1 - scores - paired + both], axis=-1, dtype="f4")
         alone = np.hstack([baselines, 1 - baselines], dtype="f4")
         self._logs = np.log(np.hstack([self.odds.reshape(len(cell), -1), alone]).clip(1e-5, None)).T
-        self._prior = np.log(_SHAPES[shape, 3] * _TOP_WEIGHTS[top], dtype="f4")
+        self._prior = np.log(_SHAPES[shape, -1] * _TOP_WEIGHTS[top], dtype="f4")
 
     def weights(self, tallies: Floats, baselines: Floats) -> Floats:
         """Weigh each curve, by search. The weights of a search need not add up to 1.
@@ -89,7 +92,7 @@ def curves_for(lengths: Ints, bar: Bar, chance: float) -> Curves:
     return _cached(tuple(lengths.tolist()), Bar(bar.share, round(bar.rest, 3)), min(round(chance, 3), 0.99))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=6)
 def _cached(lengths: tuple[int, ...], bar: Bar, chance: float) -> Curves:
     return Curves(np.array(lengths), bar, chance)
 
@@ -100,10 +103,10 @@ def _tops_above(bar: float) -> Floats:
 
 def _losses(octaves: Floats, shapes: Floats, allowed: Floats) -> Floats:
     """The share of the baseline's score above chance that is lost, so many doublings past the crossing."""
-    before, after, depth = shapes[:, :1], shapes[:, 1:2], shapes[:, 2:3]
+    before, after, depth, onset = shapes.T[:4, :, None]
     most = allowed + depth * (1 - allowed)
     growth = np.exp(-(np.where(octaves < 0, before, after) * octaves).clip(-40, 40))
-    losses: Floats = most / (1 + (most / allowed - 1) * growth)
+    losses: Floats = most / (1 + (most / allowed - 1) * growth) * (octaves > -onset)
     return losses
 
 

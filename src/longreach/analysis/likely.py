@@ -7,8 +7,8 @@ import numpy as np
 from longreach.analysis.curves import EDGES, by_cell, quantiles
 from longreach.analysis.intervals import Floats, Ints
 
-#: A fall counts as seen where scores dip, and the reach is this likely to lie short of the longest length tried.
-_SEEN = 0.8
+#: No curve of the family is the true one, so the posterior is flattened by this power.
+_TEMPERING = 0.8
 #: An end of the range moves out to a length that was tried within this factor of it.
 _SNAP = 1.15
 
@@ -27,16 +27,16 @@ def likely_reaches(
 ) -> list[LikelyReach | None]:
     """Estimate each search's reach within its guaranteed bounds, or give None where no fall was seen.
 
-    `counts` and `margins` are by search and length: the number of trials, and the sum of their margins. An open upper
-    bound is infinite.
+    A fall is seen where a length scored under the bar, and the reach more likely than not lies within the lengths
+    tried. `counts` and `margins` are by search and length: the number of trials, and the sum of their margins. An open
+    upper bound is infinite.
     """
-    mass = by_cell(weights)
+    mass = by_cell(weights) ** _TEMPERING
     found: list[LikelyReach | None] = []
     for row, (tokens, least, most) in enumerate(quantiles(mass, [0.5, 0.05, 0.95], low, high)):
         tried = lengths[counts[row] > 0]
         if np.isinf(high[row]):
-            short = quantiles(mass[row, None], [_SEEN], low[row, None], high[row, None]).item()
-            if not (margins[row] < 0).any() or short > tried[-1]:
+            if not (margins[row] < 0).any() or tokens > tried[-1]:
                 found.append(None)
                 continue
             # Curves that never cross the bar within a few doublings would otherwise set the range's end.

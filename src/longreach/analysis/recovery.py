@@ -15,6 +15,8 @@ _RISE, _RISE_ALPHA = 0.02, 0.005
 
 def first_fall(series: Series) -> tuple[Series, str | None]:
     """Cut a series where scores recover from under the bar, and describe any clear rise in a sentence."""
+    if not series.cells:
+        return series, None
     rises = list(_rises(series))
     under = {cell for cell, (total, _) in zip(series.cells, series.totals(), strict=True) if total < 0}
     troughs = [(shorter, longer) for shorter, longer in rises if shorter in under]
@@ -33,7 +35,7 @@ def first_fall(series: Series) -> tuple[Series, str | None]:
 
 def _rises(series: Series) -> Iterator[tuple[Cell, Cell]]:
     # A remedy may well beat the baseline, which is asked directly.
-    direct = series.cells and series.cells[0].condition.strategy == "direct"
+    direct = series.cells[0].condition.strategy == "direct"
     cells = [series.baseline, *series.cells] if series.baseline and direct else series.cells
     alpha = _RISE_ALPHA / max(math.comb(len(cells), 2), 1)
     for shorter, longer in combinations(cells, 2):

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from longreach.analysis.cells import Cell
-from longreach.analysis.intervals import Floats
+from longreach.analysis.corrected import review_order
+from longreach.analysis.intervals import Flags, Floats
 
 #: In a cell's rate of wrong verdicts, the rate over all the cells counts as this many reviews.
 _POOLED_WEIGHT = 2
@@ -26,16 +28,23 @@ def with_reviews(cell: Cell) -> Cell:
 
 
 def with_expected_reviews(cells: Sequence[Cell]) -> list[Cell]:
-    """Also move each score that has no review by the mean correction that reviews made to like verdicts."""
+    """Also move each score that has no review by the mean correction that a random sample made to like verdicts."""
     corrections = [_reviews(cell) - cell.scores for cell in cells]
+    samples = [_random_sample(cell) for cell in cells]
     expected = [with_reviews(cell) for cell in cells]
     for passed in (False, True):
         alike = [(cell.scores >= 0.5) == passed for cell in cells]
-        seen = [found[rows & ~np.isnan(found)] for found, rows in zip(corrections, alike, strict=True)]
+        seen = [found[rows & sample] for found, rows, sample in zip(corrections, alike, samples, strict=True)]
         pooled = sum(map(np.sum, seen)) / max(sum(map(len, seen)), 1)
         for cell, found, rows, own in zip(expected, corrections, alike, seen, strict=True):
             cell.scores[rows & np.isnan(found)] += (own.sum() + _POOLED_WEIGHT * pooled) / (len(own) + _POOLED_WEIGHT)
     return [replace(cell, scores=cell.scores.clip(0, 1)) for cell in expected]
+
+
+def _random_sample(cell: Cell) -> Flags:
+    """Flag the rows reviewed in the random order of review. Verdicts that a person picked out are no sample."""
+    scored = review_order([trial for trial in cell.trials if trial.status == "scored"])
+    return np.isin(cell.problems, [trial.problem for trial in takewhile(lambda t: t.review is not None, scored)])
 
 
 def _reviews(cell: Cell) -> Floats:

@@ -129,17 +129,27 @@ class Series:
             alone = self.baseline.scores[~np.isin(self.baseline.questions, paired) | (self.absolute is not None)]
         return tallies * worth[:, None], np.array([np.nansum(alone), np.nansum(1 - alone)])
 
+    def context_correlation(self) -> float:
+        """Estimate how alike the scores of trials that share a context are."""
+        return self._correlation([row.contexts for row in self._readings[-1]])
+
     def _worth(self, units: Sequence[Ints]) -> Floats:
         """By length, the share of an independent trial that one trial is worth: the inverse of the design effect."""
-        sizes, products, pairs, squares, count, clusters = [], 0.0, 0.0, 0.0, 0, 0
+        counts = (np.unique(own, return_counts=True)[1] for own in units)
+        sizes = np.array([each @ each / each.sum() for each in counts])
+        worth: Floats = 1 / (1 + (sizes - 1) * self._correlation(units))
+        return worth
+
+    def _correlation(self, units: Sequence[Ints]) -> float:
+        """Estimate the correlation of margins within a cluster, over all the lengths."""
+        products, pairs, squares, count, clusters = 0.0, 0.0, 0.0, 0, 0
         for row, own in zip(self._readings[-1], units, strict=True):
             scored = ~np.isnan(row.scores)
             margins = self.bar.margins(row.scores[scored], row.baselines[scored])
             _, members, each = np.unique(own[scored], return_inverse=True, return_counts=True)
-            sizes.append(each @ each / each.sum())
-            if len(each) > 1 and margins.std() > 1e-9:
+            if 1 < len(each) < len(margins) and margins.std() > 1e-9:
                 errors = margins - margins.mean()
-                sums: Floats = np.bincount(members, errors).astype(float)
+                sums = np.bincount(members, errors)
                 products += float(sums @ sums * len(each) / (len(each) - 1) - errors @ errors)
                 pairs += float(each @ (each - 1))
                 squares += float(errors @ errors)
@@ -147,8 +157,7 @@ class Series:
                 clusters += len(each) - 1
         seen = products / pairs / (squares / count) if pairs else 0
         correlation = (seen * clusters + _ASSUMED_CORRELATION * _ASSUMED_CLUSTERS) / (clusters + _ASSUMED_CLUSTERS)
-        worth: Floats = 1 / (1 + (np.array(sizes) - 1) * np.clip(correlation, 0, 1))
-        return worth
+        return min(max(correlation, 0.0), 1.0)
 
     def evidence(self, *, skip_lost: bool = False, trust_delivery: bool = False) -> Floats:
         """By side and length: the least evidence over the ways to cluster the trials and to read the reviews.

@@ -24,8 +24,12 @@ class SearchOptions(GateOptions):
     "The longest length to try (by default, what the window holds)."
     out: Path | None = None
     "The run's folder (by default, one under runs/)."
+    share_context: bool = False
+    "Put several problems in one context, so that all but the first are read at the price of cached tokens."
+    batch: bool = False
+    "Send each round through the service's batch API, at half the price. A round may take up to a day."
     dry_run: bool = False
-    "Print what the budget would cost, with no call."
+    "Print what the budget would cost and buy, with no call."
     yes: bool = False
     "Do not ask first where it may cost more than $5."
 
@@ -56,6 +60,7 @@ def search(
     options.check()
     longest = None if options.max_length is None else parse_tokens(options.max_length, "--max-length")
     goal = Goal(options.share, options.absolute, options.precision, longest)
+    study = study.with_(**{flag: True for flag in ("share_context", "batch") if getattr(options, flag)})
     given = study.budget
     if given is None:
         study = with_search_budget(study, search_folder(study, kind, options.out, Quiet()), default_tokens)

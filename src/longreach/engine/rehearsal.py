@@ -22,6 +22,8 @@ from longreach.store.run import Store, trial_scope
 # An estimate rehearses this many problems of each condition.
 _REHEARSED = 8
 _CHARACTERS_IN_A_TOKEN = 4
+# Services cache no shorter prefix, and a question with the rest of its cache block takes about so many tokens.
+_SHORTEST_CACHED, _AFTER_THE_CONTEXT = 1024, 128
 
 
 class Expected(NamedTuple):
@@ -31,6 +33,14 @@ class Expected(NamedTuple):
     role: Role
     tokens: int
     max_tokens: int
+    #: Of a shared context, the tokens that the call would read from a prefix cache, and those it would write there.
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def cost(self, output: int = 0, hit_rate: float = 1.0) -> float | None:
+        """Price the call with so many output tokens, where the server's cache holds this share of what it could."""
+        usage = Usage(self.tokens, output, int(self.cache_read * hit_rate), self.cache_write)
+        return self.target.client.cost(usage)
 
 
 @dataclass
@@ -49,7 +59,7 @@ class Estimate:
 
     def add(self, call: Expected, times: float = 1) -> None:
         client = call.target.client
-        reading, most = client.cost(Usage(call.tokens, 0)), client.ceiling(call.tokens, call.max_tokens)
+        reading, most = call.cost(), client.ceiling(call.tokens, call.max_tokens)
         if most and not (client.thinking_room or client.observed.counts_output or client.spec.thinking_tokens == 0):
             room = thinking_room(client.spec.effort, client.info.window)
             with_thinking = client.ceiling(call.tokens, call.max_tokens, thinking=room) or most
@@ -70,11 +80,21 @@ def rehearse_trial(context: TrialContext, trial: Trial, embedded: set[str] | Non
     calls = list(
         rehearse(context.strategy.answer(context.inquiry(trial, prompt)), {"subject": target}, embedded=embedded)
     )
+    if calls and (shared := context.shared_context(trial)) and len(shared.members) > 1:
+        calls = in_shared_context(calls, prompt.tokens, first=shared.members[0][0] == trial.problem)
     if calls and context.judge:  # The rules may decide, but the most that a trial takes includes one verdict.
         problem = context.setup.problem(trial.problem)
         reply = "A reply of the usual length, in about this many words, that a judge would have to read."
         calls.extend(rehearse(by_model(problem.question, problem.golds, reply), {"judge": context.judge}, rounds=1))
     return calls
+
+
+def in_shared_context(calls: list[Expected], tokens: int, *, first: bool) -> list[Expected]:
+    """Mark what a trial's first call writes to a prefix cache, or reads there, if it sends the whole context."""
+    prefix = tokens - _AFTER_THE_CONTEXT
+    if not calls or prefix < _SHORTEST_CACHED or calls[0].tokens < 0.9 * tokens:
+        return calls
+    return [calls[0]._replace(cache_read=prefix * (not first), cache_write=prefix * first), *calls[1:]]
 
 
 def rehearse(

@@ -18,6 +18,8 @@ def read_reviews(store: Store) -> dict[int, bool]:
     return store.trials.reviews()
 
 
-def save_review(store: Store, trial: int, right: bool) -> None:
+def save_review(store: Store, trial: int, right: bool | None) -> None:
+    """Store a review, or remove the trial's where `right` is None."""
     with store.database.transaction():
-        store.set_note(REVIEWS, read_reviews(store) | {trial: right})
+        reviews = read_reviews(store) | {trial: right}
+        store.set_note(REVIEWS, {number: found for number, found in reviews.items() if found is not None})

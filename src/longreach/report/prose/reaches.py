@@ -44,11 +44,15 @@ def _scope(reach: Reach) -> str:
 
 
 def weakest_first(reaches: Sequence[Reach]) -> list[Reach]:
-    """Order by best estimate, then by where the scores dip under the bar, then by lower bound."""
+    """Order by the top of the likely range, then by where the scores dip under the bar, then by lower bound.
+
+    The least of several noisy estimates would be too low, and a thinly sampled reach would lead by luck.
+    """
 
     def rank(reach: Reach) -> tuple[float, ...]:
-        tokens = reach.estimate.tokens if reach.estimate else reach.high or math.inf
-        return reach.state == "withheld", tokens, reach.dip or math.inf, reach.low_shown, reach.low or 0
+        tokens = reach.estimate.high if reach.estimate else reach.high or math.inf
+        later = reach.tokens or math.inf, reach.dip or math.inf, reach.low_shown, reach.low or 0
+        return reach.state == "withheld", tokens, *later
 
     return sorted(reaches, key=rank)
 

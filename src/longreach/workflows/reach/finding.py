@@ -1,6 +1,5 @@
 """Find the reach of each of a study's conditions with as few tokens as possible."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import product
@@ -11,24 +10,23 @@ from longreach.analysis.reach import fewest_problems, reach_of
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
 from longreach.core.results import UNFINISHED, Condition
-from longreach.core.seeds import stable_hash
 from longreach.engine.session import Session
 from longreach.report.prose.phrases import Namer, reach_phrase
 from longreach.store.database import is_run
 from longreach.store.run import Store
+from longreach.store.searches import save_ending
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.tasks.base import WholeTask
-from longreach.workflows.questions.orders import order_for_run, with_questions
+from longreach.workflows.folders import as_search, search_folder
+from longreach.workflows.questions.orders import with_questions
 from longreach.workflows.reach.prices import budget_of
 from longreach.workflows.reach.search import Goal, Round, Search
 from longreach.workflows.run import Ending
 
 #: Prompt tokens for each model.
 DEFAULT_BUDGET = 5_000_000
-#: Questions to write where documents come without any. A bound takes more than a grid's default gives.
-_QUESTIONS = 60
-#: The most of the budget that writing them may take.
+#: The most of the budget that writing questions may take.
 _QUESTIONS_SHARE = 0.3
 
 
@@ -46,24 +44,13 @@ async def run_search(study: Study, goal: Goal, out: Path | None, listener: Liste
             if sentence := ending_sentence(search):
                 subject = f"{name(replace(search.axes, length=1))}: " if len(searches) > 1 else ""
                 listener.say(subject + sentence)
-        listener.say(spending_sentence(session))
         return Ending(session.folder, session.store.trials.unfinished())
-
-
-def with_budget(study: Study, default: int) -> Study:
-    """`default` is in prompt tokens for each model."""
-    return study.with_(budget=default * max(len(study.model), 1)) if study.budget is None else study
 
 
 async def search_session(study: Study, kind: str, out: Path | None, listener: Listener) -> Session:
     """A session whose own grid is only the baseline: a search adds the lengths. Missing questions are written first."""
-    # The title keeps the default folder apart from that of a grid on the same task.
-    title = study.title or next(study.grids()).task[0]
-    title = title if title.startswith(kind) else f"{kind} {title}"
-    study = study.with_(lengths=["0"], title=title, samples=study.samples or _QUESTIONS)
+    out, study = search_folder(study, kind, out, listener), as_search(study, kind)
     models = resolve_models(study).model
-    if out is None and models:
-        out = _own_folder(study, models[0], listener)
     if out and is_run(out):
         with Store.read(out) as store:
             earlier = {condition.model for condition in store.trials.conditions()}
@@ -72,14 +59,6 @@ async def search_session(study: Study, kind: str, out: Path | None, listener: Li
         if missing := sorted(earlier - set(models)):
             raise InputError(f"{out} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
     return Session(*await with_questions(study, out, listener, share=_QUESTIONS_SHARE), listener)
-
-
-def _own_folder(study: Study, model: str, listener: Listener) -> Path:
-    """Unlike a grid's, a search's budget and advice are for the models that were named together."""
-    order = order_for_run(study, None, listener)
-    shared = order.folder if order else Session(study).folder
-    name = re.sub(r"[^\w.]+", "-", model.lower().rpartition("/")[2])[:40].strip("-.")
-    return shared.with_name(f"{shared.name.rpartition('-')[0]}-{name}-{stable_hash(shared.name, model) % 16**6:06x}")
 
 
 def claim_job(session: Session, kind: str, goal: Goal) -> None:
@@ -103,11 +82,6 @@ def _warn_of_few_problems(session: Session, goal: Goal) -> None:
                 )
 
 
-def spending_sentence(session: Session) -> str:
-    budget = budget_of(session)
-    return f"Spent {budget.limit.format(budget.spent)} of a budget of {budget.limit.format(budget.limit.amount)}."
-
-
 def all_axes(session: Session) -> list[Condition]:
     """The study's conditions without their lengths."""
     found = []
@@ -116,7 +90,8 @@ def all_axes(session: Session) -> list[Condition]:
         # A task's last filler never runs out, so the choice does not depend on how far the search goes.
         fillers = [None] if isinstance(task, WholeTask) else grid.fillers or task.default_fillers()[-1:]
         for filler, layout, strategy in product(fillers, grid.layouts, grid.strategies):
-            found.append(replace(grid.setup.baseline(model), filler=filler, layout=layout, strategy=strategy))
+            axes = replace(grid.setup.baseline(model), filler=filler, layout=layout, strategy=strategy)
+            found.append(replace(axes, share_context=bool(grid.setup.shared_layouts)))
     return list(dict.fromkeys(found))
 
 
@@ -148,6 +123,9 @@ async def find_reaches(
         if wanted:
             await run_round(session, wanted)
         elif all(search.ending == "budget" for search in live):
+            for search in searches:
+                search.more = await search.price_of_more() if search.ending == "budget" else ""
+                save_ending(session.store, search.axes, search.ending, search.more)
             return searches
 
 
@@ -185,9 +163,8 @@ def ending_sentence(search: Search) -> str | None:
         case "ends":
             return "The search ended at the longest length that the window, the filler or --max-length allows."
         case "budget":
-            gentle = " Where scores fall gently, a factor of 2 can take tens of millions of tokens."
             stop = f"The budget ended the search with {width} (asked: {wanted}); a larger --budget goes on from here."
-            return stop + gentle * bool(reach.tokens)
+            return f"{stop} {search.more}".strip()
         case "problems":
             return f"The search ran out of independent problems with {width}; a larger data set would help."
         case "unscored":

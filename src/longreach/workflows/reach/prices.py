@@ -1,24 +1,19 @@
 """What trials will take from a run's budget, and what they took. Amounts are in the budget's unit."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
-from longreach.calls.budget import Budget, parse_budget
-from longreach.core.calls import Usage
-from longreach.core.errors import InputError
-from longreach.core.listener import Quiet
+from longreach.analysis.cells import grouped
+from longreach.analysis.intervals import Ints
+from longreach.calls.budget import Budget
 from longreach.core.results import Condition, Trial
-from longreach.engine.rehearsal import most_of
+from longreach.engine.rehearsal import Expected, in_shared_context, most_of
 from longreach.engine.session import Session
-from longreach.models.prices import cost
-from longreach.study.definition import Study
-from longreach.study.model_names import resolve_models
-from longreach.study.plan import plan_grids
-from longreach.workflows.questions.orders import order_for_run, placeholders
 
-_TYPICAL_PROMPT = 10_000
 _TRIED = 8
+#: A server that caches at all caches a context of this length.
+_SURELY_CACHED = 2_000
 
 
 class Price(NamedTuple):
@@ -39,19 +34,60 @@ def spent_on(session: Session, trials: Iterable[Trial]) -> float:
 
 
 async def price_of(session: Session, condition: Condition, trials: Sequence[Trial], number: int = 0) -> Price:
-    """The price of one trial. `trials` tell how long this model's replies to this task are."""
-    limit = budget_of(session).limit
-    alike = [t for t in trials if (t.condition.model, t.condition.task) == (condition.model, condition.task)]
-    reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
+    """Price one trial. `trials` tell how long this model's replies are, and how much its server caches."""
+    return _price(session, await _calls(session, condition, number), condition, trials)
+
+
+async def context_prices(session: Session, sample: Condition, lengths: Ints, trials: Sequence[Trial]) -> list[Price]:
+    """Price one context of each length, with all the trials that share it, by scaling the calls of `sample`.
+
+    Each length is priced at its own rate, since many services charge more for every token of a long prompt.
+    """
+    calls, prices = await _calls(session, sample, 0), []
+    for length in lengths.tolist():
+        own = replace(sample, length=length)
+        scaled = [
+            Expected(c.target, c.role, c.tokens * length // sample.length, c.max_tokens) if c.role == "subject" else c
+            for c in calls
+        ]
+        size = context_size(session, own)
+        each = [in_shared_context(scaled, length, first=not place) for place in range(size)] if size > 1 else [scaled]
+        prices.append(Price(*map(sum, zip(*(_price(session, one, own, trials) for one in each), strict=True))))
+    return prices
+
+
+def context_size(session: Session, condition: Condition) -> int:
+    """Count the problems that stand in one context of this condition."""
+    if not condition.share_context:
+        return 1
+    return session.prompter.sharing(session.setup(condition)).size(condition.length)
+
+
+async def _calls(session: Session, condition: Condition, number: int) -> list[Expected]:
     # A problem whose evidence does not fit the length makes no call, and says nothing of the others' price.
     for other in range(number, number + _TRIED):
         if calls := await session.rehearse(condition, other):
             break
-    reading, usual = (
-        sum(limit.of(call.tokens, call.target.client.cost(Usage(call.tokens, output))) for call in calls)
-        for output in (0, reply)
-    )
+    return calls
+
+
+def _price(session: Session, calls: list[Expected], condition: Condition, trials: Sequence[Trial]) -> Price:
+    limit = budget_of(session).limit
+    alike = [t for t in trials if (t.condition.model, t.condition.task) == (condition.model, condition.task)]
+    reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
+    hits = cache_hit_rate(alike) if condition.share_context else 0
+    reading = sum(limit.of(call.tokens, call.cost(0, hits)) for call in calls)
+    usual = sum(limit.of(call.tokens, call.cost(reply * (call.role == "subject"), hits)) for call in calls)
     return Price(reading, usual, most_of(calls, limit))
+
+
+def cache_hit_rate(trials: Sequence[Trial]) -> float:
+    """Of the tokens that shared contexts could have had from the server's cache, the share that it reported so."""
+    shared = (t for t in trials if t.shared_context and t.condition.length >= _SURELY_CACHED)
+    contexts = grouped(shared, lambda trial: (trial.condition, trial.shared_context)).values()
+    possible = sum(trial.input_tokens for members in contexts for trial in members[1:])
+    cached = sum(trial.cached_tokens for members in contexts for trial in members)
+    return min(cached / possible, 1.0) if possible else 1.0
 
 
 def affordable(session: Session, prices: Sequence[Price], allowance: float, wanted: int) -> int:
@@ -69,19 +105,3 @@ def affordable_in_order(session: Session, problems: Sequence[Sequence[Price]], a
             return done
         spent += usual
     return len(problems)
-
-
-def budget_in_dollars(study: Study) -> float | None:
-    """What reading a budget's prompt tokens would cost, shared equally among the models; None where that is unknown."""
-    assert study.budget is not None
-    limit, study = parse_budget(study.budget), resolve_models(study)
-    order = order_for_run(study, None, Quiet())
-    with placeholders(order) if order else nullcontext(study) as complete:
-        plan_grids(complete)
-    if not study.model:
-        raise InputError("No model is named; give --model, as in --model openai/gpt-6-luna.")
-    if limit.money:
-        return limit.amount
-    specs = [study.models[label] for label in study.model]
-    rates = [0.0 if spec.provider == "hf" else cost(spec, Usage(_TYPICAL_PROMPT, 0)) for spec in specs]
-    return None if None in rates else sum(filter(None, rates)) / len(rates) * limit.amount / _TYPICAL_PROMPT

@@ -8,16 +8,35 @@ import numpy as np
 
 from longreach.analysis.cells import Cell, make_cells
 from longreach.analysis.draws import baseline_wanted, next_problems
-from longreach.analysis.intervals import Ints
-from longreach.analysis.reach import why_no_bar
-from longreach.analysis.search import BASELINE_ROUND, FINEST, SHORTEST, Planner, Standing, ladder, shortest_length
+from longreach.analysis.intervals import Flags, Ints
+from longreach.analysis.reach import fewest_problems, reach_of, why_no_bar
+from longreach.analysis.recovery import first_fall
+from longreach.analysis.search import (
+    BASELINE_ROUND,
+    FINEST,
+    SHORTEST,
+    Offer,
+    Planner,
+    Standing,
+    ladder,
+    shortest_length,
+)
 from longreach.analysis.series import Series
 from longreach.analysis.summary import THRESHOLD, check_bar
 from longreach.core.errors import InputError
+from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition, Trial
 from longreach.engine.session import Session
 from longreach.strategies.base import make_strategy
-from longreach.workflows.reach.prices import Price, affordable_in_order, price_of, spent_on
+from longreach.workflows.reach.prices import (
+    Price,
+    affordable_in_order,
+    budget_of,
+    context_prices,
+    context_size,
+    price_of,
+    spent_on,
+)
 
 Round: TypeAlias = list[tuple[Condition, int]]
 #: Why a search ended.
@@ -29,7 +48,6 @@ _LONGEST = 1_000_000
 _FREE_TOKENS = 5_000_000
 #: An unclear baseline gets this many problems before the search gives up.
 _MOST_BASELINES = 4 * BASELINE_ROUND
-_FIRST_LOOK = 8
 
 
 @dataclass(frozen=True)
@@ -57,6 +75,8 @@ class Search:
         self.axes = axes
         self.goal = goal
         self.ending: Reason | None = None
+        #: Where the budget ended the search, what a larger one would buy.
+        self.more = ""
 
     def own(self, trials: Sequence[Trial]) -> list[Trial]:
         """The trials at this search's lengths, and their baseline's."""
@@ -80,8 +100,8 @@ class Search:
         done = len(series.baseline.trials) if series.baseline else 0
         hopeless = why_no_bar(series)
         if done < BASELINE_ROUND or (hopeless and done < _MOST_BASELINES and _promising(series)):
-            numbers = range(done, done - done % BASELINE_ROUND + BASELINE_ROUND)
-            return await self._fit([[(self.axes.baseline, number)] for number in numbers], trials, allowance)
+            opening = range(done, done - done % BASELINE_ROUND + BASELINE_ROUND)
+            return await self._fit([[(self.axes.baseline, number)] for number in opening], trials, allowance)
 
         # The first problems decided whether to search at all, so the bets are on later ones.
         first = max([self._first, *(trial.problem + 1 for trial in tried)])
@@ -93,33 +113,65 @@ class Search:
             probe = replace(self.axes, length=int(lengths[0]) if len(lengths) else self.longest())
             return await self._fit([[(probe, 0)]], trials, allowance)
 
-        usual = max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])])
-        reading = (await price_of(self.session, replace(self.axes, length=usual), trials)).reading / usual
-        by_size = sorted(series.baseline_sizes, key=series.baseline_sizes.__getitem__)
-        base = await price_of(self.session, self.axes.baseline, trials, by_size[len(by_size) // 2])
-        # Besides its prompt, a trial takes its own reply and a baseline trial.
-        overhead = (2 * base.usual - base.reading) / reading if reading else series.baseline_tokens
-        left = allowance / reading if reading else _FREE_TOKENS - sum(trial.input_tokens for trial in trials)
-        planner = Planner(lengths, series.bar, series.chance, self.goal.precision, overhead)
+        # Past a recovery, or a length whose replies are mostly lost, more trials would teach nothing.
+        kept = first_fall(series)[0]
         cells = {condition.length: cell for condition, cell in make_cells(tried).items()}
-        standing = _standing(series, lengths, cells, max(left, 0))
+        losing = [length for length, cell in cells.items() if _mostly_lost(cell)]
+        end = min([*losing, *series.lengths[len(kept.lengths) :].tolist()], default=np.inf)
+        closed = np.array([n >= end or (n in cells and _used_up(cells[n])) for n in lengths.tolist()])
+
+        offer, rate = await self._offer(kept, lengths, trials)
+        spent = self.spent(trials) / rate if rate else sum(trial.input_tokens for trial in trials)
+        left = allowance / rate if rate else _FREE_TOKENS - spent
+        standing = _standing(kept, lengths, closed, spent, max(left, 0))
+        planner = Planner(offer, series.bar, series.chance, self.goal.precision)
         if planner.settled(standing)[0]:
             return self._end("precision" if standing.shown[0].any(axis=1).all() else "ends")
-        index, size = (int(values[0]) for values in planner.choose(standing))
-        if not size and not tried:  # No bound is within the budget, but some scores are better than none.
-            index, size = min(2, len(lengths) - 1), _FIRST_LOOK
-        if not size:
-            if any(_mostly_lost(cell) for cell in cells.values()):
-                return self._end("unscored")
-            return self._end("problems" if standing.closed.any() else "budget")
-        condition = replace(self.axes, length=int(lengths[index]))
-        asked = [trial.problem for trial in tried if trial.condition == condition]
-        wanted = baseline_wanted(series.baseline)
-        problems = [
-            [(self.axes.baseline, number)] * wanted(number) + [(condition, number)]
-            for number in next_problems(asked, first, size, series.questions)
-        ]
+        sizes = planner.choose(standing)[0]
+        if not sizes.any():
+            return self._end("unscored" if losing else "problems" if closed[lengths < end].any() else "budget")
+
+        wanted, problems = baseline_wanted(series.baseline), []
+        for length, contexts in zip(lengths[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True):
+            condition = replace(self.axes, length=length)
+            asked = [trial.problem for trial in tried if trial.condition == condition]
+            together = context_size(self.session, condition)
+            first += -first % together
+            numbers = next_problems(asked, first, contexts * together, series.questions)
+            problems += [[(self.axes.baseline, n)] * wanted(n) + [(condition, n)] for n in numbers]
+            first = numbers[-1] + 1
         return await self._fit(problems, trials, allowance)
+
+    async def _offer(self, series: Series, lengths: Ints, trials: Sequence[Trial]) -> tuple[Offer, float]:
+        """Price the lengths in tokens, and give what one token counts for in the budget: 0 if the model is free."""
+        usual = max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])])
+        sample = replace(self.axes, length=usual)
+        rate = (await price_of(self.session, sample, trials)).reading / usual
+        by_size = sorted(series.baseline_sizes, key=series.baseline_sizes.__getitem__)
+        base = await price_of(self.session, self.axes.baseline, trials, by_size[len(by_size) // 2])
+        sizes = np.array([context_size(self.session, replace(self.axes, length=n)) for n in lengths.tolist()])
+        if rate:
+            contexts = np.array([price.usual for price in await context_prices(self.session, sample, lengths, trials)])
+            prices = (contexts + sizes * base.usual) / rate
+        else:
+            prices = sizes * (lengths + float(series.baseline_tokens))
+        worth = sizes / (1 + (sizes - 1) * series.context_correlation())
+        at_once = max(self.session.driver.clients[self.axes.model].capacity // 2, Offer.at_once)
+        return Offer(lengths, prices, worth, at_once), rate
+
+    async def price_of_more(self) -> str:
+        """Say what a larger budget would buy, for a search that the budget ended."""
+        trials = self.own(self.session.store.trials.all())
+        series, limit = self.series(trials), budget_of(self.session).limit
+        reach, lengths = reach_of(self.axes, series), self._lengths(series, trials)
+        if reach.state == "withheld" or not len(lengths):
+            return ""
+        if reach.estimate:
+            more = limit.format(_rounded(3 * self.spent(trials)))
+            return f"About {more} more would halve the likely range and narrow the bounds."
+        offer, rate = await self._offer(series, lengths, trials)
+        more = limit.format(_rounded(1.5 * fewest_problems(series.bar) * offer.prices[-1] * rate))
+        return f"About {more} more would test lengths up to {format_tokens(int(lengths[-1]))} tokens." if rate else ""
 
     def longest(self) -> int:
         room, wanted = self.session.room(self.axes), self.goal.max_length
@@ -146,6 +198,8 @@ class Search:
             prices.append([])
             for condition, number in problem:
                 key = (condition, number if varied and not condition.length else 0)
+                if condition.share_context:  # Only a context's first trial pays in full.
+                    key = (condition, number % context_size(self.session, condition) > 0)
                 if key not in known:
                     known[key] = await price_of(self.session, condition, trials, number)
                 prices[-1].append(known[key])
@@ -162,16 +216,16 @@ def _promising(series: Series) -> bool:
     return sample is not None and sample.mean > series.chance + 0.2 * (1 - series.chance)
 
 
-def _standing(series: Series, lengths: Ints, cells: dict[int, Cell], tokens_left: float) -> Standing:
-    samples = [cell.sample if cell else None for cell in (series.baseline, *map(cells.get, lengths.tolist()))]
-    counts = np.array([[sample.n if sample else 0 for sample in samples]], dtype=float)
-    means = np.array([[sample.mean if sample else 0 for sample in samples]], dtype=float)
-    evidence = np.zeros((1, 2, len(lengths)))
-    evidence[0][:, np.isin(lengths, series.lengths)] = series.evidence()[:, np.isin(series.lengths, lengths)]
-    # Replies that are cut off, or calls that time out, at one length will be at longer ones too.
-    losing = min((length for length, cell in cells.items() if _mostly_lost(cell)), default=np.inf)
-    closed = [n >= losing or (n in cells and _used_up(cells[n])) for n in lengths.tolist()]
-    return Standing(counts, counts * means, evidence, np.array([closed]), np.array([tokens_left], dtype=float))
+def _standing(series: Series, lengths: Ints, closed: Flags, spent: float, left: float) -> Standing:
+    own, baselines = series.tallies()
+    tallies, evidence = np.zeros((len(lengths), own.shape[1])), np.zeros((2, len(lengths)))
+    tried, offered = np.isin(lengths, series.lengths), np.isin(series.lengths, lengths)
+    tallies[tried], evidence[:, tried] = own[offered], series.evidence()[:, offered]
+    return Standing(tallies[None], baselines[None], evidence[None], closed[None], np.array([spent]), np.array([left]))
+
+
+def _rounded(amount: float) -> float:
+    return float(f"{amount:.2g}")
 
 
 def _mostly_lost(cell: Cell) -> bool:
