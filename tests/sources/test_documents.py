@@ -105,6 +105,27 @@ def test_a_run_of_format_1_gets_the_text_that_it_began_with(tmp_path):
     assert earlier.fingerprint() == "158497f9eb7f118b0ffe76352f3b946c"  # As the first release computed it.
 
 
+def test_what_gitignore_names_is_left_out_and_counted(tmp_path):
+    files = dict.fromkeys(["a.go", "build/b.go", "c.log", "keep.log", "sub/d.log", "sub/e.go", "sub/a.go"], "text")
+    write(tmp_path, {"repo/.gitignore": "build/\n*.log\n!keep.log\n!\n", ".gitignore": "*.go"})
+    collection = load_documents(write(tmp_path / "repo", files | {"sub/.gitignore": "!d.log\n/e.go"}))
+    assert list(texts(collection)) == ["a.go", "keep.log", "sub/a.go", "sub/d.log"]
+    assert collection.unread == (("build and 2 more", "named in .gitignore"),)
+
+
+def test_a_gitignore_that_names_everything_only_keeps_the_folder_out_of_git(tmp_path):
+    assert list(texts(load_documents(write(tmp_path, {".gitignore": "*\n!.gitignore", "a.txt": "text"})))) == ["a.txt"]
+
+
+@pytest.mark.parametrize(("name", "start", "end"), [("a.go", "", ""), ("A.java", "class A {\n", "}")])
+def test_source_code_is_split_between_definitions(tmp_path, name, start, end):
+    head = "func f{}() {{" if name == "a.go" else "void f{}() {{"
+    functions = (f"// Number {n}.\n{head.format(n)}\n" + "a();\n\n" * (5 + n % 40) + "}\n" for n in range(60))
+    parts = texts(load_documents(write(tmp_path, {name: start + "".join(functions) + end}), part_size=500))
+    assert len(parts) > 20
+    assert all(part.startswith("// Number") and len(part) <= 500 for part in list(parts.values())[1:])
+
+
 def test_documents_are_found_as_people_name_them(tmp_path):
     files = {"a/Lease.txt": prose(1), "b/lease.txt": prose(2), "b/café.md": prose(3, 40), "scan.txt": ""}
     collection = load_documents(write(tmp_path / "docs", files))

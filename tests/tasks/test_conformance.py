@@ -11,6 +11,7 @@ from longreach.conformance import check_task
 from longreach.tasks.base import tasks
 from standin import qa_files
 from standin.firms import make_firms, pair_row, save_rows
+from standin.repositories import make_repository
 from standin.server import tokenizer_file
 from standin.solvers import solve
 
@@ -18,6 +19,7 @@ BUILT_IN = [name for name, kind in tasks.all().items() if kind.__module__.starts
 VARIANTS = [
     ("count", {"ask": "sum"}, "python-manual"),
     ("distance", {"relation": "cause-effect", "direction": "backward"}, None),
+    ("graphwalks", {"operation": "parents"}, None),
     ("hard-chain", {"form": "code", "needles": 12, "decoys": 2}, None),
     ("hard-chain", {"shape": "chain", "labels": "ordered", "operations": "plus-minus"}, None),
     ("latest-state", {}, "synthetic"),
@@ -58,6 +60,8 @@ def files(tmp_path_factory):
         "questions": save_rows(folder / "questions.jsonl", rows),
         "squad": qa_files.write_squad(folder / "squad.json"),
         "hotpotqa": qa_files.write_hotpotqa(folder / "hotpotqa.json"),
+        ("call-chain", "docs"): make_repository(folder / "code"),
+        ("find-function", "docs"): folder / "code",
         ("quality", "questions"): folder / "quality.jsonl",
     }
 

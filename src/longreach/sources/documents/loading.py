@@ -9,6 +9,7 @@ from typing import NamedTuple
 from longreach.core.errors import InputError
 from longreach.core.protocols import Progress, no_progress
 from longreach.sources import limits
+from longreach.sources.code.outline import outline
 from longreach.sources.corpora import corpus_path
 from longreach.sources.documents import readers
 from longreach.sources.documents.collection import Collection, Document, Unread
@@ -43,8 +44,8 @@ def load_documents(
     name = str(spec)
     root = corpus_path(NAMED[name]) if name in NAMED and not Path(name).is_dir() else existing_path(name, NAMED)
     with Parser(format_1) as parser:
-        loader = _Loader(name, part_size, parser)
-        loader.add(_folder(root, progress) if root.is_dir() else _file(root, progress))
+        loader = _Loader(name, part_size, parser, format_1)
+        loader.add(_folder(root, progress, format_1) if root.is_dir() else _file(root, progress))
     if not loader.texts:
         first = "; ".join(f"{path}: {reason}" for path, reason in loader.unread[:3]) or "it holds no files"
         raise InputError(f"No document could be read from {name} ({first}).")
@@ -59,8 +60,8 @@ class _Failed(NamedTuple):
     reason: str
 
 
-def _folder(folder: Path, progress: Progress) -> Iterator[File | Unread | _Failed]:
-    entries = list_folder(folder)
+def _folder(folder: Path, progress: Progress, format_1: bool) -> Iterator[File | Unread | _Failed]:
+    entries = list_folder(folder, gitignore=not format_1)
     for done, entry in enumerate(entries, 1):
         if isinstance(entry, Unread):
             yield entry
@@ -84,8 +85,8 @@ def _file(path: Path, progress: Progress) -> Iterator[File | Unread]:
 
 
 class _Loader:
-    def __init__(self, name: str, part_size: int, parser: Parser) -> None:
-        self._name, self._part_size, self._parser = name, part_size, parser
+    def __init__(self, name: str, part_size: int, parser: Parser, format_1: bool) -> None:
+        self._name, self._part_size, self._parser, self._format_1 = name, part_size, parser, format_1
         self._characters = 0
         self._seen: Counter[str] = Counter()
         self._waiting: deque[tuple[File, Future[readers.Parsed]]] = deque()
@@ -125,7 +126,8 @@ class _Loader:
                     f"{self._name} holds more than the limit of {limits.MAX_DOCUMENTS:,} documents or "
                     f"{limits.MAX_CHARACTERS:,} characters; give a part of it."
                 )
-            spans = split_spans(text, self._part_size)
+            definitions = outline(file.path, text) if len(text) > self._part_size and not self._format_1 else None
+            spans = split_spans(text, self._part_size, definitions or ())
             parts = [text[start:end] for start, end in spans]
             self.texts.append(_Text(name + row, name, file.suffix, parts, [pages_within(pages, *s) for s in spans]))
 

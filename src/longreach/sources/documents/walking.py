@@ -19,6 +19,7 @@ from longreach.core.errors import InputError
 from longreach.sources import limits
 from longreach.sources.decoding import clean
 from longreach.sources.documents.collection import Unread
+from longreach.sources.documents.ignoring import GitIgnores
 from longreach.sources.documents.readers import check_type
 from longreach.sources.limits import FileError
 
@@ -42,10 +43,10 @@ def is_archive(name: str) -> bool:
     return name.lower().endswith((".zip", *_TARS))
 
 
-def list_folder(folder: Path) -> list[Path | Unread]:
-    """Every file below a folder, in an order that is the same on every system. Hidden ones are passed over."""
+def list_folder(folder: Path, gitignore: bool = True) -> list[Path | Unread]:
+    """List every file below a folder, in an order that is the same on every system. Hidden ones are passed over."""
     found: dict[str, Path | Unread] = {}
-    root = folder.resolve()
+    root, ignores, ignored = folder.resolve(), GitIgnores(), []
 
     def leave_out(path: Path, reason: str) -> None:
         name = inner_path(path, folder)
@@ -56,6 +57,12 @@ def list_folder(folder: Path) -> list[Path | Unread]:
 
     for parent, folders, files in os.walk(folder, onerror=refused):
         folders[:] = [name for name in folders if not _hidden(name) and not _generated(Path(parent, name))]
+        if gitignore and ".gitignore" in files:
+            ignores.enter(Path(parent))
+        for names in (folders, files):
+            unwanted = {name for name in names if not _hidden(name) and ignores.ignores(Path(parent, name))}
+            ignored += [inner_path(Path(parent, name), folder) for name in unwanted]
+            names[:] = [name for name in names if name not in unwanted]
         for path in (Path(parent, name) for name in (*folders, *files) if not _hidden(name)):
             if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
                 leave_out(path, "it is a link to a place outside the folder")
@@ -65,6 +72,11 @@ def list_folder(folder: Path) -> list[Path | Unread]:
             raise InputError(
                 f"{folder} holds more than the limit of {limits.MAX_DOCUMENTS:,} files; give a part of it."
             )
+    if ignored and not found:  # A `.gitignore` that names everything is there to keep the folder out of git.
+        return list_folder(folder, gitignore=False)
+    if ignored:
+        more = f" and {len(ignored) - 1:,} more" * (len(ignored) > 1)
+        found[""] = Unread(min(ignored) + more, "named in .gitignore")
     return [found[name] for name in sorted(found)]
 
 

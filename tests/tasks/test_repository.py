@@ -1,0 +1,142 @@
+import re
+from statistics import fmean
+
+import pytest
+
+from longreach.conformance import check_task
+from longreach.core.errors import InputError
+from longreach.core.seeds import Draw
+from longreach.sources.code.languages import LANGUAGES
+from longreach.sources.code.outline import _parser
+from longreach.tasks.base import make_task
+from longreach.tasks.repository.function_names import named_function
+from standin.repositories import make_repository
+from standin.solvers import solve
+
+
+@pytest.fixture(scope="module")
+def repositories(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repositories")
+    return {syntax: str(make_repository(folder / syntax, syntax)) for syntax in LANGUAGES}
+
+
+@pytest.mark.parametrize("syntax", LANGUAGES)
+def test_both_tasks_conform_in_each_language(repositories, syntax):
+    for name, settings in [("find-function", {}), ("call-chain", {}), ("call-chain", {"link": "constants"})]:
+        settings = {"docs": repositories[syntax], **settings}
+        check_task(name, lambda p: solve(p).reply, settings=settings, lengths=[2500], samples=3, second_process=False)
+
+
+@pytest.mark.parametrize("link", ["calls", "constants"])
+@pytest.mark.parametrize("syntax", LANGUAGES)
+def test_a_file_still_parses_with_a_definition_planted_in_it(repositories, syntax, link):
+    task = make_task("call-chain", {"docs": repositories[syntax], "link": link})
+    problem, files = task.problem(Draw(0, 0)), {file.path: file.text for file in task.shown_files()}
+    assert len({path for path, _, _ in problem.data["places"]}) == 12
+    for piece, (path, before, after) in zip(problem.evidence, problem.data["places"], strict=True):
+        text = files[path][:before] + piece + files[path][after:]
+        grammar = LANGUAGES[syntax].grammars["." + path.rpartition(".")[2]]
+        assert not _parser(grammar).parse(text.encode()).root_node.has_error, text
+
+
+@pytest.mark.parametrize(
+    ("syntax", "pattern"),
+    [
+        ("python", r"def [a-z_]+\(\):\n    return [A-Z][a-z]+\.[a-z_]+\(\) [+-] \d+"),
+        ("go", r"func [A-Z]\w+\(\) int \{\n\treturn [A-Z][A-Za-z]+\(\) [+-] \d+\n\}"),
+        ("javascript", r"function [a-z]+[A-Z]\w+\(\) \{\n  return \w+\(\) [+-] \d+\n\}"),
+        ("typescript", r"export function \w+\(\): number \{\n    return \w+\(\) [+-] \d+;\n\}"),
+        ("csharp", r"    public static int \w+\(\)\n    \{\n        return \w+\.\w+\(\) [+-] \d+;\n    \}"),
+    ],
+)
+def test_planted_functions_have_the_style_of_their_file(repositories, syntax, pattern):
+    problem = make_task("call-chain", {"docs": repositories[syntax]}).problem(Draw(0, 0))
+    assert re.fullmatch(pattern, problem.data["needed"][0])
+
+
+def test_neither_the_questions_words_nor_the_odd_functions_give_a_chains_value(repositories):
+    task, right = make_task("call-chain", {"docs": repositories["go"]}), []
+    for problem in (task.problem(Draw(0, number)) for number in range(30)):
+        name = re.search(r"(\w+)\(\)", problem.question)[1]
+        [named] = [piece for piece in problem.evidence if name in piece]
+        right += [problem.gold in re.findall(r"\d+", text) for text in (named, "".join(problem.evidence))]
+    assert not any(right)
+
+
+def test_no_function_keeps_its_documentation_and_a_description_has_no_name(repositories):
+    for syntax, docs in repositories.items():
+        task = make_task("find-function", {"docs": docs})
+        assert not any("Multiplies" in file.text for file in task.shown_files()), syntax
+        assert task.size() > 130
+        question = task.problem(Draw(0, 0)).question
+        assert re.fullmatch(r'"(This function )?Multiplies its argument by [a-z ]+\."', question)
+
+
+def test_the_function_that_shares_most_words_with_a_description_is_right_by_chance(tmp_path):
+    """Each description has two of its own function's words, and three of the words of some others."""
+    words = [f"{a}{b}o" for a in ("ba", "di", "fu", "ko", "mi", "nu", "pa", "ro", "tu", "va") for b in "klmnprtz"]
+    functions = []
+    for number in range(80):
+        own = [words[(number + step) % 80] for step in range(8)]
+        told = [words[(number + step) % 80] for step in range(4, 12)]
+        functions.append(f'def f{number}():\n    """{" ".join(told)}"""\n    x = {" + ".join(own)}\n    return x\n')
+    (tmp_path / "a.py").write_text("\n".join(functions), "utf-8")
+    task, right = make_task("find-function", {"docs": str(tmp_path)}), []
+    for problem in (task.problem(Draw(0, number)) for number in range(task.size())):
+        told = set(problem.question.strip('"').split())
+        best = max(problem.evidence, key=lambda code: len(told & set(code.split())))
+        right.append(f"def {problem.gold}(" in best)
+    assert len(right) == 80
+    assert 0.1 < fmean(right) < 0.4
+
+
+def test_your_own_descriptions_replace_the_documentation(repositories, tmp_path):
+    table = tmp_path / "descriptions.csv"
+    table.write_text("name,description\nload_vans_total,load_vans_total makes a figure over a thousand times larger.\n")
+    task = make_task("find-function", {"docs": repositories["python"], "descriptions": str(table)})
+    problem = task.problem(Draw(0, 0))
+    assert (task.size(), problem.gold) == (1, "load_vans_total")
+    assert problem.question == '"This function makes a figure over a thousand times larger."'
+    table.write_text("name,description\nabsent,Does nothing.\n")
+    with pytest.raises(InputError, match="line 2: no functions are named 'absent'"):
+        make_task("find-function", {"docs": repositories["python"], "descriptions": str(table)}).size()
+
+
+@pytest.mark.parametrize(
+    ("reply", "name"),
+    [
+        ("Answer: parse_args", "parse_args"),
+        ("It is not `load`.\n\n**Answer:** `Parser._parse_args()`.", "_parse_args"),
+        ("Answer: **SetOutput** (in command.go), which replaces SetOut", "SetOutput"),
+        ("The answer is the function `(*Command).Find` in `command.go`.", "Find"),
+        ("Answer: func (c *Command) Find(args []string)", "Find"),
+        ("Answer:\n```rust\n#[inline]\npub fn is_quit<T>(&self) -> bool {\n    check(1)\n}\n```", "is_quit"),
+        ("```go\n// Runs it.\nfunc (c *Command) execute(a []string) error {\n\treturn run(a)\n}\n```", "execute"),
+        ("```ts\nexport const getPath = (url: string) => decode(url)\n```", "getPath"),
+        ("The function getRawType in Types.java fits.", "getRawType"),
+        ("Die Funktion heißt `echo`.", "echo"),
+        ("echo", "echo"),
+        ("Answer: `get_a` or `get_b`", "get_a or get_b"),
+        ("Answer: get_a, get_b, get_c", "get_a or get_b or get_c"),
+        ("It may be `get_a`, and it may be `get_b`.", None),
+        ("I cannot find such a function.", None),
+    ],
+)
+def test_the_function_that_a_reply_names(reply, name):
+    assert named_function(reply, True) == name
+
+
+def test_a_name_that_was_cut_off_is_no_answer():
+    assert named_function("Answer: parse_a", False) is None
+    assert named_function("Answer: parse_args\nIt fits be", False) == "parse_args"
+
+
+def test_a_folder_that_is_no_use_says_why(tmp_path):
+    (tmp_path / "notes.md").write_text("Hello.", "utf-8")
+    with pytest.raises(InputError, match="no source file in a language"):
+        make_task("call-chain", {"docs": str(tmp_path)}).problem(Draw(0, 0))
+    (tmp_path / "a.go").write_text("package a\n\nfunc f() {\n}\n", "utf-8")
+    with pytest.raises(InputError, match="1 places for a new definition"):
+        make_task("call-chain", {"docs": str(tmp_path)}).problem(Draw(0, 0))
+    with pytest.raises(InputError, match="no function that find-function can ask for"):
+        make_task("find-function", {"docs": str(tmp_path)}).size()
