@@ -106,8 +106,8 @@ def test_a_python_project_is_code(tmp_path, caplog):
     for name, text in {"a.py": "def f():\n    return 1\n", "old.py": "print 'x'", "README.md": "Hello."}.items():
         (tmp_path / name).write_text(text, "utf-8")
     assert load_filler(str(tmp_path)).kind == "code"
-    assert text_of(tmp_path).strip() == "def f():\n    return 1"
-    assert "left out 2 files" in caplog.text
+    assert text_of(tmp_path).strip() == "# File: a.py\ndef f():\n    return 1"
+    assert "Left out old.py: it does not parse" in caplog.text
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".json.gz", ".jsonl.zst", ".parquet"])

@@ -1,4 +1,6 @@
-"""Small made-up repositories. A function's documentation spells out a number in its code, and shares no word with it."""
+"""Small made-up repositories. A function's documentation spells out a number in its code, in other words."""
+
+# ruff: noqa: E501
 
 from itertools import product
 

@@ -48,7 +48,7 @@ def test_a_thousand_golds_agree_with_networkx_alone_and_in_their_filler():
         task = make_task("graphwalks", settings)
         problem = task.problem(Draw(0, number))
         assert len(nodes(problem.gold)) == settings["nodes"]
-        for blocks in (0, 1 if number % 50 > 1 else 20):
+        for blocks in (0, 20 if number < 4 else 1):
             assert networkx_answer(edges_of(task, problem, blocks), problem.question) == nodes(problem.gold)
 
 

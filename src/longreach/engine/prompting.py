@@ -13,7 +13,7 @@ from longreach.core.seeds import Draw
 from longreach.core.text import Span, render
 from longreach.engine.sharing import Sharing
 from longreach.fillers.base import Filler
-from longreach.fillers.loading import load_filler
+from longreach.fillers.loading import format_1_filler, load_filler
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller
 from longreach.prompts.in_order import InOrder
 from longreach.prompts.layouts import parse_layout
@@ -35,6 +35,13 @@ class Prompter:
         if name not in self._fillers:
             self._fillers[name] = load_filler(name, self._progress)
         return self._fillers[name]
+
+    def keep_text(self, name: str, fingerprint: str | None) -> None:
+        """Go on with the text that a run of format 1 began with, where today's readers give its files another."""
+        today = self.filler(name)
+        earlier = format_1_filler(name) if fingerprint and fingerprint != today.fingerprint() else None
+        if earlier and earlier.kind == today.kind and earlier.fingerprint() == fingerprint:
+            self._fillers[name] = earlier
 
     def inputs(self, tasks: Iterable[Task]) -> Inputs:
         """What these tasks and the fillers loaded so far were given, and what of that they leave out."""

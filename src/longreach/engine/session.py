@@ -288,6 +288,7 @@ class Session:
     def _claim_axes(self, conditions: Iterable[Condition]) -> None:
         conditions = list(conditions)
         for name in {c.filler for c in conditions if c.filler and not self.setup(c).task.own_filler(c.filler)}:
+            self.prompter.keep_text(name, self.store.note("identity", {}).get(f"the filler {name}", {}).get("text"))
             claim(self.store, f"the filler {name}", {"text": self.prompter.filler(name).fingerprint()})
         for name in {condition.strategy for condition in conditions}:
             embedder = {"embedder": self.study.embedder} if make_strategy(name).embeds else {}

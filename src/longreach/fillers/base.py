@@ -84,16 +84,16 @@ class EndlessFiller(Filler):
 
 
 class CommentedFiller(Filler):
-    """Another filler's units as Python comments."""
+    """Another filler's units as comments that start with `mark`."""
 
     kind: Kind = "code"
 
-    def __init__(self, inner: Filler) -> None:
-        self._inner = inner
+    def __init__(self, inner: Filler, mark: str = "#") -> None:
+        self._inner, self._mark = inner, mark
 
     def spans(self, start: float) -> Iterator[Span]:
         for source, begin, end in self._inner.spans(start):
-            commented = _commented(source)
+            commented = _commented(source, self._mark)
             first, last = (commented.cuts[bisect_right(source.cuts, at) - 1] for at in (begin, end))
             yield Span(commented, first, last)
 
@@ -125,9 +125,9 @@ def _cut_before(source: Source, offset: int) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _commented(source: Source) -> Source:
+def _commented(source: Source, mark: str) -> Source:
     units = (source.text[a:b].strip() for a, b in zip(source.cuts, source.cuts[1:], strict=False))
-    return join_units(map(comment_out, units), "code")
+    return join_units((comment_out(unit, mark) for unit in units), "code" if mark == "#" else "documents")
 
 
 def _blocks(text: str, kind: Kind) -> Iterator[str]:

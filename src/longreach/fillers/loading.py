@@ -1,14 +1,16 @@
 """A filler from what `--filler` was given."""
 
 import logging
-from collections.abc import Sequence
 
 from longreach.core.errors import unknown
 from longreach.core.inputs import LeftOut
 from longreach.core.protocols import Progress, no_progress
 from longreach.fillers.base import Filler, TextFiller, fillers
+from longreach.fillers.repository import RepositoryFiller
 from longreach.fillers.shuffled import ShuffledFiller
-from longreach.sources.documents import NAMED, Document, load_documents
+from longreach.sources.code.languages import Language
+from longreach.sources.code.repository import Repository
+from longreach.sources.documents import NAMED, load_documents
 from longreach.sources.limits import MAX_FILE
 from longreach.sources.paths import existing_path, find_path
 from longreach.sources.pretraining import HUB, hub_texts, shard_texts, shards_in
@@ -38,22 +40,36 @@ def load_filler(spec: str, progress: Progress = no_progress) -> Filler:
     return _from_documents(spec, progress)
 
 
+def language_of_filler(spec: str) -> Language | None:
+    """Return the language of a filler that is the user's source code."""
+    if spec in fillers or not (path := find_path(spec)) or shards_in(path):
+        return None
+    repository = Repository(load_documents(spec, part_size=MAX_FILE))
+    return repository.language if repository.is_code and repository.files else None
+
+
+def format_1_filler(spec: str) -> Filler | None:
+    """Return the filler that a file or a folder gave in runs of format 1, so that such a run can go on."""
+    if spec.startswith(SHUFFLED):
+        return (inner := format_1_filler(spec.removeprefix(SHUFFLED))) and ShuffledFiller(inner)
+    if spec in fillers or not (path := find_path(spec)) or shards_in(path):
+        return None
+    documents = load_documents(spec, part_size=MAX_FILE, format_1=True).unique
+    code = [document.text for document in documents if document.file_type == "py"]
+    if 2 * sum(map(len, code)) > sum(len(d.text) for d in documents) and (code := list(filter(parse_python, code))):
+        return TextFiller(code, "code")
+    return TextFiller(in_blocks(document.text for document in documents))
+
+
 def _from_documents(spec: str, progress: Progress) -> Filler:
     collection = load_documents(spec, progress, part_size=MAX_FILE)
+    if (repository := Repository(collection)).is_code and (code := RepositoryFiller(repository)).files:
+        _log.warning(f"{spec} is read as code: {repository.inputs().sentences[0]}")
+        for name, reason in code.left_out[:20]:
+            _log.warning(f"Left out {name}: {reason}.")
+        return code
     for note in collection.notes()[1:]:
         _log.warning(note)
-    filler = _of_texts(spec, collection.unique)
+    filler = TextFiller(in_blocks(document.text for document in collection.unique))
     filler.left_out = tuple(LeftOut(*unread) for unread in collection.unread)
     return filler
-
-
-def _of_texts(spec: str, documents: Sequence[Document]) -> Filler:
-    code = [document.text for document in documents if document.file_type == "py"]
-    # A project's README and settings do not make it prose, and evidence in Python needs a filler that parses.
-    if sum(map(len, code)) > sum(len(document.text) for document in documents) / 2:
-        parsing = [text for text in code if parse_python(text)]
-        if parsing and (left_out := len(documents) - len(parsing)):
-            _log.warning(f"{spec} is read as code; left out {left_out:,} files that do not parse as Python.")
-        if parsing:
-            return TextFiller(parsing, "code")
-    return TextFiller(in_blocks(document.text for document in documents))

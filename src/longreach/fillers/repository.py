@@ -7,10 +7,14 @@ from functools import cache
 from itertools import accumulate
 
 from longreach.core.inputs import LeftOut
-from longreach.core.text import Source, Span
+from longreach.core.text import Kind, Source, Span
 from longreach.fillers.base import Filler
+from longreach.sources.code.outline import Definition
 from longreach.sources.code.repository import Repository, SourceFile
 from longreach.tokens.cuts import parse_python
+
+# In characters. Longer stretches without a cut would leave evidence far from the depth that was asked for.
+_LONGEST_UNIT = 2_000
 
 
 class RepositoryFiller(Filler):
@@ -24,28 +28,48 @@ class RepositoryFiller(Filler):
         self.files = [file for file in repository.files if file not in broken]
         self.left_out = (*repository.inputs().left_out, *(LeftOut(f.path, "it does not parse") for f in broken))
         self._offsets = [0, *accumulate(len(file.text) for file in self.files)]
-        self._whole = cache(lambda file: _headed(file, 0, len(file.text)))
+        self._units = cache(_units)
+        self._whole = cache(lambda file: _headed(file, self._units(file)))
 
     def spans(self, start: float) -> Iterator[Span]:
         offset = int(start * self._offsets[-1])
         first = bisect_right(self._offsets, offset) - 1
-        file = self.files[first]
-        cut = max((at for at in _cuts(file) if at <= offset - self._offsets[first]), default=0)
-        yield _headed(file, cut, len(file.text))
+        file, units = self.files[first], self._units(self.files[first])
+        cut = min(bisect_right(list(accumulate(map(len, units))), offset - self._offsets[first]), len(units) - 1)
+        yield _headed(file, units[cut:])
         yield from map(self._whole, self.files[first + 1 :] + self.files[:first])
         if cut:
-            yield _headed(file, 0, cut)
+            yield _headed(file, units[:cut])
 
     def fingerprint(self) -> str:
         return hashlib.sha256("\0".join(f"{f.path}\0{f.text}" for f in self.files).encode()).hexdigest()[:32]
 
 
-def _cuts(file: SourceFile) -> list[int]:
-    return [definition.start for definition in file.insertion_points()]
+def _units(file: SourceFile) -> list[str]:
+    """Split a file where a new function may stand. A long class is closed and opened again between its methods."""
+    text, points = file.text, set(file.insertion_points())
+    units, opening, at = [], "", 0
+    classes: list[Definition] = []
+    for definition in file.definitions:
+        del classes[len(definition.within) :]
+        in_long_class = definition.function and classes and definition.start - at > _LONGEST_UNIT
+        if definition.start > at and (definition in points or (in_long_class and not file.language.in_class)):
+            frames = [] if definition in points else [_frame(file, owner) for owner in classes]
+            unit = opening + text[at : definition.start]
+            units.append(unit.rstrip() + "".join(end for _, end in frames[::-1]) + "\n\n" if frames else unit)
+            opening, at = "".join(start for start, _ in frames), definition.start
+        classes.append(definition)
+    return [*units, opening + text[at:]]
 
 
-def _headed(file: SourceFile, start: int, end: int) -> Span:
-    heading = file.language.heading(file.path)
-    text = f"{heading}{file.text[start:end].rstrip()}\n\n"
-    cuts = [0, *(len(heading) + at - start for at in _cuts(file) if start < at < end), len(text)]
-    return Source(text, cuts, "code" if file.language.syntax == "python" else "documents").whole()
+def _frame(file: SourceFile, owner: Definition) -> tuple[str, str]:
+    """Return the text of a class before its first member, and after its last."""
+    members = [d for d in file.definitions if owner.code_start < d.start <= owner.end]
+    return file.text[owner.code_start : members[0].start], file.text[max(d.end for d in members) : owner.end]
+
+
+def _headed(file: SourceFile, units: list[str]) -> Span:
+    units = [file.language.heading(file.path) + units[0], *units[1:]]
+    units[-1] = units[-1].rstrip() + "\n\n"
+    kind: Kind = "code" if file.language.syntax == "python" else "documents"
+    return Source("".join(units), [0, *accumulate(map(len, units))], kind).whole()

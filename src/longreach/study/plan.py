@@ -183,7 +183,7 @@ def _tasks(study: Study, part: Part, name: str) -> list[Task]:
     # Among several tasks, a setting applies to those that have it.
     others = {key for grid in study.grids() for other in grid.task for key in tasks.get(other).model_fields}
     settings = {key: value for key, value in settings.items() if key in kind.model_fields or key not in others}
-    return sweep(name, settings)
+    return [task.suited_to(part.filler) for task in sweep(name, settings)]
 
 
 def sweep(name: str, settings: Mapping[str, Any]) -> list[Task]:

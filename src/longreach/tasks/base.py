@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from longreach.core.calls import Steps
 from longreach.core.inputs import Inputs
@@ -80,6 +80,10 @@ class Task(Strict):
         raises `InputError` for the other names.
         """
         return None
+
+    def suited_to(self, fillers: Sequence[str]) -> Self:
+        """The task with the settings that follow from the study's fillers, such as the language of their code."""
+        return self
 
     def adapt(self, filler: Filler) -> Filler:
         """The filler in the form that this task's evidence needs."""

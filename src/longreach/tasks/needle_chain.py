@@ -1,16 +1,21 @@
 """The test of "Puzzle in a Haystack" (Sundar, Chudnovsky and Abdullah): a value that needs every needle."""
 
+import textwrap
+from collections.abc import Sequence
 from functools import cache
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
+from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.fillers.base import CommentedFiller, Filler
+from longreach.fillers.loading import language_of_filler
 from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unread import may_hold_number
+from longreach.sources.code.languages import LANGUAGES, Syntax
 from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.self_scoring import SelfScoringTask
@@ -35,6 +40,8 @@ class NeedleChain(SelfScoringTask):
 
     form: Literal["numeric", "code"] = "numeric"
     needles: int = Field(default=4, ge=1, le=1000)
+    #: The programming language of the code form. By default it is the filler's, or else Python.
+    syntax: Syntax = Field(default="python", exclude_if=lambda syntax: syntax == "python")
 
     def problem(self, draw: Draw) -> Problem:
         # One number spells the whole chain, so that problems differ and both forms get the same chain.
@@ -63,10 +70,21 @@ class NeedleChain(SelfScoringTask):
         return Frame(_TEMPLATE, max_tokens=512 + 96 * self.needles, joint="\n" if self.form == "numeric" else "\n\n")
 
     def default_fillers(self) -> tuple[str, ...]:
-        return ("python-code", "synthetic") if self.form == "code" else super().default_fillers()
+        if self.form == "code":
+            return ("python-code", "synthetic") if self.syntax == "python" else ("synthetic",)
+        return super().default_fillers()
+
+    def suited_to(self, fillers: Sequence[str]) -> Self:
+        if self.form != "code" or "syntax" in self.model_fields_set:
+            return self
+        found = sorted({language.syntax for language in map(language_of_filler, fillers) if language})
+        if found[1:]:
+            raise InputError(f"The fillers are in {' and '.join(found)}; run each alone, or choose with --set syntax.")
+        return self.model_copy(update={"syntax": found[0]}) if found else self
 
     def adapt(self, filler: Filler) -> Filler:
-        return CommentedFiller(filler) if self.form == "code" and filler.kind != "code" else filler
+        prose = self.form == "code" and filler.kind != "code"
+        return CommentedFiller(filler, LANGUAGES[self.syntax].comment) if prose else filler
 
     def read(self, reply: str, finished: bool) -> str | None:
         value = read_chain_value(without_echo(reply, _TEMPLATE), finished)
@@ -102,7 +120,11 @@ class NeedleChain(SelfScoringTask):
 
     def _end(self, label: int, value: object) -> str:
         if self.form == "code":
-            return f"def {self._name(label)}:\n    return {value}"
+            language = LANGUAGES[self.syntax]
+            # Only Python has `//` for division; in most of the others it starts a comment.
+            value = value if self.syntax == "python" else str(value).replace("//", "/")
+            code = language.write_function(self._name(label).removesuffix("()"), value)
+            return textwrap.indent(code, language.indent * language.in_class)
         return f"The value of {self._name(label)} is equal to {value}."
 
 

@@ -79,8 +79,8 @@ def parse_python(text: str) -> ast.Module | None:
             return None
 
 
-def comment_out(text: str) -> str:
-    return "\n".join(f"# {line}".rstrip() for line in text.replace("\0", "").splitlines())
+def comment_out(text: str, mark: str = "#") -> str:
+    return "\n".join(f"{mark} {line}".rstrip() for line in text.replace("\0", "").splitlines())
 
 
 def _ends_sentence(text: str, match: re.Match[str]) -> bool:

@@ -3,7 +3,9 @@ import re
 from standin.solution import Solution
 
 NUMERIC = re.compile(r"The value of Needle (\d+) is equal to (?:the value of Needle (\d+) (plus|minus) )?(\d+)\.")
-CODE = re.compile(r"def get_value_of_needle_(\d+)\(\):\n\s+return (?:get_value_of_needle_(\d+)\(\) ([+-]) )?(\d+)")
+CODE = re.compile(
+    r" get_value_of_needle_(\d+)\((?:void)?\).*\n\s+(?:return )?(?:get_value_of_needle_(\d+)\(\) ([+-]) )?(\d+)"
+)
 
 
 def solve(prompt):

@@ -91,7 +91,7 @@ class Repository:
         title = self.language.title if self.language else "source"
         others = len({document.path for document in self.collection.documents}) - len(used) - len(unparsed)
         sentence = f"{len(used):,} {title} file{'s' * (len(used) != 1)} with {functions:,} functions"
-        return Inputs((sentence + (f"; {others:,} other files are not used." if others else "."),), tuple(left_out))
+        return Inputs((sentence + (f"; other files are not used ({others:,})." if others else "."),), tuple(left_out))
 
     def _is_source(self, document: Document) -> bool:
         language = language_of(document.path)

@@ -60,7 +60,7 @@ class Place:
     def reference(self, name: str, origin: "Place") -> str:
         """Write a name that is defined here as code at `origin` refers to it."""
         language, path = self.file.language, PurePosixPath(self.file.path)
-        if not language.qualifier or self.file is origin.file and self.following.owner == origin.following.owner:
+        if not language.qualifier or (self.file is origin.file and self.following.owner == origin.following.owner):
             return name
         if language.syntax == "go":
             package = re.search(r"^package (\w+)", self.file.text, re.M)

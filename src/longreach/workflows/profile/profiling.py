@@ -17,6 +17,7 @@ from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.workflows.profile import stages as stage
 from longreach.workflows.profile.advice import TaskProfile, advice
+from longreach.workflows.profile.code import repository_parts
 from longreach.workflows.profile.controls import CONTROLS, run_controls
 from longreach.workflows.profile.stages import CONFIRMING, PICKING, PICKING_SHARE, Stages
 from longreach.workflows.reach.finding import (
@@ -51,7 +52,9 @@ def profile_study(changes: Mapping[str, Any]) -> Study:
     keys = dict(changes)
     filler = keys.pop("filler", None) or keys.get("docs")
     shared = {"filler": filler} if filler else {}
-    if keys.get("docs"):
+    if keys.get("docs") and not keys.get("questions") and (code := repository_parts(keys["docs"])):
+        parts = [*code, {"task": "needle", **shared}]
+    elif keys.get("docs"):
         own = {"task": "doc-qa", "settings": {"needs": "any"}}
         parts = [own, {"task": "needle", **shared}, {"task": "needle-chain", "settings": {"needles": 4}, **shared}]
     else:

@@ -19,7 +19,8 @@ PICKING_SHARE = 0.45
 #: A difference seen while picking must be this large to be worth confirming.
 _WORTH_CONFIRMING = 0.15
 
-_DEPTHS = {"needle": (0, 10, 25, 40, 50, 60, 75, 90, 100), "doc-qa": (0, 25, 50, 75, 100)}
+_QUARTERS = (0, 25, 50, 75, 100)
+_DEPTHS = {"needle": (0, 10, 25, 40, 50, 60, 75, 90, 100), "doc-qa": _QUARTERS, "find-function": _QUARTERS}
 
 
 class Stages:
