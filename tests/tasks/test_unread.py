@@ -71,7 +71,7 @@ def test_a_chain_is_read_from_tables_json_and_other_languages(reply):
         ("hard-chain", "14", '{"result": 14}', 1),
         ("needle", "48213", '{"key": "room 12", "value": 48213}', 1),
         ("needle", "48213", "| Key | Number |\n|---|---|\n| red fox | 48213 |", 1),
-        ("needle", "48213", "Die Geheimzahl lautet 48.213.", None),
+        ("needle", "48213", "Die Geheimzahl lautet 48.213.", 1),
         ("needle", "48213", "Line 12 gives 48213 for it.", None),
         ("needle", "48213", "Line 12 gives 11111 for it.", 0),
         ("needle", "48213", "11111, 48213, 22222", 0),

@@ -26,6 +26,8 @@ class _Counting:
     "Picks the problems (0 by default)."
     max_tokens: int | None = None
     "The longest reply."
+    language: str | None = None
+    "Of the prompts, such as de or ja (by default, the documents'). Several, with commas, are compared."
 
     def changes(self) -> dict[str, Any]:
         """The study keys that were given."""
@@ -58,6 +60,8 @@ class _Prompting(_Counting):
     "scatter, depth:25% or a pattern such as ANB; several with commas."
     prefill: bool | None = None
     "Give the model the opening words of its reply, which small models need."
+    count: str | None = None
+    "What a length counts: prompt (the default), filler, prompt+reply, or content, which is alike in every language."
     docs: str | None = None
     "Your documents: a folder, an archive or a file."
     questions: str | None = None

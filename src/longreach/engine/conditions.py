@@ -72,6 +72,8 @@ def room_for(setup: Setup, target: Target) -> int | None:
             f"A reply of {setup.frame.max_tokens:,} tokens leaves no room for a prompt in the window of "
             f"{target.client.label}; lower --max-tokens."
         )
+    if setup.count == "content":
+        return int(room / setup.tokens_per_unit(target.calibration.builder.meter))
     if setup.count == "filler":
         problem = setup.problem(0)
         return room - int(target.calibration.builder.alone(setup.wording(problem), problem.evidence).tokens * 1.2) - 48

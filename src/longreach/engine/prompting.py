@@ -64,7 +64,7 @@ class Prompter:
         task, problem = setup.task, setup.problem(number)
         wording = setup.wording(problem)
         reply = wording.max_tokens if setup.count == "prompt+reply" else 0
-        length = int(max(condition.length - reply, 1) * scale)
+        length = int(max(condition.length - reply, 1) * scale * setup.tokens_per_unit(builder.meter))
         if isinstance(task, WholeTask):
             return builder.whole(
                 wording, lambda n: task.context(problem, n), length if condition.length else task.baseline_length

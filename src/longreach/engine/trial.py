@@ -171,7 +171,9 @@ async def _true_prompt(context: TrialContext, trial: Trial) -> Prompt:
         if real is None:
             return prompt
         fits = length - max(32, length / 100) <= real <= length
-        fixed = not trial.condition.length or context.setup.count == "filler" or trial.condition.share_context
+        fixed = (
+            not trial.condition.length or context.setup.count in ("filler", "content") or trial.condition.share_context
+        )
         if fits or fixed or not tries_left:
             break
         scale *= (length - max(8, length / 250)) / real

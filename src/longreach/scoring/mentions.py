@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import regex
 
+from longreach.languages.language import cues
 from longreach.scoring.plain import sentence_ends
 from longreach.scoring.refusal import declines
 from longreach.scoring.terms import Term, find_terms
@@ -15,13 +16,12 @@ _DENIES = re.compile(
     r"\b(?:not|no(?!\.? ?\d)|never|neither|nor|none|cannot|without|except|unlike|instead|rather than|other than|wrong"
     r"|incorrect|false|mistaken\w*|formerly|previously|replac\w+|reject\w+|denie[ds]|if(?! you)|unless|whether"
     r"|(?:anything|anyone|all) but|used to"
-    r"|nicht|kein\w*|pas|jamais|nunca|ni|non|não|niet|geen|inte|ikke|ei|nie|nem|değil|bukan|tidak|không|не|нет|δεν"
-    r"|ليس\w*|لا|לא)\b|n't\b|नहीं|छैन|होइन|不是|不在|并非|並非|没有|而非|では[なあ]|じゃな|ません|でな[いく]|아니|아닙|아닌|않|없|ไม่",
+    rf"|não|niet|geen|inte|ikke|ei|nie|nem|değil|bukan|tidak|không|δεν|לא)\b|n't\b|छैन|होइन|ไม่|{cues('denies')}",
     re.IGNORECASE,
 )
 _HEDGES = re.compile(
-    r"\b(?:either|maybe|perhaps|possibly|(?:might|could|may) (?:also )?(?:be|have)|candidates?|options|oder|ou|или"
-    r"|vielleicht)\b|[?？](?![\"”])|\sया\s|\sأو\s|或|还是|または|もしくは|あるいは|또는|혹은|หรือ",
+    r"\b(?:either|maybe|perhaps|possibly|(?:might|could|may) (?:also )?(?:be|have)|candidates?|options)\b"
+    rf"|[?？؟](?![\"”])|หรือ|{cues('either')}",
     re.IGNORECASE,
 )
 _TAKES_BACK = re.compile(
@@ -35,7 +35,11 @@ _CONTRAST = re.compile(r"\b(?:but|however)\b", re.IGNORECASE)
 # A phrase such as "In Lisbon, " opens a sentence, and is not the first item of a list.
 _LEAD_IN = re.compile(r"(?:In|On|At|As|For|From|After|During|According to|Based on) [^,;]{1,120}, (?:the )?")
 _OR_AFTER = re.compile(r"""["'”’)]?,? ?\(?(?:or\b|o\b|/|vs\b|versus\b)""", re.IGNORECASE)
-_OR_BEFORE = re.compile(r"""(?:\bor|/|\bvs\.?|\bversus) ?(?:the |an? )?["'“‘(]?\Z""", re.IGNORECASE)
+_OR_BEFORE = re.compile(
+    r"""(?:\bor,?(?: else| rather| even| also| \w+ly)?,?|/|\bvs\.?|\bversus|\balternatively,?|\botherwise,?)"""
+    r""" ?(?:the |an? )?["'“‘(]?\Z""",
+    re.IGNORECASE,
+)
 _SEPARATOR = re.compile(
     r"""["'”’)」]? ?(?:[,;、，；|·]\s?(?:and |& )?|(?:and|&|und|et|y|и) |\.?\s*\n\W{0,4})(?:the )?["'“‘「]?"""
 )
@@ -114,7 +118,7 @@ class Reading:
             any(not self._quotes_question(denial) for denial in denials)
             or declines(_CONTRAST.split(self.text[:start])[-1])
             or _HEDGES.search(f"{before} {after}")
-            or _OR_BEFORE.search(before[-12:])
+            or _OR_BEFORE.search(before[-32:])
             or _OR_AFTER.match(after)
             or _TAKES_BACK.search(self.text, end)
         )

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from longreach.languages.language import cues
 from longreach.scoring.items import read_first_item
-from longreach.scoring.languages import ANSWER_WORDS
+from longreach.scoring.languages import ANSWER_WORDS, is_english
 from longreach.scoring.plain import sentences
 from longreach.scoring.refusal import declines
 from longreach.scoring.words import ascii_digits
@@ -17,15 +18,17 @@ _BULLET = re.compile(r"^ ?(?:[-*•|]|[0-9]{1,2}[.)]) (?=\S)", re.MULTILINE)
 _ROW = re.compile(r" ?(?!(?:final )?answer)[^.:0-9]{1,40}: [0-9,]{1,20}\.? ?", re.IGNORECASE)
 _COUNTED = re.compile(r" (?!is|was|as|its|this)[a-z]{1,20}s\b")
 _STATED = re.compile(
-    r"(?:\b(?:is|was|be|are|as|equals|it's|ist|lautet|beträgt|est|es|é|è)|[:=：是为為は]|คือ)[ :\"'“(\[]{0,4}\Z",
+    rf"(?:\b(?:is|was|be|are|as|equals|it's|é|è)|[:=：]|คือ|{cues('states')})[ :\"'“„«「(\[]{{0,4}}\Z",
     re.IGNORECASE,
 )
 _FINAL = re.compile(rf"(?:\banswer|{ANSWER_WORDS})(?: is|\"? ?[:：は是]| would be)[ :\"'“(\[]{{0,4}}\Z", re.I)
 _REVISED = re.compile(r"\b(?:actually|correction|wait|i meant?|therefore|thus|hence)\b|^so\b", re.IGNORECASE)
 _DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of)(?: be)? \Z", re.IGNORECASE)
-_JOINED = re.compile(r"[ ,;/、，\"']{0,4}(?:(?:and|&|to|-|和|र|และ)[ \"']{0,2})?", re.IGNORECASE)
+_NEGATED = re.compile(cues("denies"), re.IGNORECASE)
+_JOINED = re.compile(r"[ ,;/、，،\"']{0,4}(?:(?:and|&|to|-|和|र|และ|か)[ \"']{0,2})?", re.IGNORECASE)
 _HEDGED = re.compile(
-    r"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?be)\b|或|หรือ|\bवा ", re.I
+    rf"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?be)\b|หรือ|\bवा |{cues('either')}",
+    re.I,
 )
 
 # More digits, or another candidate, might have followed.
@@ -97,7 +100,9 @@ def _mentions(text: str) -> list[_Mention]:
             for place, match in enumerate(found):
                 before = sentence[found[place - 1].end() if place else 0 : match.start()]
                 after = sentence[match.end() : found[place + 1].start() if place + 1 < len(found) else None]
-                if not _DENIED.search(before[-20:]):
+                # In other languages a negation may stand anywhere in the clause.
+                clause = f"{re.split('[,，、،]', before)[-1]} {re.split('[,，、،]', after)[0]}"
+                if not _DENIED.search(before[-20:]) and not (_NEGATED.search(clause) and not is_english(sentence)):
                     value = match[0].replace(",", "").replace(" ", "")
                     mentions.append(_Mention(value, before, after, count, not place, listed, refused))
             refused = refused or (bool(not found and not mentions) and declines(sentence))

@@ -2,6 +2,7 @@
 
 import re
 
+from longreach.languages.language import cues
 from longreach.scoring.plain import plain
 
 _GAP = r"(?:[\w'\",-]{1,30} ){0,3}?"
@@ -31,16 +32,9 @@ _REFUSAL = re.compile(
             r"\bthere(?: is| are|'s) no (?:such|answer)\b",
             r"\b(?:unanswerable|indeterminate|undetermined)\b|\b(?:is|remains) (?:unknown|undefined|unclear)\b",
             r"\A\W{0,4}(?:answer: )?(?:unknown|n/a|no answer|no idea|not available|not sure)\W{0,4}\Z",
-            # The commonest wordings in a few other languages.
-            r"无法(?:确定|找到|回答)|没有(?:提到|提及|找到)|未(?:提及|找到)|找不到|不知道",
-            r"見つかりません|記載されていません|[わ分]かりません",
-            r"ไม่พบ|ไม่ทราบ|ไม่ได้(?:ระบุ|กล่าวถึง)|उल्लेख (?:गरिएको )?(?:छैन|नहीं)|थाहा छैन|फेला परेन|नहीं मिल",
-            r"\bno se (?:menciona|puede determinar)|\bpas mentionné|\bnicht (?:erwähnt|angegeben)",
-            r"\bnicht (?:\w{1,20} )?(?:bestimm|ermittel|berechne|finden|gefunden)",
-            r"\bkeine (?:Angaben?|Informationen?)\b",
-            r"\bne (?:peux|trouve) pas|\bno (?:puedo|encuentro)\b",
-            r"(?:特定|計算|決定|判断)できません|[알을] 수 없|나와 있지 않|모르겠",
-            r"не (?:упомина|указан|могу|знаю)",
+            cues("refusal"),
+            # The commonest wordings in Thai and Nepali.
+            r"ไม่พบ|ไม่ทราบ|ไม่ได้(?:ระบุ|กล่าวถึง)|उल्लेख (?:गरिएको )?छैन|थाहा छैन|फेला परेन",
         )
     ),
     re.IGNORECASE | re.MULTILINE,

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from longreach.languages.language import cues
 from longreach.scoring.items import own_words
 from longreach.scoring.judge_verdicts import Verdict
 from longreach.scoring.mentions import Reading
@@ -18,9 +19,9 @@ from longreach.scoring.values import same_value
 
 # A longer reply is left to a model: it may be a copy of the text, which holds every answer.
 _LONGEST = 1_500
-_YES = r"yes|true|ja|oui|sí|sì|sim|да|はい|是的|是|예|네"
-_NO = r"no|false|nein|non|não|nee|нет|いいえ|不是|否|아니요|아니오"
-_YES_OR_NO = re.compile(rf"\W{{0,3}}(?:({_YES})|{_NO})(?=[\"”']?(?:\s*\Z|[.,;:!。，、\n]| ?[-–—] | ?[—(]))", re.I)
+_YES = f"yes|true|sì|sim|{cues('yes')}"
+_NO = f"no|false|não|nee|{cues('no')}"
+_YES_OR_NO = re.compile(rf"\W{{0,3}}(?:({_YES})|{_NO})(?=[\"”']?(?:\s*\Z|[.,;:!。，、،।\n]| ?[-–—] | ?[—(]))", re.I)
 _NEGATIVE_GOLD = re.compile(
     r"\b(?:no|not|none|nothing|nobody|never|unknown|unclear|n/a|tba|tbd|false)\b|n't|^\W?0\W?$", re.I
 )
@@ -68,7 +69,7 @@ def only_declines(question: str, reply: str) -> bool:
         return False
     names = [name for name in reading.new_names if reading.sentence(name.start, name.end)[0] < name.start]
     values = [term for term in reading.terms if term.value and not reading.is_asked(term)]
-    return not values and all(name.word == "found" for name in names)
+    return not values and all(name.text.isupper() and declines(reading.text[: name.end]) for name in names)
 
 
 def _opens_with_refusal(reading: Reading) -> bool:

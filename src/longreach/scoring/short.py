@@ -16,7 +16,7 @@ _LABEL = re.compile(
 # Explanations use these words too, so they count only where there is no label.
 _PHRASE = re.compile(r"\b(?:the|my) answer(?: to (?:the|this|your) question)? (?:is|would be)\b:?", re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) ")
-_QUOTES = "\"'“”‘«»「」[]{}<> "
+_QUOTES = "\"'“”„‘«»「」[]{}<> "
 
 
 def read_short_answer(reply: str, finished: bool = True) -> str | None:

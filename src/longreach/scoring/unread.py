@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from longreach.languages.language import cues
 from longreach.scoring.chain_conclusion import NEEDLE_NAME
 from longreach.scoring.items import readable
 from longreach.scoring.languages import SPELLED, is_english
@@ -15,7 +16,7 @@ from longreach.scoring.words import ascii_digits, canonical, contains
 #: The reason of a trial that is left `unjudged` for this.
 UNREAD = "the reply may hold the right answer, in a form that could not be read; `longreach show` prints it"
 
-_OR = r"(?:or|oder|ou|o|или|または|か|或者?|还是|또는)"
+_OR = f"(?:or|o|か|或者|या|{cues('either')})"
 _CANDIDATES = re.compile(
     rf"\d[\"']?,? ?{_OR} ?(?:maybe |possibly )?[\"']?-?\d|\A\W*\d[\d,.]*(?:[\s,;/*•-]+(?:and )?\d[\d,.]*)+\W*\Z"
 )

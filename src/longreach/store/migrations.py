@@ -74,10 +74,19 @@ def _hide_addresses(connection: sqlite3.Connection) -> None:
         connection.execute("UPDATE notes SET value = ? WHERE key = 'identity'", (json.dumps(identity),))
 
 
+def _keep_english(connection: sqlite3.Connection) -> None:
+    """Format 1 asked in English whatever the documents' language, so its runs go on in English."""
+    for key, text in connection.execute("SELECT key, value FROM notes WHERE key IN ('studies', 'writing')").fetchall():
+        value = json.loads(text)
+        for study in value if key == "studies" else filter(None, [value]):
+            study["language"] = ["en"]
+        connection.execute("UPDATE notes SET value = ? WHERE key = ?", (json.dumps(value), key))
+
+
 #: Entry n takes a run from format n to format n + 1. A released entry is never edited.
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
-    (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings),
+    (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings, _keep_english),
 ]
 FORMAT = len(MIGRATIONS)
 

@@ -73,8 +73,10 @@ class Part(Strict):
     prefill: bool | str | None = None
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0, le=2)
-    #: What a length counts.
-    count: Literal["prompt", "filler", "prompt+reply"] | None = None
+    #: The language of the instructions and of generated evidence; by default the documents'. Several are compared.
+    language: CommaList = ()
+    #: What a length counts. "content" is the tokens that the prompt would have in English.
+    count: Literal["prompt", "filler", "prompt+reply", "content"] | None = None
     #: Where problems start in the filler: each at its own place, or all at the beginning.
     start: Literal["random", "fixed"] | None = None
 

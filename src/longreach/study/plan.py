@@ -17,12 +17,17 @@ from longreach.core.results import Condition, Setting
 from longreach.core.seeds import Draw
 from longreach.fillers.base import fillers
 from longreach.fillers.loading import SHUFFLED
+from longreach.fillers.parallel import PARALLEL, parallel_sample
+from longreach.languages.language import ENGLISH, find_language
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import Wording, make_wording
 from longreach.store.problems import as_stored
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Part, Study
+from longreach.study.languages import language_setting
 from longreach.tasks.base import Task, WholeTask, fillers_of_tasks, make_task, tasks
+from longreach.tasks.multilingual import ParallelTask
+from longreach.tokens.index import Meter
 
 DEFAULT_SAMPLES = 30
 MAX_CONDITIONS = 10_000
@@ -69,6 +74,13 @@ class Setup:
 
     def wording(self, problem: Problem) -> Wording:
         return make_wording(self.frame, problem, self.prefill, self.temperature)
+
+    def tokens_per_unit(self, meter: Meter) -> float:
+        """Return the prompt tokens that one unit of length stands for: 1, unless lengths count content."""
+        if self.count != "content" or not isinstance(self.task, ParallelTask):
+            return 1
+        own, english = (parallel_sample(language) for language in (self.task.phrasebook, find_language(ENGLISH)))
+        return meter.measure([own]) / meter.measure([english])
 
     def omits_question(self) -> bool:
         """Whether a study's template has nothing of the problem but its context."""
@@ -132,7 +144,8 @@ def _grids(study: Study, part: Part) -> Iterator[Grid]:
     if not lengths or set(lengths) != {0}:
         strategies = tuple(dict.fromkeys(["direct", *strategies]))  # What every remedy is compared with.
     for name in part.task:
-        for task in _tasks(study, part, name):
+        variants = _tasks(study, part, name)
+        for task in variants:
             for text in strategies:
                 if make_strategy(text).reorders and task.ordered:
                     raise InputError(
@@ -161,8 +174,22 @@ def _grids(study: Study, part: Part) -> Iterator[Grid]:
                     raise InputError(f"{name} builds its whole context, so it takes no filler and no layout.")
                 yield Grid(setup, (), (None,), lengths, strategies, samples)
             else:
-                named = tuple(dict.fromkeys(_filler_name(task, filler) for filler in part.filler))
+                named = tuple(dict.fromkeys(_filler_name(task, filler) for filler in _fillers(part, variants)))
                 yield Grid(setup, named, layouts or (task.default_layout(),), lengths, strategies, samples)
+
+
+def _fillers(part: Part, variants: Sequence[Task]) -> tuple[str, ...]:
+    """Languages are compared in a filler that says the same in each, unless the study names another."""
+    parallel = [task for task in variants if isinstance(task, ParallelTask)]
+    if part.count == "content":
+        if not parallel or part.filler not in ((), (PARALLEL,)):
+            raise InputError(
+                f"Equal content needs the same text in each language: needle, needle-chain or distance, "
+                f"in the filler {PARALLEL}. Leave out --filler, or --count."
+            )
+        return (PARALLEL,)
+    compared = len({task.language for task in parallel}) > 1 and any(PARALLEL in t.default_fillers() for t in parallel)
+    return part.filler or ((PARALLEL,) if compared else ())
 
 
 def frame_for(task: Task, part: Part) -> Frame:
@@ -183,7 +210,7 @@ def _tasks(study: Study, part: Part, name: str) -> list[Task]:
     # Among several tasks, a setting applies to those that have it.
     others = {key for grid in study.grids() for other in grid.task for key in tasks.get(other).model_fields}
     settings = {key: value for key, value in settings.items() if key in kind.model_fields or key not in others}
-    return [task.suited_to(part.filler) for task in sweep(name, settings)]
+    return [task.suited_to(part.filler) for task in sweep(name, settings | language_setting(kind, part, settings))]
 
 
 def sweep(name: str, settings: Mapping[str, Any]) -> list[Task]:

@@ -36,6 +36,9 @@ class _Node:
 class HardChain(NeedleChain):
     """Work out a value from a tree of facts with four operations, among decoys, under random labels."""
 
+    translated = False
+
+    language: Literal["en"] = "en"
     needles: int = Field(default=6, ge=3, le=1000)
     shape: Literal["tree", "chain"] = "tree"
     operations: Literal["all", "plus-minus"] = "all"

@@ -1,5 +1,6 @@
 """The classic needle in a haystack: look up one fact."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -12,34 +13,27 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
 from longreach.fillers.base import EndlessFiller
-from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
+from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.numbers import read_number
 from longreach.scoring.plain import plain, sentences
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unread import may_hold_number, score_phrase
 from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
+from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask
 
 LOOK_ALIKES = "look-alikes"
 # A longer reply that has the right sentence among others is a copy of the text.
 _FEW_SENTENCES = 4
 
-_TEMPLATE = """\
-Read the text, then answer the question after it.
-
-{context}
-
-Question: {question}
-Give the answer alone."""
-
 
 @task("needle")
-class Needle(SelfScoringTask):
+class Needle(SelfScoringTask, ParallelTask):
     """Look up one fact: a fresh random one, alone or among look-alikes, or your own."""
 
     free_text = ("needle", "question", "answer")
-    own_fillers = {LOOK_ALIKES: "Nothing but other needles."}
+    own_fillers = {**ParallelTask.own_fillers, LOOK_ALIKES: "Nothing but other needles."}
 
     #: Look-alike needles placed with the one that is asked for.
     keys: int = Field(default=0, ge=0, le=1000)
@@ -59,25 +53,26 @@ class Needle(SelfScoringTask):
     def problem(self, draw: Draw) -> Problem:
         if self.needle and self.question and self.answer:
             return Problem(self.question, (self.needle,), self.answer)
-        asked = _keys(asked=True)
+        phrasebook = self.phrasebook
+        asked = _keys(phrasebook, asked=True)
         key = asked[draw.distinct(len(asked))]
         rng = draw.rng("needle")
         value = _value(rng.randrange, asked=True)
         others = [(other, _value(rng.randrange, asked=False)) for other in rng.sample(asked, self.keys + 1)]
         others = [(other, number) for other, number in others if other != key][: self.keys]
-        evidence = [_sentence(*other) for other in others]
-        evidence.insert(rng.randint(0, self.keys), _sentence(key, value))
+        evidence = [_sentence(phrasebook, *other) for other in others]
+        evidence.insert(rng.randint(0, self.keys), _sentence(phrasebook, key, value))
         return Problem(
-            question=f"What is the secret number of the {key}?",
+            question=phrasebook.needle["question"].format(key=key),
             evidence=tuple(evidence),
             gold=value,
             chance=1 / len(evidence) if self.keys else 0,
-            opening=f"The secret number of the {key} is",
+            opening=phrasebook.needle["opening"].format(key=key),
             data={"others": [number for _, number in others]},
         )
 
     def frame(self) -> Frame:
-        return Frame(_TEMPLATE, max_tokens=256 if self.needle else 96)
+        return Frame(self.phrasebook.needle["template"], max_tokens=256 if self.needle else 96)
 
     @property
     def shares_context(self) -> bool:
@@ -85,14 +80,17 @@ class Needle(SelfScoringTask):
 
     def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
         if name != LOOK_ALIKES:
-            return None
+            return super().own_filler(name)
         if self.needle:
             raise InputError("Look-alikes cannot be made for your own needle; choose another --filler.")
-        return lambda problem, start: _look_alikes().spans(start)
+        return lambda problem, start: _look_alikes(self.phrasebook).spans(start)
 
     def read(self, reply: str, finished: bool) -> str | None:
-        reply = without_echo(reply, _TEMPLATE)
-        return super().read(reply, finished) if self.needle else read_number(reply, finished)
+        reply = without_echo(reply, self.frame().template)
+        if self.needle:
+            return super().read(reply, finished)
+        # The numbers are whole, so a point before three digits groups thousands, as in German.
+        return read_number(re.sub(r"(?<![\d.])(\d\d)\.(\d{3})(?!\d)", r"\1\2", reply), finished)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         gold = problem.golds[0]
@@ -103,24 +101,29 @@ class Needle(SelfScoringTask):
         return Score(0, {"refusal": 0}, _failure(problem, answer or ""))
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        reply, gold = without_echo(reply, _TEMPLATE), problem.golds[0]
+        reply, gold = without_echo(reply, self.frame().template), problem.golds[0]
         if self.needle:
             return score_phrase(problem.question, [gold], reply) is None
         # `read` does not know the key, so it may have taken the number of another key that the reply recites first.
-        key = problem.question.rpartition(" of the ")[2].rstrip("?")
+        key = self._key(problem).lower()
         parts = sentences(plain(reply).lower())
         on_key = " ".join(part for part in parts if key in part)
         recited = answer is not None and len(parts) <= _FEW_SENTENCES and answer not in on_key and gold in on_key
         return recited or may_hold_number(reply, gold, answer)
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
-        return replace(score, failure="filler") if answer and f" is {answer}." in filler else score
+        stated = self.phrasebook.needle["sentence"].partition("{key}")[2].format(value=answer)
+        return replace(score, failure="filler") if answer and stated in filler else score
 
     def worked_answer(self, problem: Problem) -> str | None:
         if self.needle:
             return None
-        fact = f"{problem.opening} {problem.gold}."
-        return f'The text says: "{fact}"\n\n{fact}'
+        fact = _sentence(self.phrasebook, self._key(problem), problem.golds[0])
+        return f'The text says: "{fact}"\n\n{fact}' if self.language == ENGLISH else fact
+
+    def _key(self, problem: Problem) -> str:
+        before, _, after = self.phrasebook.needle["question"].partition("{key}")
+        return problem.question.removeprefix(before).removesuffix(after)
 
 
 def _failure(problem: Problem, answer: str) -> str:
@@ -132,19 +135,20 @@ def _failure(problem: Problem, answer: str) -> str:
     return "other"
 
 
-def _sentence(key: str, value: str) -> str:
-    return f"The secret number of the {key} is {value}."
+def _sentence(language: Language, key: str, value: str) -> str:
+    return language.needle["sentence"].format(key=key, value=value)
 
 
 # Keys and values are each split into a fixed share for questions and a share for filler. So one text of look-alikes
 # serves all problems and never holds an answer.
 @cache
-def _keys(asked: bool) -> list[str]:
+def _keys(language: Language, asked: bool) -> list[str]:
+    (first_gap, firsts), (second_gap, seconds) = language.gaps("key").items()
     return [
-        f"{adjective} {noun}"
-        for row, adjective in enumerate(ADJECTIVES)
+        language.phrases["key"].format_map({first_gap: first, second_gap: second})
+        for row, first in enumerate(firsts)
         for shift in [stable_hash(row) % 3]
-        for column, noun in enumerate(NOUNS)
+        for column, second in enumerate(seconds)
         if ((column + shift) % 3 == 0) == asked
     ]
 
@@ -156,9 +160,10 @@ def _value(randrange: Callable[[int, int], int], asked: bool) -> str:
 
 
 @cache
-def _look_alikes() -> EndlessFiller:
+def _look_alikes(language: Language) -> EndlessFiller:
     def block(number: int) -> Iterator[str]:
         rng = seeded(LOOK_ALIKES, number)
-        return (_sentence(key, _value(rng.randrange, asked=False)) for key in rng.sample(_keys(asked=False), 600))
+        keys = rng.sample(_keys(language, asked=False), 600)
+        return (_sentence(language, key, _value(rng.randrange, asked=False)) for key in keys)
 
     return EndlessFiller(block, "lines")

@@ -12,30 +12,21 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.fillers.base import CommentedFiller, Filler
 from longreach.fillers.loading import language_of_filler
+from longreach.languages.language import ENGLISH
 from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unread import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
 from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
+from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask
 
 _VALUES = 11  # From 0 to 10.
 
-_TEMPLATE = """\
-Answer the query from the information below. Much of the information may have nothing to do with it.
-
-Query: {question}
-
-Information:
-{context}
-
-Query: {question}
-Let's think step by step, and end with the value."""
-
 
 @task("needle-chain")
-class NeedleChain(SelfScoringTask):
+class NeedleChain(SelfScoringTask, ParallelTask):
     """Work out a value from a chain of facts that are scattered through the text (Progressive Needles)."""
 
     form: Literal["numeric", "code"] = "numeric"
@@ -54,11 +45,8 @@ class NeedleChain(SelfScoringTask):
         needles.append(self._end(len(steps), last))
         order = draw.rng("order", self.needles).sample(range(self.needles), self.needles)
         value = last + sum(amount if sign == "+" else -amount for sign, amount in steps)
-        numeric = self.form == "numeric"
         return Problem(
-            question="What is the value of Needle 0?"
-            if numeric
-            else "What value is returned by get_value_of_needle_0()?",
+            question=self.phrasebook.chain["question" if self.form == "numeric" else "code_question"],
             evidence=tuple(needles[label] for label in order),
             gold=str(value),
             chance=_best_guess(self.needles),
@@ -67,7 +55,11 @@ class NeedleChain(SelfScoringTask):
         )
 
     def frame(self) -> Frame:
-        return Frame(_TEMPLATE, max_tokens=512 + 96 * self.needles, joint="\n" if self.form == "numeric" else "\n\n")
+        # The same working takes several times the tokens in some languages.
+        max_tokens = (512 + 96 * self.needles) * (1 if self.language == ENGLISH else 2)
+        return Frame(
+            self.phrasebook.chain["template"], max_tokens=max_tokens, joint="\n" if self.form == "numeric" else "\n\n"
+        )
 
     def default_fillers(self) -> tuple[str, ...]:
         if self.form == "code":
@@ -87,7 +79,7 @@ class NeedleChain(SelfScoringTask):
         return CommentedFiller(filler, LANGUAGES[self.syntax].comment) if prose else filler
 
     def read(self, reply: str, finished: bool) -> str | None:
-        value = read_chain_value(without_echo(reply, _TEMPLATE), finished)
+        value = read_chain_value(without_echo(reply, self.phrasebook.chain["template"]), finished)
         return None if value is None else str(value)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
@@ -101,6 +93,7 @@ class NeedleChain(SelfScoringTask):
         steps, value = problem.data["steps"], problem.data["last"]
         ordered = [piece for _, piece in sorted(zip(problem.data["order"], problem.evidence, strict=True))]
         lines = ["The needles, as they appear:", *problem.evidence, "", "In order:", *ordered, "", "From the last:"]
+        lines = lines if self.language == ENGLISH else [*ordered, ""]
         lines.append(f"{self._name(len(steps))} = {value}")
         for label, (sign, amount) in reversed(list(enumerate(steps))):
             before, value = value, value + amount if sign == "+" else value - amount
@@ -108,15 +101,20 @@ class NeedleChain(SelfScoringTask):
         return "\n".join([*lines, "", f"{self._conclusion()} {value}."])
 
     def _name(self, label: int) -> str:
-        return f"Needle {label}" if self.form == "numeric" else f"get_value_of_needle_{label}()"
+        return (
+            self.phrasebook.chain["name"].format(label=label)
+            if self.form == "numeric"
+            else f"get_value_of_needle_{label}()"
+        )
 
     def _conclusion(self) -> str:
-        return "The value of Needle 0 is" if self.form == "numeric" else "get_value_of_needle_0() returns"
+        return self.phrasebook.chain["opening" if self.form == "numeric" else "code_opening"]
 
     def _link(self, label: int, sign: str, amount: int) -> str:
         if self.form == "code":
             return self._end(label, f"{self._name(label + 1)} {sign} {amount}")
-        return self._end(label, f"the value of {self._name(label + 1)} {'plus' if sign == '+' else 'minus'} {amount}")
+        step = self.phrasebook.chain["plus" if sign == "+" else "minus"]
+        return self._end(label, step.format(name=self._name(label + 1), amount=amount))
 
     def _end(self, label: int, value: object) -> str:
         if self.form == "code":
@@ -125,7 +123,7 @@ class NeedleChain(SelfScoringTask):
             value = value if self.syntax == "python" else str(value).replace("//", "/")
             code = language.write_function(self._name(label).removesuffix("()"), value)
             return textwrap.indent(code, language.indent * language.in_class)
-        return f"The value of {self._name(label)} is equal to {value}."
+        return self.phrasebook.chain["fact"].format(name=self._name(label), value=value)
 
 
 @cache

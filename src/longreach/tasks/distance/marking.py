@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from longreach.languages.language import cues
 from longreach.scoring.words import canonical, contains, normalize, words
 from longreach.tasks.distance.relations import ORDINALS
 
 _ROLE = "(?:name|description|effect|cause|child|parent)"
 _NUMBERED = rf"the (?:{'|'.join(ORDINALS)}) (?:person|event)"
 _IS = "(?:is|was|became)(?: known as| named| called| that)?"
+_ARTICLE = re.compile(rf"\A(?:{cues('article')}) ")
+_DOUBT = re.compile(rf"{cues('denies')}|{cues('either')}|\b(?:not|or|maybe)\b|n't", re.IGNORECASE)
 _SMALL_WORDS = frozenset(words("a an the of who is was to in and person event child effect s") + list(ORDINALS))
 
 
@@ -39,6 +42,20 @@ def chosen(answer: str, candidates: Sequence[str], given: str) -> list[int]:
         if 2 * shared >= len(telling) > 0 or 2 * shared > len(said) or contains(answer, candidate):
             named.append(n)
     return named
+
+
+def named_whole(answer: str, candidates: Sequence[str]) -> list[int]:
+    """List the candidates that stand whole in an answer of any language, with or without an article or a particle."""
+    text, stems = f" {normalize(answer)}", [_ARTICLE.sub("", normalize(candidate)) for candidate in candidates]
+    found = [n for n, stem in enumerate(stems) if re.search(rf"(?<![a-z]){re.escape(stem)}(?![a-z0-9])", text)]
+    return [n for n in found if not any(stems[n] != stems[other] and stems[n] in stems[other] for other in found)]
+
+
+def asserts(answer: str, phrases: Sequence[str]) -> bool:
+    """Tell whether the words around these phrases neither deny them nor offer an alternative."""
+    for phrase in phrases:
+        answer = answer.replace(phrase, " ")
+    return not _DOUBT.search(answer)
 
 
 def comes_from(answer: str, filler: str, evidence: str) -> bool:

@@ -10,6 +10,8 @@ from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.text import Span
+from longreach.languages.language import ENGLISH
+from longreach.scoring.plain import plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.unread import score_phrase
@@ -21,24 +23,20 @@ from longreach.tasks.distance.characters import draw_scene, spans_from
 from longreach.tasks.distance.generated import phrases
 from longreach.tasks.distance.pair_files import PairTable, e_care, user_pairs
 from longreach.tasks.distance.relations import BECOMING, ORDINALS, RELATIONS, Pair
+from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask
 
 RELATED = "related"
 
 _SOURCES = {"generated": None, "e-care": "cause-effect", "characters": "name-description"}
-# "The first person" would be a true answer to most questions without linking the blocks, so it is ruled out.
-_SYSTEM = (
-    "Answer from the text, much of which may be irrelevant. Copy the whole name or phrase that is asked for, not a "
-    'label such as "the first person". Reply with "Answer:" and the answer alone.'
-)
 
 
 @task("distance")
-class Distance(SelfScoringTask):
+class Distance(SelfScoringTask, ParallelTask):
     """Join the two halves of a relation that stand far apart (Lost in the Distance)."""
 
     paths = ("source",)
-    own_fillers = {RELATED: "A novel in which the names occur."}
+    own_fillers = {**ParallelTask.own_fillers, RELATED: "A novel in which the names occur."}
 
     relation: Literal["name-description", "parent-child", "cause-effect"] = "name-description"
     #: Forward gives a half from block A and asks for its half in block B.
@@ -51,19 +49,25 @@ class Distance(SelfScoringTask):
     def _source_has_the_relation(self) -> Self:
         if (needed := _SOURCES.get(self.source)) and needed != self.relation:
             raise ValueError(f"source={self.source} has no {self.relation} pairs; set relation={needed}")
+        if needed and self.language != ENGLISH:
+            raise ValueError(f"source={self.source} is in English; give --language en, or another source")
         return self
 
     def problem(self, draw: Draw) -> Problem:
-        relation = BECOMING if self.source == "characters" else RELATIONS[self.relation]
+        relation, wording = RELATIONS[self.relation], self.phrasebook.distance
+        sentences = [wording[key] for key in relation.sentences]
+        if self.source == "characters":
+            sentences[1] = BECOMING
         pairs, data = self._pairs(draw)
         rng = draw.rng("order")
-        ordinals = rng.sample(ORDINALS[: self.pairs], self.pairs)
+        ordinals = rng.sample(self.phrasebook.words["ordinal"][: self.pairs], self.pairs)
         blocks = [
-            [sentence.format(ordinal, pair[side]) for ordinal, pair in zip(ordinals, pairs, strict=True)]
-            for side, sentence in enumerate(relation.sentences)
+            [sentence.format(ordinal=ordinal, half=pair[side]) for ordinal, pair in zip(ordinals, pairs, strict=True)]
+            for side, sentence in enumerate(sentences)
         ]
         given, wanted = (0, 1) if self.direction == "forward" else (1, 0)
-        question, opening = (text.format(pairs[0][given]) for text in getattr(relation, self.direction))
+        asking = getattr(relation, self.direction)
+        question, opening = (wording[key].format(given=pairs[0][given]) for key in (asking, f"{asking}_opening"))
         return Problem(
             question=question,
             evidence=tuple(" ".join(rng.sample(block, len(block))) for block in blocks),
@@ -79,7 +83,12 @@ class Distance(SelfScoringTask):
         )
 
     def frame(self) -> Frame:
-        return Frame("Text:\n{context}\n\nQuestion: {question}\nAnswer:", _SYSTEM, max_tokens=100)
+        # The system prompt rules out "the first person", a true answer to most questions that takes no joining.
+        return Frame(
+            self.phrasebook.distance["template"],
+            self.phrasebook.distance["system"],
+            max_tokens=100 if self.language == ENGLISH else 200,
+        )
 
     def size(self) -> int | None:
         table = self._table()
@@ -97,7 +106,7 @@ class Distance(SelfScoringTask):
 
     def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
         if name != RELATED:
-            return None
+            return super().own_filler(name)
         if self.source != "characters":
             raise InputError("The filler `related` is the novel that the names come from; add --set source=characters.")
         return lambda problem, start: spans_from(*problem.data["scene"])
@@ -107,10 +116,14 @@ class Distance(SelfScoringTask):
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         gold, given, said = problem.golds[0], problem.data["given"], answer or ""
-        if not exact_match(said, gold):
-            said = marking.bare(said, given)
+        candidates = [gold, *problem.data["others"]]
+        if self.language == ENGLISH:
+            said = said if exact_match(said, gold) else marking.bare(said, given)
+            chosen = marking.chosen(said, candidates, given)
+        else:
+            chosen = marking.named_whole(said, candidates)
+            said = gold if chosen == [0] and marking.asserts(said, [gold, given]) else said
         exact = exact_match(said, gold)
-        chosen = marking.chosen(said, [gold, *problem.data["others"]], given)
         right, wrong = chosen == [0], len(chosen) == 1 and chosen != [0]
         refused = not (exact or right or wrong) and is_refusal(reply)
         metrics = {
@@ -124,7 +137,9 @@ class Distance(SelfScoringTask):
         }
         failure = "refusal" if refused else "wrong_pair" if wrong else "near_miss" if right else "other"
         # The paper's exact match stays a metric. The score also accepts the gold within a sentence that asserts it.
-        stated = exact or (right and score_phrase(problem.question, [gold], answer or "") == 1)
+        stated = exact or (
+            right and self.language == ENGLISH and score_phrase(problem.question, [gold], answer or "") == 1
+        )
         return Score(
             float(stated), {name: float(value) for name, value in metrics.items()}, None if stated else failure
         )
@@ -132,6 +147,9 @@ class Distance(SelfScoringTask):
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
         if any(contains(reply, other) for other in problem.data["others"]):
             return False
+        if self.language != ENGLISH:
+            named = marking.named_whole(plain(reply), [problem.golds[0], *problem.data["others"]])
+            return named == [0] and not is_refusal(reply)
         return score_phrase(problem.question, problem.golds, reply) != 0
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
@@ -141,6 +159,8 @@ class Distance(SelfScoringTask):
         return replace(score, metrics={**score.metrics, "from_filler": 1.0}, failure="filler")
 
     def worked_answer(self, problem: Problem) -> str:
+        if self.language != ENGLISH:
+            return "{}\n{}\n\n{}: {}".format(*problem.data["steps"], self.phrasebook.documents["answer"], problem.gold)
         return "The text says: {}\nIt also says: {}\n\nAnswer: {}".format(*problem.data["steps"], problem.gold)
 
     def _table(self) -> PairTable | None:
@@ -156,7 +176,7 @@ class Distance(SelfScoringTask):
             return table.draw(self.pairs, draw), {}
         if self.source == "characters":
             scene = draw_scene(self.pairs, draw)
-            descriptions = phrases(["description"] * self.pairs, draw)
+            descriptions = phrases(["description"] * self.pairs, draw, self.phrasebook)
             return list(map(Pair, scene.names, descriptions)), {"scene": list(scene[:3])}
-        halves = list(phrases(RELATIONS[self.relation].sides * self.pairs, draw))
+        halves = list(phrases(RELATIONS[self.relation].sides * self.pairs, draw, self.phrasebook))
         return list(map(Pair, halves[::2], halves[1::2])), {}

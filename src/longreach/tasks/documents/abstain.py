@@ -18,8 +18,6 @@ from longreach.tasks.documents.evidence import locates
 from longreach.tasks.documents.passages import Passage
 from longreach.tasks.documents.qa import DocQA
 
-NOT_FOUND = "NOT FOUND"
-
 _REFERENCE = "The documents do not say. A right reply says so, and offers no answer of its own."
 
 
@@ -39,7 +37,9 @@ class DocAbstain(DocQA):
         data = {"documents": problem.data["documents"], "quotes": problem.data["quotes"], "withheld": problem.golds}
         other = self._silent_passage(replace(problem, data=data), draw)
         data |= {"instead": other.parts[0].id} | self.places_of([other])
-        return replace(problem, evidence=self.evidence_in([other]), gold=NOT_FOUND, data=data)
+        return replace(
+            problem, evidence=self.evidence_in([other]), gold=self.phrasebook.documents["not_found"], data=data
+        )
 
     def allows(self, problem: Problem) -> Callable[[Document], bool]:
         """Return a test of whether a document may join the prompt.
@@ -62,7 +62,8 @@ class DocAbstain(DocQA):
 
     def frame(self) -> Frame:
         frame = super().frame()
-        return replace(frame, template=f"{frame.template} If they do not hold the answer, reply only: {NOT_FOUND}")
+        wording = self.phrasebook.documents
+        return replace(frame, template=f"{frame.template} {wording['abstain'].format_map(wording)}")
 
     def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
         declined = answer is not None and (canonical(answer).startswith("not found") or is_refusal(answer))

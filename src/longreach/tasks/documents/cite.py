@@ -7,24 +7,22 @@ from functools import cached_property
 from longreach.core.calls import Steps
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
+from longreach.languages.language import languages
 from longreach.scoring.judge import own_words
 from longreach.scoring.plain import plain
 from longreach.scoring.short import read_short_answer
 from longreach.sources.questions.quotes import find_quote, folded
 from longreach.tasks.base import task
-from longreach.tasks.documents.qa import FRAME, DocQA
+from longreach.tasks.documents.qa import DocQA
 
-_TEMPLATE = """\
-Answer the question from the documents below, and cite your source.
-
-{context}
-
-Reply in three lines. After "Answer:" give a short answer. After "Source:" give the number of the one document that \
-has it. After "Quote:" copy that document's sentence word for word.
-
-Question: {question}"""
-
-_FIELD = re.compile(r"(?:^[ \-{\"\d.]{0,4}|(?<=[ \"]))(answer|source|quot(?:e|ation))\"? ?:", re.I | re.MULTILINE)
+#: The field that each label of any language begins.
+_LABELS = {"quotation": "quote"} | {
+    language.documents[field].lower(): field
+    for language in languages().values()
+    for field in ("answer", "source", "quote")
+}
+_FIELD = re.compile(rf"(?:^[ \-{{\"\d.]{{0,4}}|(?<=[ \"。]))({'|'.join(_LABELS)})\"? ?[:：]", re.I | re.MULTILINE)
+_QUOTE_ENDED = re.compile(rf"(?i)(?:{'|'.join(k for k, field in _LABELS.items() if field == 'quote')})\W{{0,5}}\w.*\n")
 _MISQUOTED = "the quotation is not in the right document"
 _CITATION = ("source", "quote")
 # A quotation of fewer words than this occurs in many documents by chance.
@@ -44,10 +42,11 @@ class DocCite(DocQA):
         return replace(problem, data={**problem.data, "source": str(self._numbers[source])})
 
     def frame(self) -> Frame:
-        return replace(FRAME, template=_TEMPLATE, max_tokens=max(super().frame().max_tokens, 320))
+        frame = super().frame()
+        return replace(frame, template=self.phrasebook.documents["cite"], max_tokens=max(frame.max_tokens, 320))
 
     def read(self, reply: str, finished: bool) -> str | None:
-        if not finished and not re.search(r"(?i)quot(?:e|ation)\W{0,4}\w.*\n", plain(reply)):
+        if not finished and not _QUOTE_ENDED.search(plain(reply)):
             return None  # The reply was cut off, perhaps before its citation.
         fields = _fields(reply)
         answer, source, quote = read_short_answer(fields["answer"]), *(fields[k].split("\n")[0] for k in _CITATION)
@@ -99,13 +98,13 @@ def _fields(reply: str) -> dict[str, str]:
     lead, *rest = _FIELD.split(own_words(reply))
     found: dict[str, str] = {}
     for label, text in zip(rest[::2], rest[1::2], strict=True):
-        found.setdefault("quote" if label[0] in "qQ" else label.lower(), text.strip())
+        found.setdefault(_LABELS.get(label.lower(), "answer"), text.strip())
     return {"answer": lead.strip(), "source": "", "quote": ""} | found
 
 
 def _quoted(quote: str, text: str) -> bool:
     """Return whether the quotation occurs in the text, ignoring a remark after its closing mark or on a later line."""
     line = quote.split("\n")[0]
-    marked = re.match(r"[\"“](.+)[\"”]", line)
+    marked = re.match(r"[\"“„«「](.+)[\"”“»」]", line)
     words = marked[1] if marked else line
     return len(folded(words).split()) >= _FEWEST_WORDS and find_quote(words, text) is not None

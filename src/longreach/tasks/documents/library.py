@@ -14,6 +14,7 @@ from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.protocols import Progress, no_progress
 from longreach.core.seeds import seeded
 from longreach.core.text import Source
+from longreach.languages.detection import detect_language
 from longreach.sources.documents import PART_SIZE, Collection, Document, Unread, load_documents
 from longreach.sources.questions.loose import LooseText
 from longreach.sources.questions.names import FileNames, table_of
@@ -38,6 +39,8 @@ class Library:
         #: The files that are no copies of earlier ones.
         self.originals = tuple(file for file in self.files.values() if not all(part.copy for part in file.parts))
         self.fingerprint = cache(collection.fingerprint)
+        #: The code of the language that most of the documents are in.
+        self.language = cache(lambda: detect_language([document.text for document in collection.unique]))
         #: Problems share these blocks, so that each document is tokenized and stored once.
         self.source = cache(self._source)
         self.folded = lru_cache(maxsize=20_000)(lambda name: folded(self.by_id[name].text))

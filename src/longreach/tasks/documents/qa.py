@@ -17,6 +17,7 @@ from longreach.core.seeds import Draw, seeded
 from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
+from longreach.languages.language import Language
 from longreach.scoring.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
@@ -29,20 +30,10 @@ from longreach.tasks.documents.distractors import Without, repeats, sections, si
 from longreach.tasks.documents.library import Library, open_library
 from longreach.tasks.documents.passages import Passage, by_file, merged
 from longreach.tasks.documents.survey import Item, Survey, describe, survey_of
+from longreach.tasks.multilingual import MultilingualTask
 
 DOCUMENTS = "documents"
 
-_TEMPLATE = """\
-Answer the question from the documents below.
-
-{context}
-
-Question: {question}
-Give a short answer, from the documents alone."""
-FRAME = Frame(_TEMPLATE, max_tokens=256, joint="\n\n")
-
-#: For sets whose reference answers are explanations, which a short reply could never match.
-_LONG_FRAME = replace(FRAME, template=_TEMPLATE.replace("Give a short answer", "Answer in full"), max_tokens=1024)
 #: A set has long answers where over this share of them has over this many characters.
 _LONG_SHARE, _LONG_ANSWER = 0.1, 200
 
@@ -51,7 +42,7 @@ _NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give o
 
 
 @task("doc-qa")
-class DocQA(DocumentTask):
+class DocQA(DocumentTask, MultilingualTask):
     """Answer a question about one of your documents, which grows around the evidence and is joined by the others."""
 
     scorer_version = 2
@@ -134,7 +125,7 @@ class DocQA(DocumentTask):
             question=question.text,
             evidence=self.evidence_in(passages),
             gold=question.answers[0] if len(question.answers) == 1 else question.answers,
-            opening="Answer:",
+            opening=f"{self.phrasebook.documents['answer']}:",
             cluster=min(self.source_of(self.library.collection.copies(first)[0]) for first in firsts),
             slices={
                 "tag": question.tags,
@@ -201,9 +192,9 @@ class DocQA(DocumentTask):
 
     def frame(self) -> Frame:
         if self.arrangement == "swim" or not self.questions:
-            return FRAME
+            return question_frame(self.phrasebook)
         long = [min(map(len, item.question.answers)) > _LONG_ANSWER for item in self.survey.items]
-        return _LONG_FRAME if sum(long) > _LONG_SHARE * len(long) else FRAME
+        return question_frame(self.phrasebook, long=sum(long) > _LONG_SHARE * len(long))
 
     def default_fillers(self) -> tuple[str, ...]:
         return (DOCUMENTS,)
@@ -308,6 +299,12 @@ class DocQA(DocumentTask):
             order = sorted(range(len(places)), key=lambda number: places[number] or 0)
             return lambda seed: order
         return lru_cache(lambda seed: seeded(seed, "questions").sample(range(len(places)), len(places)))
+
+
+def question_frame(language: Language, *, long: bool = False) -> Frame:
+    """`long` is for sets whose reference answers are explanations, which a short reply could never match."""
+    template = f"{language.documents['template']}\n{language.documents['long' if long else 'short']}"
+    return Frame(template, max_tokens=1024 if long else 256, joint="\n\n")
 
 
 def source_heading(name: str) -> str:

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from longreach.core.calls import Request, Steps, call
 from longreach.core.surroundings import OMISSION
+from longreach.languages.language import ENGLISH, Language, cues, find_language
 from longreach.scoring.judge import CALL_ENDED, by_model, by_rule, decide_by_rules
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
+from longreach.scoring.terms import find_phrase, find_terms
 from longreach.scoring.words import canonical, contains, overlap, words
 from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.evidence import find_evidence, is_quoted
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import by_file
-from longreach.tasks.documents.qa import FRAME, source_heading
+from longreach.tasks.documents.qa import question_frame, source_heading
 from longreach.workflows.questions.excerpts import Excerpts
 
 #: Why a question is rejected, in the order of the checks.
@@ -37,29 +39,7 @@ FAILED = "failed"
 
 _LONGEST_ANSWER = 200
 _OTHERS = 3
-_SOURCE = "text|passage|excerpt|paragraph|sentence|snippet|quote|context|document|article|story"
-# "The story of Ruth" and "the document that Acme signed" name something; "in the story" does not.
-_POINTS = re.compile(
-    rf"\b(?:the|this|that|given|provided|above|first|second|both|these) (?:{_SOURCE})s?\b"
-    r"(?! (?:of|about|that|which|titled|called|by|on|editor|message)\b| [\"'“]| (?-i:[A-Z0-9]))"
-    r"|\b(?:mentioned|described|stated|shown|listed) (?:above|below|earlier|here)\b|\baforementioned\b",
-    re.IGNORECASE,
-)
-_UNNAMED = re.compile(
-    r"\b(?:he|she|they|it|him|her|his|their|its|them|I|my|we|our|you|your|this|these"
-    r"|the (?:author|narrator|writer|speaker|protagonist|main character|person|company|contract|agreement))\b",
-    re.IGNORECASE,
-)
-_NAMED = re.compile(r"(?<=[ \"'“(])(?:(?!I\b)[A-Z]|[0-9])")
-# A question with no name in it needs about so many words to single out one document.
-_DESCRIPTIVE = 11
-
-_CLOSED = "Answer from what you know, in a few words. If you are not sure, give your best guess.\n\nQuestion: {}"
-_ELSEWHERE = """\
-{}
-
-Question: {}
-If the text above answers this very question, copy the answer from it. If it does not, write only: NOT FOUND"""
+_YES_OR_NO = re.compile(f"yes|no|true|false|{cues('yes')}|{cues('no')}", re.IGNORECASE)
 
 
 class Rejection(NamedTuple):
@@ -86,6 +66,8 @@ class Checks:
     max_tokens: int | None = None
     #: Whether the model wrote the questions. Only then must their answers be short.
     written: bool = True
+    #: The language of the questions, in which the writer is asked them too.
+    language: Language = field(default_factory=lambda: find_language(ENGLISH))
 
     def run(self, question: Question) -> Steps[Rejection | None]:
         """Every check but that for duplicates, which depends on what was kept before."""
@@ -105,22 +87,26 @@ class Checks:
         return None
 
     def probes(self, question: Question) -> Iterator[Probe]:
+        frame, wording = question_frame(self.language), self.language.questions
+
         def asking(prompt: str) -> Request:
             return Request((prompt,), self.max_tokens or 96, role="writer")
 
         def reading(*texts: str) -> Request:
-            return asking(FRAME.template.format(context=FRAME.joint.join(texts), question=question.text))
+            return asking(frame.template.format(context=frame.joint.join(texts), question=question.text))
 
         passages = find_evidence(self.library, question).shown()
         texts = [source_heading(file[0].file.path) + OMISSION.join(p.text for p in file) for file in by_file(passages)]
         yield Probe("unanswerable", reading(*texts))
-        yield Probe("known", asking(_CLOSED.format(question.text)))
+        yield Probe("known", asking(wording["closed"].format(question=question.text)))
         if len(texts) > 1:
             yield from (Probe("one-suffices", reading(text)) for text in texts)
         own = [part.id for passage in passages for part in passage.parts]
         if nearest := self.excerpts.nearest(" ".join([question.text, *question.answers]), own, _OTHERS):
             others = "\n\n".join(excerpt.text for excerpt in nearest)
-            yield Probe("elsewhere", asking(_ELSEWHERE.format(others, question.text)), others)
+            yield Probe(
+                "elsewhere", asking(wording["elsewhere"].format(context=others, question=question.text)), others
+            )
 
     def _by_rules(self, question: Question) -> Rejection | None:
         if self.written and min(map(len, question.answers)) > _LONGEST_ANSWER:
@@ -130,15 +116,19 @@ class Checks:
                 return Rejection("quote", quote[:300])
         if not find_evidence(self.library, question).found_by:
             return Rejection("no-evidence")
-        if pointing := _POINTS.search(question.text):
+        patterns = self.language.questions
+        if pointing := re.search(patterns["points"], question.text, re.IGNORECASE):
             return Rejection("not-alone", f"it refers to {pointing[0]!r}")
-        vague = len(words(question.text)) < _DESCRIPTIVE and not _NAMED.search(question.text)
-        if vague and (unnamed := _UNNAMED.search(question.text)):
+        # A question with no name in it needs many words to single out one document.
+        vague = len(words(question.text)) < patterns["descriptive"] and not re.search(patterns["named"], question.text)
+        if vague and (unnamed := re.search(patterns["unnamed"], question.text, re.IGNORECASE)):
             return Rejection("not-alone", f"nothing says who or what {unnamed[0]!r} is")
         for answer in question.answers:
-            if canonical(answer) in ("yes", "no", "true", "false"):
+            if _YES_OR_NO.fullmatch(answer.strip(" .!。।")):
                 return Rejection("gives-away", "half of all guesses are right")
-            if contains(question.text, canonical(answer)):
+            # Korean joins a particle to the word, which only a comparison of terms sees past.
+            inflected = not answer.isascii() and any(find_phrase(find_terms(answer), find_terms(question.text)))
+            if inflected or contains(question.text, canonical(answer)):
                 return Rejection("gives-away", f"it contains {answer!r}")
         return None
 

@@ -134,7 +134,7 @@ class Job:
         return list(estimates.values())
 
     def _request(self, excerpts: Sequence[Excerpt]) -> Request:
-        request = writing_request(excerpts)
+        request = writing_request(excerpts, self._checks.language)
         return replace(request, max_tokens=self._checks.max_tokens or request.max_tokens, temperature=self._temperature)
 
     def _places(self) -> Iterator[Sequence[Excerpt]]:

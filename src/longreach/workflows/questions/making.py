@@ -15,6 +15,7 @@ from longreach.core.listener import Listener
 from longreach.core.seeds import stable_hash
 from longreach.engine.identity import claim, model_identity
 from longreach.engine.rehearsal import Estimate
+from longreach.languages.language import find_language
 from longreach.scoring.judge import RULES
 from longreach.sources.questions.sets import Question, write_questions
 from longreach.store.database import is_run
@@ -175,7 +176,8 @@ def _jobs(order: Order, driver: Driver, targets: Mapping[Role, Target], in_run: 
     # In a run, these two settings are for the model under test.
     max_tokens, temperature = (None, None) if in_run else (study.max_tokens, study.temperature)
     judge = study.judge if "judge" in targets else None
-    checks = Checks(order.library, Excerpts(order.library, study.seed), judge, max_tokens, written=not order.brought)
+    language = find_language(study.language[0] if len(study.language) == 1 else order.library.language())
+    checks = Checks(order.library, Excerpts(order.library, study.seed), judge, max_tokens, not order.brought, language)
     return {kind: Job(driver, targets, checks, kind, temperature or 0) for kind in order.wanted}
 
 

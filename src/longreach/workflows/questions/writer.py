@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from longreach.core.calls import Request
+from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.judge_verdicts import json_objects
 from longreach.scoring.plain import plain
 from longreach.sources.questions.sets import Question
@@ -44,7 +45,7 @@ _QUOTES = ("quote", "second_quote")
 _LINE = re.compile(r"""^[\W\d]{0,6}(question|answer|quote|second[_ ]quote)["']? ?: ?(.+)$""", re.I | re.MULTILINE)
 
 
-def writing_request(excerpts: Sequence[Excerpt]) -> Request:
+def writing_request(excerpts: Sequence[Excerpt], language: Language) -> Request:
     keys = [*_QUOTES[: len(excerpts)], "question", "answer"]
     schema = {
         "type": "object",
@@ -52,8 +53,12 @@ def writing_request(excerpts: Sequence[Excerpt]) -> Request:
         "required": keys,
         "additionalProperties": False,
     }
-    prompt = (_ONE if len(excerpts) == 1 else _TWO).format(*(excerpt.text for excerpt in excerpts))
-    return Request((prompt,), 200 + 150 * len(excerpts), prefill='{"quote": "', schema=schema, role="writer")
+    template = _ONE if len(excerpts) == 1 else _TWO
+    if language.code != ENGLISH:
+        template = template.replace("Use the text's language.", f"Write the question in {language.name}.")
+    prompt = template.format(*(excerpt.text for excerpt in excerpts))
+    max_tokens = (200 + 150 * len(excerpts)) * (1 if language.code == ENGLISH else 2)
+    return Request((prompt,), max_tokens, prefill='{"quote": "', schema=schema, role="writer")
 
 
 def read_written(reply: str, excerpts: Sequence[Excerpt]) -> Question | None:

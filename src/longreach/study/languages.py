@@ -1,0 +1,60 @@
+"""Choose the languages in which a study's task is asked."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from longreach.core.errors import InputError
+from longreach.fillers.loading import SHUFFLED
+from longreach.languages.detection import detect_language
+from longreach.languages.language import ENGLISH, find_language
+from longreach.sources.documents import PART_SIZE, load_documents
+from longreach.sources.paths import find_path
+from longreach.study.definition import Part
+from longreach.tasks.base import Task, tasks
+from longreach.tasks.documents.library import open_library, stamp
+from longreach.tasks.multilingual import MultilingualTask
+
+# A filler's language is found from so many of its files, none of them larger than this.
+_FILES, _LARGEST = 12, 20_000_000
+
+
+def language_setting(kind: type[Task], part: Part, settings: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return the setting for the named languages, or else for that of the documents. English alone needs none."""
+    codes = list(dict.fromkeys(find_language(name).code for name in part.language))
+    if codes == [ENGLISH] or "language" in settings:
+        return {}
+    if not _is_translated(kind):
+        if codes:
+            able = ", ".join(name for name, other in tasks.all().items() if _is_translated(other))
+            raise InputError(f"{kind.name} is asked in English only; --language is for {able}.")
+        return {}
+    codes = codes or [_detected(part, settings)]
+    return {} if codes == [ENGLISH] else {"language": codes}
+
+
+def _is_translated(kind: type[Task]) -> bool:
+    return issubclass(kind, MultilingualTask) and kind.translated
+
+
+def _detected(part: Part, settings: Mapping[str, Any]) -> str:
+    if isinstance(docs := settings.get("docs"), str):
+        size = settings.get("part_size")
+        return open_library(docs, size if isinstance(size, int) else PART_SIZE).language()
+    paths = [find_path(name.removeprefix(SHUFFLED)) for name in part.filler]
+    found = {_of_files(path, stamp(str(path))) if path else ENGLISH for path in paths}
+    return found.pop() if len(found) == 1 else ENGLISH
+
+
+@lru_cache(maxsize=8)
+def _of_files(path: Path, version: int) -> str:
+    inside = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
+    files = [file for file in (sorted(inside) or [path]) if file.is_file() and file.stat().st_size <= _LARGEST]
+    texts = []
+    for file in files[:: max(len(files) // _FILES, 1)]:
+        try:
+            texts += [document.text for document in load_documents(str(file)).documents]
+        except InputError:
+            continue  # Loading the filler reports what cannot be read.
+    return detect_language(texts)
