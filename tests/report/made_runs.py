@@ -34,6 +34,21 @@ def make_run(folder, outcomes, *, notes=None, reply=None, slices=None, first_box
     return folder
 
 
+def make_profile(folder, rights, *, blind_at=None):
+    """A profile with so many right answers of 30 at each length.
+
+    With `blind_at`, a stage on fresh problems confirms a blind middle there, which the trials before it hid.
+    """
+    outcomes = {at(0): rate(30)} | {at(length): rate(right) for length, right in rights.items()}
+    stages = {}
+    if blind_at:
+        depths = {at(blind_at, f"depth:{depth}%"): depth != 50 for depth in (0, 50, 100)}
+        outcomes |= {condition: rate(0 if good else 18, 18) + rate(12 * good, 12) for condition, good in depths.items()}
+        stages["m needle cause confirm"] = {"conditions": [c.as_json() for c in depths], "problems": [18, 30]}
+    notes = {"job": {"kind": "profile"}, "profile": stages, "models": {"m": {"window": 128_000}}}
+    return make_run(folder, outcomes, notes=notes)
+
+
 def _record(planned, outcome, reply, slices, first_box, fields):
     number, length = planned.problem, planned.condition.length
     if not isinstance(outcome, dict):

@@ -3,8 +3,10 @@
 import shutil
 
 import pytest
+from report.made_runs import make_profile
 from reviewing import Served
 
+import longreach
 from longreach.sources.questions.sets import read_question_set
 from standin.firms import make_firms, save_rows
 
@@ -36,4 +38,23 @@ def test_questions_are_decided_edited_and_undone(firefox, tmp_path):
             firefox.wait_for(then)
     questions = read_question_set(path).questions
     assert [(q.review, "!" in q.text) for q in questions[:3]] == [("rejected", False), ("accepted", True), ("", False)]
+    assert not firefox.errors
+
+
+def test_the_report_shows_its_verdict_and_opens_a_point(firefox, tmp_path):
+    firefox.goto(longreach.load(make_profile(tmp_path, {1000: 30, 4000: 3})).report().as_uri())
+    firefox.wait_for("Keep prompts under about")
+    assert firefox.evaluate("document.querySelector('.picture .shown').getBoundingClientRect().width") > 2
+    firefox.click("#length [data-c='2'] .hit")
+    firefox.wait_for("The code of box 3 is 7003.")
+    assert firefox.evaluate("document.querySelector('dialog h2').textContent") == "m on needle at 4k tokens"
+    closed = "new Promise(done => { document.querySelector('dialog').onclose = () => done(true); history.back(); })"
+    assert firefox.evaluate(closed)
+    # The saved file is caught on its way to the download.
+    firefox.evaluate("""void (window.saved = new Promise(done => {
+        URL.createObjectURL = blob => (done(blob), "#");
+        HTMLAnchorElement.prototype.click = () => {};
+    }))""")
+    firefox.click("#length [data-save=png]")
+    assert firefox.evaluate("saved.then(blob => blob.type === 'image/png' && blob.size > 10000)")
     assert not firefox.errors

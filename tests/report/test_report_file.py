@@ -14,13 +14,10 @@ from hypothesis import strategies as st
 from report.made_runs import FILLER, at, make_run, rate
 
 import longreach
-from longreach.core.calls import Request
 from longreach.core.problem import Problem
-from longreach.core.results import Trial
 from longreach.core.text import Span, render
 from longreach.report.html.page.excerpts import excerpt
 from longreach.report.html.page.repeat import to_toml
-from longreach.store.trials import Record
 from longreach.study.definition import Study
 from standin import Reader
 from standin.firms import make_firms, save_rows
@@ -65,13 +62,6 @@ def test_out_never_replaces_another_kind_of_file(cli, tmp_path):
     assert cli("report", "nowhere").status == 2
     assert cli("report", "run", "--min-reach", "100k").status == 1
     assert longreach.load("run").report(redact=True) == Path("run/report-redacted.html")
-
-
-def test_the_verdict_comes_first(cli, tmp_path):
-    notes = {"recommendation": ["Trust m with up to 1k tokens."], "models": {"m": {"window": 32_000}}}
-    page = read(cli("report", make_run(tmp_path / "run", FALLING, notes=notes)).out.strip())
-    order = ["Trust m with up to 1k tokens.", "95% interval: 1k to 4k", "at most 13% of that", "<svg"]
-    assert sorted(order, key=page.index) == order
 
 
 @pytest.mark.parametrize(("first_box", "paired"), [(0, True), (100, False)])
@@ -128,12 +118,12 @@ def test_redacting_keeps_longreachs_own_words_and_hides_folders_of_models(cli, t
         for model in models
         for n in (0, 1000)
     }
-    notes = {"studies": [study], "recommendation": [f"Trust {models[0]}."], "warnings": ["quokka.pdf is scanned"]}
+    notes = {"studies": [study], "job": {"kind": "profile"}, "warnings": ["quokka.pdf is scanned"]}
     page = read(
         cli("report", make_run(tmp_path / "run", outcomes, notes=notes, metrics={"f1": 1}), "--redact").out.strip()
     )
     assert "quokka" not in page
-    kept = ("hf/org/public", "direction=backward", "synthetic filler", "Trust model 1.", "Published figures: Table 2")
+    kept = ("hf/org/public", "direction=backward", "synthetic filler", "<b>model 1</b>", "Published figures: Table 2")
     assert [text for text in (*kept, study["title"]) if text not in page] == []
 
 
@@ -156,24 +146,24 @@ def test_an_excerpt_is_true_to_its_prompt(sizes, tail):
         prompt += [Span(FILLER, number * 1000, number * 1000 + filler), chr(0x4E00 + number) * evidence]
         pieces.append(len(prompt) - 1)
     prompt.append(Span(FILLER, 0, tail))
-    record = Record(Trial(1, at(0), 0), Problem("?", (), "gold"), Request(tuple(prompt), 1), tuple(pieces))
     whole, place, marked = render(prompt), 0, set()
-    for kind, part in excerpt(record):
+    for kind, part in excerpt(tuple(prompt), Problem("?", (), "gold"), pieces):
         if kind != "gap":
             assert whole.startswith(part, place)
-            assert (kind == "evidence") == (not part.isascii())
-            marked |= {part[0]} if kind == "evidence" else set()
+            assert (kind != "text") == (not part.isascii())
+            marked |= {part[0]} if kind != "text" else set()
         place += part if kind == "gap" else len(part)
     assert place == len(whole)
     assert len(marked) >= min(len(pieces), 8)
 
 
-def test_an_excerpt_of_a_document_shows_its_quotation():
-    document = "Opening. " * 500 + "The fee is ten pounds." + " Closing." * 500
-    problem = Problem("?", (document,), "10", data={"quote": "The fee is ten pounds."})
-    [before, (kind, text), after] = excerpt(Record(Trial(1, at(0), 0), problem, Request(("", document), 1), (1,)))
-    assert (before[0], kind, after[0]) == ("gap", "evidence", "gap")
-    assert "The fee is ten pounds." in text
+@pytest.mark.parametrize("pieces", [(1,), None], ids=["direct", "searched"])
+def test_an_excerpt_marks_each_quotation_and_nothing_else(pieces):
+    quotes = ["The fee is ten pounds.", "It is due in May."]
+    document = "Opening. " * 500 + quotes[0] + " Middle." * 500 + f" {quotes[1]}" + " Closing." * 500
+    stretches = excerpt(("Read.", document, "Ask."), Problem("?", (document,), "10", data={"quotes": quotes}), pieces)
+    assert [part for kind, part in stretches if kind == "mark"] == quotes
+    assert sum(len(part) for kind, part in stretches if kind != "gap") < 1200
 
 
 @given(

@@ -1,14 +1,16 @@
 """The page in Chromium."""
 
 import random
+import re
 import struct
 from xml.etree import ElementTree
 
 import pytest
-from report.made_runs import at, make_run, rate
+from report.made_runs import at, make_profile, make_run, rate
 
 import longreach
 from longreach.store.run import Store
+from standin.firms import make_firms, pair_row, save_rows
 
 pytestmark = pytest.mark.browser
 
@@ -55,13 +57,43 @@ def report(tmp_path_factory):
 def test_every_kind_of_chart_is_drawn_within_its_frame(visit, report, width):
     page = visit(report, viewport={"width": width, "height": 800})
     drawn = page.eval_on_selector_all("section:has(figure)", "all => all.map(section => section.id)")
-    assert drawn == ["length", "depth", "distance", "layouts", "failures", "remedies", "slices", "unscored", "spending"]
+    assert drawn == ["length", "depth", "distance", "layouts", "failures", "remedies", "slices", "unscored"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     outside = """all => all.filter(text => {
         const own = text.getBoundingClientRect(), frame = text.closest("figure").getBoundingClientRect();
         return own.left < frame.left || own.right > frame.right || own.bottom > frame.bottom;
     }).map(text => text.textContent)"""
     assert page.eval_on_selector_all("svg text", outside) == []
+    sizes = "all => all.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"
+    assert min(page.eval_on_selector_all("figure text", sizes)) >= 11
+    assert page.locator("#layouts .terms").text_content().count("the evidence stands together, at the end") == 1
+
+
+def test_on_a_phone_close_stays_in_view_back_closes_and_focus_is_never_hidden(visit, report):
+    page = visit(report, viewport={"width": 360, "height": 640})
+    dialog, cell = page.locator("dialog"), page.locator("#depth [data-c]").first
+    cell.click()
+    dialog.evaluate("dialog => dialog.scrollTop = dialog.scrollHeight")
+    assert 0 < page.get_by_role("button", name="Close").bounding_box()["y"] < 100
+    page.go_back()
+    dialog.wait_for(state="hidden")
+    assert page.url == report.as_uri()
+    cell.click()
+    page.get_by_role("button", name="Close").click()
+    page.wait_for_function("() => history.state === null")
+
+    page.evaluate("""() => {
+        window.stops = [];
+        addEventListener("keyup", ({key}) => {
+            const own = document.activeElement, box = own.getBoundingClientRect();
+            const bar = document.querySelector("nav").getBoundingClientRect();
+            if (key === "Tab") stops.push(!own.closest("nav") && box.top < bar.bottom && box.top + 20 > bar.top);
+        });
+    }""")
+    page.locator("#remedies summary").focus()
+    for _ in range(45):
+        page.keyboard.press("Shift+Tab")
+    assert page.evaluate("stops") == [False] * 45
 
 
 def test_a_cell_opens_its_trials_with_the_evidence_in_its_surroundings(visit, report):
@@ -97,7 +129,7 @@ def test_charts_and_the_summary_can_be_saved(visit, report, cli):
     figure = page.locator("#depth figure")
     svg = ElementTree.fromstring(download(page, figure.get_by_text("SVG")))
     texts = {node.text: node for node in svg.iter("{http://www.w3.org/2000/svg}text")}
-    assert "m on needle" in texts
+    assert any("Score by depth and length" in text for text in texts if text)
     assert texts["88–100"].get("fill") == "rgb(255, 255, 255)"
     png = download(page, figure.get_by_text("PNG"))
     assert png.startswith(b"\x89PNG")
@@ -123,7 +155,7 @@ def test_hostile_text_stays_text(visit, tmp_path):
     make_run(
         tmp_path,
         {at(length, **names): trials for length in (0, 500, 900)},
-        notes={"studies": [study], "warnings": [HOSTILE], "recommendation": [HOSTILE]},
+        notes={"studies": [study], "warnings": [HOSTILE], "job": {"kind": "profile"}},
         reply=lambda trial: HOSTILE,
         slices=lambda n: {HOSTILE: (HOSTILE + str(n),)},
     )
@@ -131,7 +163,7 @@ def test_hostile_text_stays_text(visit, tmp_path):
     ElementTree.fromstring(download(page, page.locator("#length").get_by_text("SVG", exact=True)))
     page.locator("#scores tr[data-c]").last.click()
     assert page.locator("dd.block").first.text_content() == HOSTILE
-    assert page.locator("h1").text_content() == HOSTILE
+    assert page.locator(".subject b").text_content() == HOSTILE
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
     assert page.evaluate("window.hit") is None
 
@@ -154,3 +186,110 @@ def test_a_hundred_thousand_trials_fit_in_ten_megabytes(visit, tmp_path):
     assert page.get_by_role("button", name="all 4,000").is_visible()
     page.get_by_text("Show more").click()
     assert page.locator(".trial").count() == 100
+
+
+def test_a_click_opens_the_point_that_was_clicked(visit, tmp_path):
+    # Three models that agree, at lengths so close that their points crowd.
+    outcomes = {at(n, model=model): rate(30) for model in "abc" for n in (0, 1000, 1100, 1200, 64_000)}
+    page = visit(longreach.load(make_run(tmp_path, outcomes)).report())
+    page.locator("#length figure > svg").scroll_into_view_if_needed()
+    opened = page.eval_on_selector_all(
+        "#length .point",
+        """all => all.map(point => {
+            const [x, y] = point.getAttribute("d").match(/[\\d.]+/g).map(Number);
+            const spot = new DOMPoint(x, y).matrixTransform(point.getScreenCTM());
+            return document.elementFromPoint(spot.x, spot.y).closest("[data-c]") === point.parentNode;
+        })""",
+    )
+    assert opened == [True] * 15
+
+
+def test_the_line_of_a_distance_chart_passes_through_its_points(visit, tmp_path):
+    def placed(layout, right, *positions):
+        return {at(4000, layout, task="distance"): [{"score": score, "positions": positions} for score in rate(right)]}
+
+    outcomes = placed("ABN", 30, 9, 30) | placed("NABN", 0, 2000, 2021) | placed("ANB", 24, 9, 3900)
+    page = visit(longreach.load(make_run(tmp_path, outcomes)).report())
+    starts = "all => all.map(path => path.getAttribute('d').split('m')[0].match(/[\\d.]+ [\\d.]+/g))"
+    [line], points = (page.eval_on_selector_all(f"#distance {kind}", starts) for kind in (".curve", ".point"))
+    assert len(line) == 2
+    assert all([corner] in points for corner in line)
+    assert float(line[0].split()[1]) < float(line[1].split()[1])
+
+
+def test_each_of_nine_remedy_charts_has_its_own_title_and_file(visit, tmp_path):
+    outcomes = {
+        at(length, f"depth:{depth}%", strategy, filler="/home/ann/" + "long/" * 12 + "notes.txt"): rate(right)
+        for length in (1000, 2000, 4000)
+        for depth in (0, 50, 100)
+        for strategy, right in (("direct", 10), ("retrieve", 28))
+    }
+    page = visit(longreach.load(make_run(tmp_path, outcomes)).report())
+    titles = page.locator("#remedies figure h3").all_text_contents()
+    assert (len(set(titles)), titles[1]) == (9, "Remedies at 1k tokens: depth:50%")
+    names = page.eval_on_selector_all("figure", "all => all.map(figure => figure.dataset.name)")
+    assert len(set(names)) == len(names)
+    with page.expect_download() as saved:
+        page.locator("#remedies").get_by_text("SVG").nth(1).click()
+    assert saved.value.suggested_filename == "remedies-at-1k-tokens-depth-50.svg"
+
+
+def test_a_trial_shows_its_sources_its_quotations_and_what_was_sent(visit, cli, standin, tmp_path):
+    firms = make_firms(tmp_path / "docs", count=6, sentences=24)
+    rows = [firms[0].row, pair_row(firms, 2)]
+    flags = ["--docs", "docs", "--judge", "contains", "--lengths", 1800, "--strategy", "direct", *standin().flags]
+    for task, row, strategy in zip(("doc-qa", "doc-multi"), rows, ("retrieve:1", "map-reduce:600"), strict=True):
+        save_rows(tmp_path / f"{task}.jsonl", [row])
+        assert (
+            cli("run", task, flags, "--questions", f"{task}.jsonl", "--strategy", strategy, "--out", task).status == 0
+        )
+    page = visit(tmp_path / cli("report", "doc-qa", "doc-multi").out.strip())
+
+    def opened(table, strategy):
+        page.locator("#scores .table").nth(table).locator("tr", has_text=strategy).click()
+        page.locator("dialog dl").wait_for()
+        names, values = (page.locator(f"dialog {tag}").all_inner_texts() for tag in ("dt", "dd"))
+        marks = sorted(mark.rstrip(".") + "." for mark in page.locator("dialog mark").all_inner_texts())
+        page.go_back()
+        page.locator("dialog").wait_for(state="hidden")
+        return dict(zip(names, values, strict=True)), marks
+
+    fields, marks = opened(0, "direct")
+    assert (fields["Source"], marks) == (firms[0].path, [rows[0]["quote"]])
+    fields, marks = opened(1, "direct")
+    assert (sorted(fields["Source"].split(", ")), marks) == (sorted(rows[1]["document"]), sorted(rows[1]["quote"]))
+    fields, marks = opened(0, "retrieve:1")
+    assert "retrieve:1 made 1 call in place of the direct prompt" in fields["Strategy"]
+    [sent] = (
+        t["messages"][0]["content"] for t in cli("export", "doc-qa", "--prompts").lines if t["strategy"] != "direct"
+    )
+    gaps = re.findall(r"⋯ ([\d,]+) characters ⋯", fields["Prompt"])
+    shown = [part.strip("\n") for part in re.split(r"⋯ [\d,]+ characters ⋯", fields["Prompt"])]
+    assert all(part in sent for part in shown)
+    assert sum(map(len, shown)) + sum(int(gap.replace(",", "")) for gap in gaps) == pytest.approx(len(sent), abs=8)
+    assert any(re.fullmatch(r"Call (\d+) of \1", name) for name in opened(1, "map-reduce")[0])
+
+
+def test_two_profiles_share_a_first_screen_that_follows_the_bar(visit, cli, tmp_path):
+    old = make_profile(tmp_path / "old", {1000: 30, 2000: 21, 4000: 20, 8000: 2}, blind_at=8000)
+    new = make_profile(tmp_path / "new", {1000: 30, 8000: 30, 16_000: 30, 32_000: 2})
+    page = visit(tmp_path / cli("report", old, new).out.strip(), viewport={"width": 1280, "height": 800})
+    assert page.inner_text("h1") == "m [new] handles longer prompts than m [old]."
+    assert page.locator(".card .subject").all_inner_texts() == [f"m [{f.name}], from the run {f}" for f in (old, new)]
+    assert all(re.search(r"m \[(old|new)\]", line) for line in page.locator("#findings li").all_text_contents())
+    assert max(box.bounding_box()["y"] + box.bounding_box()["height"] for box in page.locator(".card").all()) < 800
+    assert page.locator("#findings").bounding_box()["y"] >= 800
+    assert not re.search(r"NABN|gold|n\s=|baseline|depth:|scatter|filler|reach\b", page.inner_text("#verdict")[9:])
+    assert "where the answer stands" in page.inner_text(".card")
+    depth = [line for line in page.locator("#findings li").all_text_contents() if "evidence at a depth" in line]
+    assert depth and all("depth of 50% costs" in line for line in depth)
+
+    usual = page.inner_text(".card h2")
+    page = visit(tmp_path / cli("report", old, "--threshold", 0.5).out.strip(), viewport={"width": 360, "height": 640})
+    tokens = re.search(r"about (\S+) tokens", page.inner_text("h1"))[1]
+    assert tokens not in usual
+    assert f"keep prompts under about {tokens} tokens" in page.text_content("#findings")
+    assert "keeps 50% of the score" in page.inner_text("#verdict")
+    assert page.inner_text("h1") in cli("summary", old, "--threshold", 0.5, "--json").json["recommendation"][0]
+    action = page.locator(".reasons dd").last.bounding_box()
+    assert action["y"] + action["height"] < 640

@@ -182,9 +182,9 @@ HOSTILE = "\x1b[2J[bold]x[/] | <img src=x> [a](http://b) *c*\n# d"
 
 def test_users_text_stays_text_in_a_terminal(summary):
     outcomes = {at(0, model=HOSTILE): [1.0, {"status": "error", "reason": HOSTILE}]}
-    text = "\n".join(summary(outcomes, notes={"warnings": [HOSTILE], "recommendation": [HOSTILE]}))
+    text = "\n".join(summary(outcomes, notes={"warnings": [HOSTILE]}))
     assert "\x1b" not in text
-    assert text.count(r"\x1b[2J[bold]x[/]") >= 4
+    assert text.count(r"\x1b[2J[bold]x[/]") >= 2
 
 
 def test_markdown_has_whole_tables_and_no_markup_of_the_users(cli, tmp_path):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from report.test_verdicts import BLAMES
 
 from standin import Reader
 
@@ -24,26 +25,27 @@ def test_it_names_the_planted_cause_and_no_other(cli, standin, reader, planted):
     server = standin(reader)
     done = cli("profile", server.flags, SMALL)
     assert done.status == 0
-    assert re.findall(r"Cause for \S+: (\w+)", done.out) == planted
+    said = " ".join(done.out.split())
+    assert [kind for kind, words in BLAMES.items() if re.search(words, said)] == planted
+    assert "not yet confirmed" not in said
     assert sum(call["tokens"] for call in server.calls) <= 650_000
     if planted == ["length"]:
-        assert re.search(r"Remedy for \S+ on needle at 1k tokens: use retrieve:1", done.out)
+        assert "(--strategy retrieve:1): at 1k tokens" in said
         assert len(done.out.splitlines()) < 30
         assert "Findings" in cli("summary", "run").out
         calls = len(server.calls)
         assert done.out == cli("profile", server.flags, SMALL).out
         assert len(server.calls) == calls
     if not planted:
-        assert "No weakness" in done.out
-        assert "Remedy for" not in done.out
+        assert "No drop in quality" in said
+        assert "--strategy" not in said
 
 
 def test_a_budget_too_small_claims_nothing(cli, standin):
     done = cli("profile", standin(Reader(max_length=800)).flags, "--budget", "20k")
     assert done.status == 0
     assert "larger --budget" in done.out
-    assert "Trust" not in done.out
-    assert "Cause for" not in done.out
+    assert not re.search("|".join(["Keep prompts", *BLAMES.values()]), " ".join(done.out.split()))
 
 
 def test_what_causes_and_remedies_leave_goes_to_the_search(cli, standin):
@@ -51,4 +53,4 @@ def test_what_causes_and_remedies_leave_goes_to_the_search(cli, standin):
     done = cli("profile", standin(only_needles).flags, "--budget", "250k", "--out", "run")
     spent = sum(line["input_tokens"] for line in cli("export", "run").lines if line["layout"] == "scatter")
     assert spent > 0.4 * 250_000
-    assert "The budget ended the search" in " ".join(done.out.split())
+    assert "larger --budget" in " ".join(done.out.split())

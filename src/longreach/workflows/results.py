@@ -125,6 +125,7 @@ def summary_json(results: "Results") -> dict[str, Any]:
         "spending": [vars(row) for row in results.spending],
         "warnings": list(results.warnings),
         "recommendation": list(results.recommendation),
+        "advice": [verdict.as_json() for verdict in results.verdicts],
     }
 
 

@@ -1,5 +1,6 @@
 """Which axes tell a set of conditions apart, and which they share."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from longreach.core.results import Condition, Setting
@@ -55,10 +56,13 @@ class Axes:
         values = ((axis, self.value(condition, axis)) for axis in self.varied if axis not in without)
         return ", ".join(named(axis, value) for axis, value in values if value)
 
+    def common(self) -> dict[str, str]:
+        """The axes on which all the conditions agree, with their values. The defaults are left out."""
+        values = {axis: next(iter(short.values())) for axis, short in self._short.items() if len(short) == 1}
+        return {axis: value for axis, value in values.items() if value not in ("direct", "own context")}
+
     def shared(self, *without: str) -> str:
-        """What all of them have in common, the defaults left out."""
-        values = ((axis, *short.values()) for axis, short in self._short.items() if len(short) == 1)
-        return ", ".join(named(a, v) for a, v in values if a not in without and v not in ("direct", "own context"))
+        return ", ".join(named(axis, value) for axis, value in self.common().items() if axis not in without)
 
     def rank(self, condition: Condition) -> tuple[int, ...]:
         """Sorts by each axis in the order of the study, with a baseline before its conditions."""
@@ -71,6 +75,8 @@ def named(axis: str, value: str) -> str:
 
 
 def _distinct(values: Sequence[str]) -> dict[str, str]:
-    short = [shortened(value) for value in values]
+    """Shorten each value. A path becomes its last part, where that tells it from the others."""
+    short = [re.sub(r"\A(?:/|[A-Za-z]:\\).*[/\\](?=.)", "", value) for value in values]
+    short = [shortened(value) for value in (short if len(set(short)) == len(short) else values)]
     alike = len(set(short)) < len(short)
     return {value: f"{s} #{n}" if alike else s for n, (value, s) in enumerate(zip(values, short, strict=True), 1)}

@@ -16,7 +16,7 @@ def source_names(problem: Problem) -> list[str]:
 
 def marked(text: str, quotes: Sequence[str], answers: Sequence[str] = ()) -> list[str]:
     """Split the text so that every second part is a quotation, or else the first of the answers that it holds."""
-    places = sorted(filter(None, (find_quote(quote, text) for quote in quotes)))
+    places = sorted(filter(None, (_place(quote, text) for quote in quotes)))
     places = places or [place for answer in answers if (place := find_quote(answer, text))][:1]
     cuts = [0]
     for start, end in places:
@@ -25,3 +25,7 @@ def marked(text: str, quotes: Sequence[str], answers: Sequence[str] = ()) -> lis
         else:
             cuts += [start, end]
     return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+
+
+def _place(quote: str, text: str) -> tuple[int, int] | None:
+    return (at, at + len(quote)) if quote and (at := text.find(quote)) >= 0 else find_quote(quote, text)

@@ -16,6 +16,8 @@ from longreach.report.data.redaction import Redactor
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
 from longreach.report.data.sections import sections
+from longreach.report.prose.verdicts import verdicts
+from longreach.report.prose.verdicts.ranking import ranking
 from longreach.store.run import Store
 from longreach.store.stages import confirming_stages
 from longreach.study.definition import Published
@@ -65,7 +67,9 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
             for c, new in shown.items()
         }
         studies = [redactor.study(study) for study in studies] if redactor else studies
-        origin = Origin(folder, store.note("version"), studies, store.note("job"))
+        shown_models = list(dict.fromkeys(models[condition.model] for condition in own))
+        searches = {models[model]: own for model, own in store.note("searches", {}).items() if model in models}
+        origin = Origin(folder, store.note("version"), studies, store.note("job"), shown_models, searches)
         contents = {shown[condition]: content for condition, content in stored.items()}
         stages = [({shown[c] for c in planned if c in shown}, numbers) for planned, numbers in confirming_stages(store)]
         parts.append(Part(store, origin, trials, models, setups, contents, stages))
@@ -90,7 +94,6 @@ def read_results(
     setups = {baseline: setup for part in parts for baseline, setup in part.setups.items()}
     published = {str(entry): Published(**entry) for study in studies for entry in study.get("published", ())}
     warnings = [warning for part in parts for warning in part.store.note("warnings", [])]
-    advice = [sentence for part in parts for sentence in part.store.note("recommendation", [])]
     titled = [study for study in studies if study.get("title")][-1:]
     alike = len(parts) == 1 or len({study.get("title") for study in studies}) == 1
     results = Results(
@@ -113,9 +116,10 @@ def read_results(
         differences=[] if any(jobs) else list(_differences(parts)),
         spending=[replace(s, model=p.models.get(s.model, "")) for p in parts for s in p.store.calls.spending()],
         warnings=redactor.warnings(warnings) if redactor else list(dict.fromkeys(warnings)),
-        recommendation=list(map(redactor.sentence, advice)) if redactor else advice,
+        contents={condition: content for part in parts for condition, content in part.contents.items()},
         redacted=redactor is not None,
     )
+    results = replace(results, verdicts=verdicts(results), ranking=ranking(results))
     reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
     return replace(results, sections=sections(results, reviewed, [part.store.note("inputs", {}) for part in parts]))
 

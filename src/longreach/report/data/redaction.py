@@ -64,13 +64,6 @@ class Redactor:
         count = counted(len(set(warnings)), "warning")
         return [f"{count} left out, since a warning may name files; the summary command shows all."] * bool(warnings)
 
-    def sentence(self, text: str) -> str:
-        """For sentences that longreach wrote about conditions."""
-        pairs = [pair for kind in ("model", "text", "value") for pair in self._names.get(kind, {}).items()]
-        for name, alias in sorted(pairs, key=lambda pair: -len(pair[0])):
-            text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", alias, text) if name else text
-        return text
-
     def study(self, study: Mapping[str, Any], names: Sequence[str] = ()) -> dict[str, Any]:
         names = study.get("task") or names or [task for part in study.get("parts", ()) for task in part.get("task", ())]
         shown: dict[str, Any] = {}

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from longreach.analysis.cells import grouped
+from longreach.analysis.comparable import Content
 from longreach.analysis.compare import Difference
 from longreach.analysis.conditions import ConditionSummary
 from longreach.analysis.summary import Summary
 from longreach.core.results import Condition, Trial
+from longreach.report.data.verdict import Verdict
 from longreach.report.tables.table import Table
 from longreach.store.calls import Spending
 from longreach.study.definition import Published
@@ -25,6 +27,10 @@ class Origin:
     studies: Sequence[Mapping[str, Any]]
     #: The search or profile that chose its trials, if one did.
     job: Mapping[str, Any] | None
+    #: Its models, under the names that are shown.
+    models: Sequence[str] = ()
+    #: By model and task: why a search ended, and what going on would take.
+    searches: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,8 +72,33 @@ class Results:
     sections: Sequence[Section] = ()
     spending: Sequence[Spending] = ()
     warnings: Sequence[str] = ()
-    recommendation: Sequence[str] = ()
+    #: What each condition is matched by in another run.
+    contents: Mapping[Condition, Content] = field(default_factory=dict)
+    #: One for each model.
+    verdicts: Sequence[Verdict] = ()
+    #: With several models, a sentence on which is the better, and those that qualify it.
+    ranking: Sequence[str] = ()
     redacted: bool = False
+
+    @property
+    def recommendation(self) -> list[str]:
+        """The verdicts of the models that were profiled, as lines of text."""
+        several = len(self.verdicts) > 1
+        own = [verdict for verdict in self.verdicts if self.is_profiled(verdict.model)]
+        lines = [f"{verdict.model}: " * several + line for verdict in own for line in verdict.sentences()]
+        return [*lines, *self.ranking] if own else []
+
+    def origin_of(self, model: str) -> Origin | None:
+        return next((origin for origin in self.origins if model in origin.models), None)
+
+    def is_profiled(self, model: str) -> bool:
+        origin = self.origin_of(model)
+        return bool(origin and origin.job and origin.job.get("kind") == "profile")
+
+    def search_of(self, condition: Condition) -> Mapping[str, str] | None:
+        """What the run noted of the condition's search, which may be nothing. None where the run is a grid."""
+        origin = self.origin_of(condition.model)
+        return origin.searches.get(condition.model, {}).get(condition.task, {}) if origin and origin.job else None
 
     @cached_property
     def trials_of(self) -> Mapping[Condition, Sequence[Trial]]:

@@ -21,6 +21,7 @@ def sections(results: Results, reviewed: Sequence[Corrected], inputs: Sequence[M
         serving_section(results),
         _review_section(results, reviewed),
         ruler_section(results),
+        Section("Advice", "advice", [verdict.as_json() for verdict in results.verdicts], []),
     ]
     return list(filter(None, made))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from longreach.analysis.cells import LIMITS, grouped
 from longreach.analysis.conditions import Spending
-from longreach.analysis.contrasts import CHAIN_SETTINGS, length_alone, places
+from longreach.analysis.contrasts import CHAIN_SETTINGS, Kind, length_alone, places
 from longreach.analysis.effects import ALPHA, Effect
 from longreach.analysis.summary import Summary
 from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points
@@ -26,8 +26,8 @@ _FAILURES = {
 
 def findings(summary: Summary) -> list[str]:
     """The reach first. The sentences hold users' names as they are: whoever shows them escapes them."""
-    name = Namer([row.condition for row in summary.conditions])
-    return [*reach_sentences(summary), *_unscored(summary, name), *_effects(summary, name), *_failures(summary)]
+    name = Namer([row.condition for row in summary.conditions], brief=True)
+    return [*reach_sentences(summary), *_unscored(summary, name), *_effects(summary, name), *_failures(summary, name)]
 
 
 def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
@@ -50,11 +50,11 @@ def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
 
 
 def _effects(summary: Summary, name: Namer) -> Iterator[str]:
-    """One sentence for each model, task and kind of effect, and for each strategy."""
-    relevant = [e for e in summary.effects if e.kind == "strategy" or e.condition.strategy == "direct"]
-    groups = grouped(relevant, lambda e: (e.condition.model, e.condition.task, e.kind, e.condition.strategy))
+    """One sentence for each model, task and kind of effect, and for each strategy. Causes come first."""
+    groups = _groups(summary)
     causes = {(e.condition.model, e.condition.task, e.kind): e for e in summary.causes}
-    for (model, task, kind, _), members in sorted(groups.items(), key=lambda item: _ORDER.index(item[0][2])):
+    ordered = sorted(groups.items(), key=lambda item: (item[0][:3] not in causes, _ORDER.index(item[0][2])))
+    for (model, task, kind, _), members in ordered:
         cause = causes.get((model, task, kind))
         effect = cause or _telling(members)
         sentence = effect_sentence(effect, name(effect.condition, *_OWN_AXES.get(kind, ["strategy"])))
@@ -67,6 +67,33 @@ def _effects(summary: Summary, name: Namer) -> Iterator[str]:
         elif kind == "depth" and cause:
             sentence += _other_depths(effect, members)
         yield sentence
+
+
+def _groups(summary: Summary) -> dict[tuple[str, str, Kind, str], list[Effect]]:
+    relevant = [e for e in summary.effects if e.kind == "strategy" or e.condition.strategy == "direct"]
+    return grouped(relevant, lambda e: (e.condition.model, e.condition.task, e.kind, e.condition.strategy))
+
+
+def probable_causes(summary: Summary) -> list[Effect]:
+    """List the effects that the findings call a probable cause. For each task, length explains away the others."""
+    found: dict[tuple[str, str], list[Effect]] = {}
+    for (model, task, kind, _), members in sorted(_groups(summary).items(), key=lambda item: item[0][2] != "length"):
+        effect, own = _telling(members), found.setdefault((model, task), [])
+        if kind == "strategy" or effect.difference >= 0 or effect.doubtful or any(e.kind == "length" for e in own):
+            continue
+        if kind == "length":
+            own += [effect] * bool((effect.is_loss or _probable(effect)) and _even_falls(effect, members))
+        elif _probable(effect) and not effect.confounded and not effect.exploratory:
+            own.append(effect)
+    return [effect for own in found.values() for effect in own]
+
+
+def _even_falls(effect: Effect, members: Sequence[Effect]) -> list[Effect]:
+    """Return the falls in all conditions of the effect's length, if there are several and they are much alike."""
+    alike = [e for e in members if length_alone(e.condition) == length_alone(effect.condition)]
+    falls = [-e.difference for e in alike]
+    even = len(alike) > 1 and min(falls) >= max(falls) / 2 and not any(e.doubtful for e in alike)
+    return alike if even and effect.condition.layout else []
 
 
 def _telling(members: Sequence[Effect]) -> Effect:
@@ -141,9 +168,8 @@ def _length_caveat(effect: Effect, members: Sequence[Effect], *, named: bool, se
         return ""
     if named:
         return " The score falls wherever the evidence stands, so length itself is a cause."
-    alike = [e for e in members if length_alone(e.condition) == length_alone(effect.condition)]
-    least, *_, most = sorted(-e.difference for e in [effect, *alike])
-    if len(alike) > 1 and least >= most / 2 and not any(e.doubtful for e in alike):
+    if alike := _even_falls(effect, members):
+        least, *_, most = sorted(-e.difference for e in alike)
         sizes = points(most) if points(least) == points(most) else f"{points(least)} to {points(most)}"
         ends = " To confirm it, run depth:0% and depth:100% too." * all(e.confounded for e in alike)
         return (
@@ -187,7 +213,7 @@ def _price(own: Spending, direct: Spending) -> str:
     return f" A trial takes {listing(parts)}."
 
 
-def _failures(summary: Summary) -> Iterator[str]:
+def _failures(summary: Summary, name: Namer) -> Iterator[str]:
     direct = (row for row in summary.conditions if row.condition.length and row.condition.strategy == "direct")
     for (model, task), rows in grouped(direct, lambda row: (row.condition.model, row.condition.task)).items():
         counts: Counter[str] = Counter()
@@ -195,4 +221,4 @@ def _failures(summary: Summary) -> Iterator[str]:
             counts.update(row.failures)
         if set(counts) - {"other"}:
             parts = listing(f"{_FAILURES.get(way, way)} ({count:,})" for way, count in counts.most_common())
-            yield f"Wrong answers of {model} on {task} beyond the baseline: {parts}."
+            yield f"Wrong answers of {name.subject(model, task)} beyond the baseline: {parts}."

@@ -55,6 +55,10 @@ def at_length(condition: Condition) -> str:
     return f"at {format_tokens(condition.length)} tokens" if condition.length else "with no filler"
 
 
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:].rstrip('.')}."
+
+
 def listing(items: Iterable[str]) -> str:
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
@@ -63,7 +67,9 @@ def listing(items: Iterable[str]) -> str:
 class Namer:
     """Names a condition by its model, its task, and those other axes on which a run's conditions differ."""
 
-    def __init__(self, conditions: Sequence[Condition]) -> None:
+    def __init__(self, conditions: Sequence[Condition], *, brief: bool = False) -> None:
+        """With `brief`, a lone model is not named, for sentences that stand together under its name."""
+        self._models = not brief or len({condition.model for condition in conditions}) > 1
         seen: dict[tuple[str, str], set[str]] = {}
         for condition in conditions:
             for axis, value in _axes(condition).items():
@@ -71,7 +77,12 @@ class Namer:
         self._varied = {key for key, values in seen.items() if len(values) > 1}
 
     def __call__(self, condition: Condition, *without: str) -> str:
-        return f"{condition.model} on {self.task(condition, *without)}"
+        return self.subject(condition.model, condition.task) + self.task(condition, *without).removeprefix(
+            condition.task
+        )
+
+    def subject(self, model: str, task: str) -> str:
+        return f"{model} on {task}" if self._models else f"the {task} task"
 
     def task(self, condition: Condition, *without: str) -> str:
         details = [

@@ -58,7 +58,7 @@ def weakest_first(reaches: Sequence[Reach]) -> list[Reach]:
 
 
 def reach_sentences(summary: Summary) -> Iterator[str]:
-    name = Namer([row.condition for row in summary.conditions])
+    name = Namer([row.condition for row in summary.conditions], brief=True)
     # Where a model has a bound on a task, the conditions that were too thinly sampled for one add nothing.
     bounded = {(r.condition.model, r.condition.task) for r in summary.reach if r.low_shown or r.high}
     profiled = {effect.condition.model for effect in summary.effects if effect.exploratory}

@@ -16,7 +16,6 @@ from longreach.engine.session import Session
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.workflows.profile import stages as stage
-from longreach.workflows.profile.advice import TaskProfile, advice
 from longreach.workflows.profile.code import repository_parts
 from longreach.workflows.profile.controls import CONTROLS, run_controls
 from longreach.workflows.profile.stages import CONFIRMING, PICKING, PICKING_SHARE, Stages
@@ -67,29 +66,26 @@ def profile_study(changes: Mapping[str, Any]) -> Study:
 
 
 async def run_profile(study: Study, goal: Goal, out: Path | None, listener: Listener) -> Ending:
-    """The advice is stored in the run, as the note `recommendation`."""
+    """Run the stages for each model in turn. The report words the verdict from their trials."""
     for name in study.strategy:
         make_strategy(name)
     async with await search_session(study, "profile", out, listener) as session:
         claim_job(session, "profile", goal)
         stages, budget, store = Stages(session), budget_of(session), session.store
-        store.set_note("recommendation", [])
         direct = dict.fromkeys(replace(axes, strategy="direct") for axes in all_axes(session))
         models = grouped(direct, lambda axes: axes.model)
-        found = []
         try:
             await retry_unfinished(session)
             for done, (model, axes) in enumerate(models.items()):
                 # The model's turn ends when the run's spending reaches this.
                 until = stages.keep(f"{model} until", budget.spent + budget.left / (len(models) - done))
-                found += await _profile_model(stages, axes, goal, until)
+                await _profile_model(stages, axes, goal, until)
         except RunStopped as stop:
             return Ending(session.folder, store.trials.unfinished(), stop)
-        store.set_note("recommendation", advice(found))
         return Ending(session.folder, store.trials.unfinished())
 
 
-async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, until: float) -> list[TaskProfile]:
+async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, until: float) -> None:
     session, budget, model = stages.session, budget_of(stages.session), axes[0].model
     tasks = list(grouped(axes, lambda condition: condition.task).values())
     own_material = axes[0].task not in GENERATED
@@ -112,27 +108,22 @@ async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, 
     weights = stages.keep(f"{model} weights", {s.axes.task: 3 if _weak(reach(s)) else 1 for s in usable})
     usable = sorted((s for s in searches if s.axes.task in weights), key=lambda s: -weights[s.axes.task])
     causes_until = stages.keep(f"{model} causes", until - (until - budget.spent) * (1 - cause_share))
-    profiles = {search: TaskProfile(reach(search)) for search in searches}
+    failing: list[Condition] = []
     for done, search in enumerate(usable):
         share = weights[search.axes.task] / sum(weights[later.axes.task] for later in usable[done:])
         variants = [c for c in axes if c.task == search.axes.task and c != search.axes]
-        profiles[search] = await _find_causes(stages, search, variants, (causes_until - budget.spent) * share)
+        failing += filter(None, [await _find_causes(stages, search, variants, (causes_until - budget.spent) * share)])
 
-    failing = [search for search in usable if profiles[search].failing]
     for_controls = (until - budget.spent) * _CONTROL_SHARE * bool(controls)
-    for done, search in enumerate(failing):
-        condition = profiles[search].failing
-        assert condition
+    for done, condition in enumerate(failing):
         session.listener.say(
             f"{model}: trying remedies on {condition.task} at {format_tokens(condition.length)} tokens."
         )
         allowance = (until - for_controls - budget.spent) / (len(failing) - done)
-        remedy = await stage.find_remedy(stages, condition, _remedies(session, condition), allowance)
-        profiles[search] = replace(profiles[search], remedy=remedy)
-    if controls and failing and (condition := profiles[failing[0]].failing):
-        session.listener.say(f"{model}: asking generated tasks at {format_tokens(condition.length)} tokens.")
-        found = await run_controls(stages, controls, condition.length, for_controls)
-        profiles[failing[0]] = replace(profiles[failing[0]], controls=tuple(found))
+        await stage.find_remedy(stages, condition, _remedies(session, condition), allowance)
+    if controls and failing:
+        session.listener.say(f"{model}: asking generated tasks at {format_tokens(failing[0].length)} tokens.")
+        await run_controls(stages, controls, failing[0].length, for_controls)
     # What the causes and the remedies did not need goes back to the searches, on problems that are still fresh.
     again = f"{searched} again"
     if stages.recall(again) is None:
@@ -140,17 +131,18 @@ async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, 
         spent = sum(search.spent(trials) for search in searches)
         fresh = max((trial.problem + 1 for trial in trials if trial.condition.model == model), default=0)
         allowance, first = stages.keep(f"{again} with", [spent + until - budget.spent, fresh])
-        ended = await find_reaches(session, [search.axes for search in searches], goal, allowance, first)
-        stages.keep(again, {search.axes.task: search.ending for search in ended})
-    endings = stages.recall(again)
-    return [replace(profiles[s], reach=reach(s), ending=endings[s.axes.task]) for s in searches]
+        await find_reaches(session, [search.axes for search in searches], goal, allowance, first)
+        stages.keep(again, True)
 
 
 def _weak(reach: Reach) -> bool:
     return bool(reach.high or reach.tokens or not reach.low_shown)
 
 
-async def _find_causes(stages: Stages, search: Search, variants: Sequence[Condition], allowance: float) -> TaskProfile:
+async def _find_causes(
+    stages: Stages, search: Search, variants: Sequence[Condition], allowance: float
+) -> Condition | None:
+    """Screen for causes and confirm the suspects. Returns the condition at which to try remedies, if one fails."""
     session, axes = stages.session, search.axes
     key = f"{axes.model} {axes.task} cause"
     trials = session.store.trials.all()
@@ -173,13 +165,7 @@ async def _find_causes(stages: Stages, search: Search, variants: Sequence[Condit
     # A remedy is tried where a cause shows, or else where the search saw the score fall.
     failing = [cause.condition for cause in confirmed if cause.condition.length]
     failing += [replace(axes, length=max(length, reach.high))] if reach.high else []
-    return TaskProfile(
-        reach,
-        probed=length if any(t.status == "scored" and t.condition.length for t in picking) else None,
-        causes=confirmed,
-        suspected=bool(suspects),
-        failing=next(iter(failing), None),
-    )
+    return next(iter(failing), None)
 
 
 def _probe_length(search: Search, reach: Reach, trials: Sequence[Trial]) -> int:

@@ -1,7 +1,7 @@
 """The stages of a profile that follow the search: each picks on some problems, and confirms on fresh ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from longreach.analysis.cells import grouped, make_cells
@@ -118,20 +118,7 @@ def _length_suspects(members: Sequence[Effect]) -> list[Condition]:
     return []
 
 
-@dataclass(frozen=True)
-class Remedy:
-    """The outcome of the contest at a failing condition."""
-
-    condition: Condition
-    tried: tuple[str, ...]
-    #: The most promising strategy against `direct`, on fresh problems; None where none was promising or affordable.
-    effect: Effect | None
-    promising: bool
-    #: Its prompt tokens for each of `direct`'s.
-    tokens: float | None = None
-
-
-async def find_remedy(stages: Stages, failing: Condition, strategies: Sequence[str], allowance: float) -> Remedy:
+async def find_remedy(stages: Stages, failing: Condition, strategies: Sequence[str], allowance: float) -> None:
     """`strategies` come cheapest first: the dearest are dropped until the budget holds the contest."""
     key = f"{failing.model} {failing.task} remedy"
     contest = [failing.baseline, failing, *(replace(failing, strategy=strategy) for strategy in strategies)]
@@ -141,15 +128,9 @@ async def find_remedy(stages: Stages, failing: Condition, strategies: Sequence[s
         contest.pop()
     picking = await stages.run(f"{key} pick", contest, allowance * PICKING_SHARE, PICKING)
     cells = make_cells(trial for trial in picking if trial.condition.length)
-    tried = tuple(condition.strategy for condition in cells if condition != failing)
     # A strategy is judged with its unscored trials counted against it.
     gains = {e.condition: e.difference if e.worst is None else e.worst for e in effects(cells) if e.kind == "strategy"}
     best = max(gains, key=lambda c: (gains[c], -(cells[c].mean_of("input_tokens") or 0)), default=None)
-    if best is None or gains[best] < _WORTH_CONFIRMING:
-        return Remedy(failing, tried, None, promising=False)
-    final = [failing.baseline, failing, best]
-    confirming = await stages.run(f"{key} confirm", final, allowance * (1 - PICKING_SHARE), CONFIRMING)
-    cells = make_cells(trial for trial in confirming if trial.condition.length)
-    effect = next(iter(effects(cells)), None)
-    own, direct = (cells[c].mean_of("input_tokens") if c in cells else None for c in (best, failing))
-    return Remedy(failing, tried, effect, promising=True, tokens=own / direct if own and direct else None)
+    if best is not None and gains[best] >= _WORTH_CONFIRMING:
+        final = [failing.baseline, failing, best]
+        await stages.run(f"{key} confirm", final, allowance * (1 - PICKING_SHARE), CONFIRMING)

@@ -10,6 +10,7 @@ from typing import Any
 from longreach.core.errors import InputError
 from longreach.core.protocols import Progress, no_progress
 from longreach.report.data.marks import marked
+from longreach.report.prose.phrases import sentence
 from longreach.sources.editing.questions import EDITABLE, EditableSet, Entry
 from longreach.sources.questions.sets import MAX_TEXT, Question
 from longreach.sources.tables.rows import as_text
@@ -111,7 +112,7 @@ class Questions:
     def _flags(self, entry: Entry, twins: Counter[str]) -> list[str]:
         """List the reasons for which a row needs a look."""
         read = entry.source.read
-        flags = list(self._faults(replace(read, review=""))) if isinstance(read, Question) else [_sentence(read.reason)]
+        flags = list(self._faults(replace(read, review=""))) if isinstance(read, Question) else [sentence(read.reason)]
         if entry.decision != "rejected" and twins[entry.id.partition("-")[0]] > 1:
             flags.append("Another row asks the same about the same document.")
         return flags + [f"Your note: {entry.note}"] * bool(entry.note and entry.note.lower() not in _AWAITING)
@@ -129,7 +130,7 @@ class Questions:
         try:
             self._library.scopes(question.documents)
         except InputError as error:
-            return _sentence(str(error))
+            return sentence(str(error))
         return ""
 
     def _check_edits(self, entry: Entry, fields: Mapping[str, tuple[str, ...]]) -> None:
@@ -160,7 +161,3 @@ def _text(value: object) -> str:
     if not isinstance(value, str) or len(value) > MAX_TEXT:
         raise InputError(f"Each value must be text of at most {MAX_TEXT:,} characters.")
     return as_text(value)
-
-
-def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}."

@@ -12,9 +12,9 @@ from markupsafe import Markup, escape
 from longreach.report.data.axes import shortened
 
 #: Narrow, so that the text of a chart can still be read on a phone.
-WIDTH = 460
+WIDTH = 360
 #: The mean width of a character, with some to spare.
-CHARACTER = 6.3
+CHARACTER = 6.6
 #: Series differ in shape as well as in colour.
 SERIES = 6
 
@@ -34,6 +34,8 @@ class Chart:
     title: str
     subtitle: str
     svg: Markup
+    #: The name under which it is saved, which no other chart of the page has.
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,8 @@ class Canvas:
     def circle(self, x: float, y: float, radius: float, style: str) -> None:
         self._parts.append(f'<circle class="{style}" cx="{_n(x)}" cy="{_n(y)}" r="{_n(radius)}"/>')
 
-    def marker(self, x: float, y: float, series: int, *, hollow: bool = False) -> None:
-        style = f"{'ring' if hollow else 'dot'} s{series % SERIES}"
+    def marker(self, x: float, y: float, series: int, *, hollow: bool = False, style: str = "") -> None:
+        style = f"{'ring' if hollow else 'dot'} s{series % SERIES} {style}".strip()
         self._parts.append(f'<path class="{style}" d="M{_n(x)} {_n(y)}{_MARKERS[series % SERIES]}"/>')
 
     def text(self, x: float, y: float, text: str, style: str = "") -> None:

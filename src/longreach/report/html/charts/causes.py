@@ -7,11 +7,12 @@ from dataclasses import replace
 from longreach.analysis.cells import grouped, make_cells
 from longreach.analysis.effects import Effect
 from longreach.core.lengths import format_tokens
-from longreach.core.results import Trial
+from longreach.core.results import Condition, Trial
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart
 from longreach.report.html.charts.rows import Bar, Interval, bar_chart, interval_chart
+from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import short_gain, signed, with_interval
 from longreach.report.prose.phrases import at_length
 
@@ -26,7 +27,7 @@ def effect_charts(results: Results) -> Iterator[Chart]:
     causes = {(e.condition.model, e.condition.task, e.kind): e for e in results.summary.causes}
     for (model, task), own in grouped(effects, lambda e: (e.condition.model, e.condition.task)).items():
         kinds, axes, rows = grouped(own, lambda effect: effect.kind), Axes(e.condition for e in own), []
-        if len(kinds) < 2:
+        if len(kinds) < 2 or not any(effect.clear for effect in own):
             continue
         for kind, members in sorted(kinds.items(), key=lambda item: _KINDS.index(item[0])):
             cause = causes.get((model, task, kind))
@@ -35,8 +36,12 @@ def effect_charts(results: Results) -> Iterator[Chart]:
             label += f" ({details})" if (details := axes.label(effect.condition).replace("direction=", "")) else ""
             rows.append(_effect_row(results, effect, label, named=cause is not None))
         limits = (min(-0.2, *(row.low for row in rows)), max(0.2, *(row.high for row in rows)))
-        subtitle = "Paired differences with 95% intervals"
-        yield interval_chart(f"{model} on {task}", subtitle, rows, limits, "points of score", signed)
+        title = _title(results, "What each change costs", model, task)
+        yield interval_chart(title, "Paired differences with 95% intervals", rows, limits, "points of score", signed)
+
+
+def _title(results: Results, what: str, model: str, task: str) -> str:
+    return heading(results, what, [Condition(model, task)])[0]
 
 
 def _effect_row(results: Results, effect: Effect, label: str, *, named: bool) -> Interval:
@@ -49,7 +54,7 @@ def failure_charts(results: Results) -> Iterator[Chart]:
     direct = (row for row in results.summary.conditions if row.n and row.condition.strategy == "direct")
     for (model, task), rows in grouped(direct, lambda row: (row.condition.model, row.condition.task)).items():
         ways = list(dict.fromkeys(way for row in rows for way in row.failures))
-        if not set(ways) - {"other"}:
+        if len(ways) < 2:  # The chart would only repeat that of the scores.
             continue
         bars = []
         for length, members in sorted(grouped(rows, lambda row: row.condition.length).items())[-_MOST_ROWS:]:
@@ -62,7 +67,7 @@ def failure_charts(results: Results) -> Iterator[Chart]:
         names = dict.fromkeys([*_FAILURES.values(), *(_FAILURES.get(way, way) for way in ways if way != "other")])
         styles = {name: f"bar s{(n + 1) % SERIES}" for n, name in enumerate(names)}
         styles |= {"other": "bar neutral", "right": "track"}
-        yield bar_chart(f"{model} on {task}", "How the answers went wrong, asked directly", bars, styles, shares=True)
+        yield bar_chart(_title(results, "Kinds of wrong answer", model, task), "Asked directly", bars, styles)
 
 
 def length_label(length: int) -> str:
@@ -85,7 +90,7 @@ def slice_charts(results: Results) -> Iterator[Chart]:
                 rows = sorted((_slice_row(value, found) for value, found in largest), key=lambda row: row.value)
                 subtitle = "All lengths beyond the baseline together, asked directly" if longer else "At the baseline"
                 subtitle += f"; the {_MOST_ROWS} largest of {len(groups):,}" * (len(groups) > _MOST_ROWS)
-                yield interval_chart(f"{model} on {task}, by {name}", subtitle, rows)
+                yield interval_chart(_title(results, f"Score by {name}", model, task), subtitle, rows)
 
 
 def _slice_row(value: str, trials: Sequence[Trial]) -> Interval:

@@ -9,8 +9,9 @@ from longreach.analysis.contrasts import places
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import WIDTH, Canvas, Chart, Scale, spaced
-from longreach.report.html.charts.plot import BOTTOM, LEFT, RIGHT, Plot, Point, heading, with_sizes
-from longreach.report.prose.figures import NONE, percent, sample_sizes, score_phrase, span
+from longreach.report.html.charts.plot import BOTTOM, LEFT, RIGHT, Plot, with_sizes
+from longreach.report.html.charts.titles import heading
+from longreach.report.prose.figures import NONE, percent, score_phrase, span
 from longreach.report.prose.phrases import at_length
 
 _LEFT, _TOP = 44, 18
@@ -32,19 +33,21 @@ def _curve(results: Results, rows: Sequence[ConditionSummary]) -> Chart:
     ticks = [(x(depth), f"{depth * 100:.3g}%") for depth, _ in depths]
     plot.x_axis([ticks[-1], *ticks], "depth of the evidence")
     plot.chance(rows)
-    points = [Point(x(depth), row) for depth, row in depths if row.n]
+    points = [plot.placed(x(depth), row, 0, str(row.condition.layout)) for depth, row in depths if row.n]
     plot.curve(points, 0)
     for point in points:
-        plot.point(point, 0, str(point.row.condition.layout), whisker=len(points) == 1)
-    title, subtitle = heading(row.condition for row in rows)
-    return plot.chart(f"{title} {at_length(rows[0].condition)}", with_sizes(subtitle, rows), BOTTOM + 42)
+        plot.whiskers(point, 0, interval=len(points) == 1)
+    title, subtitle = heading(
+        results, f"Score by depth {at_length(rows[0].condition)}", (row.condition for row in rows)
+    )
+    return plot.chart(title, with_sizes(subtitle, rows), BOTTOM + 42)
 
 
 def _heat_map(results: Results, rows: Sequence[ConditionSummary]) -> Chart:
     canvas = Canvas()
     lengths = sorted({row.condition.length for row in rows})
     depths = sorted({places(row.condition.layout)[0] for row in rows})
-    width, height = (WIDTH - _LEFT) / len(lengths), 38 if len(depths) <= 7 else 30 if len(depths) <= 12 else 18
+    width, height = (WIDTH - _LEFT) / len(lengths), 38 if len(depths) <= 12 else 20
     bottom = _TOP + height * len(depths)
     canvas.text(0, 10, "depth of the evidence", "soft")
     for number, depth in enumerate(depths):
@@ -62,8 +65,8 @@ def _heat_map(results: Results, rows: Sequence[ConditionSummary]) -> Chart:
         canvas.rect(_LEFT + 22 + step * 6, bottom + 43, 8, 9, "", fill=_colour(step / 19))
     canvas.text(_LEFT, bottom + 51.5, "0%", "soft small")
     canvas.text(_LEFT + 149, bottom + 51.5, "100%", "soft small")
-    canvas.text(WIDTH, bottom + 51.5, f"score and 95% interval; {sample_sizes(r.n for r in rows)}", "soft small end")
-    return canvas.chart(*heading(row.condition for row in rows), bottom + 57)
+    title, subtitle = heading(results, "Score by depth and length", (row.condition for row in rows))
+    return canvas.chart(title, with_sizes(subtitle, rows), bottom + 57)
 
 
 def _cell(canvas: Canvas, row: ConditionSummary, x: float, y: float, width: float, height: float) -> None:
@@ -71,15 +74,15 @@ def _cell(canvas: Canvas, row: ConditionSummary, x: float, y: float, width: floa
     if row.score is None:
         status = max(row.statuses, key=lambda name: row.statuses[name])
         canvas.rect(x, y, width, height, "track")
-        canvas.text(middle, y + height / 2 + 4, status if width > 52 else NONE, "soft small mid")
+        canvas.text(middle, y + height / 2 + 4, status if width > 60 else NONE, "soft small mid")
         return
     canvas.rect(x, y, width, height, "cell", fill=_colour(row.score))
-    ink, both = "on-dark" if row.score > 0.66 else "on-light", height >= 28 and width >= 38
-    if width >= 30:
+    ink, both = "on-dark" if row.score > 0.66 else "on-light", height >= 32 and width >= 46
+    if width >= 33:
         score = percent(row.score) + "?" * row.doubtful
-        canvas.text(middle, y + height / 2 + (-1 if both else 4), score, f"{ink} mid {'bold' if both else 'small'}")
+        canvas.text(middle, y + height / 2 + (-2 if both else 4), score, f"{ink} mid {'bold' if both else 'small'}")
     if both:
-        canvas.text(middle, y + height / 2 + 11, span(row.low, row.high), f"{ink} tiny mid")
+        canvas.text(middle, y + height / 2 + 13, span(row.low, row.high), f"{ink} small mid")
 
 
 def _colour(score: float) -> str:

@@ -17,30 +17,31 @@ from longreach.report.html.charts.plot import (
     RIGHT,
     TOP,
     Plot,
-    Point,
     Y,
     dodged,
-    heading,
     with_sizes,
 )
 from longreach.report.html.charts.reach import draw_reach, short_reach
 from longreach.report.html.charts.rows import caption
-from longreach.report.prose.phrases import reach_phrase
+from longreach.report.html.charts.titles import heading
 
 _MOST_CURVES = 5
 #: A window further beyond the longest length than this is named at the edge, so as not to squeeze the curves.
 _NEAR = 17
-_BASELINE_X = LEFT + 22
+_BASELINE_X = LEFT + 16
 
 
 def length_charts(results: Results) -> Iterator[Chart]:
     scored = [reach for reach in results.summary.reach if results.lengths_of(reach.condition)]
+    searched = any(origin.job for origin in results.origins) and any(
+        results.lengths_of(r.condition)[1:] for r in scored
+    )
     for reaches in grouped(scored, lambda reach: reach.condition.task).values():
         # What was tried at one length alone is in the charts of layouts and remedies.
         long = {reach.condition for reach in reaches if len(results.lengths_of(reach.condition)) > 1}
         long |= {replace(condition, strategy="direct") for condition in long}
         curves = [reach for reach in reaches if reach.condition in long]
-        if not curves and len({reach.condition.layout for reach in reaches}) == 1:
+        if not curves and not searched and len({reach.condition.layout for reach in reaches}) == 1:
             curves = [reach for reach in reaches if reach.condition.strategy == "direct"]
         yield from (_chart(results, panel) for panel in _panels(curves) if panel)
 
@@ -65,11 +66,11 @@ def _chart(results: Results, reaches: Sequence[Reach]) -> Chart:
     lengths = sorted({row.condition.length for rows in curves for row in rows})
     windows = grouped({r.condition.model: None for r in reaches}, lambda model: results.windows.get(model, 0))
     near = [window for window in windows if lengths[0] <= window <= lengths[-1] * _NEAR]
-    x = Scale(lengths[0] / 1.25, max([lengths[-1], *near]) * 1.25, LEFT + 52, RIGHT, log=True)
+    x = Scale(lengths[0] / 1.25, max([lengths[-1], *near]) * 1.25, LEFT + 42, RIGHT, log=True)
     ticks = [(x(n), format_tokens(n)) for n in (lengths[-1], *lengths)]
     unit = " or ".join(dict.fromkeys(results.unit(reach.condition) for reach in reaches))
     plot.x_axis([(_BASELINE_X, "baseline"), *ticks], f"{unit} (log scale)")
-    plot.line(LEFT + 46, TOP, LEFT + 46, BOTTOM, "grid")
+    plot.line(LEFT + 36, TOP, LEFT + 36, BOTTOM, "grid")
     end = x(max(near)) if near and max(near) >= lengths[-1] else RIGHT
     if len(reaches) == 1:
         _bar(plot, reaches[0], x, end, curves[0][-1].score or 0)
@@ -79,38 +80,39 @@ def _chart(results: Results, reaches: Sequence[Reach]) -> Chart:
         label, y = f"{owner}: {format_tokens(window)}", 10 + number * 26
         if window in near:
             plot.line(x(window), y + 4, x(window), BOTTOM, "window dashed")
-            plot.text(max(x(window) + 12, 50 + len(label) * CHARACTER), y, label, "soft small end halo")
+            plot.text(max(x(window) + 8, 50 + len(label) * CHARACTER), y, label, "soft small end halo")
         else:
             plot.text(RIGHT, y, f"{label} →" if window > lengths[-1] else f"← {label}", "soft small end halo")
 
-    step = 0 if len(curves) == 1 else 3
-    points = [[Point(dodged(x(r.condition.length), n, len(curves), step), r) for r in c] for n, c in enumerate(curves)]
+    labels = [axes.label(reach.condition) for reach in reaches]
+    points = [
+        [plot.placed(dodged(x(row.condition.length), n, len(curves)), row, n, labels[n]) for row in rows]
+        for n, rows in enumerate(curves)
+    ]
     sizes = [row.n for rows in curves for row in rows]
     bands = len(curves) <= 3 and (min(sizes) >= FEW or max(sizes) < FEW)
-    for series, curve in enumerate(points):
-        plot.curve(curve, series, band=bands)
     baselines = grouped(range(len(reaches)), lambda n: reaches[n].condition.baseline)
     for number, (baseline, members) in enumerate(baselines.items()):
         if baseline in results.numbers and (row := results.summary.of(baseline)).n:
-            start = Point(dodged(_BASELINE_X, number, len(baselines), 8), row)
+            start = plot.placed(dodged(_BASELINE_X, number, len(baselines), 7), row, members[0], baseline.model)
+            plot.whiskers(start, members[0])
             for series in members:
                 first = points[series][0]
                 plot.line(start.x, Y(row.score or 0), first.x, Y(first.row.score or 0), f"whisker dashed s{series}")
-            plot.point(start, members[0], baseline.model, whisker=True)
+    below = float(BELOW)
     for series, (reach, curve) in enumerate(zip(reaches, points, strict=True)):
-        label, y = axes.label(reach.condition), BELOW + series * 34
+        plot.curve(curve, series, band=bands)
         for point in curve:
-            plot.point(point, series, label, whisker=not bands or len(curve) == 1)
+            plot.whiskers(point, series, interval=not bands or len(curve) == 1)
         if len(reaches) > 1:
-            plot.marker(6, y - 4, series)
-            caption(plot, y, label, f"reach: {short_reach(reach)}", left=16)
+            plot.marker(6, below - 4, series)
+            below = caption(plot, below, labels[series], f"reach: {short_reach(reach)}", left=16)
         else:
-            plot.text((LEFT + RIGHT) / 2, y, f"Reach: {reach_phrase(reach)}", "bold mid")
-        draw_reach(plot, reach, x, y + 12, series)
-    title, subtitle = heading(reach.condition for reach in reaches)
-    return plot.chart(
-        title, with_sizes(subtitle, (row for rows in curves for row in rows)), BELOW + len(reaches) * 34 - 14
-    )
+            plot.text((LEFT + RIGHT) / 2, below, f"Reach: {short_reach(reach)}", "bold mid")
+        draw_reach(plot, reach, x, below + 12, series)
+        below += 34
+    title, subtitle = heading(results, "Score by length", (reach.condition for reach in reaches))
+    return plot.chart(title, with_sizes(subtitle, (row for rows in curves for row in rows)), below - 14)
 
 
 def _bar(plot: Plot, reach: Reach, x: Scale, end: float, last_score: float) -> None:

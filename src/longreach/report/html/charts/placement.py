@@ -10,8 +10,9 @@ from longreach.analysis.contrasts import places
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart, Scale
-from longreach.report.html.charts.plot import LEFT, RIGHT, Plot, Point, Y, dodged, heading, with_sizes
+from longreach.report.html.charts.plot import LEFT, RIGHT, Plot, Y, with_sizes
 from longreach.report.html.charts.rows import Interval, interval_chart
+from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import rounded, short_score
 from longreach.report.prose.phrases import at_length
 
@@ -24,6 +25,8 @@ def distance_charts(results: Results) -> Iterator[Chart]:
         equal = {f"length {format_tokens(n)}": found for n, found in by_length if len(set(map(_share, found))) > 1}
         by_layout = grouped(filter(_share, rows), lambda row: row.condition.layout).items()
         growing = {f"{layout}, growing in length": found for layout, found in by_layout if len(found) > 1}
+        if any(origin.job for origin in results.origins):  # A search's growing layout is its chart of lengths.
+            growing = {}
         if curves := list((equal or growing).items())[-SERIES:]:
             yield _distances(results, dict([*curves, *(growing.items() if equal and len(growing) == 1 else ())]))
 
@@ -39,23 +42,28 @@ def _gap(results: Results, row: ConditionSummary) -> float:
     return fmean(gaps) if gaps else 0
 
 
+def _one_for_each_gap(rows: Sequence[ConditionSummary]) -> list[ConditionSummary]:
+    """Of the layouts that have one gap, take the one that starts nearest to where the widest does."""
+    start = places(max(rows, key=_share).condition.layout)[0]
+    alike = grouped(rows, lambda row: (row.condition.length, _share(row))).values()
+    return [min(same, key=lambda row: abs(places(row.condition.layout)[0] - start)) for same in alike]
+
+
 def _distances(results: Results, curves: Mapping[str, Sequence[ConditionSummary]]) -> Chart:
     plot, rows = Plot(results), [row for found in curves.values() for row in found]
     gaps = {row.condition: _gap(results, row) for row in rows}
     x = Scale(0, max(*gaps.values(), 1) * 1.04, LEFT + 22, RIGHT - 10)
-    plot.x_axis(((x(tick), rounded(tick)) for tick in x.ticks()), "tokens from the first piece of evidence to the last")
+    plot.x_axis(((x(tick), rounded(tick)) for tick in x.ticks()), "tokens between the pieces of evidence")
     plot.chance(rows)
     for series, (label, found) in enumerate(curves.items()):
-        spots = grouped(found, lambda row: (row.condition.length, _share(row))).values()
-        stops = sorted(((x(fmean(gaps[r.condition] for r in alike)), alike) for alike in spots), key=lambda s: s[0])
-        # Layouts with the same gap stand side by side, and the curve passes through their mean.
-        means = [(place, Y(fmean(row.score or 0 for row in alike))) for place, alike in stops]
-        plot.path(means, f"curve s{series % SERIES}" + " dashed" * label.endswith("in length"))
-        for place, alike in stops:
-            for number, row in enumerate(alike):
-                shifted = dodged(dodged(place, series, len(curves), 4), number, len(alike), min(9, 36 / len(alike)))
-                plot.point(Point(shifted, row), series, str(row.condition.layout), whisker=True)
-    title, subtitle = heading(row.condition for row in rows)
+        ordered = sorted(found, key=lambda row: gaps[row.condition])
+        points = [plot.placed(x(gaps[row.condition]), row, series, str(row.condition.layout)) for row in ordered]
+        joined = _one_for_each_gap(ordered)
+        line = [(point.x, Y(point.row.score or 0)) for point in points if point.row in joined]
+        plot.path(line, f"curve s{series % SERIES}" + " dashed" * label.endswith("in length"))
+        for point in points:
+            plot.whiskers(point, series)
+    title, subtitle = heading(results, "Score by distance", (row.condition for row in rows))
     return plot.chart(title, with_sizes(subtitle, rows), plot.keys(list(curves)))
 
 
@@ -81,5 +89,5 @@ def layout_charts(results: Results) -> Iterator[Chart]:
             )
             for row in rows
         ]
-        title, subtitle = heading(row.condition for row in rows)
-        yield interval_chart(f"{title} {at_length(rows[0].condition)}", subtitle, intervals)
+        what = f"Layouts {at_length(rows[0].condition)}"
+        yield interval_chart(*heading(results, what, (row.condition for row in rows)), intervals)

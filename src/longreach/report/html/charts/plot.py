@@ -4,33 +4,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from longreach.analysis.conditions import ConditionSummary
-from longreach.core.results import Condition
-from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
-from longreach.report.html.charts.canvas import CHARACTER, SERIES, WIDTH, Canvas, Scale, fitted, spaced
+from longreach.report.html.charts.canvas import CHARACTER, SERIES, WIDTH, Canvas, Chart, Scale, fitted, spaced
+from longreach.report.html.charts.targets import Spot, apart, catchment
 from longreach.report.prose.figures import sample_sizes, score_phrase
 from longreach.report.prose.phrases import at_length
 
-LEFT, RIGHT, TOP, BOTTOM = 38, WIDTH - 8, 22, 212
+LEFT, RIGHT, TOP, BOTTOM = 40, WIDTH - 8, 22, 192
 #: Where the keys begin, under the axis and its title.
 BELOW = BOTTOM + 58
 Y = Scale(0, 1, BOTTOM, TOP)
 #: A search leaves points with fewer trials than this, whose wide intervals would drown the rest.
 FEW = 8
+_LEAST_GAP = 5
 
 
 @dataclass(frozen=True)
 class Point:
     x: float
     row: ConditionSummary
-
-
-def heading(conditions: Iterable[Condition], *without: str) -> tuple[str, str]:
-    """A chart's title and subtitle: what its conditions have in common."""
-    conditions = list(conditions)
-    models, tasks = ({getattr(c, axis) for c in conditions} for axis in ("model", "task"))
-    title = " on ".join(next(iter(names)) for names in (models, tasks) if len(names) == 1)
-    return title, Axes(conditions).shared("model", "task", *without)
 
 
 def with_sizes(subtitle: str, rows: Iterable[ConditionSummary]) -> str:
@@ -42,6 +34,7 @@ class Plot(Canvas):
     def __init__(self, results: Results) -> None:
         super().__init__()
         self._results = results
+        self._points: list[tuple[Spot, ConditionSummary, int, str]] = []
         for step in range(5):
             self.line(LEFT, Y(step / 4), RIGHT, Y(step / 4), "grid" if step else "axis")
             self.text(LEFT - 6, Y(step / 4) + 4, f"{step * 25}%", "soft end")
@@ -69,17 +62,28 @@ class Plot(Canvas):
             self.path([*upper, *((p.x, Y(p.row.low or 0)) for p in reversed(points))], f"band {style}")
         self.path([(p.x, Y(p.row.score or 0)) for p in points], f"curve {style}")
 
-    def point(self, point: Point, series: int, label: str, *, whisker: bool) -> None:
-        """A hollow one is in doubt, and its dotted whisker gives the bounds."""
+    def placed(self, x: float, row: ConditionSummary, series: int, label: str) -> Point:
+        """Add a point, moved sideways if it would hide an earlier one. Points are drawn last, above all lines."""
+        spot = apart((x, Y(row.score or 0)), [spot for spot, *_ in self._points], _LEAST_GAP)
+        self._points.append((spot, row, series, label))
+        return Point(spot[0], row)
+
+    def whiskers(self, point: Point, series: int, *, interval: bool = True) -> None:
+        """Draw a point's interval, and dotted, the bounds that its trials without a score leave."""
         x, row, style = point.x, point.row, f"s{series % SERIES}"
-        tip = f"{label} {at_length(row.condition)}: {score_phrase(row)}".strip()
-        with self.target(self._results.numbers[row.condition], tip):
-            if row.doubtful and row.worst is not None and row.best is not None:
-                self.line(x, Y(row.worst), x, Y(row.best), f"whisker dotted {style}")
-            if whisker:
-                self.line(x, Y(row.low or 0), x, Y(row.high or 0), f"whisker {style}" + " faint" * (row.n < FEW))
-            self.circle(x, Y(row.score or 0), 9, "hit")
-            self.marker(x, Y(row.score or 0), series, hollow=row.doubtful)
+        if row.doubtful and row.worst is not None and row.best is not None:
+            self.line(x, Y(row.worst), x, Y(row.best), f"whisker dotted {style}")
+        if interval:
+            self.line(x, Y(row.low or 0), x, Y(row.high or 0), f"whisker {style}" + " faint" * (row.n < FEW))
+
+    def chart(self, title: str, subtitle: str, height: float) -> Chart:
+        spots = [spot for spot, *_ in self._points]
+        for spot, row, series, label in self._points:
+            tip = f"{label} {at_length(row.condition)}: {score_phrase(row)}".strip()
+            with self.target(self._results.numbers[row.condition], tip):
+                self.path(catchment(spot, spots), "hit")
+                self.marker(*spot, series, hollow=row.doubtful, style="point")
+        return super().chart(title, subtitle, height)
 
     def keys(self, labels: Sequence[str], y: float = BELOW) -> float:
         """Returns where they end."""

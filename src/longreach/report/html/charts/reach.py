@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from longreach.analysis.reach import Reach
 from longreach.core.lengths import format_tokens
+from longreach.core.results import Condition
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, WIDTH, Canvas, Chart, Scale
 from longreach.report.html.charts.rows import caption, x_axis
+from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import rounded
 from longreach.report.prose.phrases import reach_phrase
 
@@ -30,7 +32,7 @@ def draw_reach(canvas: Canvas, reach: Reach, x: Scale, y: float, series: int) ->
     for place, known, side in ((start, low, 1), (end, reach.high, -1)):
         tip = [(place + side * 5 * (not known), y - 5), (place, y), (place + side * 5 * (not known), y + 5)]
         canvas.path(tip, f"curve {style}")
-    if reach.tokens and reach.state == "bounded":
+    if reach.tokens and (reach.estimate or reach.state == "bounded"):
         canvas.marker(x(reach.tokens), y, series)
 
 
@@ -47,24 +49,23 @@ def reach_charts(results: Results) -> Iterator[Chart]:
     pages = -(-len(reaches) // _ROWS)
     size = -(-len(reaches) // pages)
     for first in range(0, len(reaches), size):
-        canvas, page = Canvas(), reaches[first : first + size]
-        for number, reach in enumerate(page):
-            y, condition = number * 36 + 25, reach.condition
+        canvas, page, y = Canvas(), reaches[first : first + size], -11.0
+        for reach in page:
+            condition = reach.condition
             siblings = Axes(r.condition for r in page if r.condition.task == condition.task)
             model = condition.model * (len({r.condition.model for r in page}) > 1)
             names = (model, condition.task, siblings.label(condition, "model"))
             label = ", ".join(filter(None, names))
             with canvas.target(None, f"{label}: {reach_phrase(reach)}. {reach.reason or ''}"):
-                caption(canvas, y - 11, label, short_reach(reach))
+                y = caption(canvas, y + 25, label, short_reach(reach)) + 11
                 draw_reach(canvas, reach, x, y, 0)
                 if window := results.windows.get(condition.model):
                     canvas.line(x(window), y - 6, x(window), y + 6, "window")
-        bottom = x_axis(canvas, x, len(page) * 36 + 6, "tokens (log scale)", rounded)
+        bottom = x_axis(canvas, x, y + 17, "tokens (log scale)", rounded)
         if known := sorted({window for window in windows[first : first + size] if window}):
             canvas.line(9, bottom + 2, 9, bottom + 14, "window")
             sized = f" ({format_tokens(known[0])})" if len(known) == 1 else ""
             canvas.text(17, bottom + 12, f"the window that the model claims{sized}", "soft")
             bottom += 18
-        models = {reach.condition.model for reach in page}
-        title = f"Reach of {models.pop()}" if len(models) == 1 else "Reach"
-        yield canvas.chart(title, "On each task, with 95% intervals", bottom)
+        title, subtitle = heading(results, "Reach on each task", (Condition(r.condition.model, "") for r in page))
+        yield canvas.chart(title, "; ".join(filter(None, [subtitle, "95% intervals"])), bottom)

@@ -1,16 +1,16 @@
 """Each strategy's score against what it costs."""
 
-import math
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.effects import Effect
 from longreach.core.results import Condition
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import Chart, Scale
-from longreach.report.html.charts.plot import BELOW, LEFT, RIGHT, Plot, Y, heading
+from longreach.report.html.charts.plot import BELOW, LEFT, RIGHT, Plot, Y
 from longreach.report.html.charts.rows import caption
+from longreach.report.html.charts.targets import Spot, apart
+from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import score_phrase, short_gain, short_score
 from longreach.report.prose.phrases import at_length
 
@@ -35,29 +35,22 @@ def _chart(results: Results, direct: Condition, effects: Sequence[Effect]) -> Ch
     plot, conditions = Plot(results), [direct, *(effect.condition for effect in effects)]
     prices, unit = _prices(results, conditions)
     x = Scale(min(*prices, 0.7) / 1.4, max(*prices, 1.5) * 1.4, LEFT, RIGHT, log=True)
-    plot.x_axis(((x(t), f"{t:g}×") for t in x.ticks()), f"{unit} of a trial, as a multiple of direct's (log scale)")
+    plot.x_axis(((x(t), f"{t:g}×") for t in x.ticks()), f"{unit}, against asking directly (log scale)")
     plot.level(results.summary.of(direct).score or 0, "direct")
     rows = [results.summary.of(condition) for condition in conditions]
-    spots = _apart([(x(price), Y(row.score or 0)) for price, row in zip(prices, rows, strict=True)])
+    spots: list[Spot] = []
+    for price, row in zip(prices, rows, strict=True):
+        spots.append(apart((x(price), Y(row.score or 0)), spots, 2 * _RADIUS))
     styles = ["neutral", *("s0" if e.is_gain else "s1" if e.is_loss else "neutral" for e in effects)]
     for row, (place, _), style in zip(rows, spots, styles, strict=True):
         plot.line(place, Y(row.low or 0), place, Y(row.high or 0), f"whisker {style}")
     texts = [f"{short_gain(e)}, {unit} {price:.2g}×" for e, price in zip(effects, prices[1:], strict=True)]
+    y = float(BELOW)
     for number, (row, text) in enumerate(zip(rows, [f"score {short_score(rows[0])}", *texts], strict=True)):
-        y = BELOW + number * 21
         with plot.target(results.numbers[row.condition], f"{row.condition.strategy}: {score_phrase(row)}"):
             for cx, cy in (spots[number], (9, y - 4)):
                 plot.circle(cx, cy, _RADIUS, f"dot {styles[number]}")
                 plot.text(cx, cy + 3.8, str(number or "D"), "on-series small bold mid")
-            caption(plot, y, row.condition.strategy, text, left=23)
-    title, subtitle = heading([direct])
-    return plot.chart(f"{title} {at_length(direct)}", subtitle, BELOW + len(conditions) * 21 - 12)
-
-
-def _apart(spots: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
-    """A point that would hide an earlier one moves sideways, as little as it can."""
-    placed: list[tuple[float, float]] = []
-    for x, y in spots:
-        tries = ((x + side * step, y) for step in count(0, 2) for side in (1, -1))
-        placed.append(next(spot for spot in tries if all(math.dist(spot, p) >= 2 * _RADIUS for p in placed)))
-    return placed
+            y = 21 + caption(plot, y, row.condition.strategy, text, left=23)
+    title, subtitle = heading(results, f"Remedies {at_length(direct)}", [direct])
+    return plot.chart(title, subtitle, y - 12)

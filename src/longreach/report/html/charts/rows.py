@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from longreach.report.html.charts.canvas import CHARACTER, WIDTH, Canvas, Chart, Scale, fitted, spaced
 
-_PITCH = 36
+_LINE = 16
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,15 @@ class Interval:
     places: Sequence[float] | None = None
 
 
-def caption(canvas: Canvas, y: float, label: str, text: str, left: float = 0) -> None:
-    """A row's name at the left and its figures at the right. Only the name gives way."""
-    canvas.text(left, y, fitted(label, WIDTH - left - len(text) * CHARACTER * 0.88 - 8))
-    canvas.text(WIDTH, y, text, "soft small end")
+def caption(canvas: Canvas, y: float, label: str, text: str, left: float = 0) -> float:
+    """Write a row's name at the left and its figures at the right, under the name if there is no room beside it.
+
+    Returns the height of the last line.
+    """
+    canvas.text(left, y, fitted(label, WIDTH - left))
+    y += _LINE * (left + (len(label) + len(text) * 0.92) * CHARACTER + 8 > WIDTH)
+    canvas.text(WIDTH, y, text, "soft end")
+    return y
 
 
 def interval_chart(
@@ -40,11 +45,12 @@ def interval_chart(
     canvas = Canvas()
     left = 88 if any(row.places is not None for row in rows) else 8
     x = Scale(*limits, left, WIDTH - 8)
-    for number, row in enumerate(rows):
-        y = number * _PITCH + 25
+    top = 0.0
+    for row in rows:
         with canvas.target(row.condition, f"{row.label}: {row.text}"):
-            canvas.rect(0, y - 25, WIDTH, _PITCH - 2, "hit")
-            caption(canvas, y - 11, row.label, row.text)
+            y = caption(canvas, top + 14, row.label, row.text) + 11
+            canvas.rect(0, top, WIDTH, y + 9 - top, "hit")
+            top = y + 11
             canvas.line(x.start, y, x.end, y, "grid")
             if limits[0] < 0:
                 canvas.line(x(0), y - 5, x(0), y + 8, "axis")
@@ -56,8 +62,7 @@ def interval_chart(
                     canvas.rect(place * 66, y - 5, 4, 10, "ink")
             canvas.line(x(row.low), y, x(row.high), y, f"range s{row.series}")
             canvas.marker(x(row.value), y, row.series, hollow=row.hollow)
-    bottom = len(rows) * _PITCH + 6
-    return canvas.chart(title, subtitle, x_axis(canvas, x, bottom, axis, tick))
+    return canvas.chart(title, subtitle, x_axis(canvas, x, top + 6, axis, tick))
 
 
 def x_axis(canvas: Canvas, x: Scale, y: float, title: str, tick: Callable[[float], str]) -> float:
@@ -78,19 +83,20 @@ class Bar:
     text: str
 
 
-def bar_chart(title: str, subtitle: str, bars: Sequence[Bar], styles: Mapping[str, str], *, shares: bool) -> Chart:
-    """`styles` gives the parts their order and their class. With `shares`, every bar is of full width."""
+def bar_chart(title: str, subtitle: str, bars: Sequence[Bar], styles: Mapping[str, str]) -> Chart:
+    """`styles` gives the parts their order and their class. Every bar is of full width."""
     canvas = Canvas()
-    most = max(sum(bar.parts.values()) for bar in bars)
-    for number, bar in enumerate(bars):
-        x, y, whole = 0.0, number * _PITCH + 19, (sum(bar.parts.values()) if shares else most) or 1
+    top = 0.0
+    for bar in bars:
+        x, whole = 0.0, sum(bar.parts.values()) or 1
         with canvas.target(None, f"{bar.label}: {bar.text}"):
-            caption(canvas, y - 6, bar.label, bar.text)
+            y = caption(canvas, top + 13, bar.label, bar.text) + 6
+            top = y + 17
             for name in (name for name in styles if bar.parts.get(name)):
                 width = bar.parts[name] / whole * WIDTH
                 canvas.rect(min(x, WIDTH - 2), y, max(width - 1.5, 2), 12, styles[name])
                 x += width
-    x, y = 0.0, len(bars) * _PITCH + 16
+    x, y = 0.0, top + 16
     used = [name for name in styles if any(bar.parts.get(name) for bar in bars)]
     for name in filter(None, used):
         if x and x + 16 + len(name) * CHARACTER > WIDTH:

@@ -1,62 +1,106 @@
-"""A prompt cut down to its evidence and what stands around it."""
+"""A prompt cut down to its two ends, its evidence and what stands around that."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate
-from typing import Literal, TypeAlias
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import Literal, TypeAlias, TypeVar
 
-from longreach.core.text import Text, characters
-from longreach.store.trials import Record
+from longreach.core.problem import Problem
+from longreach.core.text import Segment, Span, Text, characters
+from longreach.report.data.marks import marked
 
-#: Text as it stands, a piece of evidence, or how many characters are left out.
-Stretch: TypeAlias = tuple[Literal["text", "evidence"], str] | tuple[Literal["gap"], int]
+T = TypeVar("T")
 
-_AROUND = 110
-_PIECE = 700
-_MOST_PIECES = 8
+#: Plain text, evidence, the words of the evidence that matter, or how many characters are left out.
+Stretch: TypeAlias = tuple[Literal["text", "evidence", "mark"], str] | tuple[Literal["gap"], int]
+#: The offsets of a start and an end in the prompt.
+_Range: TypeAlias = tuple[int, int]
+
+#: Characters that are shown at each end of the prompt, and on either side of a mark.
+_END, _AROUND = 200, 130
+#: A piece of evidence up to this long that has no quotation is marked whole.
+_SHORT_PIECE = 400
+_LONGEST_MARK = 900
+_MOST_MARKS = 8
 
 
-def excerpt(record: Record) -> list[Stretch]:
-    if not record.request:
-        return []
-    prompt = record.request.prompt
+def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None) -> list[Stretch]:
+    """`pieces` are the segments that hold evidence. A strategy's prompt has no record of them, so it is searched."""
     starts = [0, *accumulate(characters([segment]) for segment in prompt)]
-    pieces = sorted(record.pieces)
-    half = _MOST_PIECES // 2
-    shown = pieces if len(pieces) <= _MOST_PIECES else [*pieces[:half], *pieces[-half:]]
-    windows = [_window(record, str(prompt[number]), starts[number]) for number in shown]
+    if pieces is None:
+        evidence: list[_Range] = []
+        marks = sorted(_found(prompt, starts, problem))
+    else:
+        evidence = [(starts[number], starts[number + 1]) for number in sorted(pieces)]
+        marks = [
+            (starts[number] + start, starts[number] + end)
+            for number in _outermost(sorted(pieces))
+            for start, end in _marks(str(prompt[number]), _quotes(problem), problem.golds)
+        ]
+    # A piece without a mark is shown by its start.
+    unmarked = [(a, a) for a, b in _outermost(evidence) if not any(a <= start < b for start, _ in marks)]
+    near = ((a - _AROUND, min(b, a + _LONGEST_MARK) + _AROUND) for a, b in [*_outermost(marks), *unmarked])
     stretches: list[Stretch] = []
     done = 0
-    for start, end in windows or [(0, 3 * _AROUND), (starts[-1] - 3 * _AROUND, starts[-1])]:
+    for start, end in sorted([(0, _END), *near, (starts[-1] - _END, starts[-1])]):
         # A gap is not worth its notice unless it saves more than the notice takes.
         start, end = (start if start > done + 40 else done), min(end, starts[-1])
         if start > done:
             stretches.append(("gap", start - done))
-        stretches += _slice(prompt, starts, set(pieces), start, end)
+        cuts = {start, end, *(at for pair in (*evidence, *marks) for at in pair if start < at < end)}
+        for first, last in pairwise(sorted(cuts) if start < end else ()):
+            is_mark, is_evidence = (any(a <= first < b for a, b in ranges) for ranges in (marks, evidence))
+            text = _slice(prompt, starts, first, last)
+            stretches.append(("mark" if is_mark else "evidence" if is_evidence else "text", text))
         done = max(done, end)
-    if done < starts[-1]:
-        stretches.append(("gap", starts[-1] - done))
     return stretches
 
 
-def _window(record: Record, piece: str, start: int) -> tuple[int, int]:
-    """Of a long piece, such as a document, the part that holds its quotation or the gold."""
-    if len(piece) <= _PIECE or not record.problem:
-        return start - _AROUND, start + min(len(piece), _PIECE) + _AROUND
-    clues = [str(record.problem.data.get("quote") or "")[:60], *record.problem.golds]
-    found = next((at for clue in clues if len(clue) > 2 and (at := piece.find(clue)) >= 0), 0)
-    first = start + max(found - _PIECE // 3, -_AROUND)
-    return first, first + _PIECE
+def _outermost(items: Sequence[T]) -> Sequence[T]:
+    half = _MOST_MARKS // 2
+    return items if len(items) <= _MOST_MARKS else [*items[:half], *items[-half:]]
 
 
-def _slice(prompt: Text, starts: list[int], pieces: set[int], start: int, end: int) -> Iterator[Stretch]:
+def _quotes(problem: Problem) -> tuple[str, ...]:
+    return tuple(problem.data.get("quotes") or filter(None, [problem.data.get("quote")]))
+
+
+@lru_cache(maxsize=1024)
+def _marks(piece: str, quotes: tuple[str, ...], golds: tuple[str, ...]) -> list[_Range]:
+    """Find the quotations in a piece of evidence, or else the answer."""
+    if not quotes and len(piece) <= _SHORT_PIECE:
+        return [(0, len(piece))]
+    ends = list(accumulate(map(len, marked(piece, quotes, golds))))
+    return list(zip(ends[::2], ends[1::2], strict=False))
+
+
+def _found(prompt: Text, starts: Sequence[int], problem: Problem) -> Iterator[_Range]:
+    quotes = _quotes(problem)
+    for piece in _outermost(problem.evidence):
+        for start, end in _marks(piece, quotes, problem.golds):
+            # An answer's few words may stand anywhere, so they count only with the words before them.
+            before = 0 if quotes else min(start, 30)
+            words = piece[start - before : end]
+            places = (offset + at for s, offset in zip(prompt, starts, strict=False) if (at := _find(s, words)) >= 0)
+            if (place := next(places, None)) is not None:
+                yield place + before, place + len(words)
+
+
+def _find(segment: Segment, words: str) -> int:
+    if isinstance(segment, Span):
+        return segment.source.text.find(words, segment.start, segment.end) - segment.start
+    return str(segment).find(words)
+
+
+def _slice(prompt: Text, starts: Sequence[int], start: int, end: int) -> str:
+    parts = []
     for number in range(bisect_right(starts, start) - 1, len(prompt)):
         if starts[number] >= end:
-            return
+            break
         segment, first, last = prompt[number], max(start - starts[number], 0), end - starts[number]
-        if isinstance(segment, str):
-            text = segment[first:last]
+        if isinstance(segment, Span):
+            parts.append(segment.source.text[segment.start + first : min(segment.start + last, segment.end)])
         else:
-            text = segment.source.text[segment.start + first : min(segment.start + last, segment.end)]
-        if text:
-            yield "evidence" if number in pieces else "text", text
+            parts.append(str(segment)[first:last])
+    return "".join(parts)

@@ -68,8 +68,7 @@
     const format = event.target.dataset?.save;
     if (!format) return;
     const figure = event.target.closest("figure");
-    const title = `${figure.closest("section").id} ${figure.querySelector("h3").textContent}`;
-    const name = title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 80);
+    const name = figure.dataset.name;
     const chart = standalone(figure);
     save(`${name}.${format}`, format === "svg" ? new Blob([chart.text], { type: "image/svg+xml" }) : await picture(chart));
   });
@@ -81,7 +80,7 @@
 
   let folded = [];
   addEventListener("beforeprint", () => {
-    folded = [...document.querySelectorAll("#verdict details:not([open]), details.long:not([open])")];
+    folded = [...document.querySelectorAll("main details:not([open])")];
     for (const details of folded) details.open = true;
   });
   addEventListener("afterprint", () => {

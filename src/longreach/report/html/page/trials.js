@@ -21,9 +21,10 @@
 
   const kindOf = ([, , , score]) => (score === null ? "unscored" : score === 1 ? "right" : "wrong");
 
-  // A stretch of the prompt is a text's number, a piece of evidence as [number], or minus the characters left out.
+  // A stretch of the prompt is a text's number, evidence as [number], its marked words as [number, 1], or minus the
+  // characters left out.
   function stretch(part) {
-    if (Array.isArray(part)) return element("mark", "", data.texts[part[0]]);
+    if (Array.isArray(part)) return element(part[1] ? "mark" : "span", "evidence", data.texts[part[0]]);
     return part < 0 ? element("span", "gap", `⋯ ${count(-part)} characters ⋯`) : data.texts[part];
   }
 
@@ -33,15 +34,18 @@
       if (content.some(Boolean)) list.append(element("dt", "", name), element("dd", className, ...content));
     };
     if (detail) {
-      const [question, gold, answer, reason, reply, tokens, positions, prompt] = detail;
-      const places = positions.length ? `; evidence at ${positions.map(count).join(" · ")}` : "";
+      const [question, gold, answer, reason, sources, reply, tokens, positions, sent] = detail;
+      const places = positions.length ? `; the evidence starts at token ${positions.map(count).join(" · ")}` : "";
       add("Question", "", data.texts[question]);
-      add("Gold", "", data.texts[gold]);
-      add("Answer", "", data.texts[answer]);
+      add("Right answer", "", data.texts[gold]);
+      add("Source", "", data.texts[sources]);
+      add("Its answer", "", data.texts[answer]);
       add("Reason", "", data.texts[reason]);
       if (reply !== null) add("Reply", "block", data.texts[reply] || "(empty)");
-      if (tokens) add("Size", "", `${count(tokens)} tokens${places}`);
-      add("Prompt", "block", ...prompt.map(stretch));
+      if (tokens) add("Whole text", "", `${count(tokens)} tokens${places}`);
+      for (const [title, parts] of sent) {
+        add(data.texts[title], data.texts[title] === "Strategy" ? "" : "block", ...parts.map(stretch));
+      }
     } else if (data.texts[outcome] !== "pending") {
       add("Texts", "", data.redacted ? "Left out: this report is redacted." : "Left out, to keep this file small.");
     }
@@ -94,6 +98,7 @@
     filters[0].click();
     $("trials").showModal();
     $("trials").scrollTop = 0;
+    history.pushState("trials", "");
   }
 
   function choose(event) {
@@ -105,6 +110,9 @@
 
   document.addEventListener("click", choose);
   document.addEventListener("keydown", (event) => ["Enter", " "].includes(event.key) && choose(event));
+  // The open dialog is an entry of the history, so that a phone's Back closes it and does not leave the page.
+  addEventListener("popstate", () => $("trials").close());
+  $("trials").addEventListener("close", () => history.state === "trials" && !$("trials").open && history.back());
   $("trials").addEventListener("mousedown", (event) => {
     const box = $("trials").getBoundingClientRect();
     const { clientX: x, clientY: y } = event;

@@ -7,15 +7,18 @@ from typing import Any
 
 from longreach.core.results import Condition, Trial
 from longreach.report.data.axes import Axes
+from longreach.report.data.marks import source_names
 from longreach.report.data.reading import Part
 from longreach.report.data.results import Results
-from longreach.report.html.page.excerpts import excerpt
-from longreach.report.prose.figures import score_phrase
+from longreach.report.html.page.excerpts import Stretch, excerpt
+from longreach.report.prose.figures import counted, score_phrase
 from longreach.report.prose.phrases import at_length
+from longreach.store.run import Store, trial_scope
 from longreach.store.trials import Record
 
 #: Trials that are listed, and those among them whose texts are looked up.
 MOST_LISTED, MOST_READ = 120_000, 4_000
+_MOST_CALLS = 3
 
 
 class _Texts:
@@ -68,7 +71,7 @@ def trial_data(results: Results, parts: Sequence[Part], text_bytes: int, total_b
             break
         record = homes[condition].store.trials.record(listed[condition][number].id)
         if record and record.problem:
-            rows[condition][number].append(detail := _detail(record, texts))
+            rows[condition][number].append(detail := _detail(record, homes[condition].store, texts))
             room -= len(to_script(detail))
     return {"texts": list(texts.numbers), "conditions": conditions, "redacted": results.redacted}
 
@@ -94,13 +97,45 @@ def _telling_first(trials: Sequence[Trial]) -> Iterator[Trial]:
     return (trial for turn in zip_longest(wrong, unscored, right, wrong) for trial in turn if trial)
 
 
-def _detail(record: Record, texts: _Texts) -> list[Any]:
-    assert record.problem
-    trial = record.trial
-    prompt = [
-        -part if isinstance(part, int) else [texts(part, 2000)] if kind == "evidence" else texts(part, 2000)
-        for kind, part in excerpt(record)
-    ]
-    fields = (record.problem.question, " | ".join(record.problem.golds), record.answer, trial.reason)
+def _detail(record: Record, store: Store, texts: _Texts) -> list[Any]:
+    trial, problem = record.trial, record.problem
+    assert problem
+    sources = ", ".join(dict.fromkeys(filter(None, source_names(problem))))
+    fields = (problem.question, " | ".join(problem.golds), record.answer, trial.reason, sources)
     reply = None if record.response is None else texts(record.response, 1200)
-    return [*(texts(text, 600) for text in fields), reply, trial.prompt_tokens, trial.positions[:12], prompt]
+    blocks = [[texts(title), [_packed(stretch, texts) for stretch in own]] for title, own in _sent(record, store)]
+    return [*(texts(text, 600) for text in fields), reply, trial.prompt_tokens, trial.positions[:12], blocks]
+
+
+def _packed(stretch: Stretch, texts: _Texts) -> int | list[int]:
+    """Pack a gap as minus its length, text as its number, evidence as [number], and a mark as [number, 1]."""
+    kind, part = stretch
+    if isinstance(part, int):
+        return -part
+    return texts(part, 2000) if kind == "text" else [texts(part, 2000), *[1] * (kind == "mark")]
+
+
+def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
+    """Give what the model was sent, each part under a title. Of a strategy's many calls, a few are shown."""
+    trial, problem = record.trial, record.problem
+    assert problem
+    if trial.condition.strategy == "direct":
+        if request := record.request:
+            if request.system:
+                yield "System prompt", [("text", request.system)]
+            yield "Prompt" if trial.calls else "Prompt (not sent)", excerpt(request.prompt, problem, record.pieces)
+        return
+    calls = store.calls.of(trial_scope(trial.id))
+    excerpts = [excerpt(call.request.prompt, problem) for call in calls]
+    holding = [n for n, own in enumerate(excerpts) if any(kind == "mark" for kind, _ in own)]
+    shown = sorted({*(holding or [0])[: _MOST_CALLS - 1], len(calls) - 1}) if calls else []
+    note = f"{trial.condition.strategy} made {counted(len(calls), 'call')} in place of the direct prompt."
+    note += " The evidence does not stand whole in what was sent." * bool(calls and not holding)
+    yield "Strategy", [("text", note)]
+    for number in shown:
+        request, title = calls[number].request, f"Call {number + 1} of {len(calls)}" if calls[1:] else "Prompt"
+        if request.system and number == shown[0]:
+            yield "System prompt", [("text", request.system)]
+        yield title, excerpts[number]
+        if calls[1:]:
+            yield "Its reply", [("text", calls[number].reply.text[:400] or "(empty)")]
