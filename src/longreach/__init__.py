@@ -10,31 +10,39 @@ if TYPE_CHECKING:
     from longreach.core.errors import InputError, LongreachError, RunStopped
     from longreach.core.problem import Frame, Problem, Score
     from longreach.core.seeds import Draw
+    from longreach.core.turns import Message, Tool, ToolCall, encode, split_calls
     from longreach.fillers.base import filler
     from longreach.study.definition import Study
     from longreach.tasks.base import Task, task
+    from longreach.tasks.chat.base import ConversationTask
     from longreach.workflows.ask import Answer, ask, ask_async
     from longreach.workflows.results import Run, load
     from longreach.workflows.run import run, run_async
 
 __all__ = [
     "Answer",
+    "ConversationTask",
     "Draw",
     "Frame",
     "InputError",
     "LongreachError",
+    "Message",
     "Problem",
     "Run",
     "RunStopped",
     "Score",
     "Study",
     "Task",
+    "Tool",
+    "ToolCall",
     "ask",
     "ask_async",
+    "encode",
     "filler",
     "load",
     "run",
     "run_async",
+    "split_calls",
     "task",
 ]
 
@@ -42,6 +50,8 @@ _HOMES = {
     "core.errors": ("InputError", "LongreachError", "RunStopped"),
     "core.problem": ("Frame", "Problem", "Score"),
     "core.seeds": ("Draw",),
+    "core.turns": ("Message", "Tool", "ToolCall", "encode", "split_calls"),
+    "tasks.chat.base": ("ConversationTask",),
     "study.definition": ("Study",),
     "tasks.base": ("Task", "task"),
     "fillers.base": ("filler",),

@@ -17,6 +17,8 @@ from typing import Any
 from longreach.core.plugins import load_plugin
 from longreach.core.protocols import TokenCounter, no_progress
 from longreach.core.results import Condition
+from longreach.core.text import render
+from longreach.core.tool_text import read_written_calls
 from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, Prompt
 from longreach.study.plan import Setup
@@ -53,7 +55,8 @@ def check_task(
     """Raise `NotConforming` unless the task, given by its name or its class, passes every check.
 
     `solve` answers from the text of a prompt alone, and should share no code with the task. Without
-    a `tokenizer`, tokens are counted by longreach's estimate, which needs no download.
+    a `tokenizer`, tokens are counted by longreach's estimate, which needs no download. A conversation is given to
+    `solve` as a transcript, and a tool call is written as <tool_call>{"name": …, "arguments": …}</tool_call>.
     """
     if _SECOND in os.environ:
         return
@@ -95,6 +98,7 @@ class _TaskUnderTest:
 
     def score(self, number: int, reply: str) -> float:
         task = self.setup.task
+        reply = read_written_calls(reply) if self.setup.frame.tools else reply
         return task.score(self.setup.problem(number), task.read(reply, True), reply).value
 
 
@@ -121,6 +125,9 @@ def _check_lengths(subject: _TaskUnderTest, prompts: _Prompts) -> _Failures:
         text = prompt.request.content
         # The whole text is counted anew, without the index that built it.
         tokens = round(sum(subject.counter.count([prompt.request.system, text])))
+        if prompt.request.is_conversation:
+            text = render(prompt.request.prompt)
+            tokens = subject.builder.tokens(replace(prompt.request, prompt=(text,)))
         if length and not length - max(32, length / 100) <= tokens <= length:
             yield "lengths", f"problem {number} has {tokens:,} tokens at length {length:,}"
         if not all(piece in text for piece in subject.setup.problem(number).evidence):

@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import json
 import re
 import threading
 from functools import cache
@@ -7,6 +8,7 @@ from itertools import accumulate
 
 from aiohttp import web
 
+from standin import turns
 from standin.reader import Reader
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -45,6 +47,7 @@ class StandIn:
     intercept   `intercept(call)`, plain or async, sees each call and may return a response to send instead
     trained     the window that it says its models were trained for, as llama.cpp does
     software    what it says it runs; only some servers are given a reply's opening words
+    tools       False for a chat template that silently drops tool schemas and calls
     calls       every call: the request's body, with its `prompt` and `tokens`
     """
 
@@ -69,6 +72,7 @@ class StandIn:
         self.calls = []
         self._cache = set() if caches else None
         self.software, self.trained = "standin", None
+        self.tools = True
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -93,8 +97,9 @@ class StandIn:
         """The calls that were not for calibration."""
         return [call for call in self.calls if call.get("max_completion_tokens", call.get("max_tokens")) != 16]
 
-    def count(self, messages):
-        chat = "".join(f"<|im_start|>{m['role']}\n{m['content']}<|im_end|>\n" for m in messages)
+    def count(self, messages, tools=()):
+        chat = "".join(f"<|im_start|>{m['role']}\n{turns.body(m, self.tools)}<|im_end|>\n" for m in messages)
+        chat = "".join(f"{json.dumps(tool)}\n" for tool in tools if self.tools) + chat
         chat = (
             chat.removesuffix("<|im_end|>\n")
             if messages[-1]["role"] == "assistant"
@@ -132,7 +137,11 @@ class StandIn:
     async def _chat(self, request):
         call = await request.json()
         prompt = call["prompt"] = "\n\n".join(m["content"] for m in call["messages"] if m["role"] != "assistant")
-        tokens = call["tokens"] = self.count(call["messages"])
+        if turns.is_conversation(call["messages"]):
+            if broken := turns.broken_rule(call["messages"], call.get("tools")):
+                return http_error(400, f"Invalid messages: {broken}.")
+            prompt = call["prompt"] = turns.transcript(call["messages"])
+        tokens = call["tokens"] = self.count(call["messages"], call.get("tools", ()))
         call["headers"] = dict(request.headers)
         self.calls.append(call)
         blocks = (
@@ -165,7 +174,8 @@ class StandIn:
         limit = call.get("max_completion_tokens", call.get("max_tokens"))
         thought = min(self.thinks, limit)
         text, finish = ("", "length") if thought == limit else (text, finish)
-        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish}
+        message = turns.reply_message(text, self.tools and call.get("tools"))
+        choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else finish}
         counted = (tokens or call["tokens"]) if self.usage is True else self.usage
         call["output"] = limit if thought == limit else thought + len(text) // 4 + 1
         usage = {"prompt_tokens": counted, "completion_tokens": call["output"]}

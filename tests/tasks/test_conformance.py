@@ -12,17 +12,21 @@ from longreach.tasks.base import tasks
 from standin import qa_files
 from standin.firms import make_firms, pair_row, save_rows
 from standin.repositories import make_repository
+from standin.logs import log_questions, write_firm_logs
 from standin.server import tokenizer_file
 from standin.solvers import solve
 
 BUILT_IN = [name for name, kind in tasks.all().items() if kind.__module__.startswith("longreach.")]
 VARIANTS = [
+    ("chat-latest", {"history": "chat", "changes": 4}, None),
+    ("chat-recall", {"source": "tool", "fact": "file"}, None),
     ("count", {"ask": "sum"}, "python-manual"),
     ("distance", {"relation": "cause-effect", "direction": "backward"}, None),
     ("graphwalks", {"operation": "parents"}, None),
     ("hard-chain", {"form": "code", "needles": 12, "decoys": 2}, None),
     ("hard-chain", {"shape": "chain", "labels": "ordered", "operations": "plus-minus"}, None),
     ("latest-state", {}, "synthetic"),
+    ("mrcr", {"needles": 4}, None),
     ("natural", {"form": "contract", "needles": 4}, None),
     ("natural", {"form": "story", "needles": 3, "decoys": 0}, None),
     ("needle", {"keys": 3}, "look-alikes"),
@@ -63,6 +67,9 @@ def files(tmp_path_factory):
         ("call-chain", "docs"): make_repository(folder / "code"),
         ("find-function", "docs"): folder / "code",
         ("quality", "questions"): folder / "quality.jsonl",
+        ("chat-qa", "docs"): None,
+        ("chat-qa", "logs"): write_firm_logs(folder / "logs.jsonl", firms),
+        ("chat-qa", "questions"): save_rows(folder / "log-questions.jsonl", log_questions(firms)),
     }
 
 

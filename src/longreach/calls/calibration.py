@@ -6,6 +6,7 @@ from dataclasses import replace
 from longreach.calls.driver import Driver, all_finished
 from longreach.calls.target import Calibration, Target, is_plausible_count
 from longreach.calls.thinking import shows_thinking
+from longreach.calls.turn_costs import with_turn_costs
 from longreach.core.calls import Reply, Request
 from longreach.core.errors import RunStopped
 from longreach.core.seeds import stable_hash
@@ -96,7 +97,8 @@ async def calibrate(
     if opened and opens:
         total = opened - meter.count(_OPENING)
     overhead = total - meter.count(_WORD) - meter.count(framed.system)
-    return Calibration(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
+    calibration = Calibration(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
+    return await with_turn_costs(driver, target, wording, calibration, count) if wording.turns else calibration
 
 
 async def _probe(driver: Driver, target: Target, request: Request) -> Reply:

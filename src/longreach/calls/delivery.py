@@ -16,6 +16,8 @@ from longreach.core.calls import Request
 from longreach.core.lengths import format_tokens
 from longreach.core.seeds import seeded
 from longreach.core.text import render
+from longreach.core.tool_text import system_with_tools
+from longreach.core.turns import labelled
 from longreach.store.calls import CallKey
 
 #: No server is known to cut a prompt of this many tokens.
@@ -66,7 +68,8 @@ class DeliveryCheck:
         ratio = min(_MARGIN, (room - 120) / request.tokens) if room else _MARGIN
         rng = seeded(request.tokens, "check codes")
         codes = [str(rng.randrange(10_000, 100_000)) for _ in _CODES]
-        probe = Request((_marked_text(request, ratio, codes), _QUESTION), 64, system=request.system)
+        system = system_with_tools(request.system, request.tools)
+        probe = Request((_marked_text(request, ratio, codes), _QUESTION), 64, system=system)
         probe = replace(probe, tokens=target.tokens(probe))
         reply = await self._sender.shared_reply(CallKey(EXPERIMENTS, 0, target.label), probe, target)
         if reply.failure == "overflow":  # A server that refuses a prompt for its length does not cut prompts.
@@ -77,7 +80,7 @@ class DeliveryCheck:
 def _marked_text(request: Request, ratio: float, codes: list[str]) -> str:
     """Stretch the request's own text, without its closing question, to `ratio` of its size, and insert the codes."""
     size = int(len(request.content) * ratio)
-    body = render(request.prompt[:-1])
+    body = render(labelled(request.prompt[:-1]))
     body = body if len(body) > size / 2 else request.content
     text = (body * 3)[:size]
     starts = [text.find(" ", at := int(size * share), at + 200) + 1 or at if share else 0 for _, share in _CODES]

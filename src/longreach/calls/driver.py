@@ -16,7 +16,7 @@ from longreach.calls.steps import Rounds
 from longreach.calls.target import OnDemand, Target
 from longreach.calls.truncation import TruncationCheck
 from longreach.calls.warnings import Warnings
-from longreach.core.calls import Embed, Reply, Request, Role, Steps
+from longreach.core.calls import Compute, Embed, Reply, Request, Role, Steps
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.core.seeds import stable_hash
@@ -107,6 +107,9 @@ class Driver:
             if isinstance(asked, Embed):
                 rounds.answer = await self.embeddings.embed(asked.texts)
                 continue
+            if isinstance(asked, Compute):
+                rounds.answer = await self._computed(asked, f"computed:{scope}:{made}")
+                continue
             calls = [self._call(r, scope, made, made + n, targets[r.role], seed) for n, r in enumerate(asked)]
             exchanges = await all_finished(calls)
             made += len(exchanges)
@@ -114,6 +117,13 @@ class Driver:
             if transcript is not None:
                 transcript.extend(exchanges)
         return rounds.result
+
+    async def _computed(self, asked: Compute, key: str) -> object:
+        if (result := self.store.note(key)) is None:
+            result = await asyncio.to_thread(asked.work)
+            if not isinstance(result, Reply):
+                self.store.set_note(key, result)
+        return result
 
     async def _call(
         self, request: Request, scope: str, round: int, step: int, target: Target | OnDemand, seed: int

@@ -68,6 +68,10 @@ class _Prompting(_Counting):
     "A question set for --docs. Without one, a model writes it."
     columns: list[str] = field(default_factory=list)
     "That set's own name for a field, as in document=doc_name."
+    logs: str | None = None
+    "Logs of your agent or chat, for the tasks on conversations: a file, a folder or an archive."
+    rules: str | None = None
+    "Your own rules for chat-rule, one a line."
     embedder: str | None = None
     "A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default)."
 
@@ -82,9 +86,14 @@ class _Prompting(_Counting):
 @dataclass(kw_only=True)
 class TaskOptions(_Prompting, ModelOptions):
     strategy: list[str] = field(default_factory=list)
-    "direct, medoid:3 and so on. Repeat it for several."
+    "direct, medoid:3, your own compactor as app.py:compact, and so on. Repeat it for several."
     judge: str | None = None
     "The model that judges what the rules cannot (by default, the model under test); or exact, contains or f1."
+
+    def changes(self) -> dict[str, Any]:
+        """The study keys that were given."""
+        load_compactors(self.strategy)
+        return super().changes()
 
 
 @Parameter(name="*")
@@ -100,6 +109,15 @@ class BuildOptions(_Prompting):
 @dataclass(kw_only=True)
 class GridOptions(BuildOptions, TaskOptions):
     pass
+
+
+def load_compactors(strategies: Sequence[str]) -> None:
+    """Load each file that --strategy names, as --plugin would."""
+    for text in strategies:
+        if ".py:" in text:
+            from longreach.core.plugins import load_plugin
+
+            load_plugin(text.rpartition(".py:")[0] + ".py")
 
 
 def read_settings(texts: Sequence[str]) -> dict[str, str | list[str]]:

@@ -7,12 +7,15 @@ uses `yield from call(...)` and `yield from embed(...)`.
 import copy
 import hashlib
 import json
-from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
+from longreach.core import turns
 from longreach.core.text import Text, as_json, render
+from longreach.core.tool_text import system_with_tools, without_tool_turns
+from longreach.core.turns import Tool, ToolCall
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,7 +30,7 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 
 @dataclass(frozen=True)
 class Request:
-    """One call: an optional system prompt and one message from the user."""
+    """One call: an optional system prompt and one message from the user, or a conversation (see `core.turns`)."""
 
     prompt: Text
     max_tokens: int
@@ -41,6 +44,10 @@ class Request:
     role: Role = "subject"
     #: Identical requests that set this share one call, across trials.
     reusable: bool = False
+    #: The tools that the model may call.
+    tools: tuple[Tool, ...] = ()
+    #: Whether tools, calls and results are written into the messages' text, for a model that has no place for them.
+    tools_as_text: bool = False
     #: Set by the engine: the seed for sampling, the expected prompt tokens, and how many characters
     #: at the start of the prompt other calls share. None of them is part of the request's identity.
     seed: int = 0
@@ -51,7 +58,32 @@ class Request:
 
     @property
     def content(self) -> str:
-        return render(self.prompt)
+        """The user's message, or the transcript of a conversation."""
+        return render(turns.labelled(self.prompt) if self.is_conversation else self.prompt)
+
+    @property
+    def is_conversation(self) -> bool:
+        return turns.is_conversation(self.prompt)
+
+    @property
+    def offered_tools(self) -> tuple[Tool, ...]:
+        """The tools that go into the service's own field for them."""
+        return () if self.tools_as_text else self.tools
+
+    def spelled_out(self) -> "Request":
+        """Return the request with its tools written into its text, where `tools_as_text` asks for that."""
+        if not self.tools_as_text:
+            return self
+        prompt = turns.encode(without_tool_turns(turns.decode(render(self.prompt))))
+        system = system_with_tools(self.system, self.tools)
+        return replace(self, prompt=(prompt,), system=system, tools=(), tools_as_text=False)
+
+    def without_system(self, joint: str = "\n\n") -> "Request":
+        """Return the request with its system prompt at the start of the user's first message."""
+        opening = self.system + joint
+        prompt = (turns.USER, opening, render(self.prompt)[1:]) if self.is_conversation else (opening, *self.prompt)
+        shared = self.shared_prefix and self.shared_prefix + len(opening)
+        return replace(self, system="", prompt=prompt, shared_prefix=shared)
 
     def sent_as(self, **details: int) -> "Request":
         """With the fields that the engine sets. The digest is not worked out again."""
@@ -59,14 +91,20 @@ class Request:
         vars(request).update(details)
         return request
 
-    def messages(self) -> list[dict[str, str]]:
-        """The chat messages, without the prefill."""
+    def messages(self) -> list[dict[str, Any]]:
+        """The chat messages in OpenAI's format, without the prefill."""
+        if self.tools_as_text:
+            return self.spelled_out().messages()
         system = [{"role": "system", "content": self.system}] if self.system else []
+        if self.is_conversation:
+            return [*system, *turns.openai_messages(turns.decode(render(self.prompt)))]
         return [*system, {"role": "user", "content": self.content}]
 
     @cached_property
     def digest(self) -> str:
         identity = [as_json(self.prompt), self.system, self.prefill, self.max_tokens, self.temperature, self.schema]
+        if self.tools:
+            identity += [self.tools, self.tools_as_text]
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -90,7 +128,8 @@ class Usage:
 class Reply:
     """The end of one call: the model's words, or a `failure` and its `reason`."""
 
-    #: The answer without any thinking. It starts with the prefill where one was used.
+    #: The answer without any thinking. It starts with the prefill where one was used, and ends with any tool calls,
+    #: as `core.turns.with_calls` writes them.
     text: str = ""
     thinking: str = ""
     #: False where the output limit ended the reply.
@@ -110,19 +149,41 @@ class Reply:
     #: Whether a failure that came without token counts may still have been billed.
     billable: bool = False
 
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return turns.split_calls(self.text)[1]
+
 
 @dataclass(frozen=True)
 class Embed:
     texts: tuple[str, ...]
 
 
-Steps: TypeAlias = Generator[Sequence[Request] | Embed, Any, T]
+@dataclass(frozen=True)
+class Compute:
+    """Work that may be slow, paid for or never the same twice. The engine does it once, and stores the JSON result.
+
+    Work that fails returns a `Reply` with the failure, which is not stored.
+    """
+
+    work: Callable[[], Any]
+    #: What stands in for the result in an estimate.
+    guess: Any
+
+
+Steps: TypeAlias = Generator[Sequence[Request] | Embed | Compute, Any, T]
 
 
 def call(*requests: Request) -> Steps[list[Reply]]:
     """Have the engine send a round of requests, at once, and return their replies in order."""
     replies: list[Reply] = yield requests
     return replies
+
+
+def compute(work: Callable[[], T], guess: T) -> Steps[T]:
+    """Have the engine do the work in a thread, or return what it gave before."""
+    result: T = yield Compute(work, guess)
+    return result
 
 
 def embed(texts: Sequence[str]) -> Steps[Vectors]:

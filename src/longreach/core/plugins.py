@@ -40,6 +40,17 @@ def load_plugin(file: str | Path) -> None:
     _files.append(path)
 
 
+def plugin_module(file: str) -> types.ModuleType:
+    """Return a file that was loaded, by the path as it was typed, from any working folder."""
+    path, typed = Path(file).expanduser().resolve(), [part for part in Path(file).parts if part != ".."]
+    found = [path] if path in _files else [known for known in _files if list(known.parts[-len(typed) :]) == typed]
+    if not found:
+        raise InputError(
+            f"{file} is not loaded, since a study or a run never runs code by itself; add --plugin {file}."
+        )
+    return sys.modules[f"plugin_{stable_hash(str(found[-1])):x}"]
+
+
 def plugin_files() -> tuple[Path, ...]:
     """The files loaded so far, which another process needs to know the same names."""
     return tuple(_files)

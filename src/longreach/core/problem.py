@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from longreach.core.turns import Tool
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -39,6 +41,9 @@ class Frame:
     max_tokens: int = 128
     #: What separates pieces of evidence that stand together with no filler around them.
     joint: str = "\n"
+    #: Whether the context is a conversation. The rest of the template is then the user's last message.
+    turns: bool = False
+    tools: tuple[Tool, ...] = ()
 
 
 @dataclass(frozen=True)

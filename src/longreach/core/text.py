@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
-# What stands between two cut points: a sentence, a line, a top-level Python statement or a document.
-Kind: TypeAlias = Literal["prose", "lines", "code", "documents"]
+# What stands between two cut points: a sentence, a line, a top-level Python statement, a document or
+# a step of a conversation.
+Kind: TypeAlias = Literal["prose", "lines", "code", "documents", "turns"]
 
-JOINTS: dict[Kind, str] = {"prose": " ", "lines": "\n", "code": "\n\n", "documents": "\n\n"}
+JOINTS: dict[Kind, str] = {"prose": " ", "lines": "\n", "code": "\n\n", "documents": "\n\n", "turns": ""}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The prompt of a trial: its problem, set in its filler."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -11,14 +12,18 @@ from longreach.core.protocols import Progress
 from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.core.text import Span, render
+from longreach.core.turns import readable
 from longreach.engine.sharing import Sharing
 from longreach.fillers.base import Filler
 from longreach.fillers.loading import format_1_filler, load_filler
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller
+from longreach.prompts.conversation import build_conversation, conversation_alone
 from longreach.prompts.in_order import InOrder
 from longreach.prompts.layouts import parse_layout
+from longreach.prompts.wording import Wording
 from longreach.study.plan import Setup
 from longreach.tasks.base import DocumentTask, Task, WholeTask, pieces_to_place
+from longreach.tasks.chat.base import ConversationTask
 from longreach.tokens.index import units
 
 # A probe stays well under the smallest window that a server is likely to have.
@@ -45,7 +50,7 @@ class Prompter:
 
     def inputs(self, tasks: Iterable[Task]) -> Inputs:
         """What these tasks and the fillers loaded so far were given, and what of that they leave out."""
-        of_tasks = [task.inputs() for task in tasks if isinstance(task, DocumentTask)]
+        of_tasks = [task.inputs() for task in tasks if isinstance(task, DocumentTask | ConversationTask)]
         return Inputs.joined([*of_tasks, *(Inputs((), filler.left_out) for filler in self._fillers.values())])
 
     def sharing(self, setup: Setup) -> Sharing:
@@ -69,6 +74,9 @@ class Prompter:
             return builder.whole(
                 wording, lambda n: task.context(problem, n), length if condition.length else task.baseline_length
             )
+        if wording.turns:
+            wording = replace(wording, tools_as_text=builder.meter.turns.tools_as_text)
+            return self._conversation(setup, condition, number, builder, wording, length)
         evidence, around = pieces_to_place(task, problem), None
         if isinstance(task, DocumentTask) and not condition.share_context:
             around = task.surroundings(problem, condition.filler, _start(setup, number))
@@ -87,6 +95,21 @@ class Prompter:
             return builder.build(wording, evidence, depths, spans, length, count_filler=count_filler)
         except TooLittleFiller as error:
             error.args = (f"Too little text in {condition.filler} for length {condition.length:,}. {error}",)
+            raise
+
+    def _conversation(
+        self, setup: Setup, condition: Condition, number: int, builder: Builder, wording: Wording, length: int
+    ) -> Prompt:
+        evidence = setup.problem(number).evidence
+        if not condition.length:
+            return conversation_alone(builder, wording, evidence)
+        assert condition.filler and condition.layout
+        depths = parse_layout(condition.layout).depths(len(evidence), Draw(setup.seed, number))
+        spans, count_filler = self.spans(setup, condition.filler, number), setup.count == "filler"
+        try:
+            return build_conversation(builder, wording, evidence, depths, spans, length, count_filler=count_filler)
+        except TooLittleFiller as error:
+            error.args = (f"Too little text in the conversations for length {condition.length:,}. {error}",)
             raise
 
     def samples(self, setup: Setup, filler: str | None) -> list[str]:
@@ -114,7 +137,7 @@ def _beginning(spans: Iterator[Span]) -> str:
         if sum(u.end - u.start for u in taken) > _PIECE / 2:
             break
         taken.append(unit)
-    text = render(taken)
+    text = readable(render(taken))
     if not text.isascii() and len(text.encode()) > 1.5 * len(text):  # Several tokens to a character.
         return text[: _PIECE // 4] + " "
     return text if len(text) <= _PIECE else text[:_PIECE].rpartition(" ")[0] + " "

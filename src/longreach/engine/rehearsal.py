@@ -10,7 +10,7 @@ from longreach.calls.driver import Driver
 from longreach.calls.embedding import embedding_price, is_served
 from longreach.calls.steps import Rounds
 from longreach.calls.target import Target
-from longreach.core.calls import Embed, Reply, Role, Steps, Usage
+from longreach.core.calls import Compute, Embed, Reply, Role, Steps, Usage
 from longreach.core.results import Condition, Trial
 from longreach.engine.trial import TrialContext
 from longreach.models.base import thinking_room
@@ -103,6 +103,9 @@ def rehearse(
     """Yield the calls of a generator. The made-up replies all differ, so a strategy that may stop early does not."""
     asking, made = Rounds(steps), 0
     for asked in islice(asking, rounds):
+        if isinstance(asked, Compute):
+            asking.answer = asked.guess
+            continue
         if isinstance(asked, Embed):
             import numpy as np
 
@@ -168,7 +171,7 @@ def judges_of(contexts: Iterable[TrialContext]) -> list[Target]:
 def _exam_still_to_pay(driver: Driver, judge: Target) -> list[Expected]:
     """List the calls of a judge's exam that are not in the store."""
     asked = next(sit_exam())
-    assert not isinstance(asked, Embed)
+    assert not isinstance(asked, Embed | Compute)
     missing = [request for request in asked if not driver.store.calls.find(shared_key(judge.label), request)]
     return [Expected(judge, "judge", judge.tokens(request), request.max_tokens) for request in missing]
 

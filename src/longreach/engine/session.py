@@ -16,6 +16,7 @@ from longreach.core.inputs import Inputs
 from longreach.core.lengths import Share
 from longreach.core.listener import Listener, Quiet
 from longreach.core.results import UNFINISHED, Condition, Trial
+from longreach.core.turns import readable
 from longreach.engine.affordable import in_instalments, refuse_unaffordable
 from longreach.engine.batch import run_trials
 from longreach.engine.conditions import check_lengths, expand, room_for, uncertainty
@@ -236,7 +237,7 @@ class Session:
             if key not in self._calibrations:
                 problem = setup.problem(0)
                 wording = setup.wording(problem)
-                own_text = "\n".join([setup.frame.template, *problem.evidence])[:1800]
+                own_text = readable("\n".join([setup.frame.template, *problem.evidence]))[:1800]
                 samples = self.prompter.samples(setup, filler)
                 self._calibrations[key] = await calibrate(self.driver, self._targets[model], wording, own_text, samples)
             calibration = self._calibrations[key]

@@ -13,14 +13,17 @@ from longreach.core.problem import Score
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
+from longreach.core.tool_text import read_written_calls
 from longreach.engine.judging import JudgeGone
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
 from longreach.engine.sharing import SharedContext
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
+from longreach.prompts.conversation_inquiry import ConversationInquiry
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
 from longreach.scoring.judge import is_exam
+from longreach.scoring.obedience import is_rule_exam
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
@@ -55,7 +58,7 @@ class TrialContext:
         )
 
     def inquiry(self, trial: Trial, prompt: Prompt) -> PromptInquiry:
-        return PromptInquiry(
+        return (ConversationInquiry if prompt.wording.turns else PromptInquiry)(
             self.setup.problem(trial.problem).question,
             Draw(self.setup.seed, trial.problem).rng("strategy"),
             prompt,
@@ -103,6 +106,8 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
         trial.reason, trial.metrics = outcome.reply.reason or trial.status, metrics
         return record
     record.response, record.finished = outcome.reply.text, outcome.reply.finished
+    if request.tools_as_text:
+        record.response = read_written_calls(record.response)
     await score_record(driver, context.setup.task, record, context.judge)
     return record
 
@@ -139,7 +144,8 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
     else:
         trial.status, trial.reason = "unjudged", score
         for exchange in transcript:
-            if not is_exam(exchange.request):  # A failed exam would fail again, and is paid for once.
+            # A failed exam would fail again, and is paid for once.
+            if not (is_exam(exchange.request) or is_rule_exam(exchange.request)):
                 driver.store.calls.forget(exchange.key, exchange.request)
     if task.judged:
         driver.store.trials.save_verdict(trial, driver.study.judge or "default")

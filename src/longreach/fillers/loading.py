@@ -12,6 +12,7 @@ from longreach.sources.code.languages import Language
 from longreach.sources.code.repository import Repository
 from longreach.sources.documents import NAMED, load_documents
 from longreach.sources.limits import MAX_FILE
+from longreach.sources.logs.loading import is_log
 from longreach.sources.paths import existing_path, find_path
 from longreach.sources.pretraining import HUB, hub_texts, shard_texts, shards_in
 from longreach.sources.wrapping import in_blocks
@@ -35,6 +36,11 @@ def load_filler(spec: str, progress: Progress = no_progress) -> Filler:
     if not find_path(spec) and not any(mark in spec for mark in "./\\"):
         names = [*fillers.all(), *NAMED]
         raise unknown("filler", spec, [SHUFFLED + name for name in names] if ":" in spec else names)
+    if is_log(existing_path(spec)):
+        _log.warning(
+            f"{spec} holds conversations, and as --filler they become plain text in one message. To keep their turns "
+            "and tool calls, give them as --logs to a task such as chat-recall."
+        )
     if shards := shards_in(existing_path(spec)):
         return TextFiller(in_blocks(shard_texts(shards, progress)))
     return _from_documents(spec, progress)

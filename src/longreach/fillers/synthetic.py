@@ -42,14 +42,14 @@ def _block(number: int) -> Iterator[str]:
     rng = seeded("synthetic", number)
     size = 0
     while size < BLOCK:
-        for sentence in _scene(rng):
+        for sentence in scene(rng):
             size += len(sentence) + 1
             yield sentence
 
 
-def _scene(rng: Random) -> Iterator[str]:
+def scene(rng: Random) -> Iterator[str]:
     shared, topics = _grammar()
-    rules = shared | _pick(rng, topics)
+    rules = shared | pick(rng, topics)
     unused: dict[str, list[str]] = {}
 
     def expand(match: re.Match[str]) -> str:
@@ -61,12 +61,12 @@ def _scene(rng: Random) -> Iterator[str]:
 
     rules["town"] = [_SLOT.sub(expand, "<stem><ending>")]
     rules["name"] = [_SLOT.sub(expand, "<given>") for _ in range(3)]
-    for slot in ["<opening>", *["<sentence>"] * _pick(rng, range(5, 12))]:
+    for slot in ["<opening>", *["<sentence>"] * pick(rng, range(5, 12))]:
         sentence = _ARTICLE.sub(r"\1n ", _SLOT.sub(expand, slot))
         lead = sentence.startswith('"')
         yield sentence[: lead + 1].upper() + sentence[lead + 1 :] + ("" if sentence.endswith("?") else ".")
 
 
-def _pick(rng: Random, choices: Sequence[T]) -> T:
+def pick(rng: Random, choices: Sequence[T]) -> T:
     # Only `random()` is promised to give the same numbers in every version of Python.
     return choices[int(rng.random() * len(choices))]

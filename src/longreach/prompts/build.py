@@ -8,6 +8,8 @@ from functools import cached_property
 from longreach.core.calls import Request
 from longreach.core.errors import InputError
 from longreach.core.text import JOINTS, Kind, Segment, Span, Text, characters
+from longreach.core.tool_text import system_with_tools
+from longreach.core.turns import Tool
 from longreach.prompts.stretch import Place, Stretch
 from longreach.prompts.wording import Wording
 from longreach.tokens.index import Meter
@@ -67,7 +69,13 @@ class Builder:
     def tokens(self, request: Request) -> int:
         """The prompt tokens of any request, as the model counts them."""
         extra = self.overhead + self.meter.count(request.system) + self.opens * self.meter.count(request.prefill)
-        return round(extra + self.meter.measure(request.prompt))
+        return round(extra + self._tool_tokens(request.tools) + self.meter.measure(request.prompt))
+
+    def _tool_tokens(self, tools: Sequence[Tool]) -> float:
+        if not tools:
+            return 0
+        measured = self.meter.turns.tools
+        return self.meter.count(system_with_tools("", tools)) if measured is None else measured
 
     def alone(self, wording: Wording, evidence: Sequence[str]) -> Prompt:
         """The baseline."""
@@ -140,7 +148,7 @@ class Builder:
         self, wording: Wording, context: Sequence[Segment], pieces: Sequence[int], kind: Kind | None
     ) -> Prompt:
         offsets = self.meter.offsets([wording.head, *context, wording.tail])
-        system = self.meter.count(wording.system)
+        system = self.meter.count(wording.system) + self._tool_tokens(wording.tools)
         lead = max(self.overhead - _CLOSING, 0) + system
         return Prompt(
             wording,

@@ -7,6 +7,7 @@ from longreach.core.calls import Request
 from longreach.core.errors import InputError, unknown
 from longreach.core.problem import Frame, Problem
 from longreach.core.text import Text
+from longreach.core.turns import USER, Tool, sendable
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 
@@ -22,9 +23,14 @@ class Wording:
     max_tokens: int = 128
     temperature: float = 0.0
     joint: str = "\n"
+    #: Whether the context is a conversation, after which the tail is the user's last message.
+    turns: bool = False
+    tools: tuple[Tool, ...] = ()
+    tools_as_text: bool = False
 
     def request(self, context: Text) -> Request:
-        return Request((self.head, *context, self.tail), self.max_tokens, self.system, self.temperature, self.prefill)
+        settings = (self.max_tokens, self.system, self.temperature, self.prefill)
+        return Request((self.head, *context, self.tail), *settings, tools=self.tools, tools_as_text=self.tools_as_text)
 
 
 def make_wording(frame: Frame, problem: Problem, prefill: bool | str = False, temperature: float = 0.0) -> Wording:
@@ -36,7 +42,9 @@ def make_wording(frame: Frame, problem: Problem, prefill: bool | str = False, te
     head, tail = frame.template.split("{context}")
     opening = prefill if isinstance(prefill, str) else "{opening}" if prefill else ""
     head, tail, system, opening = (_fill(text, values) for text in (head, tail, frame.system, opening))
-    return Wording(head, tail, system, opening, frame.max_tokens, temperature, frame.joint)
+    if frame.turns:
+        head, tail = "", USER + sendable((head + tail).strip())
+    return Wording(head, tail, system, opening, frame.max_tokens, temperature, frame.joint, frame.turns, frame.tools)
 
 
 def _fill(text: str, values: dict[str, str]) -> str:

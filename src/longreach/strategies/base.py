@@ -1,6 +1,7 @@
 """What every strategy is: a generator that sees a question and passages, and returns one answer."""
 
 import random
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from longreach.core.calls import Reply, Request, Steps
 from longreach.core.errors import InputError
 from longreach.core.registry import Registry
 from longreach.core.validation import Strict, validate
+
+#: A user's own compactor: its file, its function, and any options.
+OWN_FUNCTION = re.compile(r"(.+\.py):([A-Za-z_]\w*)((?::.*)?)")
 
 
 class Inquiry(Protocol):
@@ -91,8 +95,14 @@ def strategy(name: str) -> Callable[[S], S]:
 
 def make_strategy(text: str) -> Strategy:
     name, *options = text.split(":")
-    cls = strategies.get(name)
     values: dict[str, str] = {}
+    cls: type[Strategy]
+    if own := OWN_FUNCTION.fullmatch(text):
+        from longreach.strategies.own_compactor import OwnCompactor
+
+        cls, options, values = OwnCompactor, own[3].split(":")[1:], {"file": own[1], "function": own[2]}
+    else:
+        cls = strategies.get(name)
     for number, option in enumerate(options):
         key, equals, value = option.partition("=")
         if not equals and (number or not cls.model_fields):

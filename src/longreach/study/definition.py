@@ -115,6 +115,9 @@ class Study(Part):
     thinking_tokens: int | None = Field(default=None, ge=0)
     docs: PathText | None = None
     questions: PathText | None = None
+    #: Logs of an agent or a chat, and a file of rules to test in them, for the tasks on conversations.
+    logs: PathText | None = None
+    rules: PathText | None = None
     #: The question set's own names for its fields: "document=doc_name", or a table of such pairs.
     columns: Annotated[str | None, BeforeValidator(_pairs)] = None
     judge: str | None = None
@@ -219,7 +222,10 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         found = isinstance(value, str) and value and os.path.exists(folder / value)  # noqa: PTH110
         return str((folder / value).resolve()) if found else value
 
-    anchored = {k: anchor(v) if k in ("filler", "docs", "questions", "tokenizer") else v for k, v in values.items()}
+    anchored = {
+        k: anchor(v) if k in ("filler", "docs", "questions", "logs", "rules", "tokenizer") else v
+        for k, v in values.items()
+    }
     if isinstance(settings := values.get("settings"), dict):
         # Only what looks like a file, so that a value such as "code" is not taken for a folder.
         anchored["settings"] = {k: anchor(v) if "." in str(v) or "/" in str(v) else v for k, v in settings.items()}

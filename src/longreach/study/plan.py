@@ -23,6 +23,7 @@ from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import Wording, make_wording
 from longreach.store.problems import as_stored
 from longreach.strategies.base import make_strategy
+from longreach.strategies.compaction import Compaction
 from longreach.study.definition import Part, Study
 from longreach.study.languages import language_setting
 from longreach.tasks.base import Task, WholeTask, fillers_of_tasks, make_task, tasks
@@ -32,6 +33,8 @@ from longreach.tokens.index import Meter
 DEFAULT_SAMPLES = 30
 MAX_CONDITIONS = 10_000
 MAX_TRIALS = 10_000_000
+# The keys of a study that become settings of the tasks that have them.
+_GIVEN = ("docs", "questions", "logs", "rules")
 
 
 @dataclass(eq=False)
@@ -122,8 +125,10 @@ class Grid:
 
 def plan_grids(study: Study) -> list[Grid]:
     grids = [grid for part in study.grids() for grid in _grids(study, part)]
-    for key in ("docs", "questions"):
+    for key in _GIVEN:
         if getattr(study, key) and not any(key in type(grid.setup.task).model_fields for grid in grids):
+            if key in ("logs", "rules"):
+                raise InputError(f"--{key} is for tasks on conversations, such as chat-rule.")
             hint = " To use documents as filler, give --filler." if key == "docs" else ""
             raise InputError(f"--{key} is for tasks on your own documents, such as doc-qa.{hint}")
     if study.judge and not any(grid.setup.task.judged for grid in grids):
@@ -147,6 +152,8 @@ def _grids(study: Study, part: Part) -> Iterator[Grid]:
         variants = _tasks(study, part, name)
         for task in variants:
             for text in strategies:
+                if isinstance(make_strategy(text), Compaction) and not task.frame().turns:
+                    raise InputError(f"{text} compacts conversations; use it with a task such as chat-recall.")
                 if make_strategy(text).reorders and task.ordered:
                     raise InputError(
                         f"{text} reorders the text, and the answers of {name} depend on its order; drop one."
@@ -204,7 +211,7 @@ def _by_depth(layout: str) -> tuple[tuple[float, ...], str]:
 
 def _tasks(study: Study, part: Part, name: str) -> list[Task]:
     kind = tasks.get(name)
-    given: dict[str, Any] = {key: getattr(study, key) for key in ("docs", "questions") if getattr(study, key)}
+    given: dict[str, Any] = {key: getattr(study, key) for key in _GIVEN if getattr(study, key)}
     settings = {key: value for key, value in given.items() if key in kind.model_fields}
     settings |= {key.replace("-", "_"): value for key, value in part.settings.items()}
     # Among several tasks, a setting applies to those that have it.

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 from longreach.core.protocols import TokenCounter
 from longreach.core.text import Segment, Source, Span
+from longreach.tokens.turns import TurnCosts
 
 # No token, in practice, is changed by what stands further back than this many characters.
 _CONTEXT = 32
@@ -22,8 +23,9 @@ _CONTEXT = 32
 class Meter:
     """Counts with one tokenizer, and remembers each source's index."""
 
-    def __init__(self, counter: TokenCounter) -> None:
+    def __init__(self, counter: TokenCounter, turns: TurnCosts | None = None) -> None:
         self.counter = counter
+        self.turns = turns or TurnCosts()
         self._indexes: WeakKeyDictionary[Source, Sequence[float]] = WeakKeyDictionary()
         self._count_short = lru_cache(maxsize=8192)(self._count)
 
@@ -35,8 +37,8 @@ class Meter:
         if (index := self._indexes.get(source)) is None:
             text = source.text
             starts = [max(0, cut - _CONTEXT) for cut in source.cuts]
-            before = self.counter.count([text[a:b] for a, b in zip(starts[:-1], source.cuts, strict=False)])
-            after = self.counter.count([text[a:b] for a, b in zip(starts, source.cuts[1:], strict=False)])
+            before = self._counts([text[a:b] for a, b in zip(starts[:-1], source.cuts, strict=False)])
+            after = self._counts([text[a:b] for a, b in zip(starts, source.cuts[1:], strict=False)])
             charges = (b - a for a, b in zip(before, after, strict=True))
             index = self._indexes[source] = array("d", accumulate(charges, initial=0))
         return index
@@ -66,7 +68,10 @@ class Meter:
         return [(str(segment), 0, "")]
 
     def _count(self, text: str) -> float:
-        return self.counter.count([text])[0]
+        return self._counts([text])[0]
+
+    def _counts(self, texts: Sequence[str]) -> Sequence[float]:
+        return self.turns.count(self.counter, texts)
 
 
 def units(span: Span) -> list[Span]:

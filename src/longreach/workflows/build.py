@@ -16,9 +16,10 @@ from longreach.core.results import Condition
 from longreach.engine.session import Session
 from longreach.models.base import Model, ModelInfo
 from longreach.models.spec import ModelSpec
-from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
+from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort
 from longreach.study.definition import Study
 from longreach.tokens.estimate import Estimator
+from longreach.tokens.index import Meter
 from longreach.tokens.tokenizers import load_tokenizer
 
 _NO_MODEL = "none/none"
@@ -35,6 +36,8 @@ class _NoModel(Model):
 
     async def count(self, request: Request) -> int:
         counter = load_tokenizer(self.spec.tokenizer) if self.spec.tokenizer else Estimator()
+        if request.is_conversation:
+            return Builder(Meter(counter)).tokens(request)
         return round(sum(counter.count([request.system, request.content, request.prefill])))
 
 
@@ -94,6 +97,7 @@ def _record(
     return {
         "id": line,
         "input": request.messages(),
+        **({"tools": [tool.as_function() for tool in request.offered_tools]} if request.offered_tools else {}),
         "target": list(problem.golds),
         "metadata": {
             "problem": number,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from longreach.core.errors import InputError
 from longreach.core.files import replacing
 from longreach.core.results import Condition
+from longreach.core.turns import split_calls
 from longreach.store.run import Store, trial_scope
 from longreach.store.trials import Record
 
@@ -54,7 +55,7 @@ class Run:
             estimated = store.note("estimated", [])
             for record in store.trials.records():
                 line = _line(record) | {"estimated": record.trial.condition.model in estimated}
-                yield line | {"messages": _messages(store, record)} if prompts else line
+                yield line | _prompt(store, record) if prompts else line
 
 
 def load(folder: str | os.PathLike[str]) -> Run:
@@ -131,6 +132,7 @@ def summary_json(results: "Results") -> dict[str, Any]:
 
 def _line(record: Record) -> dict[str, Any]:
     trial, problem = record.trial, record.problem
+    words, calls = split_calls(record.response or "")
     gold = problem and (problem.gold if isinstance(problem.gold, str) else list(problem.gold))
     return {
         "trial": trial.id,
@@ -141,7 +143,8 @@ def _line(record: Record) -> dict[str, Any]:
         "positions": list(trial.positions),
         "question": problem and problem.question,
         "gold": gold,
-        "response": record.response,
+        "response": None if record.response is None else words,
+        **({"tool_calls": [{"name": call.name, "arguments": call.arguments} for call in calls]} if calls else {}),
         "answer": record.answer,
         "status": trial.status,
         "reason": trial.reason,
@@ -157,11 +160,13 @@ def _line(record: Record) -> dict[str, Any]:
     }
 
 
-def _messages(store: Store, record: Record) -> list[dict[str, str]] | None:
-    """The first call's, or for a trial that made none, those that it would have sent."""
+def _prompt(store: Store, record: Record) -> dict[str, Any]:
+    """Return the messages and tools of a trial's first call, or of the call that it would have made."""
     calls = store.calls.of(trial_scope(record.trial.id))
     request = calls[0].request if calls else record.request
     if not request:
-        return None
+        return {"messages": None}
     opened = request.prefill and (not calls or calls[0].reply.text.startswith(request.prefill))
-    return request.messages() + ([{"role": "assistant", "content": request.prefill}] if opened else [])
+    messages = request.messages() + ([{"role": "assistant", "content": request.prefill}] if opened else [])
+    tools = [tool.as_function() for tool in request.offered_tools]
+    return {"messages": messages} | ({"tools": tools} if tools else {})

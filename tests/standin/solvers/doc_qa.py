@@ -4,7 +4,7 @@ import re
 
 from standin.solution import Solution
 
-_QUESTION = re.compile(r"Question: (?:Who|What) is the (auditor|tax code) of (the supplier of )?(\w+) Ltd\?")
+_QUESTION = re.compile(r"(?:Question|User): (?:Who|What) is the (auditor|tax code) of (the supplier of )?(\w+) Ltd\?")
 
 
 def solve(prompt):

@@ -1,6 +1,6 @@
 """`longreach profile`."""
 
-from longreach.cli.options import ModelOptions
+from longreach.cli.options import ModelOptions, load_compactors
 from longreach.cli.searching import SearchOptions, search
 
 
@@ -9,6 +9,8 @@ def profile(
     /,
     *,
     options: ModelOptions | None = None,
+    logs: str | None = None,
+    rules: str | None = None,
     questions: str | None = None,
     columns: str | None = None,
     judge: str | None = None,
@@ -26,6 +28,10 @@ def profile(
     ----------
     docs
         Your documents. The profile is then about them, and generated tasks only explain its failures.
+    logs
+        Logs of your agent or chat, or `generated`. The profile then says when to compact, and what compacting loses.
+    rules
+        With --logs, your own rules to test, one a line.
     questions
         A question set for the documents. Without one, a model writes it.
     columns
@@ -35,7 +41,8 @@ def profile(
     filler
         For the generated tasks: a name, a file or a folder (by default, your documents).
     strategy
-        A remedy to try, in place of the usual ones. Repeat it for several, cheapest first.
+        A remedy to try, in place of the usual ones. Repeat it for several, cheapest first. With --logs, it may be
+        your own compactor, as in app.py:compact.
     embedder
         A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default).
     prefill
@@ -45,6 +52,8 @@ def profile(
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
     given |= {"columns": columns, "strategy": strategy, "embedder": embedder, "prefill": prefill}
+    given |= {"logs": logs, "rules": rules}
+    load_compactors(strategy or ())
     changes = {key: value for key, value in given.items() if value is not None}
     study = profile_study((options or ModelOptions()).changes() | changes)
     return search(run_profile, study, searching or SearchOptions(), "profile", DEFAULT_BUDGET)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from longreach.cli.terminal import safe
 from longreach.core.errors import InputError
+from longreach.core.turns import MARK, readable
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -51,15 +52,20 @@ def show(run: Path, trial: int, /) -> None:
     if request:
         if request.system:
             section("System", request.system)
+        if request.tools:
+            section("Tools", ", ".join(tool.name for tool in request.tools))
         positions = f", evidence at {', '.join(map(str, result.positions))}" if result.positions else ""
         section(f"Prompt ({result.prompt_tokens:,} tokens{positions})", _marked(record))
     for number, call in enumerate(calls, 1):
         if call.reply.thinking:
             section("Thinking", call.reply.thinking)
         if len(calls) > 1 or call.reply.text != record.response:
-            section(f"Call {number} of {len(calls)}", call.reply.text or f"{call.reply.failure}: {call.reply.reason}")
+            section(
+                f"Call {number} of {len(calls)}",
+                readable(call.reply.text) or f"{call.reply.failure}: {call.reply.reason}",
+            )
     if record.response is not None:
-        section("Reply" if record.finished else "Reply (ended by the output limit)", record.response)
+        section("Reply" if record.finished else "Reply (ended by the output limit)", readable(record.response))
     scoring = {"gold": problem and " | ".join(problem.golds), "answer": record.answer, "status": result.status}
     scoring |= {"reason": result.reason, "failure": result.failure}
     scoring |= {
@@ -84,5 +90,8 @@ def _marked(record: "Record") -> "Text":
     text = Text()
     for number, segment in enumerate(record.request.prompt if record.request else ()):
         piece = number in record.pieces
-        text.append(f"⟦{safe(str(segment))}⟧" if piece else safe(str(segment)), "bold yellow" if piece else None)
+        shown = safe(readable(str(segment)))
+        if len(text) and MARK.match(str(segment)):
+            text.append("\n\n")
+        text.append(f"⟦{shown}⟧" if piece else shown, "bold yellow" if piece else None)
     return text

@@ -71,6 +71,9 @@ def _words(pieces: Any) -> str:
 
 def split_shared(request: Request) -> tuple[str, str]:
     """Split a prompt into the start that is worth caching, and the rest. Services refuse a blank block."""
+    if request.is_conversation:  # Of its last message, all or nothing is marked.
+        last = request.messages()[-1]["content"]
+        return (last, "") if request.shared_prefix else ("", last)
     content = request.content
     shared, rest = content[: request.shared_prefix], content[request.shared_prefix :]
     if not shared or shared.isspace():

@@ -51,7 +51,7 @@ def wanted(request: Request, spec: ModelSpec) -> Parts:
         "schema": request.schema is not None,
         "effort": spec.effort,
         "prefill": request.prefill.strip(),
-        "system": request.system,
+        "system": request.system or request.tools_as_text,
     }
     return frozenset(["max_tokens", "temperature", "cache", "store", *(name for name, on in optional.items() if on)])
 

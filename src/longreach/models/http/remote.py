@@ -152,10 +152,9 @@ class Remote(Model):
         return parts - {"prefill"} if "schema" in parts or thinks else parts
 
     def body(self, request: Request, parts: Parts) -> Json:
+        request = request.spelled_out()
         if request.system and "system" not in parts:
-            opening = f"{request.system}\n\n"
-            shared = request.shared_prefix and request.shared_prefix + len(opening)
-            request = replace(request, system="", prompt=(opening, *request.prompt), shared_prefix=shared)
+            request = request.without_system()
         thinking = max(request.thinking_tokens, self.info.thinking_tokens)
         sent = replace(
             request,

@@ -14,6 +14,7 @@ def fold_chat(events: list[Json]) -> Json:
     message = dict.fromkeys(("content", "reasoning", "refusal"), "")
     folded: Json = {}
     finish = None
+    calls: dict[int, Json] = {}
     for event in events:
         if event.get("error"):
             raise Rejected(200, event)
@@ -25,9 +26,14 @@ def fold_chat(events: list[Json]) -> Json:
             delta = choice.get("delta") or {}
             for key, piece in zip(message, (*read_content(delta), delta.get("refusal") or ""), strict=True):
                 message[key] += piece
+            for number, call in enumerate(delta.get("tool_calls") or []):
+                function = calls.setdefault(call.get("index", number), {"name": "", "arguments": ""})
+                for key in function:
+                    function[key] += (call.get("function") or {}).get(key) or ""
     if finish is None:
         raise _cut_short()
-    return folded | {"choices": [{"message": message, "finish_reason": finish}]}
+    made = {"tool_calls": [{"function": function} for function in calls.values()]}
+    return folded | {"choices": [{"message": message | made, "finish_reason": finish}]}
 
 
 def fold_responses(events: list[Json]) -> Json:
@@ -54,6 +60,8 @@ def fold_messages(events: list[Json]) -> Json:
                 block = message["content"][event["index"]]
                 for key in ("text", "thinking"):
                     block[key] = block.get(key, "") + event["delta"].get(key, "")
+                if piece := event["delta"].get("partial_json"):
+                    block["input"] = (block.get("input") or "") + piece
             case "message_delta":
                 counts = {key: count for key, count in (event.get("usage") or {}).items() if count is not None}
                 message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}

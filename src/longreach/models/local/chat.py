@@ -8,6 +8,8 @@ from typing import Any
 from jinja2 import TemplateError
 
 from longreach.core.errors import InputError
+from longreach.core.tool_text import read_written_calls
+from longreach.core.turns import Tool, ToolCall, split_calls
 from longreach.models.local.files import Checkpoint, first_line, import_transformers
 from longreach.models.local.options import Options
 from longreach.models.templates import PROBE, opens_thinking
@@ -21,9 +23,9 @@ PLAIN_TEMPLATE = (
 )
 # Unicode keeps noncharacters for a program's own use. This one breaks up special tokens in a user's text.
 _GUARD = "\ufdd0\ufdef"
-_THINKING_TOKEN = re.compile(r"think|thought|reasoning|channel", re.IGNORECASE)
+_THINKING_TOKEN = re.compile(r"think|thought|reasoning|channel|tool_call", re.IGNORECASE)
 
-Messages = Sequence[Mapping[str, str]]
+Messages = Sequence[Mapping[str, Any]]
 
 
 class Chat:
@@ -44,6 +46,8 @@ class Chat:
         self._special = {number: token.content for number, token in added.items() if token.special}
         self._special_text = re.compile("|".join(map(re.escape, self._special.values())) or "(?!)")
         self._takes_system = self._shows_system()
+        #: Whether the template shows tool schemas and results, and writes calls in the form that is read back.
+        self.takes_tools = self._shows_tools()
         self.end_of_text: int | None = self._tokenizer.eos_token_id
         #: Whether the prompt ends inside a block of thinking, which the reply then closes.
         self.opens_thinking = opens_thinking(self._render([{"role": "user", "content": PROBE}], True))
@@ -56,9 +60,9 @@ class Chat:
                 "Set params.chat_template to change that.",
             )
 
-    def prompt(self, messages: Messages, prefill: str = "") -> list[int]:
+    def prompt(self, messages: Messages, prefill: str = "", tools: Messages = ()) -> list[int]:
         """Render a request as the tokens that the model is to continue."""
-        text = self._render(messages, True)
+        text = self._render(messages, True, tools)
         gap = " " if prefill and self._template is PLAIN_TEMPLATE else ""
         return self._encode(text + gap + self._guard(prefill))
 
@@ -80,7 +84,7 @@ class Chat:
     def decode(self, prompt: Sequence[int], reply: Sequence[int]) -> str:
         """Decode a reply after the prompt's end, since some tokenizers drop a leading space.
 
-        Special tokens are kept in a reply that marks its thinking with them, so that the thinking can be set aside.
+        Special tokens are kept in a reply that marks its thinking or its tool calls with them.
         """
         marked = any(_THINKING_TOKEN.search(self._special.get(token, "")) for token in reply)
         settings: dict[str, Any] = {"skip_special_tokens": not marked, "clean_up_tokenization_spaces": False}
@@ -98,21 +102,43 @@ class Chat:
         except InputError:
             return False
 
-    def _render(self, messages: Messages, cue: bool) -> str:
-        guarded = [{"role": m["role"], "content": self._guard(m["content"])} for m in messages]
+    def _shows_tools(self) -> bool:
+        call = {"id": "c00000000", "type": "function", "function": {"name": "look", "arguments": {"at": "sky"}}}
+        messages: Messages = [
+            {"role": "user", "content": "x"},
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "content": "a-result", "tool_call_id": call["id"], "name": "look"},
+        ]
+        try:
+            text = self._apply(messages, True, [Tool.of("look", "a-description", {"type": "object"}).as_function()])
+        except (InputError, TypeError):
+            return False
+        calls = split_calls(read_written_calls(text))[1]
+        return "a-result" in text and "a-description" in text and ToolCall.of("look", {"at": "sky"}) in calls
+
+    def _render(self, messages: Messages, cue: bool, tools: Messages = ()) -> str:
+        guarded, tools = self._guard_all([messages, tools])
         if guarded[0]["role"] == "system" and not self._takes_system:
             system = guarded.pop(0)
             guarded[0]["content"] = f"{system['content']}\n\n{guarded[0]['content']}"
-        return self._apply(guarded, cue)
+        return self._apply(guarded, cue, tools)
 
-    def _apply(self, messages: Messages, cue: bool) -> str:
+    def _apply(self, messages: Messages, cue: bool, tools: Messages = ()) -> str:
+        variables = {**self._variables, "tools": list(tools)} if tools else self._variables
         try:
             text: str = self._tokenizer.apply_chat_template(
-                messages, chat_template=self._template, add_generation_prompt=cue, tokenize=False, **self._variables
+                messages, chat_template=self._template, add_generation_prompt=cue, tokenize=False, **variables
             )
         except TemplateError as error:
             raise InputError(f"The chat template failed: {first_line(error)}") from error
         return text
+
+    def _guard_all(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: self._guard_all(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._guard_all(item) for item in value]
+        return self._guard(value) if isinstance(value, str) else value
 
     def _guard(self, text: str) -> str:
         return self._special_text.sub(lambda match: match[0][0] + _GUARD + match[0][1:], text)

@@ -15,6 +15,7 @@ from longreach.models.http.remote import Remote
 from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_messages
 from longreach.models.http.transport import Json, Transport
+from longreach.models.http.turns import anthropic_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
 # Beyond this many output tokens the service may take over ten minutes, and then requires a stream.
@@ -92,7 +93,7 @@ class Anthropic(Remote):
         )
 
     async def count(self, request: Request) -> int | None:
-        fields = "model messages system thinking output_config"
+        fields = "model messages system tools thinking output_config"
         return whole(await self.counted(request, f"{self.path}/count_tokens", fields, self.count_field))
 
     def write(self, request: Request, parts: Parts) -> Json:
@@ -102,9 +103,11 @@ class Anthropic(Remote):
             marked = {"type": "text", "text": shared, "cache_control": {"type": "ephemeral"}}
             content = [marked, {"type": "text", "text": rest}] if rest else [marked]
         messages = [{"role": "user", "content": content}]
-        if request.prefill:
-            messages.append({"role": "assistant", "content": request.prefill.rstrip()})  # It refuses a closing space.
         body: Json = {"model": self.spec.name, "max_tokens": request.max_tokens, "messages": messages}
+        if request.is_conversation:
+            body |= anthropic_turns(request, "cache" in parts)
+        if request.prefill:  # It refuses a closing space.
+            body["messages"].append({"role": "assistant", "content": request.prefill.rstrip()})
         if request.system:
             body["system"] = request.system
         if "effort" in parts:
@@ -133,10 +136,12 @@ class Anthropic(Remote):
             model=data.get("model") or "",
             host=read_host(data),
         )
+        calls = (block for block in blocks if block["type"] == "tool_use")
+        reply = replace(reply, text=with_reply_calls(reply.text, calls, "input"))
         stop = data.get("stop_reason")
         if stop == "model_context_window_exceeded":
             return replace(reply, failure="overflow", reason=f"The window filled up before the reply ended: {stop}.")
-        return ended(reply, stop, done="end_turn stop_sequence", limit="max_tokens", blocked="refusal")
+        return ended(reply, stop, done="end_turn stop_sequence tool_use", limit="max_tokens", blocked="refusal")
 
 
 def _usage(usage: Json) -> Usage:

@@ -16,6 +16,7 @@ from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.sdk_transport import RoutingTransport
 from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.turns import converse_turns, with_reply_calls
 from longreach.models.prices import listed_window
 from longreach.models.providers.anthropic import Anthropic
 from longreach.models.spec import ModelSpec
@@ -65,6 +66,8 @@ class BedrockConverse(_OnBedrock):
     def write(self, request: Request, parts: Parts) -> Json:
         config: Json = {"maxTokens": request.max_tokens}
         body: Json = {"messages": [{"role": "user", "content": [{"text": request.content}]}], "inferenceConfig": config}
+        if request.is_conversation:
+            body |= converse_turns(request)
         if request.system:
             body["system"] = [{"text": request.system}]
         if "temperature" in parts:
@@ -87,10 +90,15 @@ class BedrockConverse(_OnBedrock):
             model=((data.get("trace") or {}).get("promptRouter") or {}).get("invokedModelId") or self.spec.name,
         )
         stop = data.get("stopReason")
+        calls = [block["toolUse"] for block in blocks if "toolUse" in block]
+        calls += [{"name": stop}] * (stop == "malformed_tool_use")  # The model's own failure, which is scored.
+        reply = replace(reply, text=with_reply_calls(reply.text, calls, "input"))
         if stop == "model_context_window_exceeded":
             return replace(reply, failure="overflow", reason=f"The window filled up before the reply ended: {stop}.")
         filters = "content_filtered guardrail_intervened"
-        return ended(reply, stop, done="end_turn stop_sequence", limit="max_tokens", blocked=filters)
+        return ended(
+            reply, stop, done="end_turn stop_sequence tool_use malformed_tool_use", limit="max_tokens", blocked=filters
+        )
 
 
 def _usage(response: Json) -> Usage:

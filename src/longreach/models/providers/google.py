@@ -12,6 +12,7 @@ from longreach.models.http.genai_transport import GenaiTransport
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.transport import Json, Transport
+from longreach.models.http.turns import gemini_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
 _TRAFFIC_TIERS = {"ON_DEMAND": "standard", "ON_DEMAND_PRIORITY": "priority", "ON_DEMAND_FLEX": "flex"}
@@ -50,8 +51,10 @@ class Google(Remote):
         )
 
     async def count(self, request: Request) -> int | None:
-        # Its counter takes no system prompt, so that text is counted as part of the message.
-        whole_prompt = replace(request, system="", prompt=(request.system, *request.prompt))
+        # Its counter takes no tools and no system prompt, so that text is counted as part of the message.
+        if request.tools:
+            return None
+        whole_prompt = request.without_system(joint="")
         return whole(await self.counted(whole_prompt, f"{self.spec.name}:countTokens", "contents", "total_tokens"))
 
     async def complete(self, request: Request) -> Reply:
@@ -65,6 +68,8 @@ class Google(Remote):
     def write(self, request: Request, parts: Parts) -> Json:
         config: Json = {"maxOutputTokens": request.max_tokens}
         body: Json = {"contents": [{"role": "user", "parts": [{"text": request.content}]}], "generationConfig": config}
+        if request.is_conversation:
+            body |= gemini_turns(request)
         if request.system:
             body["systemInstruction"] = {"parts": [{"text": request.system}]}
         if "temperature" in parts:
@@ -92,6 +97,10 @@ class Google(Remote):
             thinking="".join(part.get("text", "") for part in parts if part.get("thought")),
         )
         finish = candidate.get("finishReason")
+        calls = [part["functionCall"] for part in parts if "functionCall" in part]
+        if finish == "MALFORMED_FUNCTION_CALL":  # The model's own failure, which is scored.
+            calls, finish = [{"name": finish.lower(), "args": candidate.get("finishMessage")}], "STOP"
+        reply = replace(reply, text=with_reply_calls(reply.text, calls, "args"))
         if finish == "PUP_LIMITED_DISABLED":
             raise CallError("fatal", f"Google has limited or disabled the account: {finish}.")
         return ended(reply, finish, done="STOP", limit="MAX_TOKENS CONTINUATION", blocked=_FILTERS)

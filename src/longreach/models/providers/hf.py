@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from longreach.core.calls import Reply, Request, Usage
 from longreach.core.errors import InputError
+from longreach.core.tool_text import read_written_calls
 from longreach.core.validation import validate
 from longreach.models.base import CallError, Model, ModelInfo, provider
+from longreach.models.http.turns import with_parsed_arguments
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
 from longreach.models.templates import begun_in_thinking
@@ -19,6 +21,10 @@ if TYPE_CHECKING:
     from longreach.models.local.worker import Worker
 
 THINKING_TOKENS = 4096
+_TOOLS_AS_TEXT = (
+    "the chat template does not write tool calls in <tool_call> tags, so tool schemas, calls and results are written "
+    "into the messages' text in that form. For the model's own form, serve it with vLLM or llama.cpp."
+)
 
 
 @provider("hf")
@@ -91,7 +97,10 @@ class HuggingFace(Model):
             await asyncio.to_thread(worker.stop)
 
     def _encode(self, request: Request) -> list[int]:
-        return self._chat.prompt(request.messages(), self._prefill(request))
+        if request.tools and not self._chat.takes_tools:
+            request = replace(request, tools_as_text=True)
+        tools = [tool.as_function() for tool in request.offered_tools]
+        return self._chat.prompt(with_parsed_arguments(request), self._prefill(request), tools)
 
     def _prefill(self, request: Request) -> str:
         # Words put inside an open block of thinking would not begin the answer.
@@ -109,6 +118,11 @@ class HuggingFace(Model):
             cost=0.0,
         )
         if self._chat.opens_thinking:
-            return begun_in_thinking(reply)
-        answer, thinking = split_thinking(text)
-        return replace(reply, text=answer, thinking=thinking)
+            reply = begun_in_thinking(reply)
+        else:
+            answer, thinking = split_thinking(text)
+            reply = replace(reply, text=answer, thinking=thinking)
+        if request.tools:
+            notes = reply.notes + (_TOOLS_AS_TEXT,) * (not self._chat.takes_tools)
+            reply = replace(reply, text=read_written_calls(reply.text), notes=notes)
+        return reply

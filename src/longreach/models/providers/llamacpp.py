@@ -31,7 +31,7 @@ class LlamaCpp(OpenAIChat):
         return replace(await super().inquire(), concurrency=1)
 
     async def count(self, request: Request) -> int | None:
-        fields = "model messages chat_template_kwargs"
+        fields = "model messages tools chat_template_kwargs"
         prompt = await self.counted(request, f"{self.root}/apply-template", fields, "prompt")
         if not isinstance(prompt, str):
             return None

@@ -15,6 +15,7 @@ from longreach.models.http.formats import ended, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.turns import openai_tools, with_openai_calls, with_parsed_arguments
 
 _REMEDY = (
     "This Ollama ignores `truncate: false`: upgrade it, or give --context-window the size that it really loads "
@@ -123,7 +124,8 @@ class Ollama(Remote):
     def write(self, request: Request, parts: Parts) -> Json:
         # Its default penalty on repeats would work against copying from the prompt.
         options: Json = {"num_predict": request.max_tokens, "repeat_penalty": 1.0}
-        body: Json = {"model": self.spec.name, "messages": request.messages(), "options": options}
+        body: Json = {"model": self.spec.name, "messages": with_parsed_arguments(request), "options": options}
+        body |= openai_tools(request)
         if "temperature" in parts:
             options["temperature"] = request.temperature
         if "seed" in parts:
@@ -136,7 +138,8 @@ class Ollama(Remote):
 
     def read(self, data: Any) -> Reply:
         message = data["message"]
-        reply = Reply(message.get("content") or "", message.get("thinking") or "", model=data.get("model") or "")
+        text = with_openai_calls(message.get("content") or "", message)
+        reply = Reply(text, message.get("thinking") or "", model=data.get("model") or "")
         usage = Usage(whole(data.get("prompt_eval_count")) or None, whole(data.get("eval_count")))
         finish = (data.get("done_reason") or "stop") if data.get("done") else None
         return ended(replace(reply, usage=usage), finish, done="stop", limit="length", blocked="")

@@ -19,6 +19,7 @@ from longreach.models.http.remote import Remote
 from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_chat
 from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.turns import openai_tools, with_openai_calls
 from longreach.models.prices import listed_window
 from longreach.models.templates import PROBE, opens_thinking
 
@@ -156,7 +157,7 @@ class OpenAIChat(Remote):
     def write(self, request: Request, parts: Parts) -> Json:
         messages: list[Json] = [*request.messages()]
         newer = self.endpoint.official == ("max_tokens" in parts)
-        body: Json = {"model": self.spec.name, "messages": messages}
+        body: Json = {"model": self.spec.name, "messages": messages} | openai_tools(request)
         body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
         if "temperature" in parts:
             body["temperature"] = request.temperature
@@ -196,6 +197,7 @@ class OpenAIChat(Remote):
             raise Rejected(200, {"error": choice["error"]})
         message = choice.get("message") or {}
         text, thinking = read_content(message)
+        text = with_openai_calls(text, message)
         usage = read_usage(data, "prompt_tokens", "completion_tokens")
         reply = Reply(text=text, thinking=thinking, usage=usage, model=data.get("model") or "", host=read_host(data))
         if message.get("refusal"):
@@ -207,7 +209,7 @@ class OpenAIChat(Remote):
         return ended(
             reply,
             finish,
-            done="stop eos eos_token end_turn stop_sequence",
+            done="stop eos eos_token end_turn stop_sequence tool_calls",
             limit="length max_tokens model_length repetition",
             blocked="content_filter",
         )

@@ -11,6 +11,7 @@ from longreach.models.http.openai_format import read_usage, schema_format, with_
 from longreach.models.http.parts import Parts
 from longreach.models.http.streams import fold_responses
 from longreach.models.http.transport import Json
+from longreach.models.http.turns import responses_input, with_reply_calls
 from longreach.models.providers.openai import OpenAIChat
 
 
@@ -30,13 +31,13 @@ class OpenAIResponses(OpenAIChat):
         return ""  # This API returns thinking apart from the answer.
 
     async def count(self, request: Request) -> int | None:
-        fields = "model input instructions text reasoning"
+        fields = "model input instructions tools text reasoning"
         return whole(await self.counted(request, "/responses/input_tokens", fields, "input_tokens"))
 
     def write(self, request: Request, parts: Parts) -> Json:
         body: Json = {
             "model": self.spec.name,
-            "input": [{"role": "user", "content": request.content}],
+            **responses_input(request),
             "max_output_tokens": max(request.max_tokens, 16),  # It refuses less.
             "truncation": "disabled",
             "store": False,
@@ -51,7 +52,7 @@ class OpenAIResponses(OpenAIChat):
             body["text"] = {"format": {"type": "json_schema", **schema_format(request.schema)}}
         if "cache" in parts and self.charges_for_caching:
             body["prompt_cache_options"] = {"mode": "explicit"}
-            body["input"][0]["content"] = with_breakpoint(request, "input_text")
+            body["input"][-1]["content"] = with_breakpoint(request, "input_text")
         return body
 
     def read(self, data: Any) -> Reply:
@@ -73,6 +74,8 @@ class OpenAIResponses(OpenAIChat):
             model=data.get("model") or "",
             host=read_host(data),
         )
+        calls = (item for item in items if item["type"] == "function_call")
+        reply = replace(reply, text=with_reply_calls(reply.text, calls, "arguments"))
         if refusal := next((part["refusal"] for part in said if part["type"] == "refusal"), None):
             return replace(reply, failure="blocked", reason=f"The service refused: {refusal}")
         return ended(

@@ -26,5 +26,5 @@ class VLLM(OpenAIChat):
         return super().card(cards)
 
     async def count(self, request: Request) -> int | None:
-        fields = "model messages continue_final_message add_generation_prompt chat_template_kwargs"
+        fields = "model messages tools continue_final_message add_generation_prompt chat_template_kwargs"
         return whole(await self.counted(request, f"{self.root}/tokenize", fields, "count"))

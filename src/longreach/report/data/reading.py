@@ -12,12 +12,14 @@ from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.core.results import Condition, Trial
 from longreach.engine.contents import read_contents
 from longreach.engine.identity import describe
+from longreach.report.data.conversations import conversation_profile
 from longreach.report.data.redaction import Redactor
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
 from longreach.report.data.sections import sections
 from longreach.report.prose.verdicts import verdicts
 from longreach.report.prose.verdicts.ranking import ranking
+from longreach.store.conversations import read_agents
 from longreach.store.run import Store
 from longreach.store.stages import confirming_stages
 from longreach.study.definition import Published
@@ -119,6 +121,12 @@ def read_results(
         contents={condition: content for part in parts for condition, content in part.contents.items()},
         redacted=redactor is not None,
     )
+    conversations = {
+        model: conversation_profile(model, agent, results.summary.reach, _confirming([part]).get(model, []))
+        for part in parts
+        for model, agent in ((part.models[name], agent) for name, agent in read_agents(part.store).items())
+    }
+    results = replace(results, conversations=conversations)
     results = replace(results, verdicts=verdicts(results), ranking=ranking(results))
     reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
     return replace(results, sections=sections(results, reviewed, [part.store.note("inputs", {}) for part in parts]))

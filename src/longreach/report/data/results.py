@@ -11,6 +11,7 @@ from longreach.analysis.compare import Difference
 from longreach.analysis.conditions import ConditionSummary
 from longreach.analysis.summary import Summary
 from longreach.core.results import Condition, Trial
+from longreach.report.data.conversations import ConversationProfile
 from longreach.report.data.verdict import Verdict
 from longreach.report.tables.table import Table
 from longreach.store.calls import Spending
@@ -74,6 +75,8 @@ class Results:
     warnings: Sequence[str] = ()
     #: What each condition is matched by in another run.
     contents: Mapping[Condition, Content] = field(default_factory=dict)
+    #: By model, the findings of a profile on conversations.
+    conversations: Mapping[str, ConversationProfile] = field(default_factory=dict)
     #: One for each model.
     verdicts: Sequence[Verdict] = ()
     #: With several models, a sentence on which is the better, and those that qualify it.

@@ -5,6 +5,7 @@ from typing import Any
 
 from longreach.analysis.corrected import Corrected
 from longreach.report.data.axes import Axes
+from longreach.report.data.compaction import compaction_section
 from longreach.report.data.inputs import inputs_section
 from longreach.report.data.results import Results, Section
 from longreach.report.data.serving import serving_section
@@ -22,6 +23,7 @@ def sections(results: Results, reviewed: Sequence[Corrected], inputs: Sequence[M
         _review_section(results, reviewed),
         ruler_section(results),
         Section("Advice", "advice", [verdict.as_json() for verdict in results.verdicts], []),
+        compaction_section(results),
     ]
     return list(filter(None, made))
 

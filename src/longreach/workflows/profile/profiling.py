@@ -18,6 +18,7 @@ from longreach.study.definition import Study
 from longreach.workflows.profile import stages as stage
 from longreach.workflows.profile.code import repository_parts
 from longreach.workflows.profile.controls import CONTROLS, run_controls
+from longreach.workflows.profile.conversations import conversation_study, profile_conversations
 from longreach.workflows.profile.stages import CONFIRMING, PICKING, PICKING_SHARE, Stages
 from longreach.workflows.reach.finding import (
     all_axes,
@@ -49,6 +50,8 @@ _SHORTEST_PROBE = 1_000
 def profile_study(changes: Mapping[str, Any]) -> Study:
     """The tasks of a profile, with the user's keys. Each task's first setting is the one whose reach is sought."""
     keys = dict(changes)
+    if keys.get("logs"):
+        return conversation_study(keys)
     filler = keys.pop("filler", None) or keys.get("docs")
     shared = {"filler": filler} if filler else {}
     if keys.get("docs") and not keys.get("questions") and (code := repository_parts(keys["docs"])):
@@ -79,7 +82,10 @@ async def run_profile(study: Study, goal: Goal, out: Path | None, listener: List
             for done, (model, axes) in enumerate(models.items()):
                 # The model's turn ends when the run's spending reaches this.
                 until = stages.keep(f"{model} until", budget.spent + budget.left / (len(models) - done))
-                await _profile_model(stages, axes, goal, until)
+                if study.logs:
+                    await profile_conversations(stages, axes, goal, until)
+                else:
+                    await _profile_model(stages, axes, goal, until)
         except RunStopped as stop:
             return Ending(session.folder, store.trials.unfinished(), stop)
         return Ending(session.folder, store.trials.unfinished())

@@ -12,6 +12,7 @@ from longreach.core.inputs import Inputs
 from longreach.core.listener import Listener, Quiet
 from longreach.core.seeds import stable_hash
 from longreach.engine.session import Session
+from longreach.sources.logs.loading import load_logs
 from longreach.sources.questions.sets import WRITABLE, write_questions
 from longreach.store.database import is_run
 from longreach.store.paths import rename_paths
@@ -19,6 +20,7 @@ from longreach.store.run import Store
 from longreach.study.definition import Part, Study
 from longreach.study.plan import DEFAULT_SAMPLES, sweep
 from longreach.tasks.base import tasks
+from longreach.tasks.chat.base import GENERATED
 from longreach.tasks.documents.library import open_library
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.survey import survey_of
@@ -92,9 +94,12 @@ def order_for_run(study: Study, out: Path | None, listener: Listener, *, all_row
 
 
 def announce(study: Study, listener: Listener, *, searching: bool = True) -> None:
-    """Say which documents and questions the study can use, and which it cannot. No model is asked."""
+    """Say which documents, logs and questions the study can use, and which it cannot. No model is asked."""
     found = [task for task, _ in _document_tasks(study, listener)]
-    inputs = Inputs.joined(t.inputs(searching=searching) if t.questions else t.library.inputs() for t in found)
+    parts = [t.inputs(searching=searching) if t.questions else t.library.inputs() for t in found if t.docs]
+    if study.logs and study.logs != GENERATED:
+        parts += [load_logs(study.logs).inputs, *(t.inputs(searching=searching) for t in found if not t.docs)]
+    inputs = Inputs.joined(parts)
     for line in inputs.lines():
         listener.say(line)
 
@@ -175,15 +180,17 @@ def _document_names(part: Part) -> list[str]:
 def _document_tasks(study: Study, listener: Listener) -> list[tuple[DocQA, Part]]:
     """The study's tasks on documents, with their documents and question sets read."""
     found = []
-    for part in study.grids() if study.docs else ():
-        given: dict[str, object] = {"docs": study.docs, "questions": study.questions}
+    for part in study.grids() if study.docs or study.logs else ():
+        given: dict[str, object] = {"docs": study.docs, "logs": study.logs, "questions": study.questions}
         given |= {key.replace("-", "_"): value for key, value in part.settings.items()}
         for name in _document_names(part):
             for task in sweep(
                 name, {key: value for key, value in given.items() if key in tasks.get(name).model_fields}
             ):
-                assert isinstance(task, DocQA) and task.docs
-                library = open_library(task.docs, task.part_size, listener.progress, format_1=bool(task.format_1_text))
+                assert isinstance(task, DocQA)
+                if task.docs:  # Read here, so that progress is shown.
+                    open_library(task.docs, task.part_size, listener.progress, format_1=bool(task.format_1_text))
+                library = task.library
                 if task.questions:
                     survey_of(library, task.questions, task.columns, listener.progress)
                 found.append((task, part))

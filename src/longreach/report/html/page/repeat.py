@@ -9,7 +9,19 @@ from typing import Any
 
 from longreach.report.data.results import Origin
 
-_PROFILE_FLAGS = ("model", "questions", "judge", "filler", "strategy", "embedder", "seed", "max_tokens", "budget")
+_PROFILE_FLAGS = (
+    "model",
+    "logs",
+    "rules",
+    "questions",
+    "judge",
+    "filler",
+    "strategy",
+    "embedder",
+    "seed",
+    "max_tokens",
+    "budget",
+)
 
 
 @dataclass(frozen=True)

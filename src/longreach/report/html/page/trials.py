@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from longreach.core.calls import Request
+from longreach.core.problem import Problem
 from longreach.core.results import Condition, Trial
+from longreach.core.turns import readable
 from longreach.report.data.axes import Axes
 from longreach.report.data.marks import source_names
 from longreach.report.data.reading import Part
 from longreach.report.data.results import Results
+from longreach.report.html.page.conversation_excerpts import conversation_excerpt
 from longreach.report.html.page.excerpts import Stretch, excerpt
 from longreach.report.prose.figures import counted, score_phrase
 from longreach.report.prose.phrases import at_length
@@ -102,7 +106,7 @@ def _detail(record: Record, store: Store, texts: _Texts) -> list[Any]:
     assert problem
     sources = ", ".join(dict.fromkeys(filter(None, source_names(problem))))
     fields = (problem.question, " | ".join(problem.golds), record.answer, trial.reason, sources)
-    reply = None if record.response is None else texts(record.response, 1200)
+    reply = None if record.response is None else texts(readable(record.response), 1200)
     blocks = [[texts(title), [_packed(stretch, texts) for stretch in own]] for title, own in _sent(record, store)]
     return [*(texts(text, 600) for text in fields), reply, trial.prompt_tokens, trial.positions[:12], blocks]
 
@@ -123,19 +127,30 @@ def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
         if request := record.request:
             if request.system:
                 yield "System prompt", [("text", request.system)]
-            yield "Prompt" if trial.calls else "Prompt (not sent)", excerpt(request.prompt, problem, record.pieces)
+            yield _title(request) + " (not sent)" * (not trial.calls), _excerpt(request, problem, record.pieces)
         return
     calls = store.calls.of(trial_scope(trial.id))
-    excerpts = [excerpt(call.request.prompt, problem) for call in calls]
+    excerpts = [_excerpt(call.request, problem) for call in calls]
     holding = [n for n, own in enumerate(excerpts) if any(kind == "mark" for kind, _ in own)]
     shown = sorted({*(holding or [0])[: _MOST_CALLS - 1], len(calls) - 1}) if calls else []
     note = f"{trial.condition.strategy} made {counted(len(calls), 'call')} in place of the direct prompt."
     note += " The evidence does not stand whole in what was sent." * bool(calls and not holding)
     yield "Strategy", [("text", note)]
     for number in shown:
-        request, title = calls[number].request, f"Call {number + 1} of {len(calls)}" if calls[1:] else "Prompt"
+        request = calls[number].request
+        title = f"Call {number + 1} of {len(calls)}" if calls[1:] else _title(request)
         if request.system and number == shown[0]:
             yield "System prompt", [("text", request.system)]
         yield title, excerpts[number]
         if calls[1:]:
-            yield "Its reply", [("text", calls[number].reply.text[:400] or "(empty)")]
+            yield "Its reply", [("text", readable(calls[number].reply.text)[:400] or "(empty)")]
+
+
+def _title(request: Request) -> str:
+    return "Conversation" if request.is_conversation else "Prompt"
+
+
+def _excerpt(request: Request, problem: Problem, pieces: Sequence[int] | None = None) -> list[Stretch]:
+    if request.is_conversation:
+        return list(conversation_excerpt(request.prompt, problem, pieces))
+    return excerpt(request.prompt, problem, pieces)

@@ -24,10 +24,10 @@ def length_verdict(results: Results, model: str) -> Verdict:
     tested = subject(results, reach.condition)
     found = explanations(results, reach)
     details = [f"Also: {other.why} {other.action}" for other in found[1:]]
-    details += [f"On {subject(results, other.condition)}: {_lower(_in_short(results, other))}" for other in others]
-    details += [*control_sentences(results, reach), *_caveats(results, reach)]
+    details += [f"On {subject(results, other.condition)}: {_lower(in_short(results, other))}" for other in others]
+    details += [*control_sentences(results, reach), *caveats(results, reach)]
     if reach.state == "withheld":
-        why, action = _why_withheld(results, reach)
+        why, action = why_withheld(results, reach)
         return Verdict(model, tested, _answer(reach), "", why, action, reach, details)
     why, action = _why_and_action(results, reach, found)
     if (tried := len(others) + len(curves(results, reach))) > 1:
@@ -56,9 +56,9 @@ def _answer(reach: Reach) -> str:
     return f"No {'clear ' * reach.doubtful}drop in quality was seen up to {longest} tokens, the longest tested."
 
 
-def _in_short(results: Results, reach: Reach) -> str:
+def in_short(results: Results, reach: Reach) -> str:
     if reach.state == "withheld":
-        return f"{_answer(reach)} {_why_withheld(results, reach)[0]}"
+        return f"{_answer(reach)} {why_withheld(results, reach)[0]}"
     return f"{_answer(reach)[:-1]} ({certainty(reach)})."
 
 
@@ -68,19 +68,19 @@ def _why_and_action(results: Results, reach: Reach, found: Sequence[Explanation]
         return found[0].why, " ".join(filter(None, [found[0].action, remedy]))
     if falls:
         look = "A larger --budget" if results.is_profiled(reach.condition.model) else "`longreach profile`"
-        why = f"{_scores(results, reach, reach.high or reach.dip)} No cause is confirmed."
+        why = f"{scores_sentence(results, reach, reach.high or reach.dip)} No cause is confirmed."
         return why, f"Send less text. {remedy or f'{look} can test causes and remedies.'}"
     unchecked = any(row.delivery_unchecked for row in results.lengths_of(reach.condition))
     if reach.dip and unchecked:
-        why = f"{_scores(results, reach, reach.dip)} The server may be cutting the prompts, so the model is not blamed."
+        why = f"{scores_sentence(results, reach, reach.dip)} The server may be cutting the prompts, so the model is not blamed."
         return why, "Check the server's context size, or use a server that reports its token counts."
     if reach.dip:
-        why = f"{_scores(results, reach, reach.dip)} That is too few tries to tell a fall from luck."
-        return why, _go_on(results, reach)
-    return f"{_scores(results, reach, reach.longest)} No limit was found.", _go_on(results, reach)
+        why = f"{scores_sentence(results, reach, reach.dip)} That is too few tries to tell a fall from luck."
+        return why, go_on(results, reach)
+    return f"{scores_sentence(results, reach, reach.longest)} No limit was found.", go_on(results, reach)
 
 
-def _scores(results: Results, reach: Reach, length: int | None) -> str:
+def scores_sentence(results: Results, reach: Reach, length: int | None) -> str:
     """Set the score at one length, or from a length on where few trials have that one, against the baseline's."""
     rows = [row for row in results.lengths_of(reach.condition) if row.condition.length >= (length or 0)]
     rows = rows[:1] if rows and rows[0].n >= 10 else rows
@@ -97,7 +97,7 @@ def _scores(results: Results, reach: Reach, length: int | None) -> str:
     return f"At {where} it scored {percent(score)} in {tries:,} {'try' if tries == 1 else 'tries'}{short}."
 
 
-def _go_on(results: Results, reach: Reach) -> str:
+def go_on(results: Results, reach: Reach) -> str:
     """Say what kept the test from showing more. That is never the model."""
     model, search = reach.condition.model, results.search_of(reach.condition)
     window, longest = results.windows.get(model), reach.longest or 0
@@ -118,7 +118,7 @@ def _go_on(results: Results, reach: Reach) -> str:
     return f"Stay within that, or test further with {longer}."
 
 
-def _why_withheld(results: Results, reach: Reach) -> tuple[str, str]:
+def why_withheld(results: Results, reach: Reach) -> tuple[str, str]:
     baseline = reach.condition.baseline
     row = results.summary.of(baseline) if baseline in results.numbers else None
     more = "a larger --budget" if results.search_of(reach.condition) is not None else "more --samples"
@@ -151,7 +151,7 @@ def _without_lengths(results: Results, model: str) -> Verdict:
     return Verdict(model, tested, answer, sure, "Each prompt held only the text that its question needs.", action)
 
 
-def _caveats(results: Results, reach: Reach) -> Iterator[str]:
+def caveats(results: Results, reach: Reach) -> Iterator[str]:
     rows = [row for row in results.summary.conditions if row.condition.model == reach.condition.model]
     if pending := sum(row.statuses.get("pending", 0) for row in rows):
         yield f"The run is unfinished, with {pending:,} trials to go, so these figures may change."

@@ -1,0 +1,76 @@
+"""A conversation as a strategy sees it. Whatever a strategy makes of it is again a valid conversation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from longreach.core.calls import Request
+from longreach.core.problem import Frame, Problem
+from longreach.core.text import Text, render
+from longreach.core.turns import Message, decode, encode, labelled, sendable, split_turns, steps_of
+from longreach.prompts.conversation import Turns, as_step
+from longreach.prompts.inquiry import PromptInquiry
+from longreach.prompts.wording import make_wording
+
+
+class ConversationInquiry(PromptInquiry):
+    """Implements `strategies.base.Inquiry`, with steps for passages, and `strategies.compaction.History`."""
+
+    @cached_property
+    def messages(self) -> Sequence[Message]:
+        return tuple(decode(render(self._prompt.context)))
+
+    @cached_property
+    def passages(self) -> Sequence[str]:
+        return tuple(render(labelled(step)) for step in self._split)
+
+    def request(self, passages: Sequence[str] | None = None, *, question_first: bool = False) -> Request:
+        if passages is None and not question_first:
+            return self._prompt.request
+        steps = [self._segments.get(p) or as_step(sendable(p)) for p in passages or () if p.strip()]
+        opening = [as_step(sendable(f"I will ask this later: {self.question}"))] * question_first
+        return self._prompt.wording.request(Turns(opening + (self._split if passages is None else steps)).closed())
+
+    def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:
+        wording = make_wording(Frame(template, max_tokens=max_tokens), Problem(self.question, (), ""))
+        wording = replace(wording, temperature=self._prompt.wording.temperature)
+        return wording.request(labelled(self._prompt.context) if passages is None else ("\n\n".join(passages),))
+
+    def tokens(self, messages: Sequence[Message]) -> int:
+        return round(sum(self._tokens(message) for message in messages))
+
+    def transcript(self, messages: Sequence[Message]) -> Text:
+        return labelled(self._text(messages))
+
+    def request_after(self, messages: Sequence[Message]) -> Request:
+        """The task's own question, asked after these messages in place of the history."""
+        return self._prompt.wording.request(Turns(map(self._text, steps_of(messages))).closed())
+
+    @property
+    def system(self) -> str:
+        return self._prompt.wording.system
+
+    @property
+    def window(self) -> int | None:
+        return self._limit and self._limit + self._prompt.wording.max_tokens
+
+    def _text(self, messages: Sequence[Message]) -> Text:
+        """Messages that are unchanged stay spans of their filler, which a run stores once."""
+        return tuple(segment for message in messages for segment in self._turns.get(message) or (encode([message]),))
+
+    def _tokens(self, message: Message) -> float:
+        if message not in self._counts:
+            self._counts[message] = self._builder.meter.count(encode([message]))
+        return self._counts[message]
+
+    @cached_property
+    def _counts(self) -> dict[Message, float]:
+        return {}
+
+    @cached_property
+    def _turns(self) -> dict[Message, Text]:
+        return dict(zip(self.messages, split_turns(self._prompt.context), strict=True))
+
+    @cached_property
+    def _split(self) -> list[Text]:
+        return [self._text(step) for step in steps_of(self.messages)]

@@ -1,0 +1,1 @@
+"""Logs of agents and chats, in the formats that their tools write."""

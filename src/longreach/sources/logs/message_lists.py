@@ -1,0 +1,73 @@
+"""Logs that hold lists of messages: OpenAI's and Anthropic's formats, logged requests, and ShareGPT."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from longreach.sources.logs.conversation import LONGEST_PART, Conversation, Json, Omitted, record, records, total
+from longreach.sources.logs.messages import add_entries, parsed, read_tools, speaker, text_of
+
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking")
+
+
+def recognises(value: Any) -> bool:
+    return bool(speaker(value) or _find(value))
+
+
+def read(values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+    """Each value is a whole conversation, or one message of a conversation that fills the file."""
+    loose = Conversation("OpenAI messages")
+    for value in values:
+        if found := _find(value):
+            yield from _conversation(record(value), *found, omitted)
+        elif speaker(value):
+            if loose.characters > LONGEST_PART and speaker(value) == "user":
+                yield loose
+                loose = loose.successor()
+            loose.format = _format([value], {}) or loose.format
+            add_entries(loose, [value], omitted)
+        else:
+            omitted["records of other kinds"] += 1
+    yield loose
+
+
+def _find(value: Any, depth: int = 0) -> tuple[Json, list[Json]] | None:
+    """Find the longest list of messages under any key, and the object that holds it."""
+    if isinstance(value, list):
+        entries = records(value)
+        spoken = [entry for entry in entries if speaker(entry)]
+        return ({}, entries) if any(speaker(e) == "user" for e in spoken) and 2 * len(spoken) > len(value) else None
+    if depth > 2 or not isinstance(value, dict) or speaker(value):
+        return None
+    found = [_find(parsed(v) if k in ("messages", "body", "request") else v, depth + 1) for k, v in value.items()]
+    best = max(filter(None, found), key=lambda pair: len(pair[1]), default=None)
+    return best and (best[0] or value, best[1])
+
+
+def _conversation(outer: Json, holder: Json, entries: list[Json], omitted: Omitted) -> Iterator[Conversation]:
+    system = next(filter(None, map(holder.get, ("system", "instructions", "systemInstruction"))), None)
+    conversation = Conversation(
+        _format(entries, holder) or "OpenAI messages",
+        system=text_of(record(system).get("parts", system), omitted),
+        tools=list(read_tools(holder.get("tools") or holder.get("functions"))),
+    )
+    add_entries(conversation, entries, omitted)
+    response = record(outer.get("response"))
+    response = record(response.get("body")) or response
+    reply = [record(choice.get("message")) for choice in records(response.get("choices"))[:1]]
+    usage = response.get("usage")
+    tokens = total(usage, "prompt_tokens") or total(
+        usage, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    )
+    add_entries(
+        conversation, reply or records(response.get("output")) or [response] * bool(speaker(response)), omitted, tokens
+    )
+    yield conversation
+
+
+def _format(entries: list[Json], holder: Json) -> str | None:
+    if any("from" in entry for entry in entries):
+        return "ShareGPT"
+    if any("parts" in entry for entry in entries):
+        return "Gemini messages"
+    blocks = (block.get("type") for entry in entries for block in records(entry.get("content")))
+    return "Anthropic messages" if "system" in holder or any(kind in _ANTHROPIC_BLOCKS for kind in blocks) else None

@@ -1,0 +1,86 @@
+"""A user's own compactor: a Python function that shortens a list of OpenAI's messages, named as `FILE.py:FUNCTION`."""
+
+import asyncio
+import hashlib
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from longreach.core.calls import Reply, Steps, compute
+from longreach.core.errors import InputError
+from longreach.core.plugins import plugin_module
+from longreach.core.turns import Message, ToolCall, openai_messages
+from longreach.sources.logs.masking import masked
+from longreach.sources.logs.mending import mended
+from longreach.sources.logs.messages import read_entry, speaker
+from longreach.strategies.compaction import Compacted, Compaction, History, last_steps
+
+
+class OwnCompactor(Compaction):
+    """The function gets the system prompt and the history, and `max_tokens` too if it has a parameter of that name."""
+
+    name = "own"
+
+    file: str
+    function: str
+
+    def model_post_init(self, context: Any) -> None:
+        self._function()
+
+    @property
+    def version(self) -> str:  # type: ignore[override]
+        """Changes with the file, so that a run does not mix the results of two versions of the function."""
+        return hashlib.sha256(Path(plugin_module(self.file).__file__ or "").read_bytes()).hexdigest()[:12]
+
+    def _function(self) -> Callable[..., Any]:
+        found = getattr(plugin_module(self.file), self.function, None)
+        if not callable(found):
+            raise InputError(f"{self.file} has no function {self.function}; write def {self.function}(messages): ...")
+        return found  # type: ignore[no-any-return]
+
+    def compact(self, history: History, budget: int) -> Steps[Compacted | Reply]:
+        # An estimate must not run the function, which may itself pay for calls.
+        guess: list[Any] | Reply = _stored(history, last_steps(history, history.messages, budget)[1])
+        stored = yield from compute(partial(self._run, history, budget), guess)
+        if isinstance(stored, Reply):
+            return stored
+        return Compacted([_restored(history, entry) for entry in stored])
+
+    def _run(self, history: History, budget: int) -> list[Any] | Reply:
+        system = [{"role": "system", "content": history.system}] if history.system else []
+        options = {"max_tokens": budget} if "max_tokens" in inspect.signature(self._function()).parameters else {}
+        name = f"{self.file}:{self.function}"
+        try:
+            result = self._function()([*system, *openai_messages(history.messages)], **options)
+            result = asyncio.run(result) if inspect.iscoroutine(result) else result
+        except (Exception, SystemExit) as error:
+            said = masked(" ".join(str(error).split()), Counter())[:300]
+            return Reply(failure="error", reason=f"{name} raised {type(error).__name__}: {said}")
+        entries = [{"role": "user", "content": result}] if isinstance(result, str) else result
+        if not isinstance(entries, list | tuple) or not all(map(speaker, entries)):
+            return Reply(failure="error", reason=f"{name} must return a list of messages, or the text of a summary")
+        omitted = Counter[str]()
+        # The system prompt is sent anyway. Whatever the function added to it goes first in the history.
+        entries = [
+            {**e, "content": e["content"].replace(history.system, "")}
+            if speaker(e) == "system" and isinstance(e.get("content"), str)
+            else e
+            for e in entries
+        ]
+        return _stored(history, mended((m for entry in entries for m in read_entry(entry, omitted)), omitted))
+
+
+def _stored(history: History, messages: list[Message]) -> list[Any]:
+    """Write a compacted history as JSON, with each unchanged message as its number."""
+    numbers = {message: number for number, message in enumerate(history.messages)}
+    return [numbers.get(m, [m.role, m.text, [list(call[:2]) for call in m.calls]]) for m in messages]
+
+
+def _restored(history: History, entry: Any) -> Message:
+    if isinstance(entry, int):
+        return history.messages[entry]
+    role, text, calls = entry
+    return Message(role, text, tuple(ToolCall(*call) for call in calls))

@@ -1,0 +1,3 @@
+"""Tasks whose prompt is a conversation."""
+
+from longreach.tasks.chat import latest, qa, recall, rule, tool  # noqa: F401

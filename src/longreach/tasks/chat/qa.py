@@ -1,0 +1,114 @@
+"""A question about what the user's logs really say. Questions are written and checked as they are for documents."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from longreach.core.calls import Steps
+from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
+from longreach.core.problem import Frame, Problem
+from longreach.core.seeds import Draw
+from longreach.core.shortening import shortened
+from longreach.core.text import Span
+from longreach.core.turns import encode, readable, split_calls, steps_of
+from longreach.fillers.histories import Histories
+from longreach.scoring.judge import Verdict
+from longreach.sources.documents import Collection, Document
+from longreach.sources.questions.quotes import folded
+from longreach.tasks.base import task
+from longreach.tasks.chat.base import ConversationTask
+from longreach.tasks.documents.library import Library
+from longreach.tasks.documents.qa import DocQA
+from longreach.tasks.records import without
+
+# Characters of each text of a step that questions are written about, and of the least step worth a question.
+_LONGEST_TEXT, _SHORTEST_STEP = 2_000, 160
+_ASK = "Give a short answer from our conversation, and do not call a tool."
+
+
+@task("chat-qa")
+class ChatQA(ConversationTask, DocQA):
+    """Answer a question about what an earlier step of your logs says."""
+
+    paths = ("logs", "questions")
+
+    needs: Literal["one"] = "one"
+    arrangement: Literal["in-order"] = "in-order"
+    distractors: Literal["random"] = "random"
+
+    @cached_property
+    def library(self) -> Library:
+        """The steps of the logs, each as a document that is named after its content."""
+        if self.docs or not (self.logs and self.histories.logs):
+            raise InputError("chat-qa asks about your conversations; give --logs PATH, and no --docs.")
+        return _steps(self.histories, self.logs)[0]
+
+    def inputs(self, *, searching: bool = False) -> Inputs:
+        asked = DocQA.inputs(self, searching=searching) if self.questions else Inputs()
+        return Inputs.joined([ConversationTask.inputs(self), replace(asked, sentences=asked.sentences[1:])])
+
+    def fingerprint(self) -> str:
+        return self.histories.filler.fingerprint()
+
+    def frame(self) -> Frame:
+        return replace(super().frame(), template=f"{{context}}{{question}}\n{_ASK}")
+
+    def problem(self, draw: Draw) -> Problem:
+        problem, steps = super().problem(draw), _steps(self.histories, self.logs or "")[1]
+        names = set(problem.data["documents"])
+        quotes = problem.data["quotes"]
+        return replace(
+            problem,
+            evidence=tuple(step for name, step in steps.items() if name in names),
+            opening="",
+            slices={"fact": ("what the logs say",), "tag": problem.slices["tag"]},
+            data={"documents": problem.data["documents"], "quotes": quotes, "marked": quotes},
+        )
+
+    def surrounding_turns(self, problem: Problem, start: float) -> Iterator[Span]:
+        """Leave out every step that repeats the evidence or holds the answer, so that the answer has one place."""
+        # A step whose texts were cut short for the question is known by how it begins.
+        beginnings = tuple(piece[:400] for piece in problem.evidence)
+        telling = [words for words in map(folded, (*problem.data["quotes"], *problem.golds)) if len(words) > 7]
+        return without(
+            self.histories.filler.spans(start),
+            lambda step: step.startswith(beginnings) or any(words in _folded(step) for words in telling),
+        )
+
+    def read(self, reply: str, finished: bool) -> str | None:
+        words, calls = split_calls(reply)
+        return readable(reply) if calls and not words.strip() else super().read(words, finished)
+
+    def verdict(self, problem: Problem, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
+        words, calls = split_calls(reply)
+        if calls and not words.strip():
+            return Verdict(0, "the reply calls a tool and gives no answer")
+        if problem.question in reply and _ASK in reply:
+            return Verdict(0, "the reply repeats the prompt")
+        return (yield from super().verdict(problem, golds, words, judge))
+
+    @property
+    def shares_context(self) -> bool:
+        return False
+
+
+_folded = lru_cache(maxsize=20_000)(folded)
+
+
+@lru_cache(maxsize=2)
+def _steps(histories: Histories, name: str) -> tuple[Library, dict[str, str]]:
+    """Return the library, and each of its documents as the encoded step that it was made from."""
+    assert histories.logs
+    encoded = (
+        encode(shortened(step, _LONGEST_TEXT))
+        for messages in histories.logs.conversations
+        for step in steps_of(messages)
+    )
+    steps = {f"step-{hashlib.sha256(s.encode()).hexdigest()[:10]}": s for s in encoded if len(s) >= _SHORTEST_STEP}
+    if not steps:
+        raise InputError(f"The conversations of {name} are too short to ask about; give longer ones.")
+    documents = (Document(key, key, readable(steps[key]), ".", "log", n) for n, key in enumerate(sorted(steps)))
+    return Library(Collection(name, tuple(documents))), steps
