@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from longreach.study.definition import Study
     from longreach.tasks.base import Task, task
     from longreach.tasks.chat.base import ConversationTask
+    from longreach.workflows.api.comparing import compare
+    from longreach.workflows.api.costs import estimate
+    from longreach.workflows.api.question_sets import questions
+    from longreach.workflows.api.running import profile, reach, run, run_async
     from longreach.workflows.ask import Answer, ask, ask_async
     from longreach.workflows.results import Run, load
-    from longreach.workflows.run import run, run_async
 
 __all__ = [
     "Answer",
@@ -37,9 +40,14 @@ __all__ = [
     "ToolCall",
     "ask",
     "ask_async",
+    "compare",
     "encode",
+    "estimate",
     "filler",
     "load",
+    "profile",
+    "questions",
+    "reach",
     "run",
     "run_async",
     "split_calls",
@@ -57,7 +65,10 @@ _HOMES = {
     "fillers.base": ("filler",),
     "workflows.ask": ("Answer", "ask", "ask_async"),
     "workflows.results": ("Run", "load"),
-    "workflows.run": ("run", "run_async"),
+    "workflows.api.running": ("profile", "reach", "run", "run_async"),
+    "workflows.api.comparing": ("compare",),
+    "workflows.api.costs": ("estimate",),
+    "workflows.api.question_sets": ("questions",),
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from longreach.calls.driver import Driver, all_finished
 from longreach.calls.target import Calibration, Target, is_plausible_count
@@ -27,7 +28,7 @@ _ROOMY_GREETING = replace(_GREETING, max_tokens=1024)
 
 async def greet(driver: Driver, target: Target) -> None:
     """Make a short first call, which shows whether the model thinks and how the service bills."""
-    if target.client.info.local:
+    if target.client.info.local or target.client.info.pipeline:
         return
     reply = await _probe(driver, target, _GREETING)
     # Thinking that the chat template opened looks like any other text until it closes.
@@ -43,6 +44,10 @@ async def calibrate(
     Every count is stored with the run, so a resumed run builds the same prompts.
     """
     label, guess = target.client.label, target.calibration
+    if target.client.info.pipeline:  # Its length is what it is handed, so neither its counts nor a template matter.
+        meter = guess.builder.meter
+        trust: Literal["exact", "guessed"] = "guessed" if isinstance(meter.counter, Estimator) else "exact"
+        return Calibration(Builder(meter, opens=False), trust)
     plain = Request((_WORD,), _MAX_TOKENS)
     if not driver.dry:
         await greet(driver, target)
@@ -89,7 +94,7 @@ async def calibrate(
             driver.warn(
                 f"Lengths for {label} are estimates, calibrated on its own counts. Give --tokenizer for exact ones."
             )
-    framed = replace(plain, system=wording.system)
+    framed = replace(plain, system=_WORD if wording.context_in_system else wording.system)
     total = await count(framed) or template + meter.count(framed.system)
     # A model that cannot be given opening words counts the same with them as without.
     opened = await count(replace(framed, prefill=_OPENING)) if wording.prefill else None

@@ -82,11 +82,16 @@ class ModelClient:
         batch = self.batched if batch is None else batch
         listed = prices.ceiling(self.spec, tokens, output, batch=batch)
         if listed is None:
-            return None
+            return self._reported_ceiling(tokens)
         if self.observed.extra_output:  # It is billed beyond any limit in `params`, which `prices.ceiling` applies.
             listed += self.cost(Usage(tokens, self.observed.extra_output), batch=batch) or 0
             listed -= self.cost(Usage(tokens, 0), batch=batch) or 0
         return listed * self.observed.price_ratio
+
+    def _reported_ceiling(self, tokens: int) -> float | None:
+        """Bound a call to a pipeline by the costs that it has reported. Beyond its longest prompt, they may grow."""
+        dearest, longest = self.observed.dearest_call, self.observed.longest_answered
+        return None if dearest is None else 1.25 * dearest * max(1.0, tokens / longest if longest else 1.0)
 
     async def count(self, request: Request) -> int | None:
         """Ask for the model's own count of a prompt, where that is free.
@@ -98,7 +103,7 @@ class ModelClient:
 
         async def attempt() -> int | None:
             async with self._pacer.slot(None), time_limit(self._timeout(request)):
-                return await self.model.count(request)
+                return await self.model.count(request.with_system_apart())
 
         try:
             tokens = await retried(attempt, 2 * self._retries if self._counts else 4)
@@ -115,7 +120,7 @@ class ModelClient:
         self._in_flight += 1
         try:
             async with time_limit(self._timeout(request)):
-                reply = await self.model.complete(request)
+                reply = await self.model.complete(request.with_system_apart())
         finally:
             self._in_flight -= 1
         return replace(reply, seconds=round(time.monotonic() - started, 3))

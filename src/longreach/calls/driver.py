@@ -1,6 +1,7 @@
 """Drives a generator of requests to its end, through the parts that send, charge and check each call."""
 
 import asyncio
+import inspect
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -120,7 +121,7 @@ class Driver:
 
     async def _computed(self, asked: Compute, key: str) -> object:
         if (result := self.store.note(key)) is None:
-            result = await asyncio.to_thread(asked.work)
+            result = await (asked.work() if inspect.iscoroutinefunction(asked.work) else asyncio.to_thread(asked.work))
             if not isinstance(result, Reply):
                 self.store.set_note(key, result)
         return result
@@ -136,12 +137,13 @@ class Driver:
         sampling = stable_hash(self.study.seed, 0 if request.reusable else seed, key.step) % 2**31
         request = request.sent_as(tokens=target.tokens(request), seed=sampling)
         reply = await (self.sender.shared_reply if request.reusable else self.sender.reply)(key, request, target)
-        if not reply.failure:
+        if not reply.failure and not target.client.info.pipeline:
             reply = await self.truncation.checked(request, reply, target)
         return Exchange(key, request, reply, round)
 
     def _require_price(self, client: ModelClient) -> None:
-        if self.budget and self.budget.limit.money and client.ceiling(1, 1) is None:
+        # A pipeline may report its own cost, which its first call shows.
+        if self.budget and self.budget.limit.money and client.ceiling(1, 1) is None and not client.info.pipeline:
             raise InputError(
                 f"The price of {client.label} is unknown, so a budget in money cannot be kept. Give the budget in "
                 "tokens (5M), or set price or priced_as under [models.ALIAS]."

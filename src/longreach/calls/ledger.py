@@ -98,6 +98,8 @@ def learn_billing(reply: Reply, request: Request, most: Charge, client: ModelCli
     room = max(request.thinking_tokens, client.info.thinking_tokens)
     beyond = output - client.spec.most_output(request.max_tokens + room)
     observed.update(longest_output=max(observed.longest_output, output))
+    if client.info.pipeline and reply.cost is not None and not reply.failure:
+        observed.update(dearest_call=max(observed.dearest_call or 0.0, reply.cost))
     if beyond > max(observed.extra_output / 2, 2):  # Thinking varies, so twice the most seen is allowed for.
         observed.update(extra_output=2 * beyond)
     if prompt > most.tokens and not observed.unusable_counts:

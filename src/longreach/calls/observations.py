@@ -34,6 +34,8 @@ class Observations:
     extra_prompt: int = 0
     prompt_ratio: float = 1.0
     price_ratio: float = 1.0
+    #: The highest cost that a pipeline has reported for one call.
+    dearest_call: float | None = None
 
     #: The tokens of the longest prompt that was answered, and of the shortest longer one that failed.
     longest_answered: int = 0

@@ -12,6 +12,7 @@ from longreach.calls.replies import Reviewed, observe, review, review_probe
 from longreach.calls.target import Target
 from longreach.calls.thinking import with_room
 from longreach.core.calls import Reply, Request
+from longreach.core.errors import RunStopped
 from longreach.models.base import CallError
 from longreach.store.calls import PROBES, CallKey
 
@@ -101,9 +102,14 @@ class Sender:
 
     async def _attempt(self, key: CallKey, request: Request, target: Target) -> Reply:
         """Send a request, and again for as long as its reply changes the room for thinking."""
-        client = target.client
+        client, budget = target.client, self._ledger.budget
         while True:
             async with self._alone_until_billing_is_known(key, client):
+                if budget and budget.limit.money and client.observed.billing_seen and client.ceiling(1, 1) is None:
+                    raise RunStopped(
+                        f"{client.label} reports no cost, so a budget in money cannot be kept. Have it return `cost`, "
+                        "or give the budget in tokens (5M)."
+                    )
                 sent = request if key.scope == PROBES else with_room(request, client)
                 hold = await self._ledger.hold(key, sent, most_for(sent, target, batch=False))
                 try:
@@ -126,7 +132,7 @@ class Sender:
         def known() -> bool:
             return client.observed.billing_seen or (key.scope == PROBES and client.label in self._probed)
 
-        if self._ledger.budget and not client.info.local and not known():
+        if self._ledger.budget and (client.info.pipeline or not client.info.local) and not known():
             async with self._first_call[client.label]:
                 if not known():
                     yield

@@ -54,7 +54,7 @@ class Target:
         """Return the most prompt tokens and dollars that a call can take, which a budget must allow for."""
         trust, observed = self.calibration.trust, self.client.observed
         learnt = round(tokens * observed.prompt_ratio) + observed.extra_prompt * (trust == "guessed")
-        if trust != "exact":
+        if trust != "exact" and not self.client.info.pipeline:
             tokens = round(tokens * (1.12 if trust == "calibrated" else 1.5)) + 48
             tokens += observed.extra_prompt * (trust == "guessed")
         tokens = max(tokens, learnt)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True)
 class _Counting:
     model: list[str] = field(default_factory=list)
-    "PROVIDER/NAME, PROVIDER/NAME@URL or an alias from longreach.toml. Repeat it for several."
+    "PROVIDER/NAME[@URL], your function as py/app.py:answer, or an alias from longreach.toml. Repeat it for several."
     base_url: str | None = None
     "The server of a lone --model."
     tokenizer: str | None = None
@@ -28,11 +28,19 @@ class _Counting:
     "The longest reply."
     language: str | None = None
     "Of the prompts, such as de or ja (by default, the documents'). Several, with commas, are compared."
+    system: str | None = None
+    "Your system prompt, as text or a file. It may hold {context}."
+    template: str | None = None
+    "Your message, as text or a file, with {context} and {question} where they go."
 
     def changes(self) -> dict[str, Any]:
-        """The study keys that were given."""
+        """Return the study keys that were given, and load the Python files that they name."""
+        from longreach.study.given import load_named_code
+
         values = {f.name: getattr(self, f.name) for f in fields(self)}
-        return {key: value for key, value in values.items() if value is not None and value != []}
+        values = {key: value for key, value in values.items() if value is not None and value != []}
+        load_named_code(values)
+        return values
 
 
 @Parameter(name="*")
@@ -46,6 +54,8 @@ class ModelOptions(_Counting):
     "How hard a reasoning model thinks, in its provider's words, such as none, low or high."
     thinking_tokens: int | None = None
     "Output tokens allowed for thinking (by default, room is made once the model is seen to think)."
+    timeout: float | None = None
+    "Seconds to wait for one call (300 for a function; for a service, it grows with the prompt)."
     budget: str | None = None
     "The most that the run may spend, until you raise it: money (20usd) or prompt tokens (5M)."
 
@@ -86,14 +96,11 @@ class _Prompting(_Counting):
 @dataclass(kw_only=True)
 class TaskOptions(_Prompting, ModelOptions):
     strategy: list[str] = field(default_factory=list)
-    "direct, medoid:3, your own compactor as app.py:compact, and so on. Repeat it for several."
+    "direct, medoid:3, a sweep such as retrieve:4,8,16, or your own compactor as app.py:compact. Repeat it for several."
+    retriever: str | None = None
+    "Your own function for the strategy retrieve, as in app.py:search."
     judge: str | None = None
     "The model that judges what the rules cannot (by default, the model under test); or exact, contains or f1."
-
-    def changes(self) -> dict[str, Any]:
-        """The study keys that were given."""
-        load_compactors(self.strategy)
-        return super().changes()
 
 
 @Parameter(name="*")
@@ -109,15 +116,6 @@ class BuildOptions(_Prompting):
 @dataclass(kw_only=True)
 class GridOptions(BuildOptions, TaskOptions):
     pass
-
-
-def load_compactors(strategies: Sequence[str]) -> None:
-    """Load each file that --strategy names, as --plugin would."""
-    for text in strategies:
-        if ".py:" in text:
-            from longreach.core.plugins import load_plugin
-
-            load_plugin(text.rpartition(".py:")[0] + ".py")
 
 
 def read_settings(texts: Sequence[str]) -> dict[str, str | list[str]]:

@@ -39,31 +39,24 @@ def search(
     study: "Study",
     options: SearchOptions,
     kind: str = "reach",
-    default_tokens: int = 0,
 ) -> int:
     """Run a search. Its calls depend on its results, so only its budget is known beforehand.
 
-    `kind` is the command's name, and `default_tokens` its default budget for each model.
+    `kind` is the command's name.
     """
     import asyncio
 
     from longreach.calls.budget import parse_budget
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
-    from longreach.core.lengths import parse_tokens
-    from longreach.core.listener import Quiet
-    from longreach.workflows.budgets import with_search_budget
-    from longreach.workflows.folders import search_folder
+    from longreach.workflows.api.arguments import goal_of
+    from longreach.workflows.api.running import with_default_budget
     from longreach.workflows.questions.orders import announce
-    from longreach.workflows.reach.search import Goal
 
     options.check()
-    longest = None if options.max_length is None else parse_tokens(options.max_length, "--max-length")
-    goal = Goal(options.share, options.absolute, options.precision, longest)
+    goal = goal_of(options.threshold, options.absolute, options.precision, options.max_length)
     study = study.with_(**{flag: True for flag in ("share_context", "batch") if getattr(options, flag)})
-    given = study.budget
-    if given is None:
-        study = with_search_budget(study, search_folder(study, kind, options.out, Quiet()), default_tokens)
+    given, study = study.budget, with_default_budget(study, kind, options.out)
     if options.dry_run:
         with Display() as display:
             announce(study, display)

@@ -27,6 +27,10 @@ Role: TypeAlias = Literal["subject", "judge", "writer", "embedder"]
 Failure: TypeAlias = Literal["overflow", "truncated", "blocked", "error", "skipped"]
 Vectors: TypeAlias = "NDArray[np.float32]"
 
+#: Where the context stands in the system prompt, both messages are kept as one prompt with this mark between them.
+#: The context is then spliced, counted and stored as usual. An invisible character keeps the mark apart from text.
+END_OF_SYSTEM = "\n\n\u2063User: "
+
 
 @dataclass(frozen=True)
 class Request:
@@ -55,6 +59,8 @@ class Request:
     shared_prefix: int = 0
     #: Set by the engine: output tokens allowed on top of `max_tokens`, for a model that was seen to think.
     thinking_tokens: int = 0
+    #: Gives the question and the documents apart, for a user's function that takes them so. It is not stored.
+    material: Callable[[], tuple[str, list[str]]] | None = field(default=None, compare=False, repr=False)
 
     @property
     def content(self) -> str:
@@ -78,6 +84,15 @@ class Request:
         system = system_with_tools(self.system, self.tools)
         return replace(self, prompt=(prompt,), system=system, tools=(), tools_as_text=False)
 
+    def with_system_apart(self) -> "Request":
+        """Return the request with everything before `END_OF_SYSTEM` as its system prompt, if it has that mark."""
+        for number in range(len(self.prompt))[:-4:-1]:  # The mark is in the tail, to which a check may add padding.
+            if isinstance(tail := self.prompt[number], str) and END_OF_SYSTEM in tail:
+                end, _, message = tail.partition(END_OF_SYSTEM)
+                system = render(self.prompt[:number]) + end
+                return replace(self, system=system, prompt=(message, *self.prompt[number + 1 :]), shared_prefix=0)
+        return self
+
     def without_system(self, joint: str = "\n\n") -> "Request":
         """Return the request with its system prompt at the start of the user's first message."""
         opening = self.system + joint
@@ -95,6 +110,8 @@ class Request:
         """The chat messages in OpenAI's format, without the prefill."""
         if self.tools_as_text:
             return self.spelled_out().messages()
+        if (apart := self.with_system_apart()) is not self:
+            return apart.messages()
         system = [{"role": "system", "content": self.system}] if self.system else []
         if self.is_conversation:
             return [*system, *turns.openai_messages(turns.decode(render(self.prompt)))]
@@ -180,8 +197,8 @@ def call(*requests: Request) -> Steps[list[Reply]]:
     return replies
 
 
-def compute(work: Callable[[], T], guess: T) -> Steps[T]:
-    """Have the engine do the work in a thread, or return what it gave before."""
+def compute(work: Callable[[], Any], guess: T) -> Steps[T]:
+    """Have the engine await the work or do it in a thread, or return what it gave before."""
     result: T = yield Compute(work, guess)
     return result
 

@@ -10,6 +10,22 @@ from longreach.core.errors import InputError, unknown
 
 M = TypeVar("M", bound=BaseModel)
 
+_KINDS = {
+    **{"int": "a whole number", "float": "a number", "finite": "a finite number", "bool": "true or false"},
+    **{"string": "text", "str": "that text", "path": "a path", "list": "a list", "tuple": "a list"},
+    **dict.fromkeys(("dict", "model", "mapping"), "a table of keys and values"),
+}
+_BOUNDS = {
+    "greater_than": "more than {gt}",
+    "greater_than_equal": "{ge} or more",
+    "less_than": "less than {lt}",
+    "less_than_equal": "{le} or less",
+    "too_short": "a list of {min_length} or more",
+    "too_long": "a list of {max_length} or fewer",
+    "string_too_short": "text of {min_length} or more characters",
+    "string_too_long": "text of {max_length} or fewer characters",
+}
+
 
 class Strict(BaseModel):
     """A frozen record that rejects keys it does not know."""
@@ -37,8 +53,20 @@ def explain(error: ValidationError, kind: type[BaseModel], what: str) -> InputEr
         return unknown(where, first["input"], choices)
     if first["type"] == "missing":
         return InputError(f"The {what} {where!r} is missing.")
-    message = first["msg"].removeprefix("Value error, ").rstrip(".")
+    message = _in_users_terms(first)
     return InputError(f"Bad {what} {where!r}: {message}." if where else f"{message}.")
+
+
+def _in_users_terms(error: Mapping[str, Any]) -> str:
+    """Say what a value must be and what it was. A message of our own stays as it is."""
+    kind, limits, value = error["type"], error.get("ctx", {}), error["input"]
+    if kind in ("value_error", "assertion_error"):
+        return str(error["msg"]).removeprefix("Value error, ").rstrip(".")
+    wanted = _BOUNDS[kind].format(**limits) if kind in _BOUNDS else _KINDS.get(kind.partition("_")[0])
+    # A long text may be a key that was pasted in the wrong place.
+    plain = isinstance(value, int | float | None) or (isinstance(value, str) and len(value) <= 20)
+    found = repr(value) if plain else _KINDS.get(type(value).__name__, f"a {type(value).__name__}")
+    return f"it must be {wanted}, not {found}" if wanted else f"it cannot be {found}"
 
 
 def _follow(kind: type[BaseModel], location: Iterable[int | str]) -> tuple[type[BaseModel], list[str]]:

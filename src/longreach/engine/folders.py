@@ -7,6 +7,7 @@ from pathlib import Path
 from longreach.core.listener import Listener
 from longreach.core.results import Setting
 from longreach.core.seeds import stable_hash
+from longreach.functions.fingerprint import fingerprint
 from longreach.store.database import is_run
 from longreach.store.run import Store
 from longreach.study.definition import Study
@@ -18,8 +19,12 @@ def study_folder(study: Study, grids: Sequence[Grid]) -> Path:
     # A new scorer reads the stored replies again, so its version must not change the name.
     same = {"scorer version": 1}
     setups = [(g.setup.task.name, _portable(g.setup.settings), g.fillers, g.setup.identity() | same) for g in grids]
+    # An edited function starts a run of its own, so that a notebook's cell can be changed and run again.
+    models = (study.models[label] for label in study.model)
+    functions = [study.retriever, *(spec.function or spec.name for spec in models if spec.provider == "py")]
+    sources = [fingerprint(name) for name in functions if name]
     name = re.sub(r"\W+", "-", (study.title or grids[0].setup.task.name).lower())[:40].strip("-")
-    return Path("runs") / f"{name}-{stable_hash(study.seed, setups) % 16**6:06x}"
+    return Path("runs") / f"{name}-{stable_hash(study.seed, setups, *sources) % 16**6:06x}"
 
 
 def folder_for(shared: Path, models: Sequence[str], listener: Listener) -> Path:

@@ -40,6 +40,23 @@ def claim(store: Store, subject: str, facts: Mapping[str, Any], *, overwrite: bo
         store.set_note("identity", {**identity, subject: {**before, **now}})
 
 
+def claim_source(store: Store, subject: str, source: str, *, used: bool) -> bool:
+    """Record the version of a user's function, or refuse where the run has `used` another one.
+
+    Returns whether the run holds results of this same version.
+    """
+    key = f"the source of {subject}"
+    before = store.note("identity", {}).get(key, {}).get("version", "built-in")
+    if used and before != source:
+        same = f" If it still answers as before, give the function the attribute version = {before!r} to go on."
+        raise InputError(
+            f"The source of {subject} has changed since this run began, so the results would not be alike. "
+            f"Start a new run with --out.{same * ('built-in' not in (before, source))}"
+        )
+    claim(store, key, {"version": source}, overwrite=True)
+    return used
+
+
 def describe(task: str, settings: Mapping[str, Any]) -> str:
     """A task with its settings, as the subject of a claim."""
     values = ", ".join(f"{key}={value}" for key, value in settings.items() if value is not None)

@@ -15,11 +15,23 @@ class JudgeGone(Exception):
     """The judging model cannot be opened, so the trial that needs it is `unjudged`."""
 
 
+async def _missing_judge() -> Target:
+    raise JudgeGone(
+        "the rules cannot decide, and a pipeline cannot judge; name a model as --judge, or --judge contains"
+    )
+
+
+#: Stands in for the judge of a pipeline's replies where the study names none.
+NO_JUDGE = OnDemand("no judge", _missing_judge)
+
+
 def judging_model(study: Study, model: str) -> str | None:
     """Name the model that judges the replies of `model`: the study's judge, or else `model` itself.
 
-    Returns None where the study names a rule, which needs no model.
+    Returns None where the study names a rule, which needs no model, and for a pipeline, which cannot judge.
     """
+    if not study.judge and model in study.models and study.models[model].is_pipeline:
+        return None
     return None if study.judge in RULES else study.judge or model
 
 

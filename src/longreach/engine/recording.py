@@ -6,7 +6,7 @@ from importlib.metadata import version
 from longreach.calls.driver import Driver
 from longreach.core.errors import InputError
 from longreach.core.results import Condition
-from longreach.engine.identity import claim, describe, model_identity
+from longreach.engine.identity import claim, claim_source, describe, model_identity
 from longreach.store.last_command import record_command
 from longreach.store.run import Store
 from longreach.study.definition import Study
@@ -19,6 +19,12 @@ def record_study(driver: Driver, setups: Iterable[Setup], conditions: Mapping[Co
     for label, client in driver.clients.items():
         if client.connected:
             claim(store, label, model_identity(client))
+        source = client.info.source
+        if source and claim_source(store, label, source, used=store.calls.first_answer(label) is not None):
+            driver.listener.say(
+                f"The run's stored replies of {label} are used again. If an index, a model or a service behind "
+                "the function has changed, start a new run with --out."
+            )
     for setup in setups:
         _claim_setup(store, study, setup)
     windows = {label: {"window": client.info.window} for label, client in driver.clients.items()}

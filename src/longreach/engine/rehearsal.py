@@ -40,7 +40,9 @@ class Expected(NamedTuple):
     def cost(self, output: int = 0, hit_rate: float = 1.0) -> float | None:
         """Price the call with so many output tokens, where the server's cache holds this share of what it could."""
         usage = Usage(self.tokens, output, int(self.cache_read * hit_rate), self.cache_write)
-        return self.target.client.cost(usage)
+        listed = self.target.client.cost(usage)
+        # A pipeline has no list price, and may report what its calls cost.
+        return self.target.client.observed.dearest_call if listed is None else listed
 
 
 @dataclass

@@ -29,6 +29,7 @@ from longreach.engine.recording import has_older_scores, record_study
 from longreach.engine.redo import redo_truncated
 from longreach.engine.rehearsal import Estimate, Expected, estimate_trials, judges_of, rehearse, rehearse_trial
 from longreach.engine.rescore import score_again
+from longreach.engine.retrieval import Retrieval
 from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
 from longreach.store.database import is_run
@@ -74,6 +75,7 @@ class Session:
         self.conditions: dict[Condition, int] = {}
         #: What ended the last `run` early: the budget, a key, a server or the disk.
         self.stopped: RunStopped | None = None
+        self._retrieval = Retrieval(self.study, self.grids)
         self.prompter = Prompter(self.listener.progress)
         self._dry, self._embeds = dry, embeds or not dry
         self._setups = {(g.setup.task.name, g.setup.settings): g.setup for g in reversed(self.grids)}
@@ -106,6 +108,10 @@ class Session:
             for model in self.study.model:
                 if judge := judging_model(self.study, model):
                     self._judges[model] = await self.driver.open(judge)
+                elif not self.study.judge and any(grid.setup.task.judged for grid in self.grids):
+                    self.listener.say(
+                        f"Without --judge, replies of {model} that the rules cannot decide stay `unjudged`."
+                    )
             if driver.budget and not self._dry:
                 refuse_unaffordable(self.grids, self._targets, driver.budget.limit)
             await self._prepare_tasks()
@@ -117,6 +123,7 @@ class Session:
             with self.store.database.transaction():
                 record_study(driver, self._setups.values(), self.conditions)
                 self._claim_axes(self.conditions)
+                self._retrieval.claim(self.store)
                 if (inputs := self.prompter.inputs(setup.task for setup in self._setups.values())) != Inputs():
                     self.store.set_note("inputs", inputs.as_json())
             self._charge_unpriced()
@@ -247,7 +254,7 @@ class Session:
             judge = self._judges.get(model) if setup.task.judged else None
             for condition in group:
                 self._contexts[condition] = TrialContext(
-                    setup, make_strategy(condition.strategy), target, self.prompter, judge
+                    setup, self._retrieval.strategy(condition.strategy, setup.task), target, self.prompter, judge
                 )
 
     async def _prepare_tasks(self) -> None:

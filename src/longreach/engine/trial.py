@@ -14,7 +14,7 @@ from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
-from longreach.engine.judging import JudgeGone
+from longreach.engine.judging import NO_JUDGE, JudgeGone
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
 from longreach.engine.sharing import SharedContext
@@ -93,7 +93,12 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     outcome = await driver.drive(steps, scope, {"subject": target}, seed=trial.problem, transcript=transcript)
     tally(trial, [exchange for exchange in transcript if UNSENT not in exchange.reply.notes])
     for exchange in transcript:
-        if exchange.request.digest == request.digest and not exchange.reply.failure and exchange.reply.usage.prompt:
+        if (
+            exchange.request.digest == request.digest
+            and not exchange.reply.failure
+            and exchange.reply.usage.prompt
+            and not target.client.info.pipeline
+        ):
             _recount(trial, exchange.reply.usage.prompt, target.calibration.trust == "exact")
     await _describe_service(driver, trial, transcript, outcome.reply, target)
     metrics = dict(outcome.metrics)
@@ -126,7 +131,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
     steps = task.assess(record.problem, record.answer, record.response, driver.study.judge)
     try:
         scope = f"{trial_scope(trial.id)}:judge"
-        score = await driver.drive(steps, scope, {"judge": judge} if judge else {}, transcript=transcript)
+        score = await driver.drive(steps, scope, {"judge": judge or NO_JUDGE}, transcript=transcript)
     except JudgeGone as gone:
         score, transcript = str(gone), []
     if isinstance(score, Score):
@@ -160,6 +165,8 @@ async def _describe_service(
     trial.served_by = next(filter(None, names), None)
     trained = target.client.info.trained_window
     trial.past_trained_window = any(trained and (e.reply.usage.prompt or e.request.tokens) > trained for e in answered)
+    if target.client.info.pipeline:  # It may drop what it likes of a prompt.
+        return
     if uncounted := [exchange.request for exchange in answered if not exchange.reply.usage.prompt]:
         longest = max(uncounted, key=lambda request: request.tokens)
         trial.delivery_unchecked = not await driver.delivery.arrives_whole(longest, target)

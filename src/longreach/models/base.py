@@ -32,6 +32,10 @@ class ModelInfo:
     concurrency: int = 8
     #: Whether it runs in this process: such calls cost nothing and have no time limit.
     local: bool = False
+    #: Whether it is a user's system that may shorten its input on purpose. A length is then what it is handed.
+    pipeline: bool = False
+    #: The version of a user's function.
+    source: str | None = None
     #: What to do when this server drops part of a prompt.
     truncation_remedy: str = "Raise the server's context size."
     #: Changes when the weights behind the name do, where that can be known.

@@ -61,6 +61,7 @@ class Batches(ABC):
 
     def line(self, key: str, request: Request) -> bytes:
         """Write a request as a line of a batch. The key is at most 56 letters, digits and underscores."""
+        request = request.with_system_apart()
         parts = self.model.parts(request)
         body = {name: value for name, value in self.model.body(request, parts).items() if not name.startswith("stream")}
         # The id records what was sent, since another process may be the one to read the result.

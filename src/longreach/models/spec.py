@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from longreach.core.validation import Strict
+from longreach.functions.naming import FunctionName
 from longreach.models.http.endpoint import secrets_in
 
 # The names under which services take an output limit, and a number of replies that are each billed.
@@ -27,6 +28,8 @@ class ModelSpec(Strict):
 
     #: `PROVIDER/NAME`, without the URL.
     model: str
+    #: For a function that was passed from Python, the name under which this process keeps it.
+    function: FunctionName | None = None
     base_url: str | None = None
     #: More servers of the same model, beside `base_url`.
     replicas: tuple[str, ...] = ()
@@ -60,6 +63,10 @@ class ModelSpec(Strict):
     @property
     def provider(self) -> str:
         return self.model.partition("/")[0]
+
+    @property
+    def is_pipeline(self) -> bool:
+        return self.provider in ("py", "pipeline")
 
     @property
     def name(self) -> str:

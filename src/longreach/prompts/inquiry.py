@@ -10,7 +10,7 @@ from longreach.core.calls import Reply, Request
 from longreach.core.problem import Frame, Problem
 from longreach.core.text import Segment, Span, Text, characters, render
 from longreach.prompts.build import Builder, Prompt
-from longreach.prompts.wording import make_wording
+from longreach.prompts.wording import Wording, make_wording
 from longreach.tokens.cuts import make_source, sentence_cuts
 from longreach.tokens.index import units
 
@@ -37,6 +37,15 @@ class PromptInquiry:
         return tuple(render(passage) for passage in self._split)
 
     @cached_property
+    def documents(self) -> Sequence[str]:
+        prompt = self._prompt
+        starts = prompt.headings or (() if prompt.kind else prompt.pieces)
+        if prompt.kind in ("documents", "turns") and not starts:
+            return self.passages
+        parts = (render(prompt.context[a:b]).strip() for a, b in pairwise([0, *starts, len(prompt.context)]))
+        return tuple(filter(None, parts))
+
+    @cached_property
     def room(self) -> int | None:
         if self._limit is None:
             return None
@@ -44,8 +53,8 @@ class PromptInquiry:
         return int((self._limit - self._builder.tokens(self.request([], question_first=True))) * 0.97) - 64
 
     def heading(self, passage: str) -> str:
-        first = self._segments.get(passage, ("",))[0]
-        return first if isinstance(first, str) and first in self._headings else ""
+        first = passage[: passage.find("\n") + 1]
+        return first if first in self._headings else ""
 
     def count(self, text: str) -> int:
         return round(self._builder.meter.count(text))
@@ -54,14 +63,21 @@ class PromptInquiry:
         wording = self._prompt.wording
         if question_first:
             wording = replace(wording, head=f"Question: {self.question}\n\n{wording.head}")
-        return wording.request(self._context(passages))
+        return self._request(wording, passages, self.question)
 
     def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:
         frame, problem = Frame(template, max_tokens=max_tokens), Problem(self.question, (), "")
-        return make_wording(frame, problem, False, self._prompt.wording.temperature).request(self._context(passages))
+        wording = make_wording(frame, problem, False, self._prompt.wording.temperature)
+        return self._request(wording, passages, f"{wording.head.strip()}\n\n{wording.tail.strip()}".strip())
 
     def read(self, reply: Reply) -> str | None:
         return self._read(reply.text, reply.finished)
+
+    def _request(self, wording: Wording, passages: Sequence[str] | None, question: str) -> Request:
+        def material() -> tuple[str, list[str]]:
+            return question, list(self.documents if passages is None else passages)
+
+        return replace(wording.request(self._context(passages)), material=material)
 
     def _context(self, passages: Sequence[str] | None) -> Text:
         if passages is None:

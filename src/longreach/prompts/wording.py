@@ -1,9 +1,9 @@
 """The words that a prompt has around its context."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from longreach.core.calls import Request
+from longreach.core.calls import END_OF_SYSTEM, Request
 from longreach.core.errors import InputError, unknown
 from longreach.core.problem import Frame, Problem
 from longreach.core.text import Text
@@ -28,6 +28,10 @@ class Wording:
     tools: tuple[Tool, ...] = ()
     tools_as_text: bool = False
 
+    @property
+    def context_in_system(self) -> bool:
+        return END_OF_SYSTEM in self.tail
+
     def request(self, context: Text) -> Request:
         settings = (self.max_tokens, self.system, self.temperature, self.prefill)
         return Request((self.head, *context, self.tail), *settings, tools=self.tools, tools_as_text=self.tools_as_text)
@@ -35,8 +39,14 @@ class Wording:
 
 def make_wording(frame: Frame, problem: Problem, prefill: bool | str = False, temperature: float = 0.0) -> Wording:
     """`prefill` is the reply's opening words, or True for the task's own."""
+    if "{context}" in frame.system.replace("{{context}}", ""):
+        if frame.turns:
+            raise InputError("The history of a conversation cannot stand in the system prompt; leave out {context}.")
+        frame = replace(frame, system="", template=frame.system + END_OF_SYSTEM + frame.template)
     if frame.template.count("{context}") != 1:
-        raise InputError("A template needs {context} exactly once, where the text goes.")
+        raise InputError(
+            "{context} must stand exactly once, in the template or the system prompt, where the text goes."
+        )
     values = {key: value for key, value in problem.data.items() if isinstance(value, str)}
     values |= {"question": problem.question, "opening": problem.opening}
     head, tail = frame.template.split("{context}")

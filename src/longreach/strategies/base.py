@@ -1,10 +1,12 @@
 """What every strategy is: a generator that sees a question and passages, and returns one answer."""
 
+import math
 import random
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import ClassVar, Protocol, TypeVar
 
 from longreach.core.calls import Reply, Request, Steps
@@ -14,6 +16,7 @@ from longreach.core.validation import Strict, validate
 
 #: A user's own compactor: its file, its function, and any options.
 OWN_FUNCTION = re.compile(r"(.+\.py):([A-Za-z_]\w*)((?::.*)?)")
+_MOST_SWEPT = 1_000
 
 
 class Inquiry(Protocol):
@@ -25,6 +28,10 @@ class Inquiry(Protocol):
     @property
     def passages(self) -> Sequence[str]:
         """The context in order: whole documents, or stretches of running text."""
+
+    @property
+    def documents(self) -> Sequence[str]:
+        """The context in order, with each document whole. Running text is one document."""
 
     @property
     def room(self) -> int | None:
@@ -93,7 +100,31 @@ def strategy(name: str) -> Callable[[S], S]:
     return strategies.naming(name)
 
 
+def swept(texts: Iterable[str]) -> tuple[str, ...]:
+    """Expand commas: `retrieve:4,8` is two strategies, and so is `edges,quote`."""
+    names: list[str] = []
+    for text in texts:
+        groups: list[str] = []
+        for piece in text.split(","):
+            starts_another = not groups or ":" not in groups[-1] or piece.strip().partition(":")[0] in strategies
+            groups.append(piece.strip() if starts_another else f"{groups.pop()},{piece.strip()}")
+        for name, *options in (group.split(":") for group in groups):
+            choices = [
+                [key + equals + one for one in values.split(",")] for key, equals, values in map(_parted, options)
+            ]
+            if math.prod(map(len, choices)) > _MOST_SWEPT:
+                raise InputError(f"{name} is swept over more than {_MOST_SWEPT:,} combinations; give fewer values.")
+            names += (":".join([name, *chosen]) for chosen in product(*choices))
+    return tuple(names)
+
+
+def _parted(option: str) -> tuple[str, str, str]:
+    return option.partition("=") if "=" in option else ("", "", option)
+
+
 def make_strategy(text: str) -> Strategy:
+    if "," in text:
+        raise InputError(f"{text!r} names several strategies, and only one can be used here.")
     name, *options = text.split(":")
     values: dict[str, str] = {}
     cls: type[Strategy]

@@ -1,8 +1,9 @@
 """Which texts bear most on the question: by BM25, by embeddings, or by both."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from longreach.core.calls import Steps, embed
 from longreach.scoring.words import words
@@ -30,13 +31,19 @@ def rank(question: str, texts: Sequence[str], by: Ranker) -> Steps[list[int]]:
 
 
 def _bm25(question: str, texts: Sequence[str]) -> list[float]:
-    import bm25s
-
-    corpus = [_terms(text) or [""] for text in texts]
-    index = bm25s.BM25()
-    index.index(corpus, show_progress=False)
+    index = _index(tuple(texts))
     known = [term for term in _terms(question) if term in index.vocab_dict]
     return [float(score) for score in index.get_scores(known)] if known else [0.0] * len(texts)
+
+
+@lru_cache(maxsize=2)
+def _index(texts: tuple[str, ...]) -> Any:
+    """Build a BM25 index. A sweep, and a search of the whole collection, use the same one again."""
+    import bm25s
+
+    index = bm25s.BM25()
+    index.index([_terms(text) or [""] for text in texts], show_progress=False)
+    return index
 
 
 def _terms(text: str) -> list[str]:

@@ -8,13 +8,17 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from longreach.core.errors import InputError, unknown
 from longreach.core.results import Setting
 from longreach.core.validation import Strict, explain
+from longreach.functions.naming import FunctionName
 from longreach.models.spec import ModelSpec
 from longreach.sources.decoding import read_text
+from longreach.sources.in_memory import documents_path, logs_path, questions_path
+from longreach.strategies.base import swept
+from longreach.study import given
 
 FORMAT = 1
 MAX_SAMPLES = 1_000_000
@@ -54,6 +58,8 @@ def _pairs(value: Any) -> Any:
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
 PathText = Annotated[str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)]
+PromptText = Annotated[str, BeforeValidator(given.text_or_file)]
+ModelName = Annotated[str, BeforeValidator(given.model_name)]
 
 
 class Part(Strict):
@@ -65,10 +71,12 @@ class Part(Strict):
     filler: Names = ()
     layouts: CommaList = ()
     lengths: CommaList = ()
-    strategy: Names = ()
+    #: Commas sweep an option, as in `retrieve:4,8,16`.
+    strategy: Annotated[Names, AfterValidator(swept)] = ()
     samples: int | None = Field(default=None, ge=1, le=MAX_SAMPLES)
-    system: str | None = None
-    template: str | None = None
+    #: Each is a text, or a file that holds it. `{context}` stands in one of the two.
+    system: PromptText | None = None
+    template: PromptText | None = None
     #: The reply's opening words, or true for the task's own.
     prefill: bool | str | None = None
     max_tokens: int | None = Field(default=None, ge=1)
@@ -103,8 +111,8 @@ class Study(Part):
     format: int = FORMAT
     title: str | None = None
     description: str | None = None
-    #: `PROVIDER/NAME`, `PROVIDER/NAME@URL`, or an alias from `models`.
-    model: Names = ()
+    #: `PROVIDER/NAME`, `PROVIDER/NAME@URL`, an alias from `models`, or in Python a function.
+    model: Annotated[tuple[str, ...], BeforeValidator(given.model_names)] = ()
     models: dict[str, ModelSpec] = {}
     #: For a lone model.
     base_url: str | None = None
@@ -113,17 +121,22 @@ class Study(Part):
     #: For every model under test: how hard it thinks, in its provider's words, and the tokens allowed for thinking.
     effort: str | None = None
     thinking_tokens: int | None = Field(default=None, ge=0)
-    docs: PathText | None = None
-    questions: PathText | None = None
+    #: Seconds to wait for one call of a model under test, or of the retriever.
+    timeout: float | None = Field(default=None, gt=0)
+    #: In Python, `docs`, `questions` and `logs` may also be lists or DataFrames.
+    docs: Annotated[str | None, BeforeValidator(given.path_or(documents_path))] = None
+    questions: Annotated[str | None, BeforeValidator(given.path_or(questions_path))] = None
     #: Logs of an agent or a chat, and a file of rules to test in them, for the tasks on conversations.
-    logs: PathText | None = None
+    logs: Annotated[str | None, BeforeValidator(given.path_or(logs_path))] = None
     rules: PathText | None = None
     #: The question set's own names for its fields: "document=doc_name", or a table of such pairs.
     columns: Annotated[str | None, BeforeValidator(_pairs)] = None
-    judge: str | None = None
+    judge: ModelName | None = None
     #: The model that writes questions; by default the judge, or else the first model.
-    writer: str | None = None
+    writer: ModelName | None = None
     embedder: str | None = None
+    #: The user's own function for the strategy `retrieve`: `FILE.py:FUNCTION`, or in Python the function itself.
+    retriever: Annotated[FunctionName, BeforeValidator(given.function_name)] | None = None
     seed: int = 0
     concurrency: int | None = Field(default=None, ge=1, le=4096)
     retries: int = Field(default=7, ge=0, le=100)
@@ -142,6 +155,8 @@ class Study(Part):
         found = values.get("format")
         if isinstance(found, int) and found > FORMAT:
             raise InputError(f"The study has format {found} and this longreach reads up to {FORMAT}; upgrade it.")
+        if values.get("docs") is not None and not (values.get("task") or values.get("parts")):
+            values["task"] = "doc-qa"
         try:
             super().__init__(**values)
         except ValidationError as error:
@@ -180,6 +195,8 @@ class Study(Part):
     def grids(self) -> Iterator[Part]:
         """Each part, with the study's values filled in."""
         shared = {key: getattr(self, key) for key in Part.model_fields}
+        if self.retriever and not any(part.strategy for part in (self, *self.parts)):
+            shared["strategy"] = ("retrieve",)
         columns = {"columns": self.columns} if self.columns else {}
         for part in self.parts or [Part()]:
             own = part.model_dump(exclude_unset=True)
@@ -223,7 +240,7 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return str((folder / value).resolve()) if found else value
 
     anchored = {
-        k: anchor(v) if k in ("filler", "docs", "questions", "logs", "rules", "tokenizer") else v
+        k: anchor(v) if k in ("filler", "docs", "questions", "logs", "rules", "tokenizer", "system", "template") else v
         for k, v in values.items()
     }
     if isinstance(settings := values.get("settings"), dict):

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from longreach.core.errors import InputError, unknown
 from longreach.core.lengths import parse_tokens
 from longreach.core.validation import Strict, validate
+from longreach.functions.naming import AS_MODEL, file_of, shown
 from longreach.models.base import providers
 from longreach.models.spec import ModelSpec
 from longreach.scoring.judge import RULES
@@ -41,11 +42,17 @@ def resolve_models(study: Study) -> Study:
         raise unknown("judge", study.judge, [*RULES, *aliases, "PROVIDER/NAME"])
     helpers = [name for name in (study.judge, study.writer) if name and name not in RULES]
     names = list(dict.fromkeys([*study.model, *helpers]))
-    thinking = {key: value for key in ("effort", "thinking_tokens") if (value := getattr(study, key)) is not None}
-    specs = {name: model_spec(name, aliases, lone | thinking if name in study.model else {}) for name in names}
+    shared = {
+        key: value for key in ("effort", "thinking_tokens", "timeout") if (value := getattr(study, key)) is not None
+    }
+    specs = {name: model_spec(name, aliases, lone | shared if name in study.model else {}) for name in names}
     # The URL is part of a model's name only where it tells two of them apart. A stored name stays as it is.
     short = {name: name if name in study.models else _AT_URL.split(name, maxsplit=1)[0] for name in names}
     labels = {name: short[name] if list(short.values()).count(short[name]) == 1 else name for name in names}
+    for name in names:
+        if shown(name) != name:  # Two functions may have one name.
+            alike = [other for other in names if shown(other) == shown(name)]
+            labels[name] = shown(name) + f"-{alike.index(name) + 1}" * (len(alike) > 1)
     return study.with_(
         model=list(dict.fromkeys(labels[name] for name in study.model)),
         models={labels[name]: spec for name, spec in specs.items()},
@@ -74,11 +81,17 @@ def model_spec(
     if re.match(r"(localhost|127\.0\.0\.1)(?![^:/])", values.get("base_url") or ""):
         values["base_url"] = f"http://{values['base_url']}"
     provider, _, model = values["model"].partition("/")
-    if not model:
+    if not model and not file_of(provider):
         if aliases:
             raise unknown("model", name, [*aliases, f"openai/{name}"])
         raise InputError(f"Bad model {name!r}: write PROVIDER/NAME, as in 'openai/{name}' or 'hf/{name}'.")
+    if provider not in providers and file_of(values["model"]):
+        raise InputError(f"To use a function as the model, write {AS_MODEL}{values['model']}.")
     providers.get(provider)
+    if provider == "py":  # A function manages its own thinking.
+        values |= {"model": shown(values["model"]), "thinking_tokens": 0} | (
+            {"function": model} if shown(model) != model else {}
+        )
     if provider == "hf" and os.path.isdir(folder := os.path.expanduser(model)):  # noqa: PTH111, PTH112
         values["model"] = f"hf/{Path(folder).resolve()}"
     if values.get("tokenizer") and os.path.exists(values["tokenizer"]):  # noqa: PTH110

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -202,6 +203,9 @@ def _fillers(part: Part, variants: Sequence[Task]) -> tuple[str, ...]:
 def frame_for(task: Task, part: Part) -> Frame:
     """The task's frame, with the study's own words laid over it."""
     changes = {key: getattr(part, key) for key in ("system", "template", "max_tokens")}
+    if part.template is None and "{context}" in (part.system or "") and not task.frame().turns:
+        head, tail = task.frame().template.split("{context}")
+        changes["template"] = "\n\n".join(filter(None, [re.sub(r"\bbelow\b", "above", head).strip(), tail.strip()]))
     return replace(task.frame(), **{key: value for key, value in changes.items() if value is not None})
 
 

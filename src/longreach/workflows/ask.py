@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -22,9 +22,13 @@ from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording, make_wording
 from longreach.sources.documents import PART_SIZE, load_documents
 from longreach.sources.documents.splitting import split_text
+from longreach.sources.in_memory import documents_path, is_path
 from longreach.store.run import Store
 from longreach.strategies.base import Outcome, make_strategy, strategies
+from longreach.strategies.own_retriever import OwnRetriever
+from longreach.strategies.retrieve import Retrieve
 from longreach.study.definition import Study
+from longreach.study.given import load_named_code
 from longreach.study.model_names import resolve_models
 from longreach.study.plan import frame_for
 from longreach.tasks.documents.qa import DocQA
@@ -38,7 +42,7 @@ Documents: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _TASK = DocQA(part_size=PART_SIZE)
 _OPTIONS = (
     *("models", "base_url", "tokenizer", "context_window", "embedder", "seed", "concurrency", "retries", "budget"),
-    *("system", "template", "max_tokens", "temperature", "effort", "thinking_tokens"),
+    *("system", "template", "max_tokens", "temperature", "effort", "thinking_tokens", "timeout", "retriever"),
 )
 # No server is known to cut a prompt this short, so it is not worth the calls that learn how it counts.
 _SAFE_TOKENS = 1_000
@@ -73,7 +77,9 @@ class Answer:
         return self.answer
 
 
-def ask(documents: Documents, question: str, *, model: str, strategy: str = "direct", **options: Any) -> Answer:
+def ask(
+    documents: Documents, question: str, *, model: str | Callable[..., Any], strategy: str = "direct", **options: Any
+) -> Answer:
     """Answer a question from documents: a path, or a list of texts.
 
     `options` are study keys, such as `context_window`, `embedder`, `temperature` or `budget`. Documents
@@ -83,7 +89,7 @@ def ask(documents: Documents, question: str, *, model: str, strategy: str = "dir
 
 
 async def ask_async(
-    documents: Documents, question: str, *, model: str, strategy: str = "direct", **options: Any
+    documents: Documents, question: str, *, model: str | Callable[..., Any], strategy: str = "direct", **options: Any
 ) -> Answer:
     """`ask`, to be awaited."""
     return await answer_question(documents, question, strategy, {"model": model, **options}, Listener())
@@ -93,6 +99,10 @@ async def answer_question(
     documents: Documents, question: str, strategy_name: str, options: dict[str, Any], listener: Listener
 ) -> Answer:
     strategy, study = make_strategy(strategy_name), _study(options)
+    if isinstance(strategy, Retrieve):
+        strategy.bind(OwnRetriever(study.retriever, study.timeout) if study.retriever else None, None)
+    elif study.retriever:
+        raise InputError("--retriever serves the strategy retrieve; add it, as in --strategy retrieve:8.")
     if not question.strip():
         raise InputError("The question is empty; give one.")
     problem = Problem(_storable(question), (), "")
@@ -117,6 +127,7 @@ async def answer_question(
 def _study(options: dict[str, Any]) -> Study:
     for key in options.keys() - {"model", *_OPTIONS}:
         raise unknown("option of ask", key, _OPTIONS)
+    load_named_code(options)
     study = resolve_models(Study(task=_TASK.name, **options))
     if len(study.model) != 1:
         raise InputError("ask takes one model; give --model once, as in --model openai/gpt-6-luna.")
@@ -130,6 +141,9 @@ def _texts(documents: Documents, listener: Listener) -> list[str]:
     """
     if isinstance(documents, str) and ("\n" in documents or len(documents) > 1000):
         raise InputError("A string is taken for a path. Put texts in a list, as in ask([text], question, ...).")
+    if not is_path(documents) and not isinstance(documents, Iterator):  # A table, or texts with names.
+        plain = isinstance(documents, list | tuple | set) and all(map(is_path, documents))
+        documents = documents if plain else documents_path(documents)
     one_path = isinstance(documents, str | os.PathLike)
     headings: dict[str, str] = {}
     for item in [documents] if isinstance(documents, str | os.PathLike) else documents:

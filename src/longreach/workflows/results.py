@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from longreach.core.errors import InputError
+from longreach.core.errors import InputError, require, unknown
 from longreach.core.files import replacing
 from longreach.core.results import Condition
 from longreach.core.turns import split_calls
@@ -15,6 +15,8 @@ from longreach.store.run import Store, trial_scope
 from longreach.store.trials import Record
 
 if TYPE_CHECKING:
+    import pandas
+
     from longreach.analysis.summary import Summary
     from longreach.report.data.reading import Part
     from longreach.report.data.results import Results
@@ -30,6 +32,16 @@ class Run:
 
     folder: Path
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def verdict(self) -> str:
+        """What the run found, in words."""
+        from longreach.report.html.notebook import verdict_lines
+
+        return "\n".join(verdict_lines(self._results()))
+
     @property
     def remaining(self) -> int:
         """Trials that are `pending`, or ended in `error` or `unjudged`."""
@@ -40,10 +52,7 @@ class Run:
         self, *, threshold: float | None = None, absolute: float | None = None, by: str | None = None
     ) -> dict[str, Any]:
         """What `longreach summary --json` prints."""
-        from longreach.report.data.reading import read_parts, read_results
-
-        with Store.read(self.folder) as store:
-            return summary_json(read_results(read_parts([store]), threshold=threshold, absolute=absolute, by=by))
+        return summary_json(self._results(threshold=threshold, absolute=absolute, by=by))
 
     def report(self, out: str | os.PathLike[str] | None = None, *, redact: bool = False) -> Path:
         """Write the page that `longreach report` writes, and return its path."""
@@ -56,6 +65,36 @@ class Run:
             for record in store.trials.records():
                 line = _line(record) | {"estimated": record.trial.condition.model in estimated}
                 yield line | _prompt(store, record) if prompts else line
+
+    def to_pandas(self, of: Literal["trials", "conditions"] = "trials", *, prompts: bool = False) -> "pandas.DataFrame":
+        """Return one row for each trial, or for each condition with its score and interval.
+
+        Nested values get columns of their own, such as `settings.needles` and `metrics.retrieved`.
+        """
+        if of not in ("trials", "conditions"):
+            raise unknown("table", of, ["trials", "conditions"])
+        rows = list(self.trials(prompts=prompts)) if of == "trials" else self.summary()["conditions"]
+        return require("pandas", "pandas").json_normalize(rows)
+
+    def tracebacks(self) -> dict[int, str]:
+        """Return the traceback of each trial in which your function raised an error or hung, by the trial's number."""
+        with Store.read(self.folder) as store:
+            failed = (trial for trial in store.trials.all() if trial.status == "error")
+            calls = ((trial, call) for trial in failed for call in store.calls.of(trial_scope(trial.id)))
+            return {
+                t.id: c.reply.text for t, c in calls if c.model.startswith("py/") and c.reply.failure and c.reply.text
+            }
+
+    def _results(self, **options: Any) -> "Results":
+        from longreach.report.data.reading import read_parts, read_results
+
+        with Store.read(self.folder) as store:
+            return read_results(read_parts([store]), **options)
+
+    def _repr_html_(self) -> str:
+        from longreach.report.html.notebook import notebook_html
+
+        return notebook_html(self._results(), str(self.folder))
 
 
 def load(folder: str | os.PathLike[str]) -> Run:

@@ -4,17 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from longreach.calls.budget import BudgetReached
 from longreach.core.errors import RunStopped, unknown
 from longreach.core.listener import Listener
 from longreach.engine.rehearsal import Estimate
 from longreach.engine.session import Session
 from longreach.study.definition import Study, shipped_studies
 from longreach.tasks.base import tasks
-from longreach.workflows.blocking import block_on
 from longreach.workflows.questions import orders as questions
 from longreach.workflows.questions.making import WRITING, estimate
-from longreach.workflows.results import Run
 
 
 @dataclass(frozen=True)
@@ -25,26 +22,6 @@ class Ending:
     #: Trials that it was to do and that are still unfinished.
     remaining: int
     stopped: RunStopped | None = None
-
-
-def run(study: Study | str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> Run:
-    """Do what is missing of a study (or of a study file), in the folder `out`, and return its results.
-
-    A budget that runs out leaves `Run.remaining` above 0. Whatever else stops it raises `RunStopped`.
-    """
-    return block_on(run_async(study, out=out))
-
-
-async def run_async(study: Study | str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> Run:
-    """`run`, to be awaited."""
-    listener = Listener()
-    study = study if isinstance(study, Study) else Study.load(study)
-    ending = await run_study(study, Path(out) if out else None, listener)
-    if isinstance(ending.stopped, BudgetReached):
-        listener.warn(str(ending.stopped))
-    elif ending.stopped:
-        raise ending.stopped
-    return Run(ending.folder)
 
 
 def find_study(name: str) -> Study:

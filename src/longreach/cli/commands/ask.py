@@ -15,6 +15,7 @@ def ask(
     *,
     options: ModelOptions | None = None,
     strategy: str = "direct",
+    retriever: str | None = None,
     embedder: str | None = None,
     json: bool = False,
 ) -> None:
@@ -28,6 +29,8 @@ def ask(
         In quotation marks.
     strategy
         direct, medoid:3 and so on; see `longreach list strategies`.
+    retriever
+        Your own function for the strategy retrieve, as in app.py:search.
     embedder
         A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default).
     json
@@ -41,7 +44,7 @@ def ask(
     from longreach.cli.terminal import safe, tell
     from longreach.workflows.ask import answer_question
 
-    keys = {**(options or ModelOptions()).changes(), "embedder": embedder}
+    keys = {**(options or ModelOptions()).changes(), "embedder": embedder, "retriever": retriever}
     with Display() as display:
         answer = asyncio.run(answer_question(docs, question, strategy, keys, display))
     if json:

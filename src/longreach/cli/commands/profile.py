@@ -1,6 +1,6 @@
 """`longreach profile`."""
 
-from longreach.cli.options import ModelOptions, load_compactors
+from longreach.cli.options import ModelOptions
 from longreach.cli.searching import SearchOptions, search
 
 
@@ -16,6 +16,7 @@ def profile(
     judge: str | None = None,
     filler: str | None = None,
     strategy: list[str] | None = None,
+    retriever: str | None = None,
     embedder: str | None = None,
     prefill: bool | None = None,
     searching: SearchOptions | None = None,
@@ -43,17 +44,20 @@ def profile(
     strategy
         A remedy to try, in place of the usual ones. Repeat it for several, cheapest first. With --logs, it may be
         your own compactor, as in app.py:compact.
+    retriever
+        Your own function for the remedy retrieve, as in app.py:search.
     embedder
         A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default).
     prefill
         Give the model the opening words of its reply, which small models need.
     """
-    from longreach.workflows.profile.profiling import DEFAULT_BUDGET, profile_study, run_profile
+    from longreach.study.given import load_named_code
+    from longreach.workflows.profile.profiling import profile_study, run_profile
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
     given |= {"columns": columns, "strategy": strategy, "embedder": embedder, "prefill": prefill}
-    given |= {"logs": logs, "rules": rules}
-    load_compactors(strategy or ())
+    given |= {"logs": logs, "rules": rules, "retriever": retriever}
     changes = {key: value for key, value in given.items() if value is not None}
+    load_named_code(changes)
     study = profile_study((options or ModelOptions()).changes() | changes)
-    return search(run_profile, study, searching or SearchOptions(), "profile", DEFAULT_BUDGET)
+    return search(run_profile, study, searching or SearchOptions(), "profile")

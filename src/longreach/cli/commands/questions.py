@@ -4,7 +4,6 @@ from pathlib import Path
 
 from longreach.cli.options import ModelOptions
 from longreach.cli.terminal import complain, quoted, safe, tell
-from longreach.core.errors import InputError
 
 
 def questions(
@@ -45,17 +44,16 @@ def questions(
 
     from longreach.cli.estimate import print_estimate
     from longreach.cli.progress import Display
-    from longreach.study.definition import Study
+    from longreach.study.given import load_named_code
+    from longreach.workflows.api.question_sets import order_questions
     from longreach.workflows.questions.job import REJECTED
     from longreach.workflows.questions.making import estimate, fill
-    from longreach.workflows.questions.orders import order_set
 
     keys = (options or ModelOptions()).changes()
-    if len(keys.get("model", ())) != 1:
-        raise InputError("Name one model to write the questions, as in --model openai/NAME.")
-    study = Study(task="doc-qa", docs=docs, questions=questions, samples=samples, judge=judge, columns=columns, **keys)
+    keys |= {"questions": questions, "samples": samples, "judge": judge, "columns": columns}
+    load_named_code(keys)
     with Display() as display:
-        order = order_set(study.with_(writer=study.model[0]), out, display, pairs=pairs)
+        order = order_questions(docs, keys, out, display, pairs=pairs)
         if dry_run:
             print_estimate(asyncio.run(estimate(order, display)), [])
             return 0

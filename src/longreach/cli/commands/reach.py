@@ -12,7 +12,7 @@ def reach(task: str, /, *, options: TaskOptions | None = None, searching: Search
     task
         A task, a shipped study or a TOML file. A study's own lengths and samples are not used.
     """
-    from longreach.workflows.reach.finding import DEFAULT_BUDGET, run_search
+    from longreach.workflows.reach.finding import run_search
 
     study = (options or TaskOptions()).study(task)
-    return search(run_search, study, searching or SearchOptions(), "reach", DEFAULT_BUDGET)
+    return search(run_search, study, searching or SearchOptions(), "reach")

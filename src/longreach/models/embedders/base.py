@@ -55,7 +55,7 @@ class CachingEmbedder(ABC):
             for key, row in rows.items():
                 self._known[key] = row
                 self._known.move_to_end(key)
-            while len(self._known) > _REMEMBERED:
+            while len(self._known) > _REMEMBERED + len(rows):
                 self._known.popitem(last=False)
         return np.stack([rows[key] for key in keys])
 

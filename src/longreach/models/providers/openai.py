@@ -33,7 +33,7 @@ _REMEDIES = {
 }
 _REMEDY = (
     "Raise the server's context size or turn its truncation off. "
-    "For Ollama, use ollama/NAME or set OLLAMA_CONTEXT_LENGTH on the server."
+    "If it is a pipeline that shortens its input on purpose, as retrieval does, name it pipeline/NAME@URL."
 )
 
 

@@ -8,6 +8,7 @@ from longreach.report.data.axes import Axes
 from longreach.report.data.compaction import compaction_section
 from longreach.report.data.inputs import inputs_section
 from longreach.report.data.results import Results, Section
+from longreach.report.data.retrieval import retrieval_section
 from longreach.report.data.serving import serving_section
 from longreach.report.prose.figures import with_interval
 from longreach.report.tables.ruler import ruler_section
@@ -23,6 +24,7 @@ def sections(results: Results, reviewed: Sequence[Corrected], inputs: Sequence[M
         _review_section(results, reviewed),
         ruler_section(results),
         Section("Advice", "advice", [verdict.as_json() for verdict in results.verdicts], []),
+        retrieval_section(results),
         compaction_section(results),
     ]
     return list(filter(None, made))

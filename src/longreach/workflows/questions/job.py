@@ -48,9 +48,15 @@ class Job:
     """`kind` is "one" or "two", the documents that a written question needs, or "brought"."""
 
     def __init__(
-        self, driver: Driver, targets: Mapping[Role, Target], checks: Checks, kind: str, temperature: float = 0
+        self,
+        driver: Driver,
+        targets: Mapping[Role, Target],
+        checks: Checks,
+        kind: str,
+        temperature: float = 0,
+        system: str = "",
     ) -> None:
-        self._temperature = temperature
+        self._temperature, self._system = temperature, system
         self._driver, self._targets, self._checks, self._kind = driver, targets, checks, kind
         self._store = driver.store
         self._writer = targets["writer"].client.label
@@ -135,7 +141,12 @@ class Job:
 
     def _request(self, excerpts: Sequence[Excerpt]) -> Request:
         request = writing_request(excerpts, self._checks.language)
-        return replace(request, max_tokens=self._checks.max_tokens or request.max_tokens, temperature=self._temperature)
+        return replace(
+            request,
+            max_tokens=self._checks.max_tokens or request.max_tokens,
+            temperature=self._temperature,
+            system=self._system,
+        )
 
     def _places(self) -> Iterator[Sequence[Excerpt]]:
         excerpts = self._checks.excerpts

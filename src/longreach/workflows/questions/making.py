@@ -141,6 +141,10 @@ async def _opened(
         study = study.with_(budget=parse_budget(study.budget).part(share))
     judge = None if study.judge in RULES else study.judge
     writer = study.writer or judge or study.model[0]
+    if not (study.writer or judge) and study.models[writer].is_pipeline:
+        work = "find the evidence of your questions" if order.incomplete else "write the questions"
+        instead = "a quotation for each question" if order.incomplete else "your own with --questions"
+        raise InputError(f"A pipeline cannot {work}. Name a model as --judge, or give {instead}.")
     # The models are opened first, so that a wrong name leaves no folder behind.
     async with (
         AsyncExitStack() as stores,
@@ -173,12 +177,14 @@ async def _opened(
 
 def _jobs(order: Order, driver: Driver, targets: Mapping[Role, Target], in_run: bool) -> dict[str, Job]:
     study = driver.study
-    # In a run, these two settings are for the model under test.
-    max_tokens, temperature = (None, None) if in_run else (study.max_tokens, study.temperature)
+    # In a run, these settings are for the model under test.
+    max_tokens, temperature, system = (
+        (None, None, None) if in_run else (study.max_tokens, study.temperature, study.system)
+    )
     judge = study.judge if "judge" in targets else None
     language = find_language(study.language[0] if len(study.language) == 1 else order.library.language())
     checks = Checks(order.library, Excerpts(order.library, study.seed), judge, max_tokens, not order.brought, language)
-    return {kind: Job(driver, targets, checks, kind, temperature or 0) for kind in order.wanted}
+    return {kind: Job(driver, targets, checks, kind, temperature or 0, system or "") for kind in order.wanted}
 
 
 def _digest(questions: Sequence[Question]) -> str:

@@ -1,0 +1,65 @@
+"""Gives the strategy `retrieve` what a study supplies: the user's retriever, and the whole collection."""
+
+from collections.abc import Iterable
+
+from longreach.core.errors import InputError
+from longreach.engine.identity import claim_source
+from longreach.functions.fingerprint import fingerprint
+from longreach.store.run import Store
+from longreach.strategies.base import Strategy, make_strategy
+from longreach.strategies.chunks import Corpus
+from longreach.strategies.own_retriever import OwnRetriever
+from longreach.strategies.retrieve import Retrieve
+from longreach.study.definition import Study
+from longreach.study.plan import Grid
+from longreach.tasks.base import Task
+from longreach.tasks.documents.qa import DocQA
+
+# The other tasks on documents withhold some of them, or make them up.
+_ON_WHOLE_COLLECTION = ("doc-qa", "doc-multi", "doc-cite")
+_SUBJECT = "the retriever"
+
+
+class Retrieval:
+    """Refuses a retriever or a scope that the study's tasks cannot use, before any call is made."""
+
+    def __init__(self, study: Study, grids: Iterable[Grid]) -> None:
+        self._name = study.retriever
+        self._retriever = OwnRetriever(study.retriever, study.timeout) if study.retriever else None
+        self._collections: dict[str | None, Corpus] = {}
+        named = [(name, grid.setup.task) for grid in grids for name in grid.strategies]
+        self._ranks = any(_follows_the_study(name) for name, _ in named)
+        if self._retriever and not self._ranks:
+            raise InputError("--retriever serves the strategy retrieve; add it, as in --strategy retrieve:4,8,16.")
+        for name, task in named:
+            self.strategy(name, task)
+
+    def strategy(self, name: str, task: Task) -> Strategy:
+        made = make_strategy(name)
+        if isinstance(made, Retrieve):
+            made.bind(self._retriever, self._collection(task) if made.searches_collection(self._retriever) else None)
+        return made
+
+    def claim(self, store: Store) -> None:
+        """Keep a run from mixing the results of two retrievers under one strategy's name."""
+        if self._name or (self._ranks and f"the source of {_SUBJECT}" in store.note("identity", {})):
+            scored = {trial.condition.strategy for trial in store.trials.all() if trial.status == "scored"}
+            source = fingerprint(self._name) if self._name else "built-in"
+            claim_source(store, _SUBJECT, source, used=any(map(_follows_the_study, scored)))
+
+    def _collection(self, task: Task) -> Corpus:
+        if not isinstance(task, DocQA) or task.name not in _ON_WHOLE_COLLECTION:
+            cause = "A retriever that takes no `documents`" if self._retriever else "retrieve:scope=collection"
+            raise InputError(
+                f"{cause} searches your own collection, which does not hold the evidence of {task.name}. "
+                f"Use it with {' or '.join(_ON_WHOLE_COLLECTION)}."
+            )
+        if task.docs not in self._collections:
+            files = task.library.originals
+            self._collections[task.docs] = Corpus([(task.heading(task.source_of(f.parts[0])), f.text) for f in files])
+        return self._collections[task.docs]
+
+
+def _follows_the_study(strategy: str) -> bool:
+    """Tell whether a strategy ranks with the study's retriever, where there is one."""
+    return strategy.partition(":")[0] == Retrieve.name and ":by=" not in strategy

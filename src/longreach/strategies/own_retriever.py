@@ -1,0 +1,69 @@
+"""A user's own retriever: a function from a question to chunks of text, the best first."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+from longreach.core.calls import Reply, Steps, compute
+from longreach.core.errors import InputError
+from longreach.functions.calling import FunctionFailed, UserFunction
+from longreach.functions.results import described, text_of
+from longreach.strategies.chunks import Chunk, Corpus
+
+_OFFERED = {
+    **dict.fromkeys(("question", "query", "input"), "question"),
+    **dict.fromkeys(("documents", "docs"), "documents"),
+    "chunks": "chunks",
+    **dict.fromkeys(("k", "top_k"), "k"),
+}
+_EXAMPLE = "def search(question, documents, k)"
+
+
+class OwnRetriever:
+    def __init__(self, name: str, timeout: float | None = None) -> None:
+        self._function = function = UserFunction(name, _OFFERED, _EXAMPLE, timeout)
+        if "question" not in function.takes:
+            raise InputError(f"The retriever {function.name} must take the question. Write it as {_EXAMPLE}.")
+        #: Whether the function is given no text, and so searches an index that the user has built.
+        self.has_own_index = not function.takes & {"documents", "chunks"}
+        # A plain function may not be safe to call from several threads at once.
+        self._turn = nullcontext() if function.is_async else asyncio.Lock()
+
+    def search(self, question: str, corpus: Corpus, chunking: tuple[int, int], k: int) -> Steps[list[Chunk] | Reply]:
+        """Return the best `k` chunks, or a reply with the reason for which the function failed."""
+        chunks, texts = corpus.chunks(*chunking)
+        arguments = {"question": question, "documents": list(corpus.texts), "chunks": list(texts), "k": k}
+
+        async def work() -> list[str] | Reply:
+            async with self._turn:
+                try:
+                    found: list[str] = await self._function.call(arguments, lambda v: self._read(v, arguments, k))
+                except FunctionFailed as error:
+                    return Reply(failure="error", reason=str(error))
+            return found
+
+        # An estimate must not run the function, which may itself pay for calls.
+        found: list[str] | Reply = [chunk.text for chunk in chunks[:k]]
+        found = yield from compute(work, found)
+        return found if isinstance(found, Reply) else [corpus.locate(text) for text in found if text.strip()]
+
+    def _read(self, result: Any, arguments: Mapping[str, Any], k: int) -> list[str]:
+        given: Sequence[str] = arguments["chunks" if "chunks" in self._function.takes else "documents"]
+        if isinstance(result, str | Mapping) or not isinstance(result, Iterable):
+            raise self._unusable(described(result))
+        texts = []
+        for item in islice(result, k):
+            item = item[0] if isinstance(item, tuple) and item else item  # A document with its score.
+            numbered = isinstance(item, Integral) and not self.has_own_index and 0 <= int(item) < len(given)
+            if (text := given[int(item)] if numbered else text_of(item)) is None:
+                raise self._unusable(f"a list that holds {described(item)}")
+            texts.append(text.encode(errors="replace").decode())
+        return texts
+
+    def _unusable(self, returned: str) -> FunctionFailed:
+        return FunctionFailed(
+            f"{self._function.name} returned {returned}. It must return a list of texts, the best first"
+        )

@@ -1,0 +1,1 @@
+"""The Python interface: the functions that `longreach` exports, over the workflows that the command line uses."""

@@ -1,0 +1,117 @@
+"""Comparing two runs, or two models of one run. The command line prints what this returns."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from longreach.analysis import compare as by_score
+from longreach.analysis.comparable import NotComparable
+from longreach.analysis.compare_reaches import compare_reaches
+from longreach.analysis.summary import Summary, check_bar, summarize
+from longreach.core.errors import InputError
+from longreach.core.lengths import parse_tokens
+from longreach.report.prose.comparison import change_warnings, comparison_sentences, reach_comparison_sentences
+from longreach.report.prose.gates import GateResult, drop_flag, parse_drop, reach_drop_gate, score_drop_gate
+from longreach.report.prose.phrases import Namer
+from longreach.report.prose.reaches import reach_sentence
+from longreach.workflows.api.arguments import PathLike, number_of
+from longreach.workflows.compare import Side, bar_of, labels, load_sides
+from longreach.workflows.gating import gate_run
+
+#: The keys that the JSON always has.
+_NOTHING_PAIRED: dict[str, Any] = {
+    "format": 1,
+    "overall": None,
+    "conditions": [],
+    "reaches": [],
+    "only_first": [],
+    "only_second": [],
+}
+
+
+@dataclass(frozen=True, repr=False)
+class RunComparison:
+    """How the second side of a comparison differs from the first."""
+
+    #: The findings, in words.
+    sentences: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    #: What `longreach compare --json` prints.
+    summary: dict[str, Any] = field(default_factory=dict)
+    gates: Sequence[GateResult] = ()
+    #: The names of the two sides and their paired scores, where grids were compared.
+    table: tuple[tuple[str, str], by_score.Comparison] | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether `max_drop` and `min_reach` hold, as far as they were given."""
+        return not any(gate.failures for gate in self.gates)
+
+    def __repr__(self) -> str:
+        gates = (line for gate in self.gates for line in gate.lines)
+        return "\n".join([*(f"Warning: {warning}" for warning in self.warnings), *self.sentences, *gates])
+
+
+def compare(
+    first: PathLike,
+    second: PathLike | None = None,
+    *,
+    model: str | Sequence[str] = (),
+    max_drop: str | float | None = None,
+    min_reach: int | str | None = None,
+    threshold: float | None = None,
+    absolute: float | None = None,
+) -> RunComparison:
+    """Compare two runs, or two models of one run, on the same problems. Each is a `Run` or its folder.
+
+    `max_drop` (such as "5%") and `min_reach` are gates on the second side, and `passed` tells whether they hold.
+    """
+    runs = [first] if second is None else [first, second]
+    if not all(isinstance(run, str | os.PathLike) for run in runs):
+        raise InputError("compare takes runs: what run, reach or load returned, or their folders.")
+    threshold, absolute = number_of(threshold, "threshold"), number_of(absolute, "absolute")
+    drop = None if max_drop is None else parse_drop(str(max_drop))
+    least = None if min_reach is None else parse_tokens(str(min_reach))
+    sides = load_sides([Path(run) for run in runs], [model] if isinstance(model, str) else list(model))
+    threshold, absolute = bar_of(*sides, threshold, absolute)
+    check_bar(threshold, absolute)
+    summaries = [summarize(side.measured.trials, threshold=threshold, absolute=absolute) for side in sides]
+    try:
+        searched = any(side.job for side in sides)
+        found = _by_reach(sides, drop, threshold, absolute) if searched else _by_score(sides, drop, summaries)
+    except NotComparable as error:
+        if drop is None:
+            raise
+        found = RunComparison(gates=[GateResult([f"{drop_flag(drop)} fails. {error}"])])
+    gates = list(found.gates)
+    if least is not None:
+        gates.append(gate_run(sides[1].folder, least, threshold, absolute, model=sides[1].model))
+    both = {
+        key: {"run": str(side.folder), "model": side.model, "reach": [reach.as_json() for reach in summary.reach]}
+        for key, side, summary in zip(("first", "second"), sides, summaries, strict=True)
+    }
+    verdicts = {"warnings": list(found.warnings), "failed_gates": [text for gate in gates for text in gate.failures]}
+    return replace(found, summary=_NOTHING_PAIRED | found.summary | both | verdicts, gates=gates)
+
+
+def _by_score(sides: tuple[Side, Side], drop: float | None, summaries: list[Summary]) -> RunComparison:
+    comparison, names = by_score.compare(sides[0].measured, sides[1].measured), labels(*sides)
+    sentences = comparison_sentences(comparison, *names)
+    for label, summary in zip(names, summaries, strict=True):
+        name = Namer([row.condition for row in summary.conditions])
+        sentences += [reach_sentence(r, name(replace(r.condition, model=label, length=1))) for r in summary.reach]
+    gates = [] if drop is None else [score_drop_gate(comparison, drop)]
+    warnings = change_warnings(comparison.changed)
+    return RunComparison(sentences, warnings, comparison.as_json(), gates, (names, comparison))
+
+
+def _by_reach(sides: tuple[Side, Side], drop: float | None, threshold: float, absolute: float | None) -> RunComparison:
+    comparison = compare_reaches(sides[0].measured, sides[1].measured, threshold, absolute)
+    return RunComparison(
+        reach_comparison_sentences(comparison, *labels(*sides)),
+        change_warnings(comparison.changed),
+        comparison.as_json(),
+        [] if drop is None else [reach_drop_gate(comparison, drop)],
+    )
