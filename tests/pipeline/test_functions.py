@@ -135,7 +135,7 @@ def test_an_exception_costs_one_trial_and_keeps_its_traceback(cli, firms, monkey
     assert done.err.count("Traceback") == 1
     [(number, trace), *_] = run.tracebacks().items()
     assert "line 11, in answer" in trace
-    assert "longreach" not in trace.replace(os.getcwd(), "")
+    assert "longreach" not in trace.replace(str(Path.cwd()), "")
     assert "return 1 / 0" in cli("show", "run", number).out
     assert "ZeroDivisionError in divide (app.py, line 15): division by zero" in " ".join(done.out.split())
     monkeypatch.delenv("BROKEN")

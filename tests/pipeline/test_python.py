@@ -37,8 +37,9 @@ def test_logs_may_be_lists_or_a_dataframe(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     roles = ("user", "assistant")
     chats = [[{"role": roles[n % 2], "content": f"Turn {n} of chat {c}. " * 9} for n in range(12)] for c in range(6)]
+    seen = []
     for logs in (chats, pd.DataFrame({"messages": chats})):
-        seen = []
+        seen.clear()
         longreach.run(
             "chat-recall",
             logs=logs,
@@ -46,7 +47,7 @@ def test_logs_may_be_lists_or_a_dataframe(tmp_path, monkeypatch):
             lengths="1k",
             samples=1,
             out=str(id(logs)),
-        )  # noqa: B023
+        )
         assert sum("of chat" in message["content"] for message in max(seen, key=len)) > 5
 
 

@@ -22,6 +22,7 @@ from longreach.prompts.wording import make_wording
 from longreach.store.database import Database
 from longreach.store.requests import Requests
 from longreach.tasks.base import make_task
+from longreach.tasks.hooks import adapted
 from longreach.tokens.index import Meter
 from longreach.tokens.tokenizers import load_tokenizer
 from standin import tokenizer_file
@@ -66,7 +67,7 @@ def build(
     draw = Draw(0, number)
     problem = task.problem(draw)
     depths = parse_layout(layout).depths(len(problem.evidence), draw)
-    spans = task.adapt(filler(name)).spans(draw.rng("start").random())
+    spans = adapted(task, filler(name)).spans(draw.rng("start").random())
     wording = make_wording(task.frame(), problem)
     return problem, (with_ or builder(tokenizer)).build(wording, problem.evidence, depths, spans, length)
 

@@ -11,8 +11,8 @@ from longreach.conformance import check_task
 from longreach.tasks.base import tasks
 from standin import qa_files
 from standin.firms import make_firms, pair_row, save_rows
-from standin.repositories import make_repository
 from standin.logs import log_questions, write_firm_logs
+from standin.repositories import make_repository
 from standin.server import tokenizer_file
 from standin.solvers import solve
 

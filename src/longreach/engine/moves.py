@@ -12,6 +12,7 @@ from longreach.fillers.loading import SHUFFLED
 from longreach.store.paths import is_path, rename_paths
 from longreach.store.run import Store
 from longreach.study.plan import Grid, Setup
+from longreach.tasks import hooks
 from longreach.tasks.base import tasks
 
 _FILLER = "the filler "
@@ -28,7 +29,7 @@ def find_moves(store: Store, grids: Sequence[Grid], prompter: Prompter) -> dict[
     """Map each of the run's paths that the grids do not name to the new path that has the same content."""
     known, fillers = (
         known_paths(store),
-        {name for g in grids for name in g.fillers if not g.setup.task.own_filler(name)},
+        {name for g in grids for name in g.fillers if not hooks.own_filler(g.setup.task, name)},
     )
     named = {value for grid in grids for _, value in grid.setup.settings} | {f.removeprefix(SHUFFLED) for f in fillers}
     moves: dict[str, str] = {}

@@ -22,6 +22,7 @@ from longreach.prompts.in_order import InOrder
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import Wording
 from longreach.study.plan import Setup
+from longreach.tasks import hooks
 from longreach.tasks.base import DocumentTask, Task, WholeTask, pieces_to_place
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tokens.index import units
@@ -60,9 +61,9 @@ class Prompter:
 
     def spans(self, setup: Setup, filler: str, number: int, problem: Problem | None = None) -> Iterator[Span]:
         start = _start(setup, number)
-        if own := setup.task.own_filler(filler):
+        if own := hooks.own_filler(setup.task, filler):
             return own(problem or setup.problem(number), start)
-        return setup.task.adapt(self.filler(filler)).spans(start)
+        return hooks.adapted(setup.task, self.filler(filler)).spans(start)
 
     def prompt(self, setup: Setup, condition: Condition, number: int, builder: Builder, scale: float = 1) -> Prompt:
         """`scale` corrects an estimated count."""

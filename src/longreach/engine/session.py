@@ -38,6 +38,7 @@ from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.study.plan import Setup, plan_grids
+from longreach.tasks import hooks
 
 
 class Session:
@@ -259,7 +260,7 @@ class Session:
 
     async def _prepare_tasks(self) -> None:
         for setup in (grid.setup for grid in self.grids):
-            steps = setup.task.prepare(self.listener.progress)
+            steps = hooks.prepare(setup.task, self.listener.progress)
             if self._embeds:
                 await self.driver.drive(steps, "prepare", {})
             else:
@@ -282,7 +283,7 @@ class Session:
             if setup.identity() != self._setups[setup.task.name, setup.settings].identity():
                 raise InputError(f"Two parts of the study word {setup.task.name} differently; make them two studies.")
             for name in grid.fillers:
-                if not setup.task.own_filler(name):
+                if not hooks.own_filler(setup.task, name):
                     self.prompter.filler(name)
 
     def _charge_unpriced(self) -> None:
@@ -295,7 +296,7 @@ class Session:
 
     def _claim_axes(self, conditions: Iterable[Condition]) -> None:
         conditions = list(conditions)
-        for name in {c.filler for c in conditions if c.filler and not self.setup(c).task.own_filler(c.filler)}:
+        for name in {c.filler for c in conditions if c.filler and not hooks.own_filler(self.setup(c).task, c.filler)}:
             self.prompter.keep_text(name, self.store.note("identity", {}).get(f"the filler {name}", {}).get("text"))
             claim(self.store, f"the filler {name}", {"text": self.prompter.filler(name).fingerprint()})
         for name in {condition.strategy for condition in conditions}:

@@ -19,6 +19,7 @@ from longreach.core.text import Span
 from longreach.prompts.build import Builder, Prompt, TooShort
 from longreach.prompts.layouts import parse_layout
 from longreach.study.plan import Setup
+from longreach.tasks import hooks
 from longreach.tasks.base import pieces_to_place
 
 # Sizes are judged in characters, so that every model gets the same groups.
@@ -114,7 +115,7 @@ class Sharing:
         longest = max(wordings, key=lambda wording: builder.tokens(wording.request(())))
         room = length if setup.count == "filler" else length - builder.alone(longest, evidence).tokens
         shares = _filler_shares([depths[piece] for piece in evidence], sizes, room)
-        spans = self._spans(filler, slot.members[0][0], setup.task.merged(problems))
+        spans = self._spans(filler, slot.members[0][0], hooks.merged(setup.task, problems))
         # The other questions are shorter, and their prompts must be near the length too.
         tight = replace(builder, tight=True)
         return tight.build(longest, evidence, shares, spans, length, count_filler=setup.count == "filler")

@@ -28,6 +28,7 @@ from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
 from longreach.study.plan import Setup
+from longreach.tasks import hooks
 from longreach.tasks.base import Task, evidence_shown
 
 # Evidence this far from its depth is nearer to the next of the usual five. In so few characters, depth means little.
@@ -128,7 +129,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
         trial.status, trial.reason = "cut_off", f"the output limit came before an answer; {remedy}"
         return
     transcript: list[Exchange] = []
-    steps = task.assess(record.problem, record.answer, record.response, driver.study.judge)
+    steps = hooks.assess(task, record.problem, record.answer, record.response, driver.study.judge)
     try:
         scope = f"{trial_scope(trial.id)}:judge"
         score = await driver.drive(steps, scope, {"judge": judge or NO_JUDGE}, transcript=transcript)
@@ -138,7 +139,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
         if not 0 <= score.value <= 1:
             raise ValueError(f"{task.name} gave the score {score.value}, which is not from 0 to 1")
         if score.failure == "other" and trial.condition.filler:
-            score = task.trace(record.problem, record.answer, score, record.filler())
+            score = hooks.traced(task, record.problem, record.answer, score, record.filler)
         trial.status, trial.reason, trial.score, trial.failure = (
             "scored",
             score.reason or None,

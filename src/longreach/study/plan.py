@@ -27,6 +27,7 @@ from longreach.strategies.base import make_strategy
 from longreach.strategies.compaction import Compaction
 from longreach.study.definition import Part, Study
 from longreach.study.languages import language_setting
+from longreach.tasks import hooks
 from longreach.tasks.base import Task, WholeTask, fillers_of_tasks, make_task, tasks
 from longreach.tasks.multilingual import ParallelTask
 from longreach.tokens.index import Meter
@@ -169,7 +170,7 @@ def _grids(study: Study, part: Part) -> Iterator[Grid]:
                 part.start or "random",
             )
             if study.share_context:
-                if not task.shares_context:
+                if not hooks.shares_context(task):
                     raise InputError(
                         f"The problems of {name}, with these settings, cannot stand in one context; leave out "
                         "--share-context. It works for doc-qa and needle."
@@ -221,7 +222,7 @@ def _tasks(study: Study, part: Part, name: str) -> list[Task]:
     # Among several tasks, a setting applies to those that have it.
     others = {key for grid in study.grids() for other in grid.task for key in tasks.get(other).model_fields}
     settings = {key: value for key, value in settings.items() if key in kind.model_fields or key not in others}
-    return [task.suited_to(part.filler) for task in sweep(name, settings | language_setting(kind, part, settings))]
+    return [hooks.suited(task, part.filler) for task in sweep(name, settings | language_setting(kind, part, settings))]
 
 
 def sweep(name: str, settings: Mapping[str, Any]) -> list[Task]:
@@ -246,7 +247,7 @@ def _values(kind: type[Task], key: str, value: Any) -> Sequence[Any]:
 def _filler_name(task: Task, name: str) -> str:
     prefix = SHUFFLED if name.startswith(SHUFFLED) else ""
     rest = name.removeprefix(prefix)
-    if task.own_filler(name) or rest in fillers:
+    if hooks.own_filler(task, name) or rest in fillers:
         return name
     if not os.path.exists(rest):  # noqa: PTH110
         if owners := fillers_of_tasks().get(name):

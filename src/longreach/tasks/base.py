@@ -1,20 +1,16 @@
 """What every task is: a record of its settings that makes problems and scores answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from longreach.core.calls import Steps
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
-from longreach.core.protocols import Progress
 from longreach.core.registry import Registry
 from longreach.core.seeds import Draw
 from longreach.core.surroundings import Surroundings
-from longreach.core.text import Span
 from longreach.core.validation import Strict, validate
-from longreach.fillers.base import Filler
 from longreach.tokens.cuts import sentence_cuts
 
 
@@ -36,7 +32,7 @@ class Task(Strict):
     ordered: ClassVar[bool] = False
     #: Whether `--judge` applies.
     judged: ClassVar[bool] = False
-    #: The names that `own_filler` knows, each with its description.
+    #: The names of the fillers that the task brings itself, each with its description.
     own_fillers: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
@@ -72,44 +68,6 @@ class Task(Strict):
 
     def default_layout(self) -> str:
         return "scatter"
-
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
-        """The task's own filler of this name, such as look-alike needles, if it has one.
-
-        It is given the problem and its start (0 up to 1). A task that works in no other filler
-        raises `InputError` for the other names.
-        """
-        return None
-
-    def suited_to(self, fillers: Sequence[str]) -> Self:
-        """The task with the settings that follow from the study's fillers, such as the language of their code."""
-        return self
-
-    def adapt(self, filler: Filler) -> Filler:
-        """The filler in the form that this task's evidence needs."""
-        return filler
-
-    def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
-        """`score`, for tasks that may need a judge's calls. A string is the reason for `unjudged`."""
-        yield from ()
-        return self.score(problem, answer, reply)
-
-    def prepare(self, progress: Progress) -> Steps[None]:
-        """Slow work, such as embedding, that must be done before any prompt is built."""
-        yield from ()
-
-    @property
-    def shares_context(self) -> bool:
-        """Whether the evidence of many problems can stand in one context, and each keep its one answer."""
-        return False
-
-    def merged(self, problems: Sequence[Problem]) -> Problem:
-        """One problem in place of those that share a context, for `own_filler` to keep all their answers out."""
-        return problems[0]
-
-    def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
-        """A score whose failure is "other", given again in the knowledge of the prompt's filler."""
-        return score
 
     def worked_answer(self, problem: Problem) -> str | None:
         """A right reply that shows its steps, to train on."""
@@ -175,7 +133,7 @@ def task(name: str) -> Callable[[T], T]:
 
 
 def fillers_of_tasks() -> dict[str, list[type[Task]]]:
-    """For each filler that tasks bring themselves, those that do."""
+    """Return, for each filler that tasks bring, the tasks that bring it."""
     found: dict[str, list[type[Task]]] = {}
     for kind in tasks.all().values():
         for name in kind.own_fillers:

@@ -9,6 +9,7 @@ from longreach.core.problem import Problem
 from longreach.core.text import Span
 from longreach.fillers.parallel import PARALLEL, ParallelFiller
 from longreach.languages.language import ENGLISH, Language, find_language
+from longreach.tasks import hooks
 from longreach.tasks.base import Task
 
 
@@ -47,4 +48,4 @@ class ParallelTask(MultilingualTask):
     def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
         if name != PARALLEL:
             return None
-        return lambda problem, start: self.adapt(ParallelFiller(self.phrasebook)).spans(start)
+        return lambda problem, start: hooks.adapted(self, ParallelFiller(self.phrasebook)).spans(start)

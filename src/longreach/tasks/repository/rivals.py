@@ -74,7 +74,8 @@ class _WordIndex:
 
     def cosines(self, query: str) -> NDArray[np.float64]:
         """Rate each text by TF-IDF. The rounding keeps the order from hanging on a machine's last digits."""
-        return (self.shared(query, power=2) / self._norms).round(6)
+        cosines: NDArray[np.float64] = self.shared(query, power=2) / self._norms
+        return cosines.round(6)
 
     def shared(self, query: str, power: int = 0) -> NDArray[np.float64]:
         scores = np.zeros(len(self._norms))

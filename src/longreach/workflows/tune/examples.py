@@ -23,6 +23,7 @@ from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import make_wording
 from longreach.study.definition import CommaList
 from longreach.study.plan import sweep
+from longreach.tasks import hooks
 from longreach.tasks.base import Task, tasks
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.index import Meter
@@ -113,8 +114,8 @@ class _Maker:
         depths = rng.choice(self._layouts).depths(len(problem.evidence), place)
         names = (self._recipe.filler,) if self._recipe.filler else task.default_fillers()
         for name in names:
-            own = task.own_filler(name)
-            spans = own(problem, start) if own else task.adapt(self._filler(name)).spans(start)
+            own = hooks.own_filler(task, name)
+            spans = own(problem, start) if own else hooks.adapted(task, self._filler(name)).spans(start)
             try:
                 return self.builder.build(wording, problem.evidence, depths, spans, length), answer
             except TooLittleFiller as error:

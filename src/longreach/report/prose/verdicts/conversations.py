@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from longreach.analysis.compaction import FEWEST_FACTS, Retention, beaten_by
 from longreach.analysis.reach import Reach
@@ -67,7 +68,7 @@ def conversation_verdict(results: Results, model: str, profile: ConversationProf
     tokens = reach.estimate.tokens if reach.estimate else reach.high or 0
     answer = f"Compact {'at about' if reach.estimate else 'before'} {format_tokens(tokens)} tokens."
     first = f"{_named(profile.first).capitalize()} go first." if profile.first else "No one thing is shown to go first."
-    setting = profile.agent and _setting(profile.agent, tokens, results.windows.get(model))
+    setting = _setting(profile.agent, tokens, results.windows.get(model)) if profile.agent else None
     action = " ".join(filter(None, [setting, compactions]))
     return Verdict(model, tested, answer, sure, f"{first} {scores}", action, reach, details)
 
@@ -78,12 +79,11 @@ def _as_counted(reach: Reach, agent: Agent | None, tokens: int) -> tuple[Reach, 
     if abs(shift) <= _NEGLIGIBLE * tokens:
         return reach, 0
 
-    def moved(length: int | None) -> int | None:
-        return length and _rounded(length + shift)
+    def moved(lengths: object, *names: str) -> dict[str, Any]:
+        return {name: _rounded(length + shift) for name in names if (length := getattr(lengths, name))}
 
-    likely = reach.estimate and replace(reach.estimate, **{name: moved(n) for name, n in vars(reach.estimate).items()})
-    lengths = {name: moved(getattr(reach, name)) for name in ("tokens", "low", "high", "longest", "dip")}
-    return replace(reach, estimate=likely, **lengths), shift  # type: ignore[arg-type]
+    likely = reach.estimate and replace(reach.estimate, **moved(reach.estimate, "tokens", "low", "high"))
+    return replace(reach, estimate=likely, **moved(reach, "tokens", "low", "high", "longest", "dip")), shift
 
 
 def _counting(agent: Agent | None, shift: int) -> Iterator[str]:

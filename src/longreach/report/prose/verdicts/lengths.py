@@ -72,7 +72,8 @@ def _why_and_action(results: Results, reach: Reach, found: Sequence[Explanation]
         return why, f"Send less text. {remedy or f'{look} can test causes and remedies.'}"
     unchecked = any(row.delivery_unchecked for row in results.lengths_of(reach.condition))
     if reach.dip and unchecked:
-        why = f"{scores_sentence(results, reach, reach.dip)} The server may be cutting the prompts, so the model is not blamed."
+        why = scores_sentence(results, reach, reach.dip)
+        why += " The server may be cutting the prompts, so the model is not blamed."
         return why, "Check the server's context size, or use a server that reports its token counts."
     if reach.dip:
         why = f"{scores_sentence(results, reach, reach.dip)} That is too few tries to tell a fall from luck."
