@@ -220,7 +220,7 @@ def test_a_prompt_cut_in_silence_is_voided_with_the_remedy(cli, standin, tokeniz
     run = cli("run", "needle", flags, "--lengths", "900,1100,3k", "--samples", 5, "--out", "run")
     statuses = {(length, status) for _, length, status, *_ in outcomes(cli, "run")}
     assert statuses == {(0, "scored"), (900, "scored"), (1100, "truncated"), (3000, "truncated")}
-    assert "OLLAMA_CONTEXT_LENGTH" in run.err
+    assert "Raise the server's context size" in run.err
     assert sum(call["tokens"] > 1024 for call in server.calls) <= 10 + 2
 
 

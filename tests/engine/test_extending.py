@@ -106,7 +106,7 @@ def test_a_trial_that_raises_does_not_lose_the_calls_in_flight(cli, standin, mon
 
 def test_evidence_far_from_its_depth_is_flagged(cli, standin):
     server = standin()
-    Path("table.py").write_text(f"table = {list(range(3000))}\n", encoding="utf-8")
+    Path("table.py").write_text("table = [\n" + "".join(f"    {n},\n" for n in range(900)) + "]\n", encoding="utf-8")
     Path("lines.py").write_text("".join(f"row_{n} = {n}\n" for n in range(1000)), encoding="utf-8")
     for name, flagged in [("table.py", True), ("lines.py", False)]:
         grid = ["--filler", name, "--layouts", "depth:50%", "--lengths", "3k", "--samples", 1]

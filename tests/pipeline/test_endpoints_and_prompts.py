@@ -16,7 +16,7 @@ def test_an_endpoint_that_reads_little_on_purpose_is_scored(cli, firms, standin,
     model = server.model().replace("openai/", "pipeline/")
     done = cli("run", "doc-qa", OWN, "--model", model, "--lengths", "4k", "--samples", 8, "--out", "run")
     trials = [trial for trial in cli("export", "run").lines if trial["length"]]
-    assert (done.status, "Warning" in done.err, len(server.calls)) == (0, False, 16)
+    assert (done.status, "Warning" in done.err, len(server.calls)) == (0, False, 16), done.err
     assert [(t["status"], t["score"], t["input_tokens"], t["delivery_unchecked"]) for t in trials] == [
         ("scored", 1, 250, False)
     ] * 8

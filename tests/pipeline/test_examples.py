@@ -29,6 +29,7 @@ def test_the_langchain_pipeline(cli, firms, standin, monkeypatch, look_up):
 
 
 def test_the_notebook(firms, standin):
+    Path("questions.jsonl").unlink()
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     server = standin(Reader(script=careful_writer, max_length=2000))
     notebook = nbformat.read(EXAMPLES / "folder_to_verdict.ipynb", as_version=4)

@@ -50,9 +50,9 @@ def test_a_function_that_reads_12000_characters_gets_that_reach(own, look_up):
 
     run = longreach.reach(Study(model=my_rag, layouts="depth:100%", **own), precision=1.3)
     trials, [reach] = list(run.trials()), run.summary()["reach"]
-    longest = max(trials, key=lambda trial: trial["length"])
+    longest = max((trial for trial in trials if trial["characters"]), key=lambda trial: trial["length"])
     planted = 12_000 * longest["prompt_tokens"] / longest["characters"]
-    assert statuses(run) == {"scored": len(trials)}
+    assert statuses(run) == {"scored": len(trials)}, [t["reason"] for t in trials if t["reason"]][:3]
     assert planted / 1.4 < reach["low"] <= planted * 1.05 < reach["high"] * 1.1 < planted * 1.6
     assert {trial["model"] for trial in trials} == {"py/my_rag"}
 

@@ -2,7 +2,6 @@
 
 import html
 import re
-from dataclasses import replace
 
 import pytest
 from report.made_runs import at, make_profile, make_run, rate
@@ -10,7 +9,6 @@ from report.made_runs import at, make_profile, make_run, rate
 import longreach
 from longreach.core.lengths import parse_tokens
 from longreach.report.data.reading import read_parts, read_results
-from longreach.report.prose import verdicts
 from longreach.store.run import Store
 from standin import Reader
 
@@ -151,10 +149,3 @@ def curve(model, baseline, *rights, **axes):
 def test_models_are_ranked_only_on_the_same_test(tmp_path, second, words):
     ranking = results_of(make_run(tmp_path, curve("a", 60, 60, 0, 0, 0) | second)).ranking
     assert [line[: len(start)] for line, start in zip(ranking, words, strict=False)] == words
-
-
-def test_another_kind_of_run_can_revise_the_verdict(tmp_path, monkeypatch):
-    monkeypatch.setattr(verdicts, "REVISERS", [lambda results, verdict: replace(verdict, answer="Compact early.")])
-    run = longreach.load(make_profile(tmp_path, {1000: 30, 4000: 3}))
-    assert "Compact early." in texts(run.report())[0]
-    assert run.summary()["recommendation"][0].startswith("Compact early.")

@@ -94,7 +94,7 @@ def test_the_command_gives_json_and_keeps_a_reply_as_text(cli, standin, tmp_path
     ("documents", "question", "options", "reason"),
     [
         ([], QUESTION, {}, "no text"),
-        ([b"bytes"], QUESTION, {}, "not bytes"),
+        ([b"bytes"], QUESTION, {}, "the type bytes"),
         ("A text.\nNot a path.", QUESTION, {}, "in a list"),
         ([FACT], " ", {}, "question is empty"),
         ([FACT], QUESTION, {"temprature": 1}, "did you mean 'temperature'"),

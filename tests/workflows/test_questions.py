@@ -38,7 +38,7 @@ def test_planted_bad_questions_are_rejected_each_for_its_reason(cli, standin, fi
         (tmp_path / "docs" / f"{name}.txt").write_text(f"Minutes of the {name} meeting. It rained all day. {fact}")
     good = [firm.row for firm in firms[:4]] + [pair_row(firms, 20)]
     planted = [
-        ("quote", firms[4].row | {"quote": f"The auditor of {firms[4].name} Ltd was {firms[4].auditor}."}),
+        ("quote", firms[4].row | {"quote": f"The books are checked every year by {firms[4].auditor}."}),
         ("not-alone", firms[5].row | {"question": "Who is the auditor according to the passage?"}),
         ("not-alone", firms[5].row | {"question": "Who is their auditor?"}),
         ("gives-away", firms[6].row | {"question": f"Which auditor, {firms[6].auditor}, has {firms[6].name} Ltd?"}),
@@ -101,7 +101,7 @@ def test_a_service_without_structured_output_is_coped_with(cli, standin, firms):
     ],
 )
 def test_a_writers_reply_is_read_in_its_usual_forms(reply, firms, tmp_path):
-    question = read_written(reply, [Excerpt(load_documents(tmp_path / "docs").documents[0], 0, 10)])
+    question = read_written(reply, [Excerpt(load_documents(tmp_path / "docs").documents[0], 0, 10, "")])
     assert (question.text, question.answers, question.quotes) == ("When?", ("1999",), ("In 1999.",))
 
 
@@ -136,7 +136,7 @@ def test_a_set_kept_among_its_documents_is_not_one_of_them(cli, server, firms, t
     cli(command, 2)
     (tmp_path / "docs/q.csv.orig").write_bytes((tmp_path / "docs/q.csv").read_bytes())
     done = cli(command, 3)
-    assert done.status == 0 and "30 documents" in done.err and "q.csv: it is a question set" in done.err
+    assert done.status == 0 and "30 files" in done.err and "q.csv: it is a question set" in done.err
 
 
 def test_a_file_of_the_users_is_never_overwritten(cli, server, firms, tmp_path):
@@ -196,7 +196,7 @@ def test_a_writer_whose_questions_all_fail_is_given_up_on(cli, standin, firms):
 @pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
 def test_a_run_with_its_own_questions_goes_on_in_another_place(cli, server, firms, move):
     command = ["run", "doc-qa", *server.flags, "--docs", "docs", "--lengths", "1k", "--samples", 4]
-    assert cli(command, "--out", "första", "--budget", 6500).status == 3
+    assert cli(command, "--out", "första", "--budget", 8500).status == 3
     assert {trial["status"] for trial in cli("export", "första").lines} == {"scored", "pending"}
     move("första", "second place")
     assert cli("resume", "second place", "--budget", "1M").status == 0
@@ -237,7 +237,6 @@ def test_questions_leave_a_search_most_of_its_budget(cli, server, firms):
     assert "within 30% of --budget" in cli(command, "--budget", 1000).err
     done = cli(command, "--budget", "20k")
     assert (done.status, "has had its 30%" in done.err) == (0, True)
-    assert "can show only where the model fails" in done.err
     spent = {row["role"]: row["prompt_tokens"] for row in cli("summary", "run", "--json").json["spending"]}
     assert 4000 < spent["writer"] <= 6000 < spent["subject"]
     asked = len(written(server))

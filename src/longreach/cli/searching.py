@@ -51,6 +51,7 @@ def search(
     from longreach.cli.spending import finish_with_spending
     from longreach.workflows.api.arguments import goal_of
     from longreach.workflows.api.running import with_default_budget
+    from longreach.workflows.outlook import outlook
     from longreach.workflows.questions.orders import announce
 
     options.check()
@@ -60,7 +61,7 @@ def search(
     if options.dry_run:
         with Display() as display:
             announce(study, display)
-        print(safe(_limit(study)[0]))
+        print(safe("\n".join([_limit(study)[0], *outlook(study, goal, kind)])))
         return 0
     if not options.yes and can_ask():
         sentence, dear = _limit(study)

@@ -75,7 +75,7 @@ class Prompter:
             return builder.whole(
                 wording, lambda n: task.context(problem, n), length if condition.length else task.baseline_length
             )
-        if wording.turns:
+        if wording.turns and not condition.share_context:
             wording = replace(wording, tools_as_text=builder.meter.turns.tools_as_text)
             return self._conversation(setup, condition, number, builder, wording, length)
         evidence, around = pieces_to_place(task, problem), None
@@ -122,7 +122,8 @@ class Prompter:
         spread = Setup(setup.task, setup.seed, setup.frame)
         pieces = [_beginning(self.spans(spread, filler, n)) for n in range(_SAMPLES * _PIECES)]
         texts = ["".join(pieces[n::_SAMPLES]).strip() for n in range(_SAMPLES)]
-        if not any(texts):
+        # Files that hold evidence surround it themselves, and may be all the files that there are.
+        if not any(texts) and not isinstance(setup.task, DocumentTask):
             raise InputError(f"The filler {filler} has no text for this task; choose another.")
         return [text for text in texts if text]
 

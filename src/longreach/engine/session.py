@@ -21,8 +21,9 @@ from longreach.engine.affordable import in_instalments, refuse_unaffordable
 from longreach.engine.batch import run_trials
 from longreach.engine.conditions import check_lengths, expand, room_for, uncertainty
 from longreach.engine.folders import folder_for, study_folder
-from longreach.engine.identity import claim
+from longreach.engine.identity import claim, describe
 from longreach.engine.judging import hold_exam, judging_model
+from longreach.engine.length_correction import LengthCorrection
 from longreach.engine.moves import find_moves, follow_moves
 from longreach.engine.prompting import Prompter
 from longreach.engine.recording import has_older_scores, record_study
@@ -30,6 +31,7 @@ from longreach.engine.redo import redo_truncated
 from longreach.engine.rehearsal import Estimate, Expected, estimate_trials, judges_of, rehearse, rehearse_trial
 from longreach.engine.rescore import score_again
 from longreach.engine.retrieval import Retrieval
+from longreach.engine.sharing import group_size
 from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
 from longreach.store.database import is_run
@@ -85,6 +87,7 @@ class Session:
         self._examined: set[str] = set()
         self._redone = False
         self._calibrations: dict[tuple[str, Setup, str | None], Calibration] = {}
+        self._corrections: dict[tuple[str, Setup, str | None], LengthCorrection] = {}
         self._contexts: dict[Condition, TrialContext] = {}
         self._stack = AsyncExitStack()
 
@@ -96,6 +99,7 @@ class Session:
             self.store = stores.enter_context(Store.scratch(self.folder if self._dry else None))
             if not self._dry and is_run(self.folder):  # The lock is asked for before slow work.
                 self.store = stores.enter_context(Store.write(self.folder))
+            self._planned_before = self.store.trials.problems_planned()
             self._check_setups()
             if moves := find_moves(self.store, self.grids, self.prompter):
                 follow_moves(self.store, moves)
@@ -251,12 +255,18 @@ class Session:
             calibration = self._calibrations[key]
             if calibration.trust != "exact" and not calibration.countable:
                 self.store.mark_estimated(model)
+            if calibration.trust == "calibrated" and not calibration.countable and key not in self._corrections:
+                name = f"{model} on {describe(setup.task.name, dict(setup.settings))} in {filler}"
+                together = group_size(len(setup.shared_layouts)) if setup.shared_layouts else 1
+                self._corrections[key] = LengthCorrection(self.store, name, self._planned_before, together)
             target = Target(self._targets[model].client, calibration)
             judge = self._judges.get(model) if setup.task.judged else None
             for condition in group:
-                self._contexts[condition] = TrialContext(
-                    setup, self._retrieval.strategy(condition.strategy, setup.task), target, self.prompter, judge
+                strategy, correction = (
+                    self._retrieval.strategy(condition.strategy, setup.task),
+                    self._corrections.get(key),
                 )
+                self._contexts[condition] = TrialContext(setup, strategy, target, self.prompter, judge, correction)
 
     async def _prepare_tasks(self) -> None:
         for setup in (grid.setup for grid in self.grids):

@@ -8,7 +8,7 @@ layout, and every context has evidence at all of them.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from statistics import mean
 
 from longreach.core.errors import InputError
@@ -17,7 +17,9 @@ from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.core.text import Span
 from longreach.prompts.build import Builder, Prompt, TooShort
+from longreach.prompts.conversation import build_conversation, conversation_alone
 from longreach.prompts.layouts import parse_layout
+from longreach.prompts.wording import Wording
 from longreach.study.plan import Setup
 from longreach.tasks import hooks
 from longreach.tasks.base import pieces_to_place
@@ -81,7 +83,7 @@ class Sharing:
             )
         problem = self._setup.problem(number)
         own = [piece for piece in shared.pieces if shared.context[piece] in pieces_to_place(self._setup.task, problem)]
-        return builder.measured(self._setup.wording(problem), shared.context, own, shared.kind)
+        return builder.measured(self._wording(problem, builder), shared.context, own, shared.kind)
 
     def _find_members(self, first: int, size: int) -> tuple[tuple[int, int], ...]:
         """Problems with the same evidence take one turn. One whose evidence overlaps another's is left out."""
@@ -90,15 +92,22 @@ class Sharing:
         members = []
         for number in range(first, min(first + size, self._setup.task.size() or first + size)):
             problem = self._setup.problem(number)
-            if problem.evidence in turns or not any(_overlap(problem, other) for other in taken):
+            if problem.evidence in turns or not any(self._clash(problem, other) for other in taken):
                 members.append((number, turns.setdefault(problem.evidence, first + len(turns))))
                 taken.append(problem)
         return tuple(members)
 
+    def _clash(self, one: Problem, other: Problem) -> bool:
+        return _overlap(one, other) or hooks.clash(self._setup.task, one, other)
+
+    def _wording(self, problem: Problem, builder: Builder) -> Wording:
+        wording = self._setup.wording(problem)
+        return replace(wording, tools_as_text=builder.meter.turns.tools_as_text) if wording.turns else wording
+
     def _build(self, slot: SharedContext, filler: str, builder: Builder, length: int) -> Prompt:
         setup = self._setup
         problems = [setup.problem(number) for number, _ in slot.members]
-        wordings = [setup.wording(problem) for problem in problems]
+        wordings = [self._wording(problem, builder) for problem in problems]
         if len({(wording.head, wording.system) for wording in wordings}) > 1:
             raise InputError("--share-context needs a template with the question after the context alone.")
         depths: dict[str, float] = {}
@@ -113,12 +122,14 @@ class Sharing:
         evidence = sorted(depths, key=depths.__getitem__)
         sizes = [builder.meter.count(piece) for piece in evidence]
         longest = max(wordings, key=lambda wording: builder.tokens(wording.request(())))
-        room = length if setup.count == "filler" else length - builder.alone(longest, evidence).tokens
+        alone = conversation_alone(builder, longest, evidence) if longest.turns else builder.alone(longest, evidence)
+        room = length if setup.count == "filler" else length - alone.tokens
         shares = _filler_shares([depths[piece] for piece in evidence], sizes, room)
         spans = self._spans(filler, slot.members[0][0], hooks.merged(setup.task, problems))
         # The other questions are shorter, and their prompts must be near the length too.
         tight = replace(builder, tight=True)
-        return tight.build(longest, evidence, shares, spans, length, count_filler=setup.count == "filler")
+        build = partial(build_conversation, tight) if longest.turns else tight.build
+        return build(longest, evidence, shares, spans, length, count_filler=setup.count == "filler")
 
 
 def _overlap(a: Problem, b: Problem) -> bool:

@@ -15,6 +15,7 @@ from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
 from longreach.engine.judging import NO_JUDGE, JudgeGone
+from longreach.engine.length_correction import LengthCorrection
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
 from longreach.engine.sharing import SharedContext
@@ -45,9 +46,14 @@ class TrialContext:
     prompter: Prompter
     #: The model that judges what the rules cannot decide; None where no model does.
     judge: Target | None
+    #: Where lengths are estimates and the server counts only what it is paid for.
+    correction: LengthCorrection | None = None
 
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
-        return self.prompter.prompt(self.setup, trial.condition, trial.problem, self.target.calibration.builder, scale)
+        own = self.correction.scale(trial.problem) if self.correction and trial.condition.length else 1
+        builder = self.target.calibration.builder
+        prompt = self.prompter.prompt(self.setup, trial.condition, trial.problem, builder, scale * own)
+        return prompt if own == 1 else _recounted(prompt, round(prompt.tokens / own))
 
     def shared_context(self, trial: Trial) -> SharedContext | None:
         """The trial's place in a shared context, if it has one."""
@@ -72,6 +78,8 @@ class TrialContext:
 async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Record:
     trial = Trial(planned.id, planned.condition, planned.problem)
     problem = context.setup.problem(trial.problem)
+    if context.correction:
+        context.correction.start(trial.problem)
     try:
         prompt = await _true_prompt(context, trial)
     except (TooShort, TooLittleFiller) as error:
@@ -101,6 +109,9 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
             and not target.client.info.pipeline
         ):
             _recount(trial, exchange.reply.usage.prompt, target.calibration.trust == "exact")
+            if context.correction and trial.condition.length:
+                estimated = prompt.tokens * context.correction.scale(trial.problem)
+                context.correction.observe(estimated, exchange.reply.usage.prompt)
     await _describe_service(driver, trial, transcript, outcome.reply, target)
     metrics = dict(outcome.metrics)
     if outcome.shown is not None and problem.evidence:
@@ -193,7 +204,11 @@ async def _true_prompt(context: TrialContext, trial: Trial) -> Prompt:
         scale *= (length - max(8, length / 250)) / real
         prompt = context.prompt(trial, scale)
     assert real is not None
-    return replace(prompt, tokens=real, positions=tuple(round(p * real / prompt.tokens) for p in prompt.positions))
+    return _recounted(prompt, real)
+
+
+def _recounted(prompt: Prompt, tokens: int) -> Prompt:
+    return replace(prompt, tokens=tokens, positions=tuple(round(p * tokens / prompt.tokens) for p in prompt.positions))
 
 
 def _misplaced(prompt: Prompt, condition: Condition) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from longreach.languages.language import ENGLISH, languages
 
 _SAMPLES, _SAMPLE = 24, 600
+# The classifier tells these apart, and often takes short standard text for one of them.
+_VARIETIES = {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}
 
 
 def detect_language(texts: Sequence[str]) -> str:
@@ -18,5 +20,6 @@ def detect_language(texts: Sequence[str]) -> str:
     for text in texts:
         samples += [text[start : start + _SAMPLE] for start in range(-offset % step, len(text), step)]
         offset += len(text)
-    votes = Counter(py3langid.classify(sample.encode(errors="replace"))[0] for sample in samples)
+    found = (py3langid.classify(sample.encode(errors="replace"))[0] for sample in samples)
+    votes = Counter(_VARIETIES.get(code, code) for code in found)
     return next((code for code, count in votes.items() if 2 * count > len(samples) and code in languages()), ENGLISH)

@@ -133,7 +133,8 @@ class _Worker(Model):
     async def _ask(self, method: str, request: Request | None = None) -> Any:
         segments = [s if isinstance(s, str) else self._reference(s) for s in request.prompt] if request else []
         try:
-            kind, *values = await self._actor.ask.remote(method, request and replace(request, prompt=()), segments)
+            bare = request and replace(request, prompt=(), material=None)
+            kind, *values = await self._actor.ask.remote(method, bare, segments)
         except self._ray.exceptions.RayError as error:
             raise CallError("transient", f"a Ray worker was lost ({type(error).__name__})") from None
         if kind == "result":

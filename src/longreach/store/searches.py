@@ -14,3 +14,8 @@ def save_ending(store: Store, axes: Condition, ending: str | None, more: str) ->
     if before.get("ending") != "budget" or before.get("axes") == axes.key:
         note[axes.model][axes.task] = {"ending": ending, "next": more, "axes": axes.key}
         store.set_note("searches", note)
+
+
+def read_endings(store: Store) -> dict[str, dict[str, dict[str, str]]]:
+    endings: dict[str, dict[str, dict[str, str]]] = store.note("searches", {})
+    return endings

@@ -99,6 +99,11 @@ class Trials:
         sql = f"SELECT condition, count(*) FROM queue JOIN trials ON trial = id WHERE {_UNFINISHED} GROUP BY condition"
         return {self._condition(number): count for number, count in self._db.rows(sql)}
 
+    def problems_planned(self) -> int:
+        """Return one more than the highest problem number of any trial."""
+        row = self._database.row("SELECT max(problem) + 1 FROM trials")
+        return int(row[0] or 0) if row else 0
+
     def unfinished(self) -> int:
         return int(self._db.row(f"SELECT count(*) FROM trials WHERE {_UNFINISHED}")[0])
 

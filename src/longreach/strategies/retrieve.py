@@ -1,11 +1,13 @@
 """Retrieval. The defaults are the sizes with which the SWiM authors compared long contexts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, PrivateAttr, model_validator
 
 from longreach.core.calls import Reply, Steps, call
+from longreach.core.text import render
 from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
 from longreach.strategies.chunks import Chunk, Corpus, merged
 from longreach.strategies.own_retriever import OwnRetriever
@@ -72,8 +74,9 @@ class Retrieve(Strategy):
         in_source = merged(corpus, chosen)
         ordered = {"source": in_source, "best-first": chosen, "best-last": chosen[::-1]}[self.order]
         request = inquiry.request([corpus.headed(chunk).rstrip() for chunk in ordered])
-        # A search of the whole collection gives the same prompt at every length, which is then paid for once.
-        [reply] = yield from call(request.sent_as(reusable=True) if self._collection else request)
+        if self._collection:  # As plain text, the prompt is the same at every length, and is paid for once.
+            request = replace(request, prompt=(render(request.prompt),), reusable=True)
+        [reply] = yield from call(request)
         return Outcome(reply, shown=tuple(chunk.text.rstrip() for chunk in in_source))
 
     def _context(self, inquiry: Inquiry) -> Corpus:

@@ -135,6 +135,11 @@ def plan_grids(study: Study) -> list[Grid]:
             raise InputError(f"--{key} is for tasks on your own documents, such as doc-qa.{hint}")
     if study.judge and not any(grid.setup.task.judged for grid in grids):
         raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this task scores itself.")
+    if study.share_context and not any(grid.setup.shared_layouts for grid in grids):
+        raise InputError(
+            f"The problems of {grids[0].setup.task.name}, with these settings, cannot stand in one context; leave out "
+            "--share-context. It works for doc-qa, needle, needle-chain, distance, and most tasks on conversations."
+        )
     sizes = [
         max(len(study.model), 1) * prod(max(len(axis), 1) for axis in (g.fillers, g.layouts, g.lengths, g.strategies))
         for g in grids
@@ -160,6 +165,8 @@ def _grids(study: Study, part: Part) -> Iterator[Grid]:
                     raise InputError(
                         f"{text} reorders the text, and the answers of {name} depend on its order; drop one."
                     )
+            sharing = hooks.for_sharing(task) if study.share_context else None
+            task = sharing or task
             setup = Setup(
                 task,
                 study.seed,
@@ -169,12 +176,7 @@ def _grids(study: Study, part: Part) -> Iterator[Grid]:
                 part.count or "prompt",
                 part.start or "random",
             )
-            if study.share_context:
-                if not hooks.shares_context(task):
-                    raise InputError(
-                        f"The problems of {name}, with these settings, cannot stand in one context; leave out "
-                        "--share-context. It works for doc-qa and needle."
-                    )
+            if sharing:
                 setup.shared_layouts = tuple(sorted(layouts or (task.default_layout(),), key=_by_depth))
             size = task.size()
             samples = min(part.samples or size or DEFAULT_SAMPLES, size or MAX_TRIALS)

@@ -51,9 +51,14 @@ class Prepares(Protocol):
 
 @runtime_checkable
 class SharesContexts(Protocol):
-    @property
-    def shares_context(self) -> bool:
-        """Tell whether the evidence of many problems can stand in one context, and each keep its one answer."""
+    def for_sharing(self) -> Task | None:
+        """Return the task in a form whose problems keep their one answer in a shared context, if it has one."""
+
+
+@runtime_checkable
+class FindsClashes(Protocol):
+    def clash(self, one: Problem, other: Problem) -> bool:
+        """Tell whether one problem's evidence could pass for the other's, so that they cannot share a context."""
 
 
 @runtime_checkable
@@ -91,8 +96,12 @@ def prepare(task: Task, progress: Progress) -> Steps[None]:
         yield from task.prepare(progress)
 
 
-def shares_context(task: Task) -> bool:
-    return isinstance(task, SharesContexts) and task.shares_context
+def for_sharing(task: Task) -> Task | None:
+    return task.for_sharing() if isinstance(task, SharesContexts) else None
+
+
+def clash(task: Task, one: Problem, other: Problem) -> bool:
+    return isinstance(task, FindsClashes) and task.clash(one, other)
 
 
 def merged(task: Task, problems: Sequence[Problem]) -> Problem:

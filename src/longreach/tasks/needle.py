@@ -74,9 +74,8 @@ class Needle(SelfScoringTask, ParallelTask):
     def frame(self) -> Frame:
         return Frame(self.phrasebook.needle["template"], max_tokens=256 if self.needle else 96)
 
-    @property
-    def shares_context(self) -> bool:
-        return not self.needle and not self.keys  # A look-alike could have another problem's key.
+    def for_sharing(self) -> Self | None:
+        return None if self.needle or self.keys else self  # A look-alike could have another problem's key.
 
     def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
         if name != LOOK_ALIKES:

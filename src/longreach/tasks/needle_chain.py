@@ -19,14 +19,14 @@ from longreach.scoring.unread import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
 from longreach.tasks.base import task
 from longreach.tasks.echo import without_echo
-from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask
+from longreach.tasks.tagging import TaggedTask
 
 _VALUES = 11  # From 0 to 10.
 
 
 @task("needle-chain")
-class NeedleChain(SelfScoringTask, ParallelTask):
+class NeedleChain(SelfScoringTask, TaggedTask):
     """Work out a value from a chain of facts that are scattered through the text (Progressive Needles)."""
 
     form: Literal["numeric", "code"] = "numeric"
@@ -45,9 +45,10 @@ class NeedleChain(SelfScoringTask, ParallelTask):
         needles.append(self._end(len(steps), last))
         order = draw.rng("order", self.needles).sample(range(self.needles), self.needles)
         value = last + sum(amount if sign == "+" else -amount for sign, amount in steps)
+        question = self.phrasebook.chain["question" if self.form == "numeric" else "code_question"]
         return Problem(
-            question=self.phrasebook.chain["question" if self.form == "numeric" else "code_question"],
-            evidence=tuple(needles[label] for label in order),
+            question=self.tag_question(draw, question),
+            evidence=tuple(self.tag_fact(draw, needles[label]) for label in order),
             gold=str(value),
             chance=_best_guess(self.needles),
             opening=self._conclusion(),
@@ -57,9 +58,13 @@ class NeedleChain(SelfScoringTask, ParallelTask):
     def frame(self) -> Frame:
         # The same working takes several times the tokens in some languages.
         max_tokens = (512 + 96 * self.needles) * (1 if self.language == ENGLISH else 2)
-        return Frame(
-            self.phrasebook.chain["template"], max_tokens=max_tokens, joint="\n" if self.form == "numeric" else "\n\n"
-        )
+        template = self.phrasebook.chain["template"]
+        if self.tagged:  # A shared context is read once only if no question stands before it.
+            template = template.replace("Query: {question}\n\n", "", 1)
+        return Frame(template, max_tokens=max_tokens, joint="\n" if self.form == "numeric" else "\n\n")
+
+    def for_sharing(self) -> Self | None:
+        return super().for_sharing() if type(self) is NeedleChain and self.form == "numeric" else None
 
     def default_fillers(self) -> tuple[str, ...]:
         if self.form == "code":

@@ -18,17 +18,24 @@ from longreach.store.run import Store
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.study.plan import plan_grids
+from longreach.workflows.blocking import block_on
 from longreach.workflows.questions.orders import order_for_run, placeholders
 
 _TYPICAL_PROMPT = 10_000
 # A default budget in dollars pays for its prompt tokens, and for replies that cost this share of them.
 _REPLIES = 0.25
+#: A profile's default for one model: this many windows of prompt tokens, within these limits, for at most so many dollars.
+_WINDOWS, _FEWEST_TOKENS, _MOST_TOKENS, _MOST_DOLLARS = 80, 1_000_000, 20_000_000, 25
+_UNKNOWN_WINDOW = 125_000
+#: Each command's default, as a share of a profile's.
+_SHARES = {"profile": 1.0, "reach": 0.5}
 
 
-def with_search_budget(study: Study, folder: Path | None, tokens: int) -> Study:
-    """Give a study without a budget its run's stored cap, or else the default of so many `tokens` for each model.
+def with_search_budget(study: Study, folder: Path | None, kind: str) -> Study:
+    """Give a study without a budget its run's stored cap, or else a default that suits each model's window and price.
 
     The default is in dollars where every price is known, since only then does it limit replies and thinking too.
+    `kind` is the command's name.
     """
     if study.budget is not None:
         return study
@@ -36,13 +43,26 @@ def with_search_budget(study: Study, folder: Path | None, tokens: int) -> Study:
         with Store.read(folder) as store:
             if (cap := stored_cap(store)) is not None:
                 return study.with_(budget=cap)
-    tokens *= max(len(study.model), 1)
+    windows = [window or _UNKNOWN_WINDOW for window in model_windows(study).values()] or [_UNKNOWN_WINDOW]
+    tokens = int(_SHARES[kind] * sum(min(max(_WINDOWS * n, _FEWEST_TOKENS), _MOST_TOKENS) for n in windows))
     specs = resolve_models(study).models.values()
     priced = None not in [embedding_price(study.embedder, 1), *(cost(spec, Usage(1, 1)) for spec in specs)]
     if priced and (dollars := reading_price(study, tokens)):
+        dollars = min(dollars * (1 + _REPLIES), _SHARES[kind] * _MOST_DOLLARS * len(windows))
         digits = 1 - math.floor(math.log10(dollars))
-        return study.with_(budget=f"{round(dollars * (1 + _REPLIES), digits):.{max(digits, 2)}f}usd")
-    return study.with_(budget=tokens)
+        return study.with_(budget=f"{round(dollars, digits):.{max(digits, 2)}f}usd")
+    return study.with_(budget=int(float(f"{tokens:.2g}")))
+
+
+def model_windows(study: Study) -> dict[str, int | None]:
+    """Ask for the window of each model under test, with no paid call."""
+
+    async def ask(study: Study) -> dict[str, int | None]:
+        with Store.scratch() as store:
+            async with Driver(study.with_(budget=None), store, Quiet(), dry=True) as driver:
+                return {label: (await driver.open(label)).client.info.window for label in study.model}
+
+    return block_on(ask(resolve_models(study)))
 
 
 def reading_price(study: Study, tokens: float) -> float | None:

@@ -23,7 +23,7 @@ def profile(
 ) -> int:
     """Find each model's reach, the cause of its failures and a remedy.
 
-    The default budget pays for 10M prompt tokens a model.
+    The default budget is 80 times a model's window, from 1M to 20M prompt tokens, and at most $25 a model.
 
     Parameters
     ----------

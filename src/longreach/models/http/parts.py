@@ -26,7 +26,7 @@ PARTS = {
     ),
     "temperature": _Part(r"temperature", "takes no temperature, so it samples at its own default"),
     "seed": _Part(r"\bseed\b", "takes no seed"),
-    "cache": _Part(r"prompt_cache|cache_control", "takes no cache settings"),
+    "cache": _Part(r"prompt_cache|cache_control", ""),
     "schema": _Part(
         r"response_?format|schema|text\.format|output_config\.format|output format|structured output|json mode",
         "has no structured output for this request, so JSON is asked for by the prompt alone",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Self
 
 from longreach.core.problem import Problem, Score
 from longreach.core.turns import readable, split_calls
@@ -24,7 +25,18 @@ _TURNED_DOWN = re.compile(
 _CLAUSE = re.compile(r"(?<=[.;!?])\s+|\n|[()]|, (?=(?:but|while|whereas|and|which|though|although)\b)")
 
 
-class FactTask(ConversationTask):
+class SubjectTask(ConversationTask):
+    """A task whose facts are each about a named thing. A problem's `data` has its `subject` and `other_subjects`."""
+
+    def for_sharing(self) -> Self | None:
+        return self
+
+    def clash(self, one: Problem, other: Problem) -> bool:
+        ours, theirs = ({problem.data["subject"], *problem.data["other_subjects"]} for problem in (one, other))
+        return not ours.isdisjoint(theirs)
+
+
+class FactTask(SubjectTask):
     """A problem's `data` has the `others`, which are wrong values, and the `other_subjects` that some belong to."""
 
     def read(self, reply: str, finished: bool) -> str | None:

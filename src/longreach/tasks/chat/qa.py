@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, Self
 
 from longreach.core.calls import Steps
 from longreach.core.errors import InputError
@@ -90,9 +90,8 @@ class ChatQA(ConversationTask, DocQA):
             return Verdict(0, "the reply repeats the prompt")
         return (yield from super().verdict(problem, golds, words, judge))
 
-    @property
-    def shares_context(self) -> bool:
-        return False
+    def for_sharing(self) -> Self | None:
+        return None
 
 
 _folded = lru_cache(maxsize=20_000)(folded)

@@ -9,7 +9,7 @@ from longreach.core.seeds import Draw
 from longreach.core.turns import Tool, ToolCall, readable, split_calls
 from longreach.tasks.base import task
 from longreach.tasks.chat import planting
-from longreach.tasks.chat.base import ConversationTask
+from longreach.tasks.chat.facts import SubjectTask
 from longreach.tasks.records import own_rng
 
 _STATEMENT = "The id of the {subject} job is {value}."
@@ -33,7 +33,7 @@ class _Arguments(BaseModel):
 
 
 @task("chat-tool")
-class ChatTool(ConversationTask):
+class ChatTool(SubjectTask):
     """Make a valid tool call with an argument that was given far back."""
 
     tools = tuple(Tool.of(name, f"{verb} a background job.", _SCHEMA) for name, verb in _ACTIONS.items())
@@ -57,7 +57,13 @@ class ChatTool(ConversationTask):
             gold=" ".join(ToolCall.of(name, {"job_id": values[0], "priority": priority})[:2]),
             chance=1 / len(values),
             slices={"fact": ("tool arguments",), "source": (sources[0],)},
-            data={"others": values[1:], "needed": [values[0]], "marked": sentences[:1]},
+            data={
+                "subject": subjects[0],
+                "other_subjects": subjects[1:],
+                "others": values[1:],
+                "needed": [values[0]],
+                "marked": sentences[:1],
+            },
         )
 
     def read(self, reply: str, finished: bool) -> str | None:

@@ -23,8 +23,8 @@ from longreach.tasks.distance.characters import draw_scene, spans_from
 from longreach.tasks.distance.generated import phrases
 from longreach.tasks.distance.pair_files import PairTable, e_care, user_pairs
 from longreach.tasks.distance.relations import BECOMING, ORDINALS, RELATIONS, Pair
-from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask
+from longreach.tasks.tagging import TaggedTask
 
 RELATED = "related"
 
@@ -32,11 +32,11 @@ _SOURCES = {"generated": None, "e-care": "cause-effect", "characters": "name-des
 
 
 @task("distance")
-class Distance(SelfScoringTask, ParallelTask):
+class Distance(SelfScoringTask, TaggedTask):
     """Join the two halves of a relation that stand far apart (Lost in the Distance)."""
 
     paths = ("source",)
-    own_fillers = {**ParallelTask.own_fillers, RELATED: "A novel in which the names occur."}
+    own_fillers = {**TaggedTask.own_fillers, RELATED: "A novel in which the names occur."}
 
     relation: Literal["name-description", "parent-child", "cause-effect"] = "name-description"
     #: Forward gives a half from block A and asks for its half in block B.
@@ -65,11 +65,12 @@ class Distance(SelfScoringTask, ParallelTask):
             [sentence.format(ordinal=ordinal, half=pair[side]) for ordinal, pair in zip(ordinals, pairs, strict=True)]
             for side, sentence in enumerate(sentences)
         ]
+        blocks = [[self.tag_fact(draw, sentence) for sentence in block] for block in blocks]
         given, wanted = (0, 1) if self.direction == "forward" else (1, 0)
         asking = getattr(relation, self.direction)
         question, opening = (wording[key].format(given=pairs[0][given]) for key in (asking, f"{asking}_opening"))
         return Problem(
-            question=question,
+            question=self.tag_question(draw, question),
             evidence=tuple(" ".join(rng.sample(block, len(block))) for block in blocks),
             gold=pairs[0][wanted],
             chance=1 / self.pairs,
@@ -89,6 +90,9 @@ class Distance(SelfScoringTask, ParallelTask):
             self.phrasebook.distance["system"],
             max_tokens=100 if self.language == ENGLISH else 200,
         )
+
+    def for_sharing(self) -> Self | None:
+        return None if self.source == "characters" else super().for_sharing()  # Each has a filler of its own.
 
     def size(self) -> int | None:
         table = self._table()

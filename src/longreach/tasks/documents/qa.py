@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -179,9 +179,8 @@ class DocQA(DocumentTask, MultilingualTask):
         others = (file for file in files if all(file is not passage.file for passage in passages))
         return Surroundings(sites(passages, self.heading), sections(others, cache(self.allows(problem)), self.heading))
 
-    @property
-    def shares_context(self) -> bool:
-        return type(self) is DocQA and self.distractors == "random"
+    def for_sharing(self) -> Self | None:
+        return self if type(self) is DocQA and self.distractors == "random" else None
 
     def merged(self, problems: Sequence[Problem]) -> Problem:
         def union(key: str) -> list[str]:

@@ -89,8 +89,7 @@ def with_default_budget(study: Study, kind: str, out: Path | None) -> Study:
     """Give a search that has no budget its run's stored cap, or else its command's default."""
     if study.budget is not None:
         return study
-    tokens = profiling.DEFAULT_BUDGET if kind == "profile" else finding.DEFAULT_BUDGET
-    return with_search_budget(study, search_folder(study, kind, out, Quiet()), tokens)
+    return with_search_budget(study, search_folder(study, kind, out, Quiet()), kind)
 
 
 def _finished(work: Callable[[Listener], Coroutine[Any, Any, Ending]]) -> Run:

@@ -14,7 +14,10 @@ _PROBLEMS = (6, 12)
 
 async def run_controls(stages: Stages, tasks: Sequence[Condition], length: int, allowance: float) -> None:
     """Ask the generated `tasks` at one length. The hardest are dropped until the allowance holds the rest."""
-    conditions, key = [replace(task, length=length) for task in tasks], f"{tasks[0].model} controls"
+    conditions, key = (
+        [replace(task, length=length, share_context=False) for task in tasks],
+        f"{tasks[0].model} controls",
+    )
     while stages.recall(key) is None and conditions[1:]:
         if await stages.size(with_baselines(conditions), allowance, _PROBLEMS):
             break

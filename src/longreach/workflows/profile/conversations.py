@@ -85,7 +85,7 @@ async def _ask_all_where_one_fails(
     length = min((reach.high for reach in reaches if reach.high), default=None)
     if not length or len(searches) < 2:
         return
-    conditions = with_baselines([replace(search.axes, length=length) for search in searches])
+    conditions = with_baselines([replace(search.axes, length=length, share_context=False) for search in searches])
     await stages.run(f"{searches[0].axes.model} order confirm", conditions, allowance, _ORDERING)
 
 
@@ -103,7 +103,7 @@ async def _contest(stages: Stages, searches: Sequence[Search], reaches: Sequence
         others.remove("clear-results")
 
     def conditions(axes: Condition, length: int, names: Sequence[str]) -> list[Condition]:
-        return [replace(axes, length=length, strategy=name) for name in ("direct", *names)]
+        return [replace(axes, length=length, strategy=name, share_context=False) for name in ("direct", *names)]
 
     if stages.recall(key := f"{model} contest") is None:
         trials, chosen = session.store.trials.all(), None

@@ -13,6 +13,8 @@ from longreach.core.lengths import format_tokens
 from longreach.core.listener import Listener
 from longreach.core.results import Condition, Trial
 from longreach.engine.session import Session
+from longreach.report.prose.phrases import listing
+from longreach.store.searches import read_endings
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.workflows.profile import stages as stage
@@ -31,8 +33,6 @@ from longreach.workflows.reach.prices import budget_of
 from longreach.workflows.reach.search import Goal, Search
 from longreach.workflows.run import Ending
 
-#: Prompt tokens for each model.
-DEFAULT_BUDGET = 10_000_000
 #: Cheapest first.
 REMEDIES = ("retrieve", "repeat-question", "edges", "quote", "map-reduce", "medoid:3")
 
@@ -40,9 +40,9 @@ REMEDIES = ("retrieve", "repeat-question", "edges", "quote", "map-reduce", "medo
 GENERATED = ("needle", "needle-chain", "distance")
 
 #: The search's share of a model's budget, and the causes' share of what the search leaves.
-_SEARCH_SHARE, _CAUSE_SHARE = 0.4, 0.65
-#: The same shares where the profile is on the user's material, and the controls' share of what the causes leave.
-_OWN_SEARCH_SHARE, _OWN_CAUSE_SHARE, _CONTROL_SHARE = 0.5, 0.55, 0.25
+SEARCH_SHARE, _CAUSE_SHARE = 0.55, 0.65
+#: The causes' share where the profile is on the user's material, and the controls' share of what the causes leave.
+_OWN_CAUSE_SHARE, _CONTROL_SHARE = 0.55, 0.25
 #: In shorter prompts the wording takes so much room that depths and distances mean little.
 _SHORTEST_PROBE = 1_000
 
@@ -61,9 +61,9 @@ def profile_study(changes: Mapping[str, Any]) -> Study:
         parts = [own, {"task": "needle", **shared}, {"task": "needle-chain", "settings": {"needles": 4}, **shared}]
     else:
         parts = [
-            {"task": "needle", **shared},
             {"task": "needle-chain", "settings": {"needles": [4, 2, 8]}, **shared},
             {"task": "distance", "settings": {"direction": ["forward", "backward"]}, **shared},
+            {"task": "needle", **shared},
         ]
     return Study(title="profile", parts=parts, **keys)
 
@@ -91,27 +91,38 @@ async def run_profile(study: Study, goal: Goal, out: Path | None, listener: List
         return Ending(session.folder, store.trials.unfinished())
 
 
+def searched_tasks(tasks: Sequence[str]) -> list[str]:
+    """Choose the tasks whose reach is sought: those on the user's material, or else the generated ones.
+
+    Matching the question's words solves `needle`, so a profile keeps it, as its last task, for models that fail the rest.
+    """
+    return [task for task in tasks if task not in GENERATED] or list(tasks[:-1] if tasks[-1] == "needle" else tasks)
+
+
 async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, until: float) -> None:
     session, budget, model = stages.session, budget_of(stages.session), axes[0].model
-    tasks = list(grouped(axes, lambda condition: condition.task).values())
+    mains = {task: own[0] for task, own in grouped(axes, lambda condition: condition.task).items()}
     own_material = axes[0].task not in GENERATED
-    controls = [main for main, *_ in tasks if own_material and main.task in CONTROLS]
-    searches = [Search(session, main, goal) for main, *_ in tasks if not (own_material and main.task in GENERATED)]
-    search_share, cause_share = (_OWN_SEARCH_SHARE, _OWN_CAUSE_SHARE) if own_material else (_SEARCH_SHARE, _CAUSE_SHARE)
-    searched = f"{model} searched {[search.axes.task for search in searches]} {goal}"
-    if not stages.recall(searched):
-        session.listener.say(f"{model}: finding the reach.")
-        spent = sum(search.spent(session.store.trials.all()) for search in searches)
-        allowance = stages.keep(f"{model} search", spent + (until - budget.spent) * search_share)
-        await find_reaches(session, [search.axes for search in searches], goal, allowance)
-        stages.keep(searched, True)
+    controls = [main for main in mains.values() if own_material and main.task in CONTROLS]
+    searches = [Search(session, mains[task], goal) for task in searched_tasks(list(mains))]
+    cause_share = _OWN_CAUSE_SHARE if own_material else _CAUSE_SHARE
+    searched = await _search(stages, searches, goal, until)
+
+    def has_bar(search: Search) -> bool:
+        return not why_no_bar(search.series(session.store.trials.all()))
 
     def reach(search: Search) -> Reach:
         return reach_of(search.axes, search.series(session.store.trials.all()))
 
-    # Tasks that show a weakness go first, and get more.
-    usable = [s for s in searches if not why_no_bar(s.series(session.store.trials.all())) and reach(s).longest]
-    weights = stages.keep(f"{model} weights", {s.axes.task: 3 if _weak(reach(s)) else 1 for s in usable})
+    if not own_material and stages.keep(f"{model} needs needle", not any(map(has_bar, searches))):
+        searches = [Search(session, mains["needle"], goal)]
+        searched = await _search(stages, searches, goal, until)
+
+    # Causes are sought where scores fell. A search that held to its longest length gets harder variants in their place.
+    endings = read_endings(session.store).get(model, {})
+    finished = {task for task, ending in endings.items() if ending["ending"] == "ends"}
+    usable = [s for s in searches if has_bar(s) and (_falls(reach(s)) or s.axes.task in finished) and reach(s).longest]
+    weights = stages.keep(f"{model} weights", {s.axes.task: 3 if _falls(reach(s)) else 1 for s in usable})
     usable = sorted((s for s in searches if s.axes.task in weights), key=lambda s: -weights[s.axes.task])
     causes_until = stages.keep(f"{model} causes", until - (until - budget.spent) * (1 - cause_share))
     failing: list[Condition] = []
@@ -141,8 +152,21 @@ async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, 
         stages.keep(again, True)
 
 
-def _weak(reach: Reach) -> bool:
-    return bool(reach.high or reach.tokens or not reach.low_shown)
+async def _search(stages: Stages, searches: Sequence[Search], goal: Goal, until: float) -> str:
+    """Give the searches their share of what is left of the model's budget, once. Returns the stage's key."""
+    session, model = stages.session, searches[0].axes.model
+    key = f"{model} searched {[search.axes.task for search in searches]} {goal}"
+    if not stages.recall(key):
+        session.listener.say(f"{model}: finding the reach on {listing(search.axes.task for search in searches)}.")
+        spent = sum(search.spent(session.store.trials.all()) for search in searches)
+        allowance = stages.keep(f"{key} with", spent + (until - budget_of(session).spent) * SEARCH_SHARE)
+        await find_reaches(session, [search.axes for search in searches], goal, allowance)
+        stages.keep(key, True)
+    return key
+
+
+def _falls(reach: Reach) -> bool:
+    return bool(reach.high or reach.estimate)
 
 
 async def _find_causes(
@@ -170,7 +194,7 @@ async def _find_causes(
     confirmed = tuple(causes(effects(make_cells(confirming))))
     # A remedy is tried where a cause shows, or else where the search saw the score fall.
     failing = [cause.condition for cause in confirmed if cause.condition.length]
-    failing += [replace(axes, length=max(length, reach.high))] if reach.high else []
+    failing += [replace(axes, length=max(length, reach.high or 0), share_context=False)] if _falls(reach) else []
     return next(iter(failing), None)
 
 
@@ -180,7 +204,9 @@ def _probe_length(search: Search, reach: Reach, trials: Sequence[Trial]) -> int:
     series = search.series(trials)
     length = reach.high or reach.longest
     scores = {cell.condition.length: cell.sample.mean for cell in series.cells if cell.sample}
-    if reach.high and scores[length] - reach.chance > 0.6 * ((reach.baseline or 1) - reach.chance):
+    if reach.estimate and not reach.high:
+        length = min(3 * reach.estimate.tokens, length)
+    elif reach.high and scores[length] - reach.chance > 0.6 * ((reach.baseline or 1) - reach.chance):
         length *= 2
     length = max(length, _SHORTEST_PROBE, 2 * series.baseline_tokens)
     return min(length, reach.longest) if series.limit and length >= series.limit / 1.5 else length

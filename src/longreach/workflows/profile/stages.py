@@ -20,7 +20,10 @@ PICKING_SHARE = 0.45
 _WORTH_CONFIRMING = 0.15
 
 _QUARTERS = (0, 25, 50, 75, 100)
-_DEPTHS = {"needle": (0, 10, 25, 40, 50, 60, 75, 90, 100), "doc-qa": _QUARTERS, "find-function": _QUARTERS}
+_NINE = (0, 10, 25, 40, 50, 60, 75, 90, 100)
+_DEPTHS = {"needle": _NINE, "doc-qa": _QUARTERS, "find-function": _QUARTERS}
+#: Evidence in several pieces: together at the start, in the middle and at the end, and then apart.
+_PLACES = ("ABN", "NABN", "NAB", "ANB")
 
 
 class Stages:
@@ -69,11 +72,13 @@ class Stages:
 
 def screening(axes: Condition, variants: Sequence[Condition], length: int) -> list[Condition]:
     """Conditions of one length that can tell the causes apart. `variants` are the task's other settings."""
-    at_length = replace(axes, length=length)
+    at_length = replace(axes, length=length, share_context=False)
     if axes.task in _DEPTHS:
         layouts = [f"depth:{depth}%" for depth in _DEPTHS[axes.task]]
     else:
-        layouts = ["ABN", "NABN", "NAB", "ANB"]
+        # One task looks between those places too, since a blind spot is the same for all.
+        between = [f"depth:{depth}%" for depth in _NINE if depth % 50 and axes.task == "needle-chain"]
+        layouts = [*_PLACES, *between]
     conditions = [replace(at_length, layout=layout) for layout in layouts]
     # Hops are counted with the needles together, so that more of them does not also mean further apart.
     layout = "ANB" if axes.task == "distance" else "NAB"

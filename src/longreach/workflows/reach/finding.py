@@ -24,8 +24,6 @@ from longreach.workflows.reach.prices import budget_of
 from longreach.workflows.reach.search import Goal, Round, Search
 from longreach.workflows.run import Ending
 
-#: Prompt tokens for each model.
-DEFAULT_BUDGET = 5_000_000
 #: The most of the budget that writing questions may take.
 _QUESTIONS_SHARE = 0.3
 
