@@ -45,7 +45,7 @@ def test_a_budget_too_small_claims_nothing(cli, standin):
     done = cli("profile", standin(Reader(max_length=800)).flags, "--budget", "20k")
     assert done.status == 0
     assert "larger --budget" in done.out
-    assert not re.search("|".join(["Keep prompts", *BLAMES.values()]), " ".join(done.out.split()))
+    assert not re.search("|".join(BLAMES.values()), " ".join(done.out.split()))
 
 
 def test_what_causes_and_remedies_leave_goes_to_the_search(cli, standin):

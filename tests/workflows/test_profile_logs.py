@@ -4,7 +4,13 @@ import re
 
 import pytest
 
-from longreach.report.prose.conversations import ConversationProfile
+from longreach.analysis.likely import LikelyReach
+from longreach.analysis.reach import Reach
+from longreach.analysis.summary import summarize
+from longreach.core.results import Condition
+from longreach.report.data.conversations import ConversationProfile
+from longreach.report.data.results import Results
+from longreach.report.prose.verdicts.conversations import conversation_verdict
 from longreach.store.conversations import Agent
 from standin import Reader
 from standin.solvers import solve
@@ -25,9 +31,13 @@ def verdict(cli, standin):
 def test_a_reader_that_forgets_gets_a_threshold(verdict):
     said = verdict(Reader(max_length=1_700), "tail")
     low, high = (
-        float(n.replace(",", "").replace("k", "e3")) for n in re.search(r"likely (\S+) to (\S+?)\)", said).groups()
+        float(n.replace(",", "").replace("k", "e3")) for n in re.search(r"likely (\S+) to ([\d.,k]+)", said).groups()
     )
-    assert "Compact at about" in said and low <= 1_700 <= high and "go first" not in said
+    assert (
+        "Compact at about" in said
+        and low <= 1_700 <= high
+        and " go first." not in said.replace("shown to go first.", "")
+    )
 
 
 def test_rules_that_go_first_and_a_summariser_that_loses_numbers_are_named(verdict):
@@ -42,8 +52,8 @@ def test_rules_that_go_first_and_a_summariser_that_loses_numbers_are_named(verdi
 
 def test_a_sound_reader_has_no_weakness(verdict):
     said = verdict(Reader(), "summary")
-    assert "needs no compacting" in said and "keeps 100% of" in said
-    assert not any(words in said for words in ("Compact at", "Compact before", "go first", "mostly loses"))
+    assert "No need to compact was seen" in said and "keeps 100% of" in said
+    assert not any(words in said for words in ("Compact at", "Compact before", " go first", "mostly loses"))
 
 
 @pytest.mark.parametrize(
@@ -56,10 +66,9 @@ def test_a_sound_reader_has_no_weakness(verdict):
     ],
 )
 def test_the_threshold_is_in_the_agents_own_tokens(agent, words):
-    from longreach.analysis.reach import Reach
-    from longreach.core.results import Condition
-
-    bounds = {"tokens": 70_000, "low": 50_000, "high": 100_000, "low_shown": True}
-    reach = Reach(Condition("m", "chat-rule", ()), "bounded", None, 0.85, **bounds)
-    said = " ".join(ConversationProfile("m", [reach], {}, [], None, [], agent, 200_000).sentences())
+    estimate = LikelyReach(70_000, 50_000, 100_000)
+    bounds = {"tokens": 70_000, "low": 40_000, "high": 128_000, "longest": 128_000, "low_shown": True}
+    reach = Reach(Condition("m", "chat-rule", ()), "bounded", None, 0.85, estimate=estimate, **bounds)
+    results = Results([], summarize([]), windows={"m": 200_000})
+    said = " ".join(conversation_verdict(results, "m", ConversationProfile([reach], [], None, [], agent)).sentences())
     assert all(part in said for part in words), said

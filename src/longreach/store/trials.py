@@ -101,7 +101,7 @@ class Trials:
 
     def problems_planned(self) -> int:
         """Return one more than the highest problem number of any trial."""
-        row = self._database.row("SELECT max(problem) + 1 FROM trials")
+        row = self._db.row("SELECT max(problem) + 1 FROM trials")
         return int(row[0] or 0) if row else 0
 
     def unfinished(self) -> int:

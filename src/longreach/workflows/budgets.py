@@ -24,7 +24,7 @@ from longreach.workflows.questions.orders import order_for_run, placeholders
 _TYPICAL_PROMPT = 10_000
 # A default budget in dollars pays for its prompt tokens, and for replies that cost this share of them.
 _REPLIES = 0.25
-#: A profile's default for one model: this many windows of prompt tokens, within these limits, for at most so many dollars.
+#: A profile's default for one model: so many windows of prompt tokens, within these limits, at most for these dollars.
 _WINDOWS, _FEWEST_TOKENS, _MOST_TOKENS, _MOST_DOLLARS = 80, 1_000_000, 20_000_000, 25
 _UNKNOWN_WINDOW = 125_000
 #: Each command's default, as a share of a profile's.

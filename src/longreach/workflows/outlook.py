@@ -26,7 +26,7 @@ def outlook(study: Study, goal: Goal, kind: str) -> Iterator[str]:
     if kind == "profile":
         tasks, share = searched_tasks(tasks), SEARCH_SHARE
         later = "what fails first, and ways to compact" if study.logs else "causes and remedies, where scores fall"
-        yield f"Stages: the reach on {listing(tasks)}, with about half of the budget; then {later}; then the reach again."
+        yield f"Stages: the reach on {listing(tasks)}, with half of the budget; then {later}; then the reach again."
     limit, windows = parse_budget(study.budget), model_windows(study)
     for model, window in windows.items():
         price = reading_price(study.with_(model=[model]), 1) if limit.money else 1
@@ -42,7 +42,7 @@ def outlook(study: Study, goal: Goal, kind: str) -> Iterator[str]:
             f"{format_tokens(longest) if longest else 'whatever the server takes'}. That can show that up to "
             f"{_rounded(holds)} hold. It usually places a fall at up to {_rounded(ample)} within a factor of 2{rough}."
         )
-    yield "The likely range spans a factor of about 1.4 where scores fall sharply, and 6 or more where they fall gently."
+    yield "The likely range spans a factor of 1.4 where scores fall sharply, and 6 or more where they fall gently."
 
 
 def _rounded(tokens: float) -> str:

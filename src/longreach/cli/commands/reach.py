@@ -5,7 +5,7 @@ from longreach.cli.searching import SearchOptions, search
 
 
 def reach(task: str, /, *, options: TaskOptions | None = None, searching: SearchOptions | None = None) -> int:
-    """Find a model's reach with as few tokens as possible. The default budget pays for 5M prompt tokens a model.
+    """Find a model's reach with as few tokens as possible. The default budget suits its window and price.
 
     Parameters
     ----------

@@ -94,7 +94,7 @@ async def run_profile(study: Study, goal: Goal, out: Path | None, listener: List
 def searched_tasks(tasks: Sequence[str]) -> list[str]:
     """Choose the tasks whose reach is sought: those on the user's material, or else the generated ones.
 
-    Matching the question's words solves `needle`, so a profile keeps it, as its last task, for models that fail the rest.
+    Matching the question's words solves `needle`, so a profile keeps that task for models that fail the rest.
     """
     return [task for task in tasks if task not in GENERATED] or list(tasks[:-1] if tasks[-1] == "needle" else tasks)
 
