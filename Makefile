@@ -22,5 +22,5 @@ wheel: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'longreach needs Python 3.11 or later: make PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[local,parquet,ray,bedrock,azure,socks,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[local,parquet,ray,bedrock,azure,socks,dev]"
 	touch $@

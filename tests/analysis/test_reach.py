@@ -128,8 +128,8 @@ def test_findings_open_with_the_reach_and_join_layouts_that_agree():
     first = findings(summarize(trials))[0]
     assert first == (
         "For the t task with NABN, keep prompts under about 2,600 tokens (likely 2k to 4k; shown to hold up to 2k and "
-        "to fail at 4k). With ABN and NAB, no fall was seen up to 8k tokens, the longest length scored (shown to hold up "
-        "to 8k)."
+        "to fail at 4k). With ABN and NAB, no fall was seen up to 8k tokens, the longest length scored (shown to hold "
+        "up to 8k)."
     )
 
 

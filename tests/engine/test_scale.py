@@ -66,10 +66,10 @@ def test_trials_in_one_context_count_as_one_cluster(standin, tmp_path):
 @pytest.mark.parametrize("task", ["needle-chain", "distance", "chat-recall", "chat-latest", "chat-tool"])
 def test_problems_in_one_context_keep_their_answers_and_are_read_from_the_cache(standin, tmp_path, task):
     server = standin(caches=True)
-    study = longreach.Study(task=task, lengths="6k", samples=16, share_context=True, **server.keys)
+    study = longreach.Study(task=task, lengths="20k", samples=16, share_context=True, **server.keys)
     run = longreach.run(study, out=tmp_path)
     assert {row["score"] for row in run.summary()["conditions"]} == {1}
-    assert uncached(run) < 16 * 6000 / 3
+    assert uncached(run) < 16 * 20_000 / 3
 
 
 def test_problems_that_cannot_coexist_are_refused(cli, standin):

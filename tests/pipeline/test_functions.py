@@ -52,7 +52,8 @@ def test_a_function_that_reads_12000_characters_gets_that_reach(own, look_up):
     trials, [reach] = list(run.trials()), run.summary()["reach"]
     longest = max((trial for trial in trials if trial["characters"]), key=lambda trial: trial["length"])
     planted = 12_000 * longest["prompt_tokens"] / longest["characters"]
-    assert statuses(run) == {"scored": len(trials)}, [t["reason"] for t in trials if t["reason"]][:3]
+    # The search finds where the documents end by prompts that cannot be built, and that the function never sees.
+    assert {t["status"] for t in trials if "Too little text" not in (t["reason"] or "")} == {"scored"}
     assert planted / 1.4 < reach["low"] <= planted * 1.05 < reach["high"] * 1.1 < planted * 1.6
     assert {trial["model"] for trial in trials} == {"py/my_rag"}
 

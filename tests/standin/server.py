@@ -172,7 +172,7 @@ class StandIn:
     def completion(self, call, text, finish="stop", tokens=None):
         """A response in the wire format, for an `intercept` to return."""
         limit = call.get("max_completion_tokens", call.get("max_tokens"))
-        thought = min(self.thinks, limit)
+        thought = self.thinks if limit is None else min(self.thinks, limit)
         text, finish = ("", "length") if thought == limit else (text, finish)
         message = turns.reply_message(text, self.tools and call.get("tools"))
         choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else finish}

@@ -171,7 +171,7 @@ def test_a_gate_covers_only_the_models_and_conditions_of_its_own_command(cli, st
 def test_a_profile_is_gated_on_its_searches_and_not_on_its_small_experiments(cli, standin):
     flags = ["--threshold", 0.5, "--max-length", "700", "--budget", "150k", "--min-reach", "500"]
     done = cli("profile", standin().flags, flags, "--out", "run")
-    assert "passes: each of the 3 reaches" in done.err
+    assert "passes: each of the 2 reaches" in done.err
     assert cli("compare", "run", "run", "--max-drop", "5%").status == 0
 
 

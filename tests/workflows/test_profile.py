@@ -53,4 +53,4 @@ def test_what_causes_and_remedies_leave_goes_to_the_search(cli, standin):
     done = cli("profile", standin(only_needles).flags, "--budget", "250k", "--out", "run")
     spent = sum(line["input_tokens"] for line in cli("export", "run").lines if line["layout"] == "scatter")
     assert spent > 0.4 * 250_000
-    assert "larger --budget" in " ".join(done.out.split())
+    assert "The budget ended the test here. About" in " ".join(done.out.split())

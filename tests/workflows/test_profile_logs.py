@@ -47,7 +47,7 @@ def test_rules_that_go_first_and_a_summariser_that_loses_numbers_are_named(verdi
         return solve(prompt).wrong if "Write a one-sentence" in prompt[-99:] and len(prompt) > 3_500 else None
 
     said = verdict(Reader(script=script), "summary")
-    assert "Early rules go first." in said and "mostly loses exact values" in said
+    assert "Early rules go first." in said and "mostly loses exact values" in said, said
 
 
 def test_a_sound_reader_has_no_weakness(verdict):

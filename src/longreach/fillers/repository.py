@@ -15,6 +15,8 @@ from longreach.tokens.cuts import parse_python
 
 # In characters. Longer stretches without a cut would leave evidence far from the depth that was asked for.
 _LONGEST_UNIT = 2_000
+# In characters. Python allows a function between any two statements, so a script without functions is cut as well.
+_LONGEST_SCRIPT = 500
 
 
 class RepositoryFiller(Filler):
@@ -52,6 +54,8 @@ def _units(file: SourceFile) -> list[str]:
     classes: list[Definition] = []
     for definition in file.definitions:
         del classes[len(definition.within) :]
+        if file.language.syntax == "python" and not definition.within and definition.start - at > _LONGEST_SCRIPT:
+            points.add(definition)
         in_long_class = definition.function and classes and definition.start - at > _LONGEST_UNIT
         if definition.start > at and (definition in points or (in_long_class and not file.language.in_class)):
             frames = [] if definition in points else [_frame(file, owner) for owner in classes]

@@ -25,9 +25,9 @@ TASKS = ("chat-recall", "chat-latest", "chat-rule", "chat-tool")
 COMPACTIONS = ("clear-results", "summary", "tail", "summary-tail", "repeat-rules", "rolling-summary")
 
 #: The searches' share of a model's budget, and the share of the rest that goes to finding what fails first.
-_SEARCH_SHARE, _ORDER_SHARE = 0.5, 0.2
+_SEARCH_SHARE, _ORDER_SHARE = 0.5, 0.35
 #: The least and the most problems of each task. `chat-recall` has four kinds of fact, and gets three times as many.
-_ORDERING, _CONTEST, _RECALL = (8, 24), (4, 12), 3
+_ORDERING, _CONTEST, _RECALL = (10, 24), (4, 12), 3
 _FEWEST_COMPACTIONS = 3
 #: A history is worth compacting once it is this many times the size of the evidence with the system prompt and tools.
 _LEAST_HISTORY = 2

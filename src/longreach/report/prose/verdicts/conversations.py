@@ -26,7 +26,7 @@ _ABILITIES = {
 _WAYS = {
     "tail": "Keeping only the newest turns",
     "clear-results": "Clearing old tool results",
-    "summary": "A summary",
+    "summary": "Summarising the history",
     "summary-tail": "A summary with the newest turns",
     "rolling-summary": "A summary of summaries",
     "repeat-rules": "Repeating the rules after the newest turns",
