@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint wheel
+.PHONY: demo test quick lint wheel
 
 demo: $(INSTALLED)
 	$(BIN)/longreach demo
 
 test: lint
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+quick: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(addprefix tests/,core scoring prompts store)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

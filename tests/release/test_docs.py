@@ -1,7 +1,9 @@
 """The manual's commands run as written, but small, and with the stand-in in place of each model."""
 
+import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,7 +20,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ONLY_PARSED = re.compile(
     r"^(review|tune train|run (ruler|quality|paper/fine-tuning) |compare runs/tuning)|--ray|--batch"
 )
+# What each kind of command has to print.
+PRINTS = {
+    "--dry-run": r"\d.* tokens|tokens[\s\S]*\d",
+    "run": r"score +95% interval[\s\S]*\d+%",
+    "reach": r"Findings[\s\S]*Reach is the longest length",
+    "profile": r"Recommendation[\s\S]*Why: [\s\S]*What to do: ",
+    "report": r"\.html",
+}
 SMALL = {"--samples": "2", "--lengths": "1500", "--budget": "40k", "--concurrency": "4"}
+APP = """
+def answer(question, documents):
+    return " ".join(documents)[:200]
+
+def search(question, chunks, k):
+    return chunks[:k]
+"""
 
 
 def blocks(page, language):
@@ -40,7 +57,7 @@ def stood_in(arguments):
     models, changed = iter(["a", "b"]), []
     pairs = zip([None, *arguments], arguments, strict=False)
     for flag, argument in pairs:
-        if flag == "--model" or (flag == "--judge" and "/" in argument):
+        if (flag == "--model" and not argument.startswith("py/")) or (flag == "--judge" and "/" in argument):
             argument = next(models) if flag == "--model" else "judge"
         changed.append(small.get(flag, argument))
     for flag in ("--base-url", "--context-window"):
@@ -62,6 +79,15 @@ def desk(cli, standin, tmp_path):
     (tmp_path / "longreach.toml").write_text("".join(aliases), encoding="utf-8")
     make_firms(tmp_path / "contracts")
     (tmp_path / "family.csv").write_text("parent,child\nAda Orr,Ben Kay\nCy Lam,Di Fox\nEd Roe,Flo Nye\n")
+    (tmp_path / "app.py").write_text(APP, encoding="utf-8")
+    shutil.copytree(ROOT / "src" / "longreach" / "analysis", tmp_path / "repo")
+    (tmp_path / "logs").mkdir()
+    chat = [
+        {"role": role, "content": f"Step {n} of the plan is {'drafted' if role == 'user' else 'done'}, on day {n * 7}."}
+        for n in range(900)
+        for role in ("user", "assistant")
+    ]
+    (tmp_path / "logs" / "chat.jsonl").write_text(json.dumps({"messages": chat}), encoding="utf-8")
     (tmp_path / "gates.py").write_text(blocks(ROOT / "docs" / "extending.md", "python")[0], encoding="utf-8")
     return server
 
@@ -84,6 +110,8 @@ def test_commands(cli, desk, data, monkeypatch, page):
                 cli("run", "needle", models, "--lengths", "1k", "--samples", 2, "--out", run)
         done = cli(stood_in(arguments))
         assert done.status == 0 or (done.status == 3 and "budget" in done.err), f"longreach {line}\n{done.err}"
+        if done.status == 0 and (expected := PRINTS.get("--dry-run" if "--dry-run" in arguments else arguments[0])):
+            assert re.search(expected, done.out + done.err), f"longreach {line}\n{done.out}"
 
 
 def test_the_study_files_and_python_of_the_page_on_studies(cli, desk, tmp_path, capsys):
