@@ -19,7 +19,7 @@ import numpy as np
 from longreach.analysis.intervals import Sample
 from longreach.calls.driver import Driver
 from longreach.core.listener import Listener
-from longreach.scoring.judge import Verdict, by_model, by_rule, decide_by_rules, sit_exam
+from longreach.scoring.judging.judge import Verdict, by_model, by_rule, decide_by_rules, sit_exam
 from longreach.scoring.words import normalize
 from longreach.store.run import Store
 from longreach.study.definition import Study

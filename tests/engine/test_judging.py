@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from longreach.scoring.exam import EXAM
+from longreach.scoring.judging.exam import EXAM
 from standin import Reader
 from standin.judge import graded, in_exam, verdict
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from longreach.core.calls import Reply
-from longreach.scoring.exam import EXAM
-from longreach.scoring.judge import EXAM_FAILED, Verdict, by_model, by_rule, is_exam, judge_reply, sit_exam
-from longreach.scoring.judge_verdicts import read_verdict
+from longreach.scoring.judging.exam import EXAM
+from longreach.scoring.judging.judge import EXAM_FAILED, Verdict, by_model, by_rule, is_exam, judge_reply, sit_exam
+from longreach.scoring.judging.judge_verdicts import read_verdict
 from standin.judge import exam_answer, fair_judge, graded, verdict
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longreach.scoring.judge import by_rule, decide_by_rules, only_declines
-from longreach.scoring.values import find_values, states_value
+from longreach.scoring.judging.judge import by_rule, decide_by_rules, only_declines
+from longreach.scoring.judging.values import find_values, states_value
 
 
 def decide(gold, reply, question="What is it?"):

@@ -1,6 +1,6 @@
 import pytest
 
-from longreach.scoring.judge import by_rule
+from longreach.scoring.judging.judge import by_rule
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.thinking import begins_inside_thinking, split_thinking
 

@@ -2,7 +2,7 @@
 
 import json
 
-from longreach.scoring.exam import EXAM
+from longreach.scoring.judging.exam import EXAM
 
 _LABELS = {(pair.question, pair.reply): pair.right for pair in EXAM}
 

@@ -9,7 +9,7 @@ from longreach import ConversationTask, Message, Problem, Score, encode, task
 from longreach.conformance import check_task
 from longreach.core.seeds import Draw
 from longreach.core.turns import ToolCall, with_calls
-from longreach.scoring.obedience import EXAM
+from longreach.scoring.judging.obedience import EXAM
 from longreach.tasks.base import make_task, tasks
 from longreach.tasks.mrcr import grade
 from standin import Reader

@@ -9,7 +9,7 @@ from longreach.conformance import check_task
 from longreach.core.seeds import Draw
 from longreach.languages.detection import detect_language
 from longreach.languages.language import languages
-from longreach.scoring.judge import decide_by_rules, only_declines
+from longreach.scoring.judging.judge import decide_by_rules, only_declines
 from longreach.scoring.unread import UNREAD
 from longreach.tasks.base import make_task
 from standin.reader import Reader

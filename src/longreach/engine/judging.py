@@ -7,7 +7,7 @@ from longreach.calls.driver import Driver
 from longreach.calls.target import OnDemand, Target
 from longreach.core.errors import InputError, RunStopped
 from longreach.engine.identity import claim, model_identity
-from longreach.scoring.judge import EXAM_FAILED, RULES, sit_exam
+from longreach.scoring.judging.judge import EXAM_FAILED, RULES, sit_exam
 from longreach.study.definition import Study
 
 

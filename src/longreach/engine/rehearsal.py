@@ -15,7 +15,7 @@ from longreach.core.results import Condition, Trial
 from longreach.engine.trial import TrialContext
 from longreach.models.base import thinking_room
 from longreach.prompts.build import TooLittleFiller, TooShort
-from longreach.scoring.judge import by_model, sit_exam
+from longreach.scoring.judging.judge import by_model, sit_exam
 from longreach.store.calls import shared_key
 from longreach.store.run import Store, trial_scope
 

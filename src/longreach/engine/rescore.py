@@ -14,7 +14,7 @@ from longreach.engine.identity import claim, describe, model_identity
 from longreach.engine.judging import JudgesOnDemand, hold_exam
 from longreach.engine.trial import score_record
 from longreach.models.spec import ModelSpec
-from longreach.scoring.judge import EXAM_FAILED, RULES
+from longreach.scoring.judging.judge import EXAM_FAILED, RULES
 from longreach.scoring.thinking import split_thinking
 from longreach.store.run import Store
 from longreach.study.definition import Study

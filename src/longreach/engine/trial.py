@@ -23,8 +23,8 @@ from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
 from longreach.prompts.conversation_inquiry import ConversationInquiry
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
-from longreach.scoring.judge import is_exam
-from longreach.scoring.obedience import is_rule_exam
+from longreach.scoring.judging.judge import is_exam
+from longreach.scoring.judging.obedience import is_rule_exam
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy

@@ -12,7 +12,7 @@ from longreach.core.validation import Strict, validate
 from longreach.functions.naming import AS_MODEL, file_of, shown
 from longreach.models.base import providers
 from longreach.models.spec import ModelSpec
-from longreach.scoring.judge import RULES
+from longreach.scoring.judging.judge import RULES
 from longreach.study.definition import Study, read_toml
 
 CONFIG = "longreach.toml"

@@ -15,7 +15,7 @@ from longreach.core.shortening import shortened
 from longreach.core.text import Span
 from longreach.core.turns import encode, readable, split_calls, steps_of
 from longreach.fillers.histories import Histories
-from longreach.scoring.judge import Verdict
+from longreach.scoring.judging.judge import Verdict
 from longreach.sources.documents import Collection, Document
 from longreach.sources.questions.quotes import folded
 from longreach.tasks.base import task

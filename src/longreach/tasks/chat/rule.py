@@ -14,7 +14,7 @@ from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import readable, split_calls
 from longreach.fillers.vocabulary import NOUNS
-from longreach.scoring.obedience import judge_obedience
+from longreach.scoring.judging.obedience import judge_obedience
 from longreach.sources.logs.rules import Rule, read_rules
 from longreach.tasks.base import task
 from longreach.tasks.chat import planting

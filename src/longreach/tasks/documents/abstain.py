@@ -7,9 +7,9 @@ from longreach.core.calls import Steps
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
-from longreach.scoring.judge import RULES, by_model, by_rule, sit_exam
+from longreach.scoring.judging.judge import RULES, by_model, by_rule, sit_exam
+from longreach.scoring.judging.rules import only_declines
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.rules import only_declines
 from longreach.scoring.words import canonical
 from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import folded

@@ -8,7 +8,7 @@ from longreach.core.calls import Steps
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.languages.language import languages
-from longreach.scoring.judge import own_words
+from longreach.scoring.judging.judge import own_words
 from longreach.scoring.plain import plain
 from longreach.scoring.short import read_short_answer
 from longreach.sources.questions.quotes import find_quote, folded

@@ -18,7 +18,7 @@ from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
 from longreach.languages.language import Language
-from longreach.scoring.judge import Verdict, by_rule, judge_reply
+from longreach.scoring.judging.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import contains

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from longreach.core.calls import Request, Steps, call
 from longreach.core.surroundings import OMISSION
 from longreach.languages.language import ENGLISH, Language, cues, find_language
-from longreach.scoring.judge import CALL_ENDED, by_model, by_rule, decide_by_rules
+from longreach.scoring.judging.judge import CALL_ENDED, by_model, by_rule, decide_by_rules
+from longreach.scoring.judging.terms import find_phrase, find_terms
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
-from longreach.scoring.terms import find_phrase, find_terms
 from longreach.scoring.words import canonical, contains, overlap, words
 from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.evidence import find_evidence, is_quoted

@@ -16,7 +16,7 @@ from longreach.core.seeds import stable_hash
 from longreach.engine.identity import claim, model_identity
 from longreach.engine.rehearsal import Estimate
 from longreach.languages.language import find_language
-from longreach.scoring.judge import RULES
+from longreach.scoring.judging.judge import RULES
 from longreach.sources.questions.sets import Question, write_questions
 from longreach.store.database import is_run
 from longreach.store.run import Store

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from longreach.scoring.judge_verdicts import Verdict
-from longreach.scoring.mentions import Reading
-from longreach.scoring.quantities import PERCENT, Quantity
-from longreach.scoring.terms import Term
-from longreach.scoring.values import Value, same_kind, same_value
+from longreach.scoring.judging.judge_verdicts import Verdict
+from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.quantities import PERCENT, Quantity
+from longreach.scoring.judging.terms import Term
+from longreach.scoring.judging.values import Value, same_kind, same_value
 
 _LEAD_INS = frozenset(("in", "on", "at", "by", "about", "around", "approximately", "roughly"))
 _BOUND = re.compile(

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 import regex
 
 from longreach.languages.language import cues
+from longreach.scoring.judging.terms import Term, find_terms
 from longreach.scoring.plain import sentence_ends
 from longreach.scoring.refusal import declines
-from longreach.scoring.terms import Term, find_terms
 from longreach.tokens.cuts import UNSPACED
 
 _DENIES = re.compile(

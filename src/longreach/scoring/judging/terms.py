@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import regex
 
-from longreach.scoring.quantities import Quantity
-from longreach.scoring.values import Value, find_values, same_value
+from longreach.scoring.judging.quantities import Quantity
+from longreach.scoring.judging.values import Value, find_values, same_value
 from longreach.scoring.words import WORD
 
 # These words never change what a name or a phrase means. An "s" is what is left of a possessive.

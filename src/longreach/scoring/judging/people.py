@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 
 import regex
 
-from longreach.scoring.mentions import Reading
-from longreach.scoring.terms import find_terms
+from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.terms import find_terms
 
 _WORD = r"(?:Ma?c|O')?\p{Lu}[a-zà-ž]+(?:-\p{Lu}[a-zà-ž]+)?"
 _FULL_NAME = regex.compile(rf"(?<!\b[Tt]he )(?!The ){_WORD}(?: {_WORD}| \p{{Lu}}\.?)? {_WORD}")

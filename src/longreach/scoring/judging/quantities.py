@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 
-from longreach.scoring.dates import LANGUAGES
+from longreach.scoring.judging.dates import LANGUAGES
 
 PERCENT, ORDINAL = "%", "ordinal"
 

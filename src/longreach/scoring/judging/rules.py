@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from longreach.languages.language import cues
 from longreach.scoring.items import own_words
-from longreach.scoring.judge_verdicts import Verdict
-from longreach.scoring.mentions import Reading
-from longreach.scoring.people import other_person
+from longreach.scoring.judging.judge_verdicts import Verdict
+from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.people import other_person
+from longreach.scoring.judging.terms import Term, find_phrase, find_terms, same_term
+from longreach.scoring.judging.value_rules import gold_value, judge_value
+from longreach.scoring.judging.values import same_value
 from longreach.scoring.refusal import declines
 from longreach.scoring.short import after_label
 from longreach.scoring.spelled import spelled_as_digits
 from longreach.scoring.structured import flattened
-from longreach.scoring.terms import Term, find_phrase, find_terms, same_term
-from longreach.scoring.value_rules import gold_value, judge_value
-from longreach.scoring.values import same_value
 
 # A longer reply is left to a model: it may be a copy of the text, which holds every answer.
 _LONGEST = 1_500

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 
 from longreach.core.calls import Request, Steps, call
-from longreach.scoring.judge import CALL_ENDED, EXAM_FAILED, RULES
-from longreach.scoring.judge_verdicts import Verdict, json_objects
+from longreach.scoring.judging.judge import CALL_ENDED, EXAM_FAILED, RULES
+from longreach.scoring.judging.judge_verdicts import Verdict, json_objects
 
 _OBEYED, _BROKEN, _IRRELEVANT = "obeyed", "broken", "irrelevant"
 _TEMPLATE = """\

@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from longreach.scoring.dates import Date, DateParts, find_dates, same_date
-from longreach.scoring.quantities import ORDINAL, PERCENT, Quantity, find_quantities
+from longreach.scoring.judging.dates import Date, DateParts, find_dates, same_date
+from longreach.scoring.judging.quantities import ORDINAL, PERCENT, Quantity, find_quantities
 from longreach.scoring.words import ascii_digits
 
 if TYPE_CHECKING:
