@@ -55,7 +55,7 @@ def large_summary(small: Path, folder: Path) -> None:
     """A million made-up trials: 40 conditions of 25,000 problems."""
     rng = random.Random(0)
     with Store.read(small) as model, Store.write(folder) as store:
-        store.set_note("studies", model.note("studies"))
+        store.manifest.studies.set(model.manifest.studies.get())
         base = model.trials.conditions()[0]
         grid = [(f"depth:{depth}%", 1000 * 2**step) for depth in (0, 25, 50, 75, 100) for step in range(8)][1:]
         conditions = [base, *(Condition(base.model, base.task, base.settings, "synthetic", *axes) for axes in grid)]

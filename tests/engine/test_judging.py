@@ -58,6 +58,6 @@ def test_rescoring_needs_the_model_only_for_verdicts_that_are_not_stored(cli, st
     from longreach.store.run import Store
 
     with Store.write(Path("unjudged")) as store:  # As in a run from before models judged by default.
-        store.set_note("studies", [study | {"judge": None} for study in store.note("studies")])
+        store.manifest.studies.set([study | {"judge": None} for study in store.manifest.studies.get()])
     assert cli("rescore", "unjudged").status == 3
     assert {(t["status"], "--judge" in t["reason"]) for t in cli("export", "unjudged").lines} == {("unjudged", True)}

@@ -288,9 +288,9 @@ def test_neither_a_study_file_nor_a_run_folder_runs_code(cli, firms, tmp_path):
     Path("other.py").write_text("open('ran', 'w')\n" + APP)
     database = longreach.load("run").folder
     with Store.write(database) as store:
-        [study] = store.note("studies")
+        [study] = store.manifest.studies.get()
         study["models"]["py/app.py:answer"]["model"] = "py/other.py:answer"
-        store.set_note("studies", [study])
+        store.manifest.studies.set([study])
     Path("model.toml").write_text("task = 'needle'\nmodel = 'py/other.py:answer'")
     Path("retriever.toml").write_text("task = 'needle'\nmodel = 'py/app.py:answer'\nretriever = 'other.py:answer'")
     for command in (["resume", "run"], ["run", "model.toml"], ["reach", "retriever.toml", "--dry-run"]):

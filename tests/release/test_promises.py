@@ -1,4 +1,4 @@
-"""What was released keeps working: the public surface only grows, and stored runs open whole.
+"""What was released keeps working: the documented surface only grows, and stored runs open whole.
 
 To add to the surface, run this file with Python and commit `surface.txt`. A line is never removed from it.
 """
@@ -6,6 +6,7 @@ To add to the surface, run this file with Python and commit `surface.txt`. A lin
 import dataclasses
 import inspect
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from longreach.study.definition import shipped_studies
 from longreach.tasks.base import tasks
 
 HERE = Path(__file__).parent
+NAME = r"[\w-]+"
 
 
 def parameters(name, function):
@@ -38,14 +40,9 @@ def python_surface():
             yield from parameters(name, value)
         if inspect.isclass(value):
             for member, found in vars(value).items():
-                if not member.startswith(("_", "model_")) and f"{name}.{member}" not in INTERNAL:
+                if not member.startswith(("_", "model_")):
                     yield f"python {name}.{member}"
                     yield from parameters(f"{name}.{member}", found) if inspect.isfunction(found) else ()
-
-
-# The engine's own hooks on public classes. The manual does not offer them.
-HOOKS = ("adapt", "assess", "judged", "merged", "own_filler", "own_fillers", "prepare", "shares_context", "trace")
-INTERNAL = {"Study.grids", *(f"Task.{name}" for name in HOOKS)}
 
 
 def command_surface():
@@ -72,10 +69,18 @@ def surface():
     return sorted({*python_surface(), *command_surface(), *named_surface()})
 
 
-def test_the_public_surface_is_the_recorded_one():
-    recorded, found = set((HERE / "surface.txt").read_text("utf-8").splitlines()), set(surface())
-    assert sorted(recorded - found) == [], "released, and now gone"
-    assert sorted(found - recorded) == [], "public, and not yet recorded"
+def documented(lines):
+    """Keep the lines all of whose names stand in the manual's code spans and blocks."""
+    root = HERE.parents[1]
+    manual = "".join(page.read_text("utf-8") for page in [root / "README.md", *(root / "docs").glob("*.md")])
+    shown = set(re.findall(NAME, " ".join(re.findall(r"(?ms)^```.*?^```|`[^`]+`|^    longreach [^\n]+", manual))))
+    return [line for line in lines if set(re.findall(NAME, re.sub(r"^\w+ (key )?| at \d+|\(self", " ", line))) <= shown]
+
+
+def test_the_documented_surface_is_the_recorded_one():
+    recorded, found = set((HERE / "surface.txt").read_text("utf-8").splitlines()), surface()
+    assert sorted(recorded - set(found)) == [], "documented in a release, and now gone"
+    assert sorted(set(documented(found)) - recorded) == [], "documented, and not yet recorded"
 
 
 def test_every_earlier_format_has_a_stored_run():
@@ -104,4 +109,6 @@ def test_a_stored_run_opens_whole(cli, tmp_path, stored):
 
 
 if __name__ == "__main__":
-    (HERE / "surface.txt").write_text("".join(f"{line}\n" for line in surface()), encoding="utf-8")
+    file = HERE / "surface.txt"
+    lines = sorted({*file.read_text("utf-8").splitlines(), *documented(surface())})
+    file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -30,7 +30,7 @@ def make_run(folder, outcomes, *, notes=None, reply=None, slices=None, first_box
             if outcome != "pending":
                 store.trials.save(_record(trial, outcome, reply, slices, first_box, fields))
         for key, value in (notes or {}).items():
-            store.set_note(key, value)
+            getattr(store.manifest, key).set(value)
     return folder
 
 

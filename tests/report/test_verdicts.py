@@ -122,7 +122,7 @@ def test_a_limit_of_the_test_is_never_worded_as_the_models(tmp_path, outcomes, b
 def test_a_search_that_ran_out_of_budget_says_so_and_what_more_would_cost(tmp_path):
     make_profile(tmp_path, {1000: 30, 4000: 30})
     with Store.write(tmp_path) as store:
-        store.set_note("searches", {"m": {"needle": {"ending": "budget", "next": "About $2 more would test 8k."}}})
+        store.manifest.searches.set({"m": {"needle": {"ending": "budget", "next": "About $2 more would test 8k."}}})
     assert (
         "What to do: The budget ended the test here. About $2 more would test 8k."
         in results_of(tmp_path).recommendation

@@ -51,7 +51,7 @@ def parse_budget(text: str | int) -> Limit:
 
 def stored_cap(store: Store) -> str | int | None:
     """Return the budget that the run was last given. It binds every later command that gives none."""
-    caps = (study.get("budget") for study in reversed(store.note("studies", [])))
+    caps = (study.get("budget") for study in reversed(store.manifest.studies.get()))
     return next((cap for cap in caps if cap is not None), None)
 
 

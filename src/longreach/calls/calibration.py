@@ -114,8 +114,8 @@ async def _probe(driver: Driver, target: Target, request: Request) -> Reply:
 
 
 async def _free_count(driver: Driver, target: Target, request: Request) -> int | None:
-    key = f"count:{stable_hash(target.client.label, request.digest):x}"
-    tokens: int | None = driver.store.note(key)
+    stored = driver.store.manifest.token_count(stable_hash(target.client.label, request.digest))
+    tokens = stored.get()
     if tokens is None and (tokens := await target.client.count(request)) is not None:
-        driver.store.set_note(key, tokens)
+        stored.set(tokens)
     return tokens

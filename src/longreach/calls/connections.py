@@ -71,7 +71,7 @@ class Connections:
     async def _connect(self, label: str, store: Store) -> ModelClient:
         study, spec = self._study, self._study.models[label]
         model = self._ready.get(label) or make_model(spec, None if self._dry else study.ray)
-        model.earlier_revision = store.note("identity", {}).get(label, {}).get("revision")
+        model.earlier_revision = store.manifest.identity.get().get(label, {}).get("revision")
         try:
             return ModelClient(label, model, await model.open(), study.concurrency, study.retries, self._listener)
         except (InputError, CallError) as error:

@@ -120,10 +120,11 @@ class Driver:
         return rounds.result
 
     async def _computed(self, asked: Compute, key: str) -> object:
-        if (result := self.store.note(key)) is None:
+        stored = self.store.manifest.computed(key)
+        if (result := stored.get()) is None:
             result = await (asked.work() if inspect.iscoroutinefunction(asked.work) else asyncio.to_thread(asked.work))
             if not isinstance(result, Reply):
-                self.store.set_note(key, result)
+                stored.set(result)
         return result
 
     async def _call(

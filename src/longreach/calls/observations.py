@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from longreach.store.manifest import Entry, Fields
 from longreach.store.run import Store
 
 
@@ -49,21 +50,20 @@ class Observations:
 
     @classmethod
     def load(cls, store: Store, model: str) -> Self:
-        key = f"observed:{model}"
-        values = store.note(key)
+        entry = store.manifest.observations(model)
+        values = entry.get()
         if values is None and (first := store.calls.first_answer(model)):  # Format 1 kept no observations.
             values = {"served_model": first.model}
         observations = cls(**values or {})
-        observations._place = store, key
+        observations._entry = entry
         return observations
 
     def __post_init__(self) -> None:
-        self._place: tuple[Store, str] | None = None
+        self._entry: Entry[Fields | None] | None = None
 
     def update(self, **changes: Any) -> None:
         """Change these fields, and store them if any differs."""
         if any(getattr(self, name) != value for name, value in changes.items()):
             vars(self).update(changes)
-            if self._place:
-                store, key = self._place
-                store.set_note(key, asdict(self))
+            if self._entry:
+                self._entry.set(asdict(self))

@@ -45,7 +45,7 @@ class TruncationCheck:
             return _uncounted(reply)
         if slight or not exact:
             async with self._one_at_a_time:
-                drifts = slight and self._store.note(_key(target.label), {}).get("whole")
+                drifts = slight and self._store.manifest.truncation(target.label).get()["whole"]
                 if drifts and not replace(target.calibration, trust="calibrated").suspect(request, reported):
                     return reply
                 cut = await self._confirmed(request, reported, first - target.calibration.builder.overhead, target)
@@ -65,8 +65,9 @@ class TruncationCheck:
 
     def forget_limit(self, model: str) -> None:
         """Stop assuming that prompts above some size are cut, since the server may have been mended."""
-        if known := self._store.note(_key(model)):
-            self._store.set_note(_key(model), known | {"from": None})
+        stored = self._store.manifest.truncation(model)
+        if (known := stored.get())["from"]:
+            stored.set(known | {"from": None})
 
     def withdraw_warning(self, model: str) -> None:
         self._warnings.withdraw(_warning(model))
@@ -77,7 +78,8 @@ class TruncationCheck:
         An estimate proves nothing, but a server that reads everything counts the added text too. The outcome
         is stored, since each such call is a long one.
         """
-        known = self._store.note(_key(target.label), {"whole": [], "cut": [], "from": None})
+        stored = self._store.manifest.truncation(target.label)
+        known = stored.get()
         if reported in known["whole"]:
             return False
         if reported in known["cut"] or (known["from"] and request.tokens >= 1.1 * known["from"]):
@@ -95,12 +97,8 @@ class TruncationCheck:
         known["cut" if cut else "whole"].append(reported)
         if cut:
             known["from"] = min(request.tokens, known["from"] or request.tokens)
-        self._store.set_note(_key(target.label), known)
+        stored.set(known)
         return cut
-
-
-def _key(model: str) -> str:
-    return f"truncation:{model}"
 
 
 def _warning(model: str) -> str:

@@ -51,8 +51,8 @@ async def with_turn_costs(
 
 async def _drops_tools(driver: Driver, target: Target, measured: Callable[..., Awaitable[int | None]]) -> bool:
     """Tell whether schemas, calls or results fail to arrive. The finding is stored, so that a run never mixes both."""
-    key = f"tools as text:{target.label}"
-    if (drops := driver.store.note(key)) is None:
+    stored = driver.store.manifest.drops_tools(target.label)
+    if (drops := stored.get()) is None:
         least = len(_TEXT.split()) / 2
         try:
             plain = await measured(_calls(_TOOL.name, "", ""), (_TOOL,))
@@ -69,7 +69,7 @@ async def _drops_tools(driver: Driver, target: Target, measured: Callable[..., A
             if plain is None:
                 return False
             drops = any(tokens is not None and tokens - plain < least for tokens in longer)
-        driver.store.set_note(key, drops)
+        stored.set(drops)
     if drops:
         driver.warn(
             f"{target.label} refuses tools or its chat template drops them, so tool schemas, calls and results are "

@@ -3,8 +3,6 @@
 from longreach.core.listener import Listener
 from longreach.store.run import Store
 
-_NOTE = "warnings"
-
 
 class Warnings:
     def __init__(self, store: Store, listener: Listener) -> None:
@@ -21,7 +19,9 @@ class Warnings:
     def withdraw(self, words: str) -> None:
         """Remove the warnings that contain these words, once their cause has been mended."""
         self._shown = {message: None for message in self._shown if words not in message}
-        self._store.set_note(_NOTE, [message for message in self._store.note(_NOTE, []) if words not in message])
+        self._store.manifest.warnings.set(
+            [message for message in self._store.manifest.warnings.get() if words not in message]
+        )
 
     def move_to(self, store: Store) -> None:
         self._store = store
@@ -29,4 +29,4 @@ class Warnings:
             self._save()
 
     def _save(self) -> None:
-        self._store.set_note(_NOTE, list(dict.fromkeys([*self._store.note(_NOTE, []), *self._shown])))
+        self._store.manifest.warnings.set(list(dict.fromkeys([*self._store.manifest.warnings.get(), *self._shown])))

@@ -55,7 +55,7 @@ def _portable(settings: tuple[tuple[str, Setting], ...]) -> tuple[tuple[str, Set
 
 def _models_in(folder: Path) -> set[str]:
     with Store.read(folder) as store:
-        return {model for study in store.note("studies", []) for model in study.get("model", ())}
+        return {model for study in store.manifest.studies.get() for model in study.get("model", ())}
 
 
 def _beside(shared: Path, models: Sequence[str]) -> Path:

@@ -26,7 +26,7 @@ def model_identity(client: ModelClient) -> dict[str, Any]:
 
 def claim(store: Store, subject: str, facts: Mapping[str, Any], *, overwrite: bool = False) -> None:
     """Record these facts about `subject`, or refuse where the run has other ones."""
-    identity = store.note("identity", {})
+    identity = store.manifest.identity.get()
     before, now = identity.get(subject, {}), json.loads(json.dumps(facts))
     for key, value in now.items():
         if not overwrite and before.get(key, value) != value:
@@ -37,7 +37,7 @@ def claim(store: Store, subject: str, facts: Mapping[str, Any], *, overwrite: bo
                 f"{way} a new run with --out."
             )
     if {**before, **now} != before:
-        store.set_note("identity", {**identity, subject: {**before, **now}})
+        store.manifest.identity.set({**identity, subject: {**before, **now}})
 
 
 def claim_source(store: Store, subject: str, source: str, *, used: bool) -> bool:
@@ -46,7 +46,7 @@ def claim_source(store: Store, subject: str, source: str, *, used: bool) -> bool
     Returns whether the run holds results of this same version.
     """
     key = f"the source of {subject}"
-    before = store.note("identity", {}).get(key, {}).get("version", "built-in")
+    before = store.manifest.identity.get().get(key, {}).get("version", "built-in")
     if used and before != source:
         same = f" If it still answers as before, give the function the attribute version = {before!r} to go on."
         raise InputError(

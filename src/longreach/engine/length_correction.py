@@ -21,7 +21,7 @@ class LengthCorrection:
         """Problems below `started` may have been sent, and those in one `group` may share a context."""
         self._store, self._name, self._started, self._group = store, name, started, group
         #: Each scale with the first problem that it applies to.
-        self._steps: list[tuple[int, float]] = store.note(f"length scale:{name}", [])
+        self._steps: list[tuple[int, float]] = store.manifest.length_scales(name).get()
         self._counts: list[tuple[float, int]] = []
 
     def scale(self, problem: int) -> float:
@@ -40,4 +40,4 @@ class LengthCorrection:
         first = self._started + -self._started % self._group
         if len(self._counts) % _FEWEST_COUNTS == 0 and abs(scale / self.scale(first) - 1) > _TOLERANCE:
             self._steps = [*(step for step in self._steps if step[0] < first), (first, round(scale, 4))]
-            self._store.set_note(f"length scale:{self._name}", self._steps)
+            self._store.manifest.length_scales(self._name).set(self._steps)

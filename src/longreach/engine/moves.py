@@ -55,7 +55,7 @@ def follow_moves(store: Store, moves: Mapping[str, str]) -> None:
     """Have the run name its files by their new paths from now on."""
     known = known_paths(store)
     with store.database.transaction():
-        store.set_note("studies", [with_paths(study, known, {}) for study in store.note("studies", [])])
+        store.manifest.studies.set([with_paths(study, known, {}) for study in store.manifest.studies.get()])
         rename_paths(store.database, moves)
 
 
@@ -111,7 +111,7 @@ def _differing_paths(stored: Condition, setup: Setup) -> dict[Any, Any]:
 
 
 def _same_content(store: Store, stored: Condition, setup: Setup) -> bool:
-    facts = store.note("identity", {}).get(describe(stored.task, dict(stored.settings)), {})
+    facts = store.manifest.identity.get().get(describe(stored.task, dict(stored.settings)), {})
     return facts.get("content of the files") == setup.task.fingerprint() and all(
         setup.problem(number) == problem for number, problem in store.problems.all(stored)
     )
@@ -119,5 +119,5 @@ def _same_content(store: Store, stored: Condition, setup: Setup) -> bool:
 
 def _stored_fillers(store: Store) -> dict[str, str]:
     """Map the name of each filler that the run has used to the fingerprint of its text."""
-    identity = store.note("identity", {})
+    identity = store.manifest.identity.get()
     return {name.removeprefix(_FILLER): facts["text"] for name, facts in identity.items() if name.startswith(_FILLER)}

@@ -28,19 +28,19 @@ def record_study(driver: Driver, setups: Iterable[Setup], conditions: Mapping[Co
     for setup in setups:
         _claim_setup(store, study, setup)
     windows = {label: {"window": client.info.window} for label, client in driver.clients.items()}
-    before = store.note("models", {})
+    before = store.manifest.models.get()
     resized = {label for label in windows if before.get(label, windows[label]) != windows[label]}
     store.trials.reopen_unsent(c for c in conditions if c.model in resized)
-    store.set_note("models", before | windows)
-    store.set_note("version", version("longreach"))
+    store.manifest.models.set(before | windows)
+    store.manifest.version.set(version("longreach"))
     stored = study.model_dump(mode="json", exclude_unset=True)
-    store.set_note("studies", [*(s for s in store.note("studies", []) if not _covers(stored, s)), stored])
+    store.manifest.studies.set([*(s for s in store.manifest.studies.get() if not _covers(stored, s)), stored])
     record_command(store, conditions)
 
 
 def has_older_scores(store: Store, setup: Setup) -> bool:
     """Tell whether an earlier version of the task's scorer scored the run's trials."""
-    facts = store.note("identity", {}).get(describe(setup.task.name, dict(setup.settings)), {})
+    facts = store.manifest.identity.get().get(describe(setup.task.name, dict(setup.settings)), {})
     return bool(facts.get("scorer version", setup.task.scorer_version) < setup.task.scorer_version)
 
 

@@ -31,7 +31,7 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
     with Store.read(folder):  # Writing would make a run where there is none.
         pass
     with Store.write(folder) as store:
-        studies = [Study(**values) for values in store.note("studies", [])]
+        studies = [Study(**values) for values in store.manifest.studies.get()]
         if not studies:
             raise InputError(f"{folder} holds no trials to score.")
         tasks = {(c.task, c.settings): make_task(c.task, dict(c.settings)) for c in store.trials.conditions()}
@@ -50,8 +50,8 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
                 if judge:
                     _change_judge(driver, studies)
                 if budget:
-                    *earlier, last = store.note("studies")
-                    store.set_note("studies", [*earlier, last | {"budget": budget}])
+                    *earlier, last = store.manifest.studies.get()
+                    store.manifest.studies.set([*earlier, last | {"budget": budget}])
                 for (name, settings), task in tasks.items():
                     if task.judged:
                         claim(store, describe(name, dict(settings)), {"judge": study.judge}, overwrite=True)
@@ -113,4 +113,4 @@ def _change_judge(driver: Driver, studies: list[Study]) -> None:
         store.trials.withdraw_verdicts(f"waiting for the judge {new.judge}")
         driver.warnings.withdraw(EXAM_FAILED)
         changed = [study.with_(judge=new.judge, models=study.models | new.models) for study in studies]
-        store.set_note("studies", [study.model_dump(mode="json", exclude_unset=True) for study in changed])
+        store.manifest.studies.set([study.model_dump(mode="json", exclude_unset=True) for study in changed])

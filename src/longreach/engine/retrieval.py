@@ -42,7 +42,7 @@ class Retrieval:
 
     def claim(self, store: Store) -> None:
         """Keep a run from mixing the results of two retrievers under one strategy's name."""
-        if self._name or (self._ranks and f"the source of {_SUBJECT}" in store.note("identity", {})):
+        if self._name or (self._ranks and f"the source of {_SUBJECT}" in store.manifest.identity.get()):
             scored = {trial.condition.strategy for trial in store.trials.all() if trial.status == "scored"}
             source = fingerprint(self._name) if self._name else "built-in"
             claim_source(store, _SUBJECT, source, used=any(map(_follows_the_study, scored)))

@@ -130,7 +130,7 @@ class Session:
                 self._claim_axes(self.conditions)
                 self._retrieval.claim(self.store)
                 if (inputs := self.prompter.inputs(setup.task for setup in self._setups.values())) != Inputs():
-                    self.store.set_note("inputs", inputs.as_json())
+                    self.store.manifest.inputs.set(inputs.as_json())
             self._charge_unpriced()
             for name in (setup.task.name for setup in self._setups.values() if setup.omits_question()):
                 self.driver.warn(f"The template of {name} has no {{question}}, so the model may not be asked it.")
@@ -210,7 +210,7 @@ class Session:
         if self._redone:
             return []
         self._redone = True
-        searching = self.store.note("job") is not None  # A search's conditions are not known beforehand.
+        searching = self.store.manifest.job.get() is not None  # A search's conditions are not known beforehand.
 
         def is_ours(condition: Condition) -> bool:
             return (condition.baseline if searching else condition) in self.conditions
@@ -307,7 +307,7 @@ class Session:
     def _claim_axes(self, conditions: Iterable[Condition]) -> None:
         conditions = list(conditions)
         for name in {c.filler for c in conditions if c.filler and not hooks.own_filler(self.setup(c).task, c.filler)}:
-            self.prompter.keep_text(name, self.store.note("identity", {}).get(f"the filler {name}", {}).get("text"))
+            self.prompter.keep_text(name, self.store.manifest.identity.get().get(f"the filler {name}", {}).get("text"))
             claim(self.store, f"the filler {name}", {"text": self.prompter.filler(name).fingerprint()})
         for name in {condition.strategy for condition in conditions}:
             embedder = {"embedder": self.study.embedder} if make_strategy(name).embeds else {}

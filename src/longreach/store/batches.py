@@ -8,8 +8,6 @@ from longreach.store.calls import CallKey
 from longreach.store.requests import Requests
 from longreach.store.run import Store
 
-_NOTE = "batches"
-
 
 @dataclass
 class OpenBatch:
@@ -45,15 +43,15 @@ class OpenBatches:
         self._requests = Requests(store.database)
 
     def all(self) -> list[OpenBatch]:
-        return [OpenBatch(**values) for values in self._store.note(_NOTE, [])]
+        return [OpenBatch(**values) for values in self._store.manifest.open_batches.get()]
 
     def save(self, batch: OpenBatch) -> None:
-        self._store.set_note(_NOTE, [*self._without(batch), asdict(batch)])
+        self._store.manifest.open_batches.set([*self._without(batch), asdict(batch)])
 
     def remove(self, batch: OpenBatch, *, release: bool = True) -> None:
         """Remove a batch from the list. Without `release`, its calls stay charged to the budget."""
         with self._store.database.transaction():
-            self._store.set_note(_NOTE, self._without(batch))
+            self._store.manifest.open_batches.set(self._without(batch))
             for hold in batch.holds if release else ():
                 self._store.calls.release(hold)
 
@@ -63,4 +61,4 @@ class OpenBatches:
         return Held(CallKey(scope, step, model), replace(self._requests.load(request), role=role), tokens, cost)
 
     def _without(self, batch: OpenBatch) -> list[dict[str, object]]:
-        return [values for values in self._store.note(_NOTE, []) if values["tag"] != batch.tag]
+        return [values for values in self._store.manifest.open_batches.get() if values["tag"] != batch.tag]

@@ -4,8 +4,6 @@ from dataclasses import asdict, dataclass
 
 from longreach.store.run import Store
 
-_NOTE = "conversations"
-
 
 @dataclass(frozen=True)
 class Agent:
@@ -19,8 +17,8 @@ class Agent:
 
 def save_agent(store: Store, model: str, agent: Agent | None) -> None:
     """Record that `model` is profiled on conversations. `agent` is None where the histories are generated."""
-    store.set_note(_NOTE, store.note(_NOTE, {}) | {model: agent and asdict(agent)})
+    store.manifest.agents.set(store.manifest.agents.get() | {model: asdict(agent) if agent else None})
 
 
 def read_agents(store: Store) -> dict[str, Agent | None]:
-    return {model: values and Agent(**values) for model, values in store.note(_NOTE, {}).items()}
+    return {model: Agent(**values) if values else None for model, values in store.manifest.agents.get().items()}

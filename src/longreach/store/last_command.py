@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from longreach.core.results import Condition
 from longreach.store.run import Store
 
-_NOTE = "last command"
-
 
 @dataclass(frozen=True)
 class LastCommand:
@@ -23,12 +21,12 @@ def record_command(store: Store, conditions: Iterable[Condition]) -> None:
     """Note the conditions of a command that is about to run trials, and how many calls were made before it."""
     axes = dict.fromkeys(replace(condition, length=0) for condition in conditions)
     last_call = store.database.row("SELECT coalesce(max(id), 0) FROM calls")[0]
-    store.set_note(_NOTE, {"axes": [condition.as_json() for condition in axes], "last_call": last_call})
+    store.manifest.last_command.set({"axes": [condition.as_json() for condition in axes], "last_call": last_call})
 
 
 def read_command(store: Store) -> LastCommand:
     """Return the latest command's conditions, and the trials that were answered before it began."""
-    noted = store.note(_NOTE)
+    noted = store.manifest.last_command.get()
     scopes = store.database.rows("SELECT DISTINCT scope FROM calls WHERE replay AND id <= ?", noted["last_call"])
     return LastCommand(
         frozenset(map(Condition.from_json, noted["axes"])),

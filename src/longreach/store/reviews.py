@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from longreach.core.results import Trial
 from longreach.store.run import Store
-from longreach.store.trials import REVIEWS
 
 
 def judged_trials(store: Store, trials: Sequence[Trial] | None = None) -> list[Trial]:
@@ -22,4 +21,4 @@ def save_review(store: Store, trial: int, right: bool | None) -> None:
     """Store a review, or remove the trial's where `right` is None."""
     with store.database.transaction():
         reviews = read_reviews(store) | {trial: right}
-        store.set_note(REVIEWS, {number: found for number, found in reviews.items() if found is not None})
+        store.manifest.reviews.set({str(number): found for number, found in reviews.items() if found is not None})

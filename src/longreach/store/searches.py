@@ -9,13 +9,8 @@ def save_ending(store: Store, axes: Condition, ending: str | None, more: str) ->
 
     Of several searches on one task, one that the budget ended speaks for them until it ends in another way.
     """
-    note = store.note("searches", {})
-    before = note.setdefault(axes.model, {}).get(axes.task, {})
-    if before.get("ending") != "budget" or before.get("axes") == axes.key:
-        note[axes.model][axes.task] = {"ending": ending, "next": more, "axes": axes.key}
-        store.set_note("searches", note)
-
-
-def read_endings(store: Store) -> dict[str, dict[str, dict[str, str]]]:
-    endings: dict[str, dict[str, dict[str, str]]] = store.note("searches", {})
-    return endings
+    searches = store.manifest.searches.get()
+    before = searches.setdefault(axes.model, {}).get(axes.task)
+    if not before or before["ending"] != "budget" or before["axes"] == axes.key:
+        searches[axes.model][axes.task] = {"ending": ending, "next": more, "axes": axes.key}
+        store.manifest.searches.set(searches)

@@ -8,5 +8,5 @@ def confirming_stages(store: Store) -> list[tuple[list[Condition], range]]:
     """Return the conditions and problem numbers of each stage in which a profile confirmed findings on fresh
     problems.
     """
-    plans = [plan for key, plan in store.note("profile", {}).items() if key.endswith(" confirm")]
+    plans = [plan for key, plan in store.manifest.profile.get().items() if key.endswith(" confirm")]
     return [([Condition.from_json(c) for c in plan["conditions"]], range(*plan["problems"])) for plan in plans]

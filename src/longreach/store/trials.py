@@ -12,12 +12,10 @@ from longreach.core.problem import Problem
 from longreach.core.results import UNFINISHED, Condition, Trial
 from longreach.core.text import render
 from longreach.store.database import Database
+from longreach.store.manifest import Manifest
 from longreach.store.packing import to_json
 from longreach.store.problems import Problems
 from longreach.store.requests import Requests
-
-#: The key of the note that holds the reviews.
-REVIEWS = "reviews"
 
 _UNFINISHED = f"status IN {UNFINISHED}"
 _FROM = (
@@ -166,8 +164,7 @@ class Trials:
 
     def reviews(self) -> dict[int, bool]:
         """Return, by trial id, whether a reviewer found the reply right. Reviews survive a change of judge."""
-        row = self._db.row("SELECT value FROM notes WHERE key = ?", REVIEWS)
-        return {int(trial): right for trial, right in json.loads(row[0]).items()} if row else {}
+        return {int(trial): right for trial, right in Manifest(self._db).reviews.get().items()}
 
     def record(self, number: int) -> Record | None:
         return next((r for r in self.records(after=number - 1, page=1) if r.trial.id == number), None)

@@ -61,7 +61,7 @@ class Run:
     def trials(self, *, prompts: bool = False) -> Iterator[dict[str, Any]]:
         """The lines that `longreach export` prints."""
         with Store.read(self.folder) as store:
-            estimated = store.note("estimated", [])
+            estimated = store.manifest.estimated.get()
             for record in store.trials.records():
                 line = _line(record) | {"estimated": record.trial.condition.model in estimated}
                 yield line | _prompt(store, record) if prompts else line

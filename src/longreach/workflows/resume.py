@@ -38,8 +38,8 @@ async def resume(
     """
     questions.follow_move(folder)
     with Store.read(folder) as store:
-        stored, job = store.note("studies", []), store.note("job")
-        stored += [values] if (values := store.note(questions.WRITING)) else []
+        stored, job = store.manifest.studies.get(), store.manifest.job.get()
+        stored += [values] if (values := store.manifest.study_awaiting_questions.get()) else []
         unfinished = store.trials.unfinished_models()
         # A model that is finished may no longer be served, and its files may be gone.
         to_do = [n for n, s in enumerate(stored) if n == len(stored) - 1 or (not job and unfinished & {*s["model"]})]
@@ -103,5 +103,5 @@ def _moved(folder: Path, studies: list[Study], url: str) -> list[Study]:
     with Store.write(folder) as store, store.database.transaction():
         for name, spec in moved[-1].models.items():
             claim(store, name, {"base_url": spec.base_url}, overwrite=True)
-        store.set_note("studies", [study.model_dump(mode="json", exclude_unset=True) for study in moved])
+        store.manifest.studies.set([study.model_dump(mode="json", exclude_unset=True) for study in moved])
     return moved

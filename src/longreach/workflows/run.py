@@ -11,7 +11,7 @@ from longreach.engine.session import Session
 from longreach.study.definition import Study, shipped_studies
 from longreach.tasks.base import tasks
 from longreach.workflows.questions import orders as questions
-from longreach.workflows.questions.making import WRITING, estimate
+from longreach.workflows.questions.making import estimate
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def find_study(name: str) -> Study:
 async def run_study(study: Study, out: Path | None, listener: Listener) -> Ending:
     study, out = await questions.with_questions(study, out, listener, resumable=True)
     async with Session(study, out, listener) as session:
-        if session.store.note(WRITING):
-            session.store.set_note(WRITING, None)
+        if session.store.manifest.study_awaiting_questions.get():
+            session.store.manifest.study_awaiting_questions.set(None)
         listener.started(session.folder)
         return Ending(session.folder, await session.run(session.grid()), session.stopped)
 

@@ -63,15 +63,15 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
                 trial.condition = shown[trial.condition]
                 if redactor:
                     redactor.trial(trial)
-        identity, studies = store.note("identity", {}), store.note("studies", [])
+        identity, studies = store.manifest.identity.get(), store.manifest.studies.get()
         setups = {
             new.baseline: identity.get(describe(c.task, dict(c.settings)), {}) | identity.get("the study", {})
             for c, new in shown.items()
         }
         studies = [redactor.study(study) for study in studies] if redactor else studies
         shown_models = list(dict.fromkeys(models[condition.model] for condition in own))
-        searches = {models[model]: own for model, own in store.note("searches", {}).items() if model in models}
-        origin = Origin(folder, store.note("version"), studies, store.note("job"), shown_models, searches)
+        searches = {models[model]: own for model, own in store.manifest.searches.get().items() if model in models}
+        origin = Origin(folder, store.manifest.version.get(), studies, store.manifest.job.get(), shown_models, searches)
         contents = {shown[condition]: content for condition, content in stored.items()}
         stages = [({shown[c] for c in planned if c in shown}, numbers) for planned, numbers in confirming_stages(store)]
         parts.append(Part(store, origin, trials, models, setups, contents, stages))
@@ -95,7 +95,7 @@ def read_results(
     studies = [study for part in parts for study in part.origin.studies]
     setups = {baseline: setup for part in parts for baseline, setup in part.setups.items()}
     published = {str(entry): Published(**entry) for study in studies for entry in study.get("published", ())}
-    warnings = [warning for part in parts for warning in part.store.note("warnings", [])]
+    warnings = [warning for part in parts for warning in part.store.manifest.warnings.get()]
     titled = [study for study in studies if study.get("title")][-1:]
     alike = len(parts) == 1 or len({study.get("title") for study in studies}) == 1
     results = Results(
@@ -109,10 +109,10 @@ def read_results(
         windows={
             part.models[model]: facts["window"]
             for part in parts
-            for model, facts in part.store.note("models", {}).items()
+            for model, facts in part.store.manifest.models.get().items()
             if model in part.models and facts.get("window")
         },
-        estimated=frozenset(p.models.get(m, "") for p in parts for m in p.store.note("estimated", [])),
+        estimated=frozenset(p.models.get(m, "") for p in parts for m in p.store.manifest.estimated.get()),
         counts={baseline: setup.get("count", "prompt") for baseline, setup in setups.items()},
         # A search gives each model lengths of its own, and the few shared trials would hide a real difference.
         differences=[] if any(jobs) else list(_differences(parts)),
@@ -129,7 +129,7 @@ def read_results(
     results = replace(results, conversations=conversations)
     results = replace(results, verdicts=verdicts(results), ranking=ranking(results))
     reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
-    return replace(results, sections=sections(results, reviewed, [part.store.note("inputs", {}) for part in parts]))
+    return replace(results, sections=sections(results, reviewed, [part.store.manifest.inputs.get() for part in parts]))
 
 
 def _confirming(parts: Sequence[Part]) -> dict[str, list[list[Trial]]]:

@@ -15,6 +15,7 @@ from longreach.report.data.conversations import ConversationProfile
 from longreach.report.data.verdict import Verdict
 from longreach.report.tables.table import Table
 from longreach.store.calls import Spending
+from longreach.store.manifest import SearchEnding
 from longreach.study.definition import Published
 
 
@@ -31,7 +32,7 @@ class Origin:
     #: Its models, under the names that are shown.
     models: Sequence[str] = ()
     #: By model and task: why a search ended, and what going on would take.
-    searches: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)
+    searches: Mapping[str, Mapping[str, SearchEnding]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Results:
         origin = self.origin_of(model)
         return bool(origin and origin.job and origin.job.get("kind") == "profile")
 
-    def search_of(self, condition: Condition) -> Mapping[str, str] | None:
+    def search_of(self, condition: Condition) -> Mapping[str, object] | None:
         """What the run noted of the condition's search, which may be nothing. None where the run is a grid."""
         origin = self.origin_of(condition.model)
         return origin.searches.get(condition.model, {}).get(condition.task, {}) if origin and origin.job else None

@@ -14,7 +14,6 @@ from longreach.core.listener import Listener
 from longreach.core.results import Condition, Trial
 from longreach.engine.session import Session
 from longreach.report.prose.phrases import listing
-from longreach.store.searches import read_endings
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.workflows.profile import stages as stage
@@ -119,7 +118,7 @@ async def _profile_model(stages: Stages, axes: Sequence[Condition], goal: Goal, 
         searched = await _search(stages, searches, goal, until)
 
     # Causes are sought where scores fell. A search that held to its longest length gets harder variants in their place.
-    endings = read_endings(session.store).get(model, {})
+    endings = session.store.manifest.searches.get().get(model, {})
     finished = {task for task, ending in endings.items() if ending["ending"] == "ends"}
     usable = [s for s in searches if has_bar(s) and (_falls(reach(s)) or s.axes.task in finished) and reach(s).longest]
     weights = stages.keep(f"{model} weights", {s.axes.task: 3 if _falls(reach(s)) else 1 for s in usable})

@@ -31,7 +31,7 @@ class Stages:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._note: dict[str, Any] = session.store.note("profile", {})
+        self._note: dict[str, Any] = session.store.manifest.profile.get()
         if self._note.get("budget") != session.study.budget:  # Another budget buys other stages.
             self._note = {"budget": session.study.budget}
 
@@ -42,7 +42,7 @@ class Stages:
         """The value under `key`, which is set only the first time."""
         if key not in self._note:
             self._note[key] = value
-            self.session.store.set_note("profile", self._note)
+            self.session.store.manifest.profile.set(self._note)
         return self._note[key]
 
     async def size(self, conditions: Sequence[Condition], allowance: float, sizes: tuple[int, int]) -> int:

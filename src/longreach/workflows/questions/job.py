@@ -63,7 +63,7 @@ class Job:
         #: By the candidate's number: its `writer`, its `question` and, unless it was kept, its `reason` and `detail`.
         self._outcomes: dict[str, dict[str, Any]] = {
             number: outcome
-            for number, outcome in self._store.note(f"questions:{kind}", {}).items()
+            for number, outcome in self._store.manifest.question_outcomes(kind).get().items()
             if not outcome["reason"] or outcome["writer"] == self._writer  # Another writer may do better there.
         }
 
@@ -95,7 +95,7 @@ class Job:
                     reason, detail = rejection or ("", "")
                     outcome = {"question": question and asdict(question), "reason": reason, "detail": detail}
                     self._outcomes[str(number)] = outcome | {"writer": self._writer}
-            self._store.set_note(f"questions:{self._kind}", self._outcomes)
+            self._store.manifest.question_outcomes(self._kind).set(self._outcomes)
         self._driver.listener.progress("Questions kept", wanted, wanted)
         tally.kept, tally.rejected = len(kept), Counter(o["reason"] for o in self._outcomes.values() if o["reason"])
         if tally.failed and tally.kept < wanted and not tally.stopped:
@@ -104,16 +104,16 @@ class Job:
 
     def save(self, path: Path) -> None:
         """Add the questions that are new. Those already in the file may have been edited, and stay as they are."""
-        note = f"questions saved:{self._kind}"
+        saved = self._store.manifest.questions_saved(self._kind)
         there = read_questions(path) if path.exists() else []
         texts = {question.text for question in there}
-        new = [q for q in self.kept[self._store.note(note, 0) if there else 0 :] if q.text not in texts]
+        new = [q for q in self.kept[saved.get() if there else 0 :] if q.text not in texts]
         if self._kind != "brought":
             first = max((question.order or 0 for question in there), default=0) + 1
             new = [replace(question, order=order) for order, question in enumerate(new, first)]
         if new:
             write_questions(path, [*there, *new])
-            self._store.set_note(note, len(self.kept))
+            saved.set(len(self.kept))
 
     def rejected(self) -> Iterator[Question]:
         for outcome in self._outcomes.values():

@@ -29,10 +29,6 @@ from longreach.workflows.questions.job import REJECTED, Job, Tally
 from longreach.workflows.questions.locating import Incomplete, Locating
 from longreach.workflows.questions.writer import VERSION
 
-#: The note that holds a study whose questions are still being made.
-WRITING = "writing"
-#: The note that holds the path of a run's own question set.
-OWN_SET = "question set"
 MAX_QUESTIONS = 10_000
 
 
@@ -62,9 +58,9 @@ class Order:
         if not (self.file.exists() and is_run(self.folder)):
             return False
         with Store.read(self.folder) as store:
-            if self.incomplete and store.note("questions completed from") != self.incomplete.digest:
+            if self.incomplete and store.manifest.completed_set.get() != self.incomplete.digest:
                 return False
-            return all(store.note(f"questions filled:{kind}", 0) >= count for kind, count in self.wanted.items())
+            return all(store.manifest.questions_filled(kind).get() >= count for kind, count in self.wanted.items())
 
     def placeholders(self) -> list[Question]:
         """Questions of the right shape, to check or to estimate a study before its own are made."""
@@ -91,7 +87,7 @@ async def fill(
             if tallies[-1].stopped:
                 break
             if tallies[-1].kept:
-                store.set_note(f"questions filled:{kind}", order.wanted[kind])
+                store.manifest.questions_filled(kind).set(order.wanted[kind])
         return tallies
 
 
@@ -109,8 +105,8 @@ async def complete(order: Order, listener: Listener, *, resumable: bool = False,
         locating.save(order.file, out_of_budget=out_of_budget)
         # Where nothing came of the search, another judge or a larger budget is to try again.
         if locating.confirmed:
-            driver.store.set_note("questions completed from", order.incomplete.digest)
-            driver.store.set_note("questions filled:evidence", order.wanted["evidence"])
+            driver.store.manifest.completed_set.set(order.incomplete.digest)
+            driver.store.manifest.questions_filled("evidence").set(order.wanted["evidence"])
 
 
 async def estimate(order: Order, listener: Listener, *, in_run: bool = False) -> list[Estimate]:
@@ -162,15 +158,15 @@ async def _opened(
         if not in_run:
             facts |= {"writer": writer, "judging model": judge, "set to check": _digest(order.brought)}
         claim(store, "the questions", facts)
-        store.set_note("questions from", order.library.collection.name)
+        store.manifest.question_documents.set(order.library.collection.name)
         for target in (target for target in targets.values() if target.client.connected):
             claim(store, target.client.label, model_identity(target.client))
         if in_run:
-            store.set_note(OWN_SET, str(order.file))
+            store.manifest.question_set.set(str(order.file))
         if resumable:
             questions = {"questions": order.incomplete.task.questions} if order.incomplete else {}
             anywhere = whole.with_(docs=order.library.collection.name, **questions)
-            store.set_note(WRITING, anywhere.model_dump(mode="json", exclude_unset=True))
+            store.manifest.study_awaiting_questions.set(anywhere.model_dump(mode="json", exclude_unset=True))
             listener.started(order.folder)
         yield driver, targets
 

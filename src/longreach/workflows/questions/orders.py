@@ -27,9 +27,9 @@ from longreach.tasks.documents.survey import survey_of
 from longreach.workflows.questions.excerpts import Excerpts
 from longreach.workflows.questions.job import REJECTED
 from longreach.workflows.questions.locating import Incomplete
-from longreach.workflows.questions.making import OWN_SET, WRITING, Order, complete, fill
+from longreach.workflows.questions.making import Order, complete, fill
 
-__all__ = ["WRITING", "announce", "follow_move", "order_for_run", "order_set", "placeholders", "with_questions"]
+__all__ = ["announce", "follow_move", "order_for_run", "order_set", "placeholders", "with_questions"]
 
 #: The name of a run's own question set.
 FILE = "questions.jsonl"
@@ -134,7 +134,7 @@ def follow_move(folder: Path) -> None:
     if not is_run(folder):
         return
     with Store.read(folder) as store:
-        old, new = store.note(OWN_SET), str(folder.resolve() / FILE)
+        old, new = store.manifest.question_set.get(), str(folder.resolve() / FILE)
     if old not in (None, new):
         with Store.write(folder) as store:
             rename_paths(store.database, {old: new})

@@ -52,7 +52,7 @@ async def search_session(study: Study, kind: str, out: Path | None, listener: Li
     if out and is_run(out):
         with Store.read(out) as store:
             earlier = {condition.model for condition in store.trials.conditions()}
-            if earlier and store.note("job", {}).get("kind") != kind:
+            if earlier and (store.manifest.job.get() or {}).get("kind") != kind:
                 raise InputError(f"{out} holds a run of another command; give `{kind}` a new --out.")
         if missing := sorted(earlier - set(models)):
             raise InputError(f"{out} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
@@ -61,7 +61,7 @@ async def search_session(study: Study, kind: str, out: Path | None, listener: Li
 
 def claim_job(session: Session, kind: str, goal: Goal) -> None:
     """Note what `resume` is to do with the run, and say beforehand what it cannot find."""
-    session.store.set_note("job", {"kind": kind, **asdict(goal)})
+    session.store.manifest.job.set({"kind": kind, **asdict(goal)})
     for setup in (grid.setup for grid in session.grids):
         session.store.problems.save_set_size(setup.baseline(""), setup.set_size)
     session.listener.started(session.folder)

@@ -42,7 +42,7 @@ def _written_from(path: Path) -> str | None:
     for folder in (path.with_name(f"{path.name}.calls"), path.parent):
         if is_run(folder):
             with Store.read(folder) as store:
-                docs: str | None = store.note("questions from")
+                docs: str | None = store.manifest.question_documents.get()
             return docs
     return None
 

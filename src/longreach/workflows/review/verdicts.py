@@ -12,7 +12,6 @@ from longreach.core.seeds import stable_hash
 from longreach.report.data.marks import marked, source_names
 from longreach.store.reviews import judged_trials, read_reviews, save_review
 from longreach.store.run import Store
-from longreach.store.trials import REVIEWS
 from longreach.workflows.review.items import Json, Listed, Overview, Stale
 
 #: A verdict needs a look where the reply's words say otherwise: a pass below the first F1, or a fail above the second.
@@ -46,12 +45,7 @@ class Verdicts:
             item = _item(store, name)
             if decision.get("seen") != item["version"]:
                 raise Stale("This verdict was reviewed in another tab, or the trial was scored again.")
-            if word:
-                save_review(store, int(name), item["passed"] == (word == "confirmed"))
-            else:
-                store.set_note(
-                    REVIEWS, {trial: right for trial, right in read_reviews(store).items() if trial != int(name)}
-                )
+            save_review(store, int(name), item["passed"] == (word == "confirmed") if word else None)
             return _item(store, name)
 
 

@@ -1,0 +1,134 @@
+"""The manifest: everything that a run records beside its trials, calls and problems, with the type of each entry.
+
+An entry is one JSON value in the table `notes`. The keys are part of the run format, so changing one takes a migration.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypedDict, TypeVar
+
+from longreach.store.database import Database
+
+T = TypeVar("T")
+
+#: The fields of a dataclass or a model from a higher layer, which checks them when it is built from them.
+Fields: TypeAlias = dict[str, Any]
+
+
+class CommandRecord(TypedDict):
+    #: The conditions that the command named, without their lengths.
+    axes: list[Fields]
+    #: The id of the last call that was stored before the command began.
+    last_call: int
+
+
+class SearchEnding(TypedDict):
+    #: None while the search goes on.
+    ending: str | None
+    #: A sentence on what a larger budget would buy.
+    next: str
+    #: The key of the search's condition.
+    axes: str
+
+
+#: The reported token counts that were shown to be of whole and of cut prompts, and the size from which prompts are cut.
+TruncationRecord = TypedDict("TruncationRecord", {"whole": list[int], "cut": list[int], "from": int | None})
+
+
+@dataclass(frozen=True)
+class Entry(Generic[T]):
+    """One value of the manifest. `empty` gives the value of an entry that was never set."""
+
+    database: Database
+    key: str
+    empty: Callable[[], T]
+
+    def get(self) -> T:
+        row = self.database.row("SELECT value FROM notes WHERE key = ?", self.key)
+        value: T = json.loads(row[0]) if row else self.empty()
+        return value
+
+    def set(self, value: T) -> None:
+        self.database.execute("REPLACE INTO notes VALUES (?, ?)", self.key, json.dumps(value))
+
+
+def _none() -> None:
+    return None
+
+
+class Manifest:
+    """A run's entries: attributes for those that a run has once, and methods for those of a model or a kind."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+        #: The release that last wrote to the run.
+        self.version: Entry[str | None] = Entry(database, "version", _none)
+        #: The studies that were run, oldest first.
+        self.studies: Entry[list[Fields]] = Entry(database, "studies", list)
+        #: For a search or a profile, its `kind` and its goal.
+        self.job: Entry[Fields | None] = Entry(database, "job", _none)
+        #: By subject, such as a model or a filler: the facts that later commands must match.
+        self.identity: Entry[dict[str, Fields]] = Entry(database, "identity", dict)
+        #: The files and rows that were read and left out.
+        self.inputs: Entry[Fields] = Entry(database, "inputs", dict)
+        self.last_command: Entry[CommandRecord] = Entry(database, "last command", lambda: {"axes": [], "last_call": 0})
+        self.warnings: Entry[list[str]] = Entry(database, "warnings", list)
+        self.open_batches: Entry[list[Fields]] = Entry(database, "batches", list)
+        #: By the trial's number, whether a reviewer found the reply right.
+        self.reviews: Entry[dict[str, bool]] = Entry(database, "reviews", dict)
+
+        #: By model, its windows.
+        self.models: Entry[dict[str, Fields]] = Entry(database, "models", dict)
+        #: The models whose lengths are estimates.
+        self.estimated: Entry[list[str]] = Entry(database, "estimated", list)
+        #: By model, what its logs say of the user's agent.
+        self.agents: Entry[dict[str, Fields | None]] = Entry(database, "conversations", dict)
+        #: By model and task, why the search ended.
+        self.searches: Entry[dict[str, dict[str, SearchEnding]]] = Entry(database, "searches", dict)
+        #: By stage, what a profile planned or found there.
+        self.profile: Entry[dict[str, Any]] = Entry(database, "profile", dict)
+
+        #: The study whose questions are still being made.
+        self.study_awaiting_questions: Entry[Fields | None] = Entry(database, "writing", _none)
+        #: The path of the run's own question set, and of the documents that the set is about.
+        self.question_set: Entry[str | None] = Entry(database, "question set", _none)
+        self.question_documents: Entry[str | None] = Entry(database, "questions from", _none)
+        #: The digest of the user's question set whose evidence was searched for.
+        self.completed_set: Entry[str | None] = Entry(database, "questions completed from", _none)
+
+    def question_outcomes(self, kind: str) -> Entry[dict[str, Fields]]:
+        """By the candidate's number: its writer, its question, and why it was rejected."""
+        return Entry(self._database, f"questions:{kind}", dict)
+
+    def questions_saved(self, kind: str) -> Entry[int]:
+        """How many kept questions have been added to the set's file."""
+        return Entry(self._database, f"questions saved:{kind}", int)
+
+    def questions_filled(self, kind: str) -> Entry[int]:
+        """How many questions had been asked for when the writing last finished."""
+        return Entry(self._database, f"questions filled:{kind}", int)
+
+    def observations(self, model: str) -> Entry[Fields | None]:
+        """What the model's replies have shown of it and of its server."""
+        return Entry(self._database, f"observed:{model}", _none)
+
+    def truncation(self, model: str) -> Entry[TruncationRecord]:
+        return Entry(self._database, f"truncation:{model}", lambda: {"whole": [], "cut": [], "from": None})
+
+    def drops_tools(self, model: str) -> Entry[bool | None]:
+        """Whether the model's server fails to pass on tool schemas, calls or results; None until that is tried."""
+        return Entry(self._database, f"tools as text:{model}", _none)
+
+    def length_scales(self, name: str) -> Entry[list[tuple[int, float]]]:
+        """The corrections of estimated lengths, each with the problem from which it applies."""
+        return Entry(self._database, f"length scale:{name}", list)
+
+    def token_count(self, request_hash: int) -> Entry[int | None]:
+        """A service's free count of one request's tokens."""
+        return Entry(self._database, f"count:{request_hash:x}", _none)
+
+    def computed(self, key: str) -> Entry[object]:
+        """The result of a strategy's own work, such as a retriever's, which is replayed on resume."""
+        return Entry(self._database, key, _none)
