@@ -2,17 +2,22 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
+# Packages are installed without bytecode, so that only the modules in use are compiled, and each of those once.
+unexport PYTHONDONTWRITEBYTECODE
+# The two test processes have a core each.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
 .PHONY: demo test quick lint wheel
 
 demo: $(INSTALLED)
 	$(BIN)/longreach demo
 
 test: lint
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 quick: $(INSTALLED)
 	$(BIN)/ruff check .
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(addprefix tests/,core scoring prompts store)
+	$(PYTEST) $(addprefix tests/,core scoring prompts store)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

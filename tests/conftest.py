@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import os
 import shutil
@@ -18,6 +19,12 @@ _SERVICE_VARIABLES = (
     *("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "VLLM_", "LLAMA", "OPENROUTER_"),
     *("AWS_", "CLOUD", "LONGREACH_MACHINE_IDENTITY"),
 )
+
+
+def pytest_collection_finish():
+    """A test process holds millions of the libraries' objects, which the garbage collector need not walk each time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(scope="session")
