@@ -41,7 +41,7 @@ def ranking(results: Results) -> list[str]:
         return [headline, *weakest, *_lower_starts(own), *scores]
     sentences = [_win_sentence(results, own) for own in wins.values() if own]
     if sentences:
-        return ["No one model handles the longest prompts.", *sentences, *scores]
+        return ["Which model can take more depends on the task.", *sentences, *scores]
     if not any(pairs.values()) and not results.differences:
         return ["These models cannot be ranked.", "They have no result on the same task and text."]
     if len(results.differences) == 1 and results.differences[0].verdict in ("first", "second"):
