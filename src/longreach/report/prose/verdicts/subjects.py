@@ -12,6 +12,10 @@ _TASKS = {
     "needle-chain": "following a chain of planted facts",
     "distance": "joining two planted facts",
 }
+_ON_OWN_CODE = {
+    "call-chain": "following calls in your repository",
+    "find-function": "finding a function in your repository",
+}
 
 
 def is_own(results: Results, condition: Condition) -> bool:
@@ -41,6 +45,8 @@ def curves(results: Results, like: Reach) -> list[Reach]:
 
 def subject(results: Results, condition: Condition) -> str:
     """Name a condition's task in words that can follow "on"."""
+    if condition.task in _ON_OWN_CODE:
+        return _ON_OWN_CODE[condition.task]
     if not is_own(results, condition.baseline):
         return _TASKS.get(condition.task, f"the {condition.task} task")
     size = next((trial.set_size for trial in results.trials_of.get(condition.baseline, ())), None)
