@@ -17,7 +17,7 @@ test: lint
 
 quick: $(INSTALLED)
 	$(BIN)/ruff check .
-	$(PYTEST) $(addprefix tests/,core scoring prompts store)
+	$(PYTEST) $(addprefix tests/,core scoring fillers strategies)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
