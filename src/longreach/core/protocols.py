@@ -1,9 +1,7 @@
-"""Interfaces through which the lower layers use tokenizers, embedders and progress bars."""
+"""Interfaces through which the lower layers use tokenizers and progress bars."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias
-
-from longreach.core.calls import Vectors
 
 
 class TokenCounter(Protocol):
@@ -12,11 +10,6 @@ class TokenCounter(Protocol):
 
         Only an estimating counter returns fractions.
         """
-
-
-class Embedder(Protocol):
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """Return one unit-length vector for each text. This may block: the engine calls it in a thread."""
 
 
 #: A progress callback, called with a label, the number of steps done and the total.

@@ -11,14 +11,19 @@ from longreach.core.lengths import format_tokens
 from longreach.report.prose.phrases import Namer, for_questions, general_reach_sentence, listing
 
 
+def limit_clause(reach: Reach) -> str | None:
+    """Advise staying under the best estimate, or else under the upper bound. None where no fall was seen."""
+    if reach.estimate:
+        return f"keep prompts under about {format_tokens(reach.estimate.tokens)} tokens"
+    return f"keep prompts under {format_tokens(reach.high)} tokens" if reach.high else None
+
+
 def verdict_clause(reach: Reach) -> str:
     """Say what to do about a reach, best estimate first, in words that can follow "For this model on this task, "."""
     if reach.state == "withheld":
         return "the reach is withheld"
-    if reach.estimate:
-        return f"keep prompts under about {format_tokens(reach.estimate.tokens)} tokens ({certainty(reach)})"
-    if reach.high:
-        return f"keep prompts under {format_tokens(reach.high)} tokens ({certainty(reach)})"
+    if advice := limit_clause(reach):
+        return f"{advice} ({certainty(reach)})"
     fall = "no clear fall" if reach.dip or reach.doubtful else "no fall"
     longest = format_tokens(reach.longest or 0)
     return f"{fall} was seen up to {longest} tokens, the longest length scored ({certainty(reach)})"

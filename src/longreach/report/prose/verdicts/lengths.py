@@ -9,7 +9,7 @@ from longreach.report.data.results import Results
 from longreach.report.data.verdict import Verdict
 from longreach.report.prose.figures import percent, span
 from longreach.report.prose.phrases import general_reach_sentence, sentence
-from longreach.report.prose.reaches import certainty
+from longreach.report.prose.reaches import certainty, limit_clause
 from longreach.report.prose.verdicts.causes import Explanation, control_sentences, explanations, place_words
 from longreach.report.prose.verdicts.remedies import remedy_sentence
 from longreach.report.prose.verdicts.subjects import curves, is_own, subject, task_reaches
@@ -47,10 +47,8 @@ def _answer(reach: Reach) -> str:
     longest = format_tokens(reach.longest or 0)
     if reach.state == "withheld":
         return "No length can be advised yet."
-    if reach.estimate:
-        return f"Keep prompts under about {format_tokens(reach.estimate.tokens)} tokens."
-    if reach.high:
-        return f"Keep prompts under {format_tokens(reach.high)} tokens."
+    if advice := limit_clause(reach):
+        return sentence(advice)
     if reach.dip:
         return f"Answers may get worse from {format_tokens(reach.dip)} tokens on."
     return f"No {'clear ' * reach.doubtful}drop in quality was seen up to {longest} tokens, the longest tested."
