@@ -65,6 +65,23 @@ def test_a_document_keeps_its_order_and_others_join_when_it_runs_out(cli, standi
             assert (len(shown) == 1) == (trial["length"] == 2_000)
 
 
+def test_a_sentence_that_is_cut_to_meet_the_length_is_marked(cli, standin, run, tmp_path):
+    with (tmp_path / "docs" / "Folgir_2024.txt").open("w") as file:
+        file.write(" ".join([fact("Folgir", 3), *(f"Item {n} is {'very ' * 90}long." for n in range(60))]))
+    run(standin(), [row("Folgir", 3)], "--lengths", "1000,1020,1040,1060,1080", "--layouts", "depth:0%")
+    endings = [sections(trial["prompt"])[-1][1][-8:] for trial in trials(cli) if trial["length"]]
+    assert len(endings) == 5 and set(endings) == {"ry long.", "very […]"}
+
+
+def test_a_verdict_counts_only_the_questions_that_fit_at_its_length(cli, standin, run, tmp_path):
+    short_file = [*paragraphs("Humjas")[:2], fact("Humjas", 45), "So it went on. " * 400]
+    (tmp_path / "docs" / "Humjas_2024.txt").write_text("\n\n".join(short_file))
+    save_rows(tmp_path / "q.jsonl", [row("Barden", 30), row("Folgir", 3), row("Humjas", 45)])
+    flags = ["--questions", "q.jsonl", "--max-length", 1500, "--budget", "200k", "--out", "run"]
+    done = cli("profile", "docs", standin().flags, flags)
+    assert "Tested on the 2 of your 3 questions whose evidence fits in 1,500 tokens" in " ".join(done.out.split())
+
+
 def test_swims_arrangement_has_no_headings(cli, standin, run):
     run(standin(), [row("Barden", 30)], "--lengths", "6k", "--set", "arrangement=swim")
     assert [(trial["score"], sections(trial["prompt"])) for trial in trials(cli)] == [(1, [])] * 2

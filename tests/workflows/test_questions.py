@@ -247,3 +247,24 @@ def test_questions_leave_a_search_most_of_its_budget(cli, server, firms):
 def test_a_search_is_priced_before_its_questions_are_written(cli, server, firms, command):
     done = cli(command, "docs", server.flags, "--dry-run")
     assert (done.status, "It takes at most" in done.out, server.calls) == (0, True, [])
+
+
+@pytest.mark.parametrize(
+    ("again", "reply", "kept"),
+    [
+        ("In the fourth quarter the tax rate of Acme rose to 24.6%.", "24.6%", 0),
+        ("In the fourth quarter the tax rate of Acme rose to 24.6%.", "The rate in that quarter was 24.6 percent.", 0),
+        ("The fourth quarter's tax rate of Acme was set by Ann Other.", "Ann Other", 0),
+        ("As we said, in the fourth quarter the tax rate of Acme was 24.4%.", "24.4%", 1),
+        ("In the third quarter the tax rate of Acme rose to 24.6%.", "NOT FOUND", 1),
+    ],
+)
+def test_an_answer_is_checked_against_the_rest_of_its_own_file(cli, standin, tmp_path, again, reply, kept):
+    quote, days = "The tax rate of Acme rose to 24.4%.", [f"It rained on day {n} of the year." for n in range(400)]
+    (tmp_path / "report.txt").write_text(" ".join([*days[:150], again, *days[150:220], quote, *days[220:]]))
+    row = {"question": "What was Acme's tax rate in the fourth quarter?", "answer": "24.4%", "document": "report.txt"}
+    save_rows(tmp_path / "mine.jsonl", [row | {"quote": quote}])
+    server = standin(Reader(script=lambda p: "24.4%" if quote in p else reply if again in p else "No idea."))
+    cli("questions", "report.txt", server.flags, "--questions", "mine.jsonl", "--out", "good.csv")
+    assert any(again in call["prompt"] for call in server.calls)
+    assert [row["reason"] for row in rejected(tmp_path / "good.csv.calls")] == ["contradicted"] * (1 - kept)

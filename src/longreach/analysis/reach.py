@@ -57,6 +57,8 @@ class Reach:
     recovers: bool = False
     #: The size of the user's question set, where the figures are for those questions; None where they are general.
     questions: int | None = None
+    #: How many questions have evidence that alone is longer than `high`, or without one, than `longest`.
+    unfit: int = 0
     #: With `questions`, the reach for other questions and documents like these.
     general: "Reach | None" = None
 
@@ -117,6 +119,7 @@ def _reach(axes: Condition, series: Series) -> Reach:
     estimate = _likely(series, least, high)
     reach = replace(reach, low=low, high=high, low_shown=low is not None, dip=dip, estimate=estimate)
     reach = replace(reach, doubtful=hopeful != (low, high) or trusting != high)
+    reach = replace(reach, unfit=len(series.unfit(high or reach.longest)))
     if high and not low and (dip == series.lengths[0] or series.absolute):
         reach = replace(reach, state="below")
     elif not low and series.absolute and not estimate:
@@ -194,9 +197,9 @@ def _remarks(reach: Reach, series: Series, hopeful: tuple[int | None, int | None
         remarks.append(_too_few(series))
     if reach.state == "at_least" and reach.limit:
         remarks.append(_limit(reach.limit))
-    at_low = (trial for cell in series.cells if cell.condition.length == reach.low for trial in cell.trials)
-    if reach.low_shown and (unfit := {trial.question for trial in at_low if series.too_short(trial)}):
-        remarks.append(f"The lower bound leaves out {len(unfit):,} of the questions, whose evidence alone is longer.")
+    for end, length in (("lower", reach.low if reach.low_shown else None), ("upper", reach.high)):
+        if unfit := len(series.unfit(length)):
+            remarks.append(f"The {end} bound leaves out {unfit:,} of the questions, whose evidence alone is longer.")
     if hopeful != (reach.low if reach.low_shown else None, reach.high):
         ends = [f"{word} {format_tokens(n)}" for word, n in zip(("at least", "under"), hopeful, strict=True) if n]
         alone = f"; the scored ones alone would say {' and '.join(ends)}" if ends else ""

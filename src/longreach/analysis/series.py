@@ -49,10 +49,12 @@ class Series:
         self.questions = every[0].population if every and not general else None
         if self.questions:
             every = [cell.within_set for cell in every]
-        #: The mean size of the baseline's prompts.
-        self.baseline_tokens = max(round((baseline.mean_of("prompt_tokens") if baseline else None) or 0), 1)
         #: The size of the baseline's prompt, by question.
         self.baseline_sizes = {t.question: t.prompt_tokens or 0 for t in (baseline.trials if baseline else ())}
+        unfit = self.unfit(max((cell.condition.length for cell in cells), default=0))
+        sizes = [size for question, size in self.baseline_sizes.items() if size and question not in unfit]
+        #: The mean size of the baseline's prompts, without the questions that are too long for every length.
+        self.baseline_tokens = round(sum(sizes) / len(sizes)) if sizes else 1
         chances = np.concatenate([cell.chances for cell in every] or [np.zeros(0)])
         self.chance = float(chances.mean()) if len(chances) else 0.0
         self.bar = Bar.of(threshold, absolute, self.chance)
@@ -91,6 +93,11 @@ class Series:
         # The margin is for estimated counts, and for what a task puts around evidence that stands in filler.
         needed = self.baseline_sizes.get(trial.question, 0) * 1.25 + 32
         return trial.status == "skipped" and trial.condition.length <= needed
+
+    def unfit(self, length: int | None) -> set[int]:
+        """Return the questions that were not asked at a length, because their evidence alone is longer."""
+        trials = (trial for cell in self._given[1] if cell.condition.length == length for trial in cell.trials)
+        return {trial.question for trial in trials if self.too_short(trial)}
 
     def is_limit(self, trial: Trial) -> bool:
         """Whether the trial shows that the server or the filler does not allow its length."""

@@ -126,6 +126,7 @@ class InOrder:
                     break
             if gap < len(self._sites):
                 self._add_piece(context, gap, right, joined=joined, unbroken=left.whole and right.whole)
+        context.mark_broken_end()
         prompt = self._builder.measured(self._wording, context.finished(), context.pieces, "prose")
         return replace(prompt, headings=tuple(context.headings))
 
@@ -173,6 +174,11 @@ class _Context:
     def end_with(self, joint: str) -> None:
         """Replace the white space at the end of the context with `joint`."""
         self.finished().append(joint)
+
+    def mark_broken_end(self) -> None:
+        """Show where the last sentence was cut to meet the length, so that its first words do not pass for all of it."""
+        if isinstance(last := self.segments[-1], Span) and last.end not in last.source.cuts:
+            self.end_with(f" {OMISSION.strip()}")
 
     def finished(self) -> list[Segment]:
         if isinstance(last := self.segments[-1], Span):

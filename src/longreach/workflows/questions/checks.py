@@ -30,6 +30,7 @@ REASONS = {
     "unanswerable": "it was not answered with the document",
     "known": "it was answered without the document",
     "one-suffices": "one of its documents was enough",
+    "contradicted": "another place in its own document gives another answer",
     "elsewhere": "another document answers it",
     "duplicate": "it repeats an earlier question",
     "unchecked": "a check gave no result",
@@ -39,6 +40,7 @@ FAILED = "failed"
 
 _LONGEST_ANSWER = 200
 _OTHERS = 3
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _YES_OR_NO = re.compile(f"yes|no|true|false|{cues('yes')}|{cues('no')}", re.IGNORECASE)
 
 
@@ -53,8 +55,15 @@ class Probe(NamedTuple):
 
     reason: str
     request: Request
-    #: The other documents' text that the writer is shown.
+    #: The text other than the evidence that the writer is shown.
     others: str = ""
+
+    def rejects(self, question: Question, reply: str, *, right: bool) -> bool:
+        """Another answer from other text means that the question is ambiguous, or that its answer is wrong."""
+        if right:
+            # A document may well say the same thing twice.
+            return self.reason not in ("unanswerable", "contradicted")
+        return self.reason == "unanswerable" or _is_taken(reply, self.others, question)
 
 
 @dataclass(frozen=True)
@@ -81,8 +90,7 @@ class Checks:
             right = yield from self._is_right(question, reply.text)
             if isinstance(right, Rejection):
                 return right
-            # Another document's own, different answer makes the question ambiguous, which is as bad.
-            if (right or _is_taken(reply.text, probe.others, question)) != (probe.reason == "unanswerable"):
+            if probe.rejects(question, reply.text, right=right):
                 return Rejection(probe.reason, " ".join(reply.text.split())[:300])
         return None
 
@@ -95,18 +103,22 @@ class Checks:
         def reading(*texts: str) -> Request:
             return asking(frame.template.format(context=frame.joint.join(texts), question=question.text))
 
+        def searching(reason: str, others: str) -> Probe:
+            return Probe(reason, asking(wording["elsewhere"].format(context=others, question=question.text)), others)
+
         passages = find_evidence(self.library, question).shown()
         texts = [source_heading(file[0].file.path) + OMISSION.join(p.text for p in file) for file in by_file(passages)]
         yield Probe("unanswerable", reading(*texts))
         yield Probe("known", asking(wording["closed"].format(question=question.text)))
         if len(texts) > 1:
             yield from (Probe("one-suffices", reading(text)) for text in texts)
+        # Without the answer's words, which would bring up the places that agree with it.
+        if rivals := self.excerpts.rivals(question.text, passages, _OTHERS):
+            first, *rest = rivals
+            yield searching("contradicted", OMISSION.join([first.text, *(excerpt.body for excerpt in rest)]))
         own = [part.id for passage in passages for part in passage.parts]
         if nearest := self.excerpts.nearest(" ".join([question.text, *question.answers]), own, _OTHERS):
-            others = "\n\n".join(excerpt.text for excerpt in nearest)
-            yield Probe(
-                "elsewhere", asking(wording["elsewhere"].format(context=others, question=question.text)), others
-            )
+            yield searching("elsewhere", "\n\n".join(excerpt.text for excerpt in nearest))
 
     def _by_rules(self, question: Question) -> Rejection | None:
         if self.written and min(map(len, question.answers)) > _LONGEST_ANSWER:
@@ -163,5 +175,10 @@ def _declined(reply: str) -> bool:
 
 
 def _is_taken(reply: str, others: str, question: Question) -> bool:
+    """Whether the reply's answer comes from the other text: its words as they stand, or all of its new figures."""
+    if _declined(reply):
+        return False
     answer = canonical(read_short_answer(reply) or "")
-    return not _declined(reply) and contains(others, answer) and not contains(question.text, answer)
+    figures = set(_FIGURE.findall(reply)) - set(_FIGURE.findall(question.text))
+    copied = contains(others, answer) and not contains(question.text, answer)
+    return copied or bool(figures and figures <= set(_FIGURE.findall(others)))

@@ -1,8 +1,9 @@
 """Places in the documents: those that questions are written about, and those that might answer one too."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from longreach.core.seeds import seeded
@@ -11,6 +12,7 @@ from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import folded
 from longreach.tasks.documents.distractors import repeats
 from longreach.tasks.documents.library import Library
+from longreach.tasks.documents.passages import Passage
 from longreach.tasks.documents.qa import source_heading
 from longreach.tokens.cuts import sentence_cuts
 
@@ -34,7 +36,11 @@ class Excerpt:
         whole, heading = self.document.text, source_heading(self.document.path)
         if whole.startswith(self.opening) and self.start <= len(self.opening) + 2:
             return heading + whole[: self.end].strip()
-        return heading + self.opening + OMISSION + whole[self.start : self.end].strip()
+        return heading + self.opening + OMISSION + self.body
+
+    @property
+    def body(self) -> str:
+        return self.document.text[self.start : self.end].strip()
 
 
 class Excerpts:
@@ -59,19 +65,32 @@ class Excerpts:
 
     def nearest(self, text: str, documents: list[str], count: int) -> list[Excerpt]:
         """The excerpts that share most words with the text (BM25), from documents that do not repeat these."""
-        excerpts, index = self._index
-        terms = [term for term in folded(text).split() if term in index.vocab_dict]
-        if not terms:
+        repeating = repeats(self._library, documents, (), ())
+        ranked = islice(self._ranked(text), 200 * count)
+        return list(islice((excerpt for excerpt in ranked if not repeating(excerpt.document)), count))
+
+    def rivals(self, text: str, passages: Sequence[Passage], count: int) -> list[Excerpt]:
+        """The excerpts that share most words with the text, from the passages' own files but outside the passages."""
+        offsets = {part.id: at for p in passages for part, at in zip(p.file.parts, p.file.offsets, strict=False)}
+
+        def outside(excerpt: Excerpt) -> Excerpt | None:
+            offset, start, end = offsets[excerpt.document.id], excerpt.start, excerpt.end
+            for passage in (passage for passage in passages if passage.file.path == excerpt.document.path):
+                first, last = passage.start - offset, passage.end - offset
+                if first < end and start < last:
+                    start, end = (start, first) if first - start > end - last else (last, end)
+            return replace(excerpt, start=start, end=end) if end - start >= _SHORTEST else None
+
+        if all(passage.file.is_short for passage in passages):
             return []
-        scores = index.get_scores(terms)
-        found, repeating = [], repeats(self._library, documents, (), ())
-        for number in (-scores).argsort(kind="stable")[: 200 * count]:
-            excerpt = excerpts[number]
-            if scores[number] > 0 and not repeating(excerpt.document):
-                found.append(excerpt)
-                if len(found) == count:
-                    break
-        return found
+        own = (excerpt for excerpt in self._ranked(text) if excerpt.document.id in offsets)
+        return list(islice(filter(None, map(outside, own)), count))
+
+    def _ranked(self, text: str) -> Iterator[Excerpt]:
+        excerpts, index = self._index
+        if terms := [term for term in folded(text).split() if term in index.vocab_dict]:
+            scores = index.get_scores(terms)
+            yield from (excerpts[number] for number in (-scores).argsort(kind="stable")[: (scores > 0).sum()])
 
     def _places(self, parts: list[Document]) -> Iterator[Excerpt]:
         places = [place for part in parts for place in self._excerpts(part) if place.end - place.start >= _SHORTEST]

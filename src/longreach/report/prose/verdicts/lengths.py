@@ -30,6 +30,9 @@ def length_verdict(results: Results, model: str) -> Verdict:
         why, action = why_withheld(results, reach)
         return Verdict(model, tested, _answer(reach), "", why, action, reach, details)
     why, action = _why_and_action(results, reach, found)
+    if reach.questions and reach.unfit:
+        room = format_tokens(reach.high or reach.longest or 0)
+        tested = f"the {reach.questions - reach.unfit:,} of {tested} whose evidence fits in {room} tokens"
     if (tried := len(others) + len(curves(results, reach))) > 1:
         tested += f", {'the weakest' if reach.estimate or reach.dip else 'one'} of {tried} tests"
     answer = _answer(reach)
