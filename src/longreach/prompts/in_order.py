@@ -176,7 +176,7 @@ class _Context:
         self.finished().append(joint)
 
     def mark_broken_end(self) -> None:
-        """Show where the last sentence was cut to meet the length, so that its first words do not pass for all of it."""
+        """Show where the last sentence was cut to meet the length, lest its first words pass for all of it."""
         if isinstance(last := self.segments[-1], Span) and last.end not in last.source.cuts:
             self.end_with(f" {OMISSION.strip()}")
 
