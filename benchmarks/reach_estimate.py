@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from reach_simulation import BASELINE_TOKENS, SHAPES, THRESHOLD, Model, run_searches
+from reach_simulation import BASELINE_TOKENS, SHAPES, THRESHOLD, Model, Sharing, run_searches
 
 TURNS = (3_000, 10_000, 56_000)
 SHAPE_WINDOW = 400_000
@@ -48,12 +48,13 @@ def recorded_curves(path):
             yield Recorded(name, reach, scores[0], longest=line["lengths"][-1], points=(logs, scores))
 
 
-def measure(model, times, runs, rng):
-    """By run: the estimate's error as a factor, whether the range and the bounds cover, the range's width, rounds.
+def measure(model, times, runs, rng, sharing=Sharing()):
+    """By run: the estimate's error as a factor, whether the range covers, its width, whether the bounds cover,
+    whether there is a lower one, rounds, and the spending in tokens at the full price.
 
     A run that sees no fall has an infinite error and a range that does not cover, unless the curve has no fall.
     """
-    found = run_searches(model, times * model.turn, runs, rng)
+    found = run_searches(model, times * model.turn, runs, rng, sharing=sharing)
     rows = []
     for likely, low, high, rounds in zip(found.likely, found.low, found.high, found.rounds, strict=True):
         if likely:
@@ -62,11 +63,11 @@ def measure(model, times, runs, rng):
         else:
             estimate = (1, True, np.nan) if np.isinf(model.reach) else (np.inf, False, np.nan)
         rows.append((*estimate, low <= model.reach <= high, low > 0, rounds))
-    return np.array(rows, dtype=float)
+    return np.column_stack([rows, found.tokens])
 
 
 def row(name, times, found):
-    errors, covered, widths, bounded, has_low, rounds = found.T
+    errors, covered, widths, bounded, has_low, rounds, _ = found.T
     width = f"{np.nanmedian(widths):.1f}" if not np.isnan(widths).all() else "–"
     shares = (f"{values.mean():.0%}" for values in (errors <= 2, covered, bounded, has_low))
     error = f"{np.quantile(errors, 0.5, method='higher'):.2f}"
