@@ -1,5 +1,6 @@
 """Running text that a prompt takes more and more of, forwards or backwards."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +8,9 @@ from typing import NamedTuple
 from longreach.core.text import Span
 from longreach.tokens.cuts import trim_points
 from longreach.tokens.index import Meter, units
+
+#: A cut between lines may fall this many times further short than a cut between sentences.
+_LINE_SLACK = 2
 
 
 class Taken(NamedTuple):
@@ -62,13 +66,20 @@ class RunningText:
             return part, used
         cut, text = offsets[fitting - 1], span.source.text
         low, high = sorted((cut, offsets[fitting]))
-        points = [low + point for point in trim_points(text[low:high])][:: -1 if self._backward else 1]
 
         def added(point: int) -> float:
             return self._meter.count(text[min(point, cut) : max(point, cut)])
 
-        words = bisect_right(points, tokens - used, key=added)
-        return (up_to(points[words - 1]), used + added(points[words - 1])) if words else (part, used)
+        # Whole lines keep a table's rows and a program's statements intact, so words are cut only as a last resort.
+        lines = [match.end() for match in re.finditer("\n", text[low:high])]
+        size = used
+        for inner in (lines, trim_points(text[low:high])):
+            points = [low + point for point in inner][:: -1 if self._backward else 1]
+            if taken := bisect_right(points, tokens - used, key=added):
+                part, size = up_to(points[taken - 1]), used + added(points[taken - 1])
+            if tokens - size <= slack * _LINE_SLACK:
+                break
+        return part, size
 
     def _tokens(self, span: Span) -> float:
         index, cuts = self._meter.index(span.source), span.source.cuts
