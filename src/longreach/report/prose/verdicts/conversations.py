@@ -96,7 +96,7 @@ def _counting(agent: Agent | None, shift: int) -> Iterator[str]:
     elif agent and agent.recorded is None:
         yield (
             f"The lengths include {format_tokens(_rounded(agent.sent))} tokens of system prompt and tools. The logs "
-            "record no usage, so add whatever more your agent sends."
+            f"of {agent.format} record no usage, so add whatever more your agent sends."
         )
 
 
