@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from reach_simulation import BASELINE_TOKENS, SHAPES, THRESHOLD, Model, Sharing, run_searches
+from reach_simulation import BASELINE_TOKENS, SHAPES, THRESHOLD, UNSHARED, Model, run_searches
 
 TURNS = (3_000, 10_000, 56_000)
 SHAPE_WINDOW = 400_000
@@ -48,7 +48,7 @@ def recorded_curves(path):
             yield Recorded(name, reach, scores[0], longest=line["lengths"][-1], points=(logs, scores))
 
 
-def measure(model, times, runs, rng, sharing=Sharing()):
+def measure(model, times, runs, rng, sharing=UNSHARED):
     """By run: the estimate's error as a factor, whether the range covers, its width, whether the bounds cover,
     whether there is a lower one, rounds, and the spending in tokens at the full price.
 

@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 from reach_estimate import LEAST_COVERAGE, SHAPE_WINDOW, measure
-from reach_simulation import Model, Sharing
+from reach_simulation import UNSHARED, Model, Sharing
 
 from longreach.engine.sharing import group_size
 
@@ -18,7 +18,7 @@ REACH, DOLLARS_PER_TOKEN = 56_000, 3e-6
 #: Shapes on which the error goes on shrinking with the budget. On a cliff, the ladder of lengths sets it.
 MODELS = [Model(shape, REACH, longest=SHAPE_WINDOW) for shape in ("gentle", "linear", "steep")]
 #: Budgets, in multiples of the reach.
-UNSHARED, SHARED = 150, (25, 37, 56, 84, 126, 190)
+UNSHARED_BUDGET, SHARED_BUDGETS = 150, (25, 37, 56, 84, 126, 190)
 CORRELATIONS = (0.0, 0.1, 0.3)
 
 
@@ -33,13 +33,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=100)
     runs, rng = parser.parse_args().runs, np.random.default_rng(0)
-    error, dollars, covered, worst = searches(UNSHARED, Sharing(), 4 * runs, rng)
+    error, dollars, covered, worst = searches(UNSHARED_BUDGET, UNSHARED, 4 * runs, rng)
     print(f"A median error of {np.exp(error):.2f} costs:\n")
     print(f"| contexts | correlation | dollars | share | range covers | bounds cover |\n|{'---|' * 6}")
     print(f"| one each | | {dollars:.2f} | | {covered:.0%} | {worst:.0%} |", flush=True)
     for correlation in CORRELATIONS:
         sharing = Sharing(group_size(1), correlation)
-        errors, spent, covered, bounded = np.array([searches(times, sharing, runs, rng) for times in SHARED]).T
+        found = [searches(times, sharing, runs, rng) for times in SHARED_BUDGETS]
+        errors, spent, covered, bounded = np.array(found).T
         # The error falls as a power of the spending. A fit over all the budgets is steadier than any two of them.
         slope, intercept = np.polyfit(np.log(spent), np.log(errors), 1)
         equal = np.exp((np.log(error) - intercept) / slope)

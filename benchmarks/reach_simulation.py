@@ -124,7 +124,10 @@ class Sharing:
         return rng.multinomial(self.size, odds / odds.sum(axis=-1, keepdims=True))
 
 
-def run_searches(model, budget, runs, rng, precision=2.0, sharing=Sharing()):
+UNSHARED = Sharing()
+
+
+def run_searches(model, budget, runs, rng, precision=2.0, sharing=UNSHARED):
     """Searches with their stopping rule. Every trial has a fresh problem, which is also run as a baseline."""
     lengths = ladder(SHORTEST, model.longest, precision)
     prices = lengths * (1 + (sharing.size - 1) * sharing.cached) + sharing.size * BASELINE_TOKENS

@@ -1,6 +1,7 @@
 """A run that outlives its servers, its judge or its first lengths, and input that could mislead."""
 
 import asyncio
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -104,13 +105,24 @@ def test_a_trial_that_raises_does_not_lose_the_calls_in_flight(cli, standin, mon
     assert (cli("resume", "run").status, len(server.asked)) == (0, 6)
 
 
-def test_evidence_far_from_its_depth_is_flagged(cli, standin):
+def test_evidence_far_from_its_depth_is_not_scored_under_that_depth(cli, standin):
     server = standin()
     Path("table.py").write_text("table = [\n" + "".join(f"    {n},\n" for n in range(900)) + "]\n", encoding="utf-8")
     Path("lines.py").write_text("".join(f"row_{n} = {n}\n" for n in range(1000)), encoding="utf-8")
-    for name, flagged in [("table.py", True), ("lines.py", False)]:
-        grid = ["--filler", name, "--layouts", "depth:50%", "--lengths", "3k", "--samples", 1]
-        assert ("true positions" in cli("run", "needle", server.flags, grid).out) == flagged
+    for name, status in [("table.py", "skipped"), ("lines.py", "scored")]:
+        grid = ["--filler", name, "--layouts", "depth:50%", "--lengths", "3k", "--samples", 1, "--out", status]
+        assert ("too long for the evidence" in cli("run", "needle", server.flags, grid).out) == (status == "skipped")
+        assert [trial["status"] for trial in cli("export", status).lines if trial["length"]] == [status]
+
+
+def test_a_search_goes_past_lengths_at_which_evidence_cannot_stand_at_its_depth(cli, standin):
+    tables = (f"table_{t} = [\n" + "".join(f"    {n},\n" for n in range(300)) + "]\n" for t in range(30))
+    Path("tables.py").write_text("".join(tables), encoding="utf-8")
+    flags = ["--filler", "tables.py", "--layouts", "depth:50%", "--max-length", "20k", "--budget", "1M", "--out", "run"]
+    cli("reach", "needle", standin(Reader(max_length=9_000)).flags, flags)
+    assert "skipped" in {trial["status"] for trial in cli("export", "run").lines}
+    [reach] = json.loads(cli("summary", "run", "--json").out)["reach"]
+    assert 6_000 < reach["estimate"]["tokens"] < 12_000 and reach["limit"] is None
 
 
 @pytest.mark.parametrize(
@@ -126,10 +138,21 @@ def test_input_that_would_be_misread_is_refused(cli, standin, flags, cause):
     assert (refused.status, cause in refused.err) == (2, True)
 
 
-@pytest.mark.parametrize(("placeholder", "flagged"), [("{Question}", True), ("{question}", False)])
-def test_a_template_without_the_question_is_flagged(cli, standin, placeholder, flagged):
-    Path("study.toml").write_text(f'task = "needle"\ntemplate = "{{context}} {placeholder}"', encoding="utf-8")
-    assert ("has no {question}" in cli("run", "study.toml", standin().flags, GRID).out) == flagged
+@pytest.mark.parametrize(
+    ("task", "asked", "refused"),
+    [
+        ("needle", "{Question}", True),
+        ("needle", "Reply briefly.", True),
+        ("needle", "{question}", False),
+        ("needle-chain", "{QUESTION}", True),
+        ("needle-chain", "Work out Needle 0.", False),
+    ],
+)
+def test_a_template_that_never_asks_the_question_is_refused(cli, standin, task, asked, refused):
+    Path("study.toml").write_text(f'task = "{task}"\ntemplate = "{{context}} {asked}"', encoding="utf-8")
+    server = standin()
+    done = cli("run", "study.toml", server.flags, GRID)
+    assert (done.status == 2, "has no {question}" in done.err, not server.calls) == (refused,) * 3
 
 
 @pytest.mark.parametrize(("line", "cause"), [("self = 1", "Unknown study key"), (r'docs = "C:\Users"', "backslashes")])

@@ -225,7 +225,7 @@ def _too_few(series: Series) -> str:
     needed = fewest_problems(series.bar)
     if series.questions:
         return f"To show that a length holds takes {needed} trials or more; `longreach reach` asks each question again."
-    return f"To show that a length holds takes {needed} independent problems or more."
+    return f"To show that a length holds takes {needed} independent problems or more; each miss raises that."
 
 
 def _limit(limit: int | None) -> str:

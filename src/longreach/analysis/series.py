@@ -10,7 +10,7 @@ from longreach.analysis.cells import LIMITS, Cell, at_best, filled
 from longreach.analysis.curves import BASELINES, SCORES
 from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.reviewed import overturned, with_expected_reviews, with_reviews
-from longreach.core.results import Trial
+from longreach.core.results import MISPLACED, Trial
 
 #: A length at which this share of the trials got no score says little of the curve.
 _MOSTLY_LOST = 0.3
@@ -92,7 +92,7 @@ class Series:
         """Whether the trial was skipped because its length cannot hold its own evidence."""
         # The margin is for estimated counts, and for what a task puts around evidence that stands in filler.
         needed = self.baseline_sizes.get(trial.question, 0) * 1.25 + 32
-        return trial.status == "skipped" and trial.condition.length <= needed
+        return trial.status == "skipped" and trial.reason != MISPLACED and trial.condition.length <= needed
 
     def unfit(self, length: int | None) -> set[int]:
         """Return the questions that were not asked at a length, because their evidence alone is longer."""
@@ -101,7 +101,7 @@ class Series:
 
     def is_limit(self, trial: Trial) -> bool:
         """Whether the trial shows that the server or the filler does not allow its length."""
-        return trial.status in LIMITS and not self.too_short(trial)
+        return trial.status in LIMITS and trial.reason != MISPLACED and not self.too_short(trial)
 
     def _row(self, cell: Cell, baseline: Cell | None) -> _Row:
         if self.absolute is not None:

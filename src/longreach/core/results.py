@@ -14,6 +14,8 @@ Setting: TypeAlias = str | int | float | bool | None
 STATUSES = ("scored", "overflow", "truncated", "cut_off", "blocked", "unjudged", "error", "skipped", "pending")
 #: The statuses of trials that are run again when the command is repeated.
 UNFINISHED = ("pending", "error", "unjudged")
+#: The reason of a `skipped` trial whose evidence cannot stand where its layout asks. The length is not to blame.
+MISPLACED = "The filler's documents or functions are too long for the evidence to stand at this depth."
 
 
 @dataclass(frozen=True)

@@ -132,8 +132,6 @@ class Session:
                 if (inputs := self.prompter.inputs(setup.task for setup in self._setups.values())) != Inputs():
                     self.store.manifest.inputs.set(inputs.as_json())
             self._charge_unpriced()
-            for name in (setup.task.name for setup in self._setups.values() if setup.omits_question()):
-                self.driver.warn(f"The template of {name} has no {{question}}, so the model may not be asked it.")
             if not self._dry:
                 await self._fit_shares_to_thinking()
             self._stack = stack.pop_all()
@@ -290,6 +288,7 @@ class Session:
         for grid in self.grids:
             setup = grid.setup
             setup.wording(setup.problem(0))
+            setup.check_template()
             if setup.identity() != self._setups[setup.task.name, setup.settings].identity():
                 raise InputError(f"Two parts of the study word {setup.task.name} differently; make them two studies.")
             for name in grid.fillers:

@@ -8,9 +8,8 @@ from longreach.calls.sending import UNSENT
 from longreach.calls.serving import served_by
 from longreach.calls.target import OnDemand, Target
 from longreach.core.calls import Reply
-from longreach.core.lengths import format_tokens
 from longreach.core.problem import Score
-from longreach.core.results import Condition, Trial
+from longreach.core.results import MISPLACED, Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
@@ -85,13 +84,11 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     except (TooShort, TooLittleFiller) as error:
         trial.status, trial.reason = "skipped", str(error)
         return Record(trial, problem)
+    if _misplaced(prompt, trial.condition):
+        trial.status, trial.reason = "skipped", MISPLACED
+        return Record(trial, problem)
     request = prompt.request
     trial.prompt_tokens, trial.characters, trial.positions = prompt.tokens, prompt.characters, prompt.positions
-    if _misplaced(prompt, trial.condition):
-        driver.warn(
-            f"At length {format_tokens(trial.condition.length)}, some evidence stands over {_ASTRAY:.0%} of the filler "
-            "away from its layout's depth, since no document or function is cut. `export` has the true positions."
-        )
     target = replace(context.target, known={request.digest: prompt.tokens})
     transcript: list[Exchange] = []
     slot = context.shared_context(trial)

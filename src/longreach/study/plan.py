@@ -87,12 +87,20 @@ class Setup:
         own, english = (parallel_sample(language) for language in (self.task.phrasebook, find_language(ENGLISH)))
         return meter.measure([own]) / meter.measure([english])
 
-    def omits_question(self) -> bool:
-        """Whether a study's template has nothing of the problem but its context."""
-        frame, problem = self.frame, self.problem(0)
-        text = f"{frame.system}\n{frame.template}"
-        named = any(f"{{{key}}}" in text for key in ("question", "opening", *problem.data))
-        return frame.template != self.task.frame().template and not named and problem.question not in text
+    def check_template(self) -> None:
+        """Refuse a study's template that never puts the question, unless the question is always the same."""
+        opening = "{opening}" if self.prefill is True else self.prefill or ""
+        text, problem = f"{self.frame.system}\n{self.frame.template}\n{opening}", self.problem(0)
+        if self.frame.template == self.task.frame().template or problem.question in text:
+            return
+        if any(f"{{{key}}}" in text for key in ("question", "opening", *problem.data)):
+            return
+        others = map(self.problem, range(1, min(self.task.size() or 8, 8)))
+        if "{question}" in text.lower() or any(other.question != problem.question for other in others):
+            raise InputError(
+                f"The template has no {{question}}, so the model would not be asked the question of {self.task.name}; "
+                "add {question}, in lower case."
+            )
 
     def baseline(self, model: str) -> Condition:
         return Condition(model, self.task.name, self.settings)

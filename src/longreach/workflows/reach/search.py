@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -25,7 +26,7 @@ from longreach.analysis.series import Series
 from longreach.analysis.summary import THRESHOLD, check_bar
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
-from longreach.core.results import Condition, Trial
+from longreach.core.results import MISPLACED, Condition, Trial
 from longreach.engine.session import Session
 from longreach.strategies.base import make_strategy
 from longreach.workflows.reach.prices import (
@@ -48,6 +49,8 @@ _LONGEST = 1_000_000
 _FREE_TOKENS = 5_000_000
 #: An unclear baseline gets this many problems before the search gives up.
 _MOST_BASELINES = 4 * BASELINE_ROUND
+#: A length is given up where this share of its trials gets no score.
+_MOSTLY = 0.3
 
 
 @dataclass(frozen=True)
@@ -116,9 +119,11 @@ class Search:
         # Past a recovery, or a length whose replies are mostly lost, more trials would teach nothing.
         kept = first_fall(series)[0]
         cells = {condition.length: cell for condition, cell in make_cells(tried).items()}
-        losing = [length for length, cell in cells.items() if _mostly_lost(cell)]
+        # Where evidence cannot stand at its depth, it may well do so at a greater length.
+        coarse = [n for n, cell in cells.items() if fmean(t.reason == MISPLACED for t in cell.trials) >= _MOSTLY]
+        losing = [length for length, cell in cells.items() if _mostly_lost(cell) and length not in coarse]
         end = min([*losing, *series.lengths[len(kept.lengths) :].tolist()], default=np.inf)
-        closed = np.array([n >= end or (n in cells and _used_up(cells[n])) for n in lengths.tolist()])
+        closed = np.array([n >= end or n in coarse or (n in cells and _used_up(cells[n])) for n in lengths.tolist()])
 
         offer, rate = await self._offer(kept, lengths, trials)
         spent = self.spent(trials) / rate if rate else sum(trial.input_tokens for trial in trials)
@@ -231,7 +236,7 @@ def _rounded(amount: float) -> float:
 def _mostly_lost(cell: Cell) -> bool:
     """Whether so many trials are unscored, or unchecked misses, that more of the same could show nothing."""
     unscored = int((np.isnan(cell.scores) | cell.unchecked).sum())
-    return unscored >= max(3, len(cell.trials) * 0.3)
+    return unscored >= max(3, len(cell.trials) * _MOSTLY)
 
 
 def _used_up(cell: Cell) -> bool:
