@@ -79,7 +79,7 @@ def build_conversation(
     *,
     count_filler: bool = False,
 ) -> Prompt:
-    """Each piece goes after its share, in `depths`, of the filler. The prompt is within 1% or 32 tokens of `length`."""
+    """Build a conversation within 1% or 32 tokens of `length`, with each piece of evidence at its depth."""
     meter, alone = builder.meter, conversation_alone(builder, wording, evidence)
     length += alone.tokens * count_filler
     if alone.tokens > length:

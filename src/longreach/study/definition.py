@@ -193,7 +193,7 @@ class Study(Part):
         return type(self)(**{**values, **changes, "settings": settings})
 
     def grids(self) -> Iterator[Part]:
-        """Each part, with the study's values filled in."""
+        """Return the study's parts. A key that a part leaves unset gets the study's value."""
         shared = {key: getattr(self, key) for key in Part.model_fields}
         if self.retriever and not any(part.strategy for part in (self, *self.parts)):
             shared["strategy"] = ("retrieve",)

@@ -43,7 +43,7 @@ async def run_study(study: Study, out: Path | None, listener: Listener) -> Endin
 
 
 async def estimate_study(study: Study, out: Path | None, listener: Listener) -> tuple[list[Estimate], list[int]]:
-    """What the missing trials would take, with no paid call, and the sample sizes of the conditions."""
+    """Estimate the tokens and cost of the trials still to run, with no paid call; also list the sample sizes."""
     questions.announce(study, listener)
     if not (order := questions.order_for_run(study, out, listener)):
         return await _estimate_trials(study, out, listener)

@@ -40,7 +40,9 @@ class HostedTrainer:
         if training.rank or training.learning_rate:
             raise InputError("--rank and --learning-rate are for hf/ models; a service chooses them itself.")
         if len(examples) < FEWEST_EXAMPLES:
-            raise InputError(f"The service needs {FEWEST_EXAMPLES} examples or more, and the file has {len(examples)}.")
+            raise InputError(
+                f"The service needs {FEWEST_EXAMPLES} examples or more, and the file has {len(examples)}; add more."
+            )
         self._model = model
         self._examples = examples
         self._training = training

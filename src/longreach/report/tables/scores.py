@@ -105,7 +105,7 @@ def _notes(results: Results, rows: Sequence[ConditionSummary]) -> Iterator[str]:
 
 
 def unscored_table(results: Results) -> Table | None:
-    """Each status with its commonest reason."""
+    """Tabulate the trials without a score: how many have each status, and the commonest reason."""
     models = len({row.condition.model for row in results.summary.conditions})
     counts: Counter[tuple[str, str]] = Counter()
     reasons: dict[tuple[str, str], Counter[str]] = {}

@@ -12,7 +12,7 @@ ELLIPSIS = regex.compile(r"\[?(?:\.\.\.|…)\]?")
 
 
 def folded(text: str) -> str:
-    """The words in lower case, each with a space on either side."""
+    """Return a text's words in lower case with spaces around each, so that a search matches only whole words."""
     return f" {_fold(' '.join(WORD.findall(text)))} "
 
 

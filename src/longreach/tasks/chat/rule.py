@@ -75,7 +75,7 @@ class ChatRule(ConversationTask):
         )
 
     def _own_problem(self, draw: Draw) -> Problem:
-        """All of the user's rules are given, as they would be, and each problem tests one."""
+        """Make a problem whose conversation states all of the user's rules, and whose last request tests one."""
         rng = draw.rng("own rule")
         turn, number = divmod(draw.index, len(self.own_rules))
         rule = self.own_rules[number]
