@@ -82,6 +82,15 @@ def test_a_verdict_counts_only_the_questions_that_fit_at_its_length(cli, standin
     assert "Tested on the 2 of your 3 questions whose evidence fits in 1,500 tokens" in " ".join(done.out.split())
 
 
+def test_a_search_ends_where_no_length_holds_any_questions_evidence(cli, standin, run, tmp_path):
+    (tmp_path / "docs" / "Humjas_2024.txt").write_text(f"{fact('Humjas', 45)} {'So it went on. ' * 400}")
+    save_rows(tmp_path / "q.jsonl", [row("Humjas", 45)])
+    flags = ["--questions", "q.jsonl", "--max-length", 1500, "--budget", "500k", "--out", "run"]
+    said = " ".join(cli("profile", "docs", standin().flags, flags).out.split())
+    assert "No length can be advised yet" in said and "cannot hold the evidence" in said
+    assert [trial["status"] for trial in cli("export", "run").lines if trial["length"]] == ["skipped"]
+
+
 def test_swims_arrangement_has_no_headings(cli, standin, run):
     run(standin(), [row("Barden", 30)], "--lengths", "6k", "--set", "arrangement=swim")
     assert [(trial["score"], sections(trial["prompt"])) for trial in trials(cli)] == [(1, [])] * 2

@@ -119,11 +119,10 @@ class Search:
         # Past a recovery, or a length whose replies are mostly lost, more trials would teach nothing.
         kept = first_fall(series)[0]
         cells = {condition.length: cell for condition, cell in make_cells(tried).items()}
-        # Where evidence cannot stand at its depth, it may well do so at a greater length.
-        coarse = [n for n, cell in cells.items() if fmean(t.reason == MISPLACED for t in cell.trials) >= _MOSTLY]
-        losing = [length for length, cell in cells.items() if _mostly_lost(cell) and length not in coarse]
+        unfit = [length for length, cell in cells.items() if _unfit(cell)]
+        losing = [length for length, cell in cells.items() if _mostly_lost(cell) and length not in unfit]
         end = min([*losing, *series.lengths[len(kept.lengths) :].tolist()], default=np.inf)
-        closed = np.array([n >= end or n in coarse or (n in cells and _used_up(cells[n])) for n in lengths.tolist()])
+        closed = np.array([n >= end or n in unfit or (n in cells and _used_up(cells[n])) for n in lengths.tolist()])
 
         offer, rate = await self._offer(kept, lengths, trials)
         spent = self.spent(trials) / rate if rate else sum(trial.input_tokens for trial in trials)
@@ -191,7 +190,8 @@ class Search:
         shortest = shortest_length([size for n, size in series.baseline_sizes.items() if n < BASELINE_ROUND])
         refused = [t.condition.length for t in trials if t.condition.length and series.is_limit(t)]
         lengths = np.union1d(ladder(shortest, self.longest(), self.goal.precision), series.lengths)
-        return lengths[(lengths < min(refused, default=np.inf)) & (lengths <= self.longest())]
+        least = min(series.baseline_sizes.values(), default=0)
+        return lengths[(least <= lengths) & (lengths < min(refused, default=np.inf)) & (lengths <= self.longest())]
 
     async def _fit(self, problems: Sequence[Round], trials: Sequence[Trial], left: float) -> Round:
         """Keep as many of the problems, each given as its trials, as `left` pays for."""
@@ -237,6 +237,15 @@ def _mostly_lost(cell: Cell) -> bool:
     """Whether so many trials are unscored, or unchecked misses, that more of the same could show nothing."""
     unscored = int((np.isnan(cell.scores) | cell.unchecked).sum())
     return unscored >= max(3, len(cell.trials) * _MOSTLY)
+
+
+def _unfit(cell: Cell) -> bool:
+    """Whether the evidence does not fit a length, or cannot stand at its depth there. A greater length may do.
+
+    Such trials cost nothing, so no budget would end a search that went on asking for them.
+    """
+    all_skipped = len(cell.trials) >= BASELINE_ROUND and all(trial.status == "skipped" for trial in cell.trials)
+    return all_skipped or fmean(trial.reason == MISPLACED for trial in cell.trials) >= _MOSTLY
 
 
 def _used_up(cell: Cell) -> bool:
