@@ -65,12 +65,11 @@ def test_a_document_keeps_its_order_and_others_join_when_it_runs_out(cli, standi
             assert (len(shown) == 1) == (trial["length"] == 2_000)
 
 
-def test_a_sentence_that_is_cut_to_meet_the_length_is_marked(cli, standin, run, tmp_path):
-    with (tmp_path / "docs" / "Folgir_2024.txt").open("w") as file:
-        file.write(" ".join([fact("Folgir", 3), *(f"Item {n} is {'very ' * 90}long." for n in range(60))]))
-    run(standin(), [row("Folgir", 3)], "--lengths", "1000,1020,1040,1060,1080", "--layouts", "depth:0%")
-    endings = [sections(trial["prompt"])[-1][1][-8:] for trial in trials(cli) if trial["length"]]
-    assert len(endings) == 5 and set(endings) == {"ry long.", "very […]"}
+def test_a_document_that_stops_early_is_marked(cli, standin, run, tmp_path):
+    run(standin(), [row("Barden", 30), row("Folgir", 3)], "--lengths", "2k,9k", "--layouts", "depth:30%,depth:70%")
+    shown = [section for trial in trials(cli) if trial["length"] for section in sections(trial["prompt"])]
+    ends = [(text.split()[-12:], (tmp_path / "docs" / name).read_text().split()[-12:]) for name, text in shown]
+    assert {(end[-1] == "[…]", end == true_end) for end, true_end in ends} == {(True, False), (False, True)}
 
 
 def test_a_verdict_counts_only_the_questions_that_fit_at_its_length(cli, standin, run, tmp_path):

@@ -111,7 +111,7 @@ class InOrder:
             exact = slack if gap >= last else float("inf")
             left, right = self._own_text(gap, amount + carried, exact)
             carried += amount - left.tokens - right.tokens
-            context.add(left.spans)
+            context.add_forward(left)
             joined = False
             while left.whole and right.whole and carried > slack and (other := waiting or next(others, None)):
                 heading_tokens = self._builder.meter.count(other[0])
@@ -120,13 +120,13 @@ class InOrder:
                     waiting = other
                     break
                 context.head(other[0])
-                context.add(taken.spans)
+                context.add_forward(taken)
                 waiting, joined, carried = None, True, carried - heading_tokens - taken.tokens
                 if not taken.whole:
                     break
             if gap < len(self._sites):
                 self._add_piece(context, gap, right, joined=joined, unbroken=left.whole and right.whole)
-        context.mark_broken_end()
+        context.close_document()
         prompt = self._builder.measured(self._wording, context.finished(), context.pieces, "prose")
         return replace(prompt, headings=tuple(context.headings))
 
@@ -161,11 +161,18 @@ class _Context:
         self.segments: list[Segment] = []
         self.pieces: list[int] = []
         self.headings: list[int] = []
+        self._unfinished = False
 
     def add(self, segments: Sequence[Segment]) -> None:
         self.segments.extend(segments)
+        self._unfinished = False
+
+    def add_forward(self, taken: Taken) -> None:
+        self.segments.extend(taken.spans)
+        self._unfinished = bool(taken.spans) and not taken.whole
 
     def head(self, heading: str) -> None:
+        self.close_document()
         if self.segments:
             self.end_with("\n\n")
         self.headings.append(len(self.segments))
@@ -175,10 +182,11 @@ class _Context:
         """Replace the white space at the end of the context with `joint`."""
         self.finished().append(joint)
 
-    def mark_broken_end(self) -> None:
-        """Show where the last sentence was cut to meet the length, lest its first words pass for all of it."""
-        if isinstance(last := self.segments[-1], Span) and last.end not in last.source.cuts:
-            self.end_with(f" {OMISSION.strip()}")
+    def close_document(self) -> None:
+        """Mark a document that stops early, lest its last words pass for a whole sentence, table or file."""
+        if self._unfinished:
+            self.end_with(OMISSION.rstrip())
+            self._unfinished = False
 
     def finished(self) -> list[Segment]:
         if isinstance(last := self.segments[-1], Span):
