@@ -72,3 +72,11 @@ def test_the_threshold_is_in_the_agents_own_tokens(agent, words):
     results = Results([], summarize([]), windows={"m": 200_000})
     said = " ".join(conversation_verdict(results, "m", ConversationProfile([reach], [], None, [], agent)).sentences())
     assert all(part in said for part in words), said
+
+
+def test_an_all_clear_names_the_tasks_that_it_covers():
+    sound = Reach(Condition("m", "chat-latest", ()), "at_least", None, 0.85, low=8_000, longest=8_000, low_shown=True)
+    too_hard = Reach(Condition("m", "chat-rule", ()), "withheld", "It is too hard.", 0.85)
+    profile = ConversationProfile([too_hard, sound], [], None, [], None)
+    verdict = conversation_verdict(Results([], summarize([])), "m", profile)
+    assert verdict.subject == "generated conversations, for changed values only"

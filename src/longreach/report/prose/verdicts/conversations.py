@@ -46,6 +46,8 @@ def conversation_verdict(results: Results, model: str, profile: ConversationProf
         why, action = why_withheld(results, weakest)
         return Verdict(model, tested, "No length for compacting can be advised yet.", "", why, action, weakest, each)
     measured = [reach for reach in reaches if reach.state != "withheld"]
+    if len(measured) < len(reaches):
+        tested += f", for {_named([reach.condition.task for reach in measured])} only"
     # Every task must hold for a length to be safe, and one that fails is enough to make it unsafe.
     reach = replace(
         weakest,

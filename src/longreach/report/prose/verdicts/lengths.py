@@ -7,7 +7,7 @@ from longreach.analysis.reach import Reach
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.data.verdict import Verdict
-from longreach.report.prose.figures import percent, span
+from longreach.report.prose.figures import counted, percent, span
 from longreach.report.prose.phrases import general_reach_sentence, sentence
 from longreach.report.prose.reaches import certainty, limit_clause
 from longreach.report.prose.verdicts.causes import Explanation, control_sentences, explanations, place_words
@@ -156,7 +156,7 @@ def _without_lengths(results: Results, model: str) -> Verdict:
 def caveats(results: Results, reach: Reach) -> Iterator[str]:
     rows = [row for row in results.summary.conditions if row.condition.model == reach.condition.model]
     if pending := sum(row.statuses.get("pending", 0) for row in rows):
-        yield f"The run is unfinished, with {pending:,} trials to go, so these figures may change."
+        yield f"The run is unfinished, with {counted(pending, 'trial')} to go, so these figures may change."
     elif reach.doubtful:
         yield "Some trials have no sure score. They are not held against the model, and make the bounds wider."
     if reach.recovers:
