@@ -16,6 +16,7 @@ from longreach.tokens.index import Meter
 
 # Tokens that common chat templates put after the user's message, and so after the evidence.
 _CLOSING = 5
+_MOST_FILLINGS = 40
 
 
 class TooShort(InputError):
@@ -105,21 +106,12 @@ class Builder:
             return self.measured(wording, *_splice(wording, evidence, depths, stretch, length, slack_of(length)))
         if alone.tokens > length:
             raise TooShort(length, alone.tokens)
-        # The index can be a token out where a script has no spaces, so aim a little short.
-        target = length - 2 - length // 2000
-        amount = float(target - alone.tokens)
-        self._require(stretch, amount, length)
-        best = alone
-        for _ in range(8):
-            if amount <= 0:
-                break
-            prompt = self.measured(wording, *_splice(wording, evidence, depths, stretch, amount, slack / 2))
-            if best.tokens < prompt.tokens <= target:
-                best = prompt
-            if 0 <= target - prompt.tokens <= slack:
-                break
-            amount += target - prompt.tokens - (4 if prompt.tokens > target else 0)
-        return best
+        self._require(stretch, _target(length) - alone.tokens, length)
+
+        def filled(amount: float) -> Prompt:
+            return self.measured(wording, *_splice(wording, evidence, depths, stretch, amount, slack / 2))
+
+        return fill_to(length, slack, alone, filled)
 
     def whole(self, wording: Wording, context: Callable[[int], str], length: int) -> Prompt:
         """The largest of a task's own contexts that fits the length."""
@@ -163,6 +155,35 @@ class Builder:
 def slack_of(length: int) -> float:
     """How far under its length a prompt may stay: inside the promised 1% or 32 tokens."""
     return max(24, length * 0.008)
+
+
+def fill_to(length: int, slack: float, alone: Prompt, filled: Callable[[float], Prompt]) -> Prompt:
+    """Return a prompt within `slack` tokens below `length`, or else the longest below it that `filled` can build.
+
+    `filled` builds a prompt from an amount of filler. A prompt grows in steps, by a word or by a heading, so the search
+    bisects wherever a correction would leave the range between an amount that fits and one that does not.
+    """
+    target, best = _target(length), alone
+    low, high, amount = 0.0, math.inf, float(target - alone.tokens)
+    for _ in range(_MOST_FILLINGS):
+        if amount <= 0 or high - low <= 1:
+            break
+        prompt = filled(amount)
+        spare = target - prompt.tokens
+        if best.tokens < prompt.tokens <= target:
+            best = prompt
+        if 0 <= spare <= slack:
+            break
+        low, high = (low, amount) if spare < 0 else (amount, high)
+        amount += spare - (4 if spare < 0 else 0)
+        if not low < amount < high:
+            amount = (low + high) / 2
+    return best
+
+
+def _target(length: int) -> int:
+    """The tokens to aim at. The index can be a token out where a script has no spaces, so the aim is a little short."""
+    return length - 2 - length // 2000
 
 
 def _splice(

@@ -10,7 +10,7 @@ from itertools import count, pairwise
 
 from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Segment, Span
-from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, slack_of
+from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, fill_to, slack_of
 from longreach.prompts.runs import RunningText, Taken
 from longreach.prompts.wording import Wording
 
@@ -46,18 +46,11 @@ class InOrder:
             return self._assemble(self._amounts(depths, length, fixed, slack), slack)
         if alone.tokens > length:
             raise TooShort(length, alone.tokens)
-        target = length - 2 - length // 2000
-        best, amount = replace(alone, kind="prose"), float(target - alone.tokens)
-        for _ in range(8):
-            if amount <= 0:
-                break
-            prompt = self._assemble(self._amounts(depths, amount, fixed, slack), slack / 2)
-            if best.tokens < prompt.tokens <= target:
-                best = prompt
-            if 0 <= target - prompt.tokens <= slack:
-                break
-            amount += target - prompt.tokens - (4 if prompt.tokens > target else 0)
-        return best
+
+        def filled(amount: float) -> Prompt:
+            return self._assemble(self._amounts(depths, amount, fixed, slack), slack / 2)
+
+        return fill_to(length, slack, replace(alone, kind="prose"), filled)
 
     def _amounts(self, depths: Sequence[float], total: float, fixed: bool, slack: float) -> list[float]:
         """Divide `total` filler tokens among the gaps around the pieces of evidence."""
@@ -115,7 +108,8 @@ class InOrder:
             joined = False
             while left.whole and right.whole and carried > slack and (other := waiting or next(others, None)):
                 heading_tokens = self._builder.meter.count(other[0])
-                taken = other[1].take(carried - heading_tokens, exact)
+                # The heading has used up part of the slack already.
+                taken = other[1].take(carried - heading_tokens, max(exact - heading_tokens, 0))
                 if not taken.spans or (not taken.whole and gap < last and carried <= _WHOLE_DOCUMENTS * total):
                     waiting = other
                     break
