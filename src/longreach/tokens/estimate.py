@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from operator import mul
 
 _SIGNS = r"!-/:-@\[-`{-~"
 # Each entry is a pattern, its cost in tokens in a typical tokenizer, and the spread of that cost among tokenizers. Down
@@ -53,7 +55,7 @@ class Estimator:
         self.weights = tuple(weights)
 
     def count(self, texts: Sequence[str]) -> list[float]:
-        return [sum(w * n for w, n in zip(self.weights, _features(text), strict=True)) for text in texts]
+        return [sum(map(mul, self.weights, _features(text))) for text in texts]
 
 
 def fit(samples: Sequence[tuple[str, float]]) -> Estimator:
@@ -73,5 +75,13 @@ def fit(samples: Sequence[tuple[str, float]]) -> Estimator:
     return Estimator([round(float(weight), 5) for weight in weights])
 
 
-def _features(text: str) -> list[int]:
-    return [len(pattern.findall(text)) for pattern, _, _ in _FEATURES]
+def _features(text: str) -> tuple[int, ...]:
+    """Count each feature in a text. Short texts are remembered, since each new set of weights recounts the filler."""
+    return _remembered_matches(text) if len(text) < 1_000 else _matches(text)
+
+
+def _matches(text: str) -> tuple[int, ...]:
+    return tuple([len(pattern.findall(text)) for pattern, _, _ in _FEATURES])
+
+
+_remembered_matches = lru_cache(maxsize=32_768)(_matches)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 from importlib import resources
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from longreach.report.data.reading import Part
@@ -31,16 +32,12 @@ _DATA = "<!--data-->"
 def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str:
     """`text_bytes` is the room for questions, replies and prompts."""
     files = resources.files(__package__)
-    template, style, *scripts = (
-        (files / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "trials.js", "export.js")
-    )
+    style, *scripts = ((files / name).read_text(encoding="utf-8") for name in ("page.css", "trials.js", "export.js"))
     script = "\n".join(scripts)
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["worded"] = _worded
     findings, drawn = _news_first(results), bars(results)
     kinds = {stretch.kind for bar in drawn for stretch in bar.stretches}
     title = results.title if results.title != "profile" else None
-    page = environment.from_string(template).render(
+    page = _template().render(
         results=results,
         title=title,
         headline=title or ", ".join(verdict.model for verdict in results.verdicts) or "Report",
@@ -64,6 +61,13 @@ def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str
     )
     data = trial_data(results, parts, text_bytes, MOST_BYTES - len(page.encode(errors="replace")))
     return page.replace(_DATA, to_script(data))
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["worded"] = _worded
+    return environment.from_string((resources.files(__package__) / "page.html").read_text(encoding="utf-8"))
 
 
 def _news_first(results: Results) -> list[str]:
