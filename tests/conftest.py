@@ -67,6 +67,11 @@ def standin():
         server.close()
 
 
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("longreach.calls.retrying.backoff", lambda retry: 0)
+
+
 @dataclass
 class Output:
     status: int

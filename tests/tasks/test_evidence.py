@@ -151,7 +151,7 @@ def test_a_search_finds_evidence_that_the_judge_confirms(cli, standin, run):
     assert len(server.calls) == calls
 
 
-def test_a_failed_call_sets_no_question_aside(cli, standin, run):
+def test_a_failed_call_sets_no_question_aside(cli, standin, run, no_backoff):
     def refuse(call):
         return "Decide whether" in call["prompt"] and "BardenB" in call["prompt"] and http_error(400, "not now")
 
