@@ -1,11 +1,13 @@
 """Runs made by a released longreach open whole, export the same trials, and resume without paying again."""
 
+import platform
 from pathlib import Path
 
 import pytest
 from release.released_runs import COMMANDS, comparable, restore, service
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
+RECORDED_ON = "3.11.7"
 
 
 @pytest.fixture
@@ -13,6 +15,12 @@ def server(monkeypatch):
     monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
     with service() as batching:
         yield batching
+
+
+def require_the_recorded_filler():
+    """The grid and the batch use `python-manual`, whose text comes with the interpreter."""
+    if platform.python_version() != RECORDED_ON:
+        pytest.skip(f"the run opens whole, but resuming needs its filler, the manual of Python {RECORDED_ON}")
 
 
 def exported(cli, like):
@@ -49,6 +57,8 @@ def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, se
     assert bool(summary.get("review")) == (name == "reviewed")
     assert cli("report", "run").status == 0
 
+    if name == "grid":
+        require_the_recorded_filler()
     assert cli("resume", "run").status == 0
     kept = ("problem", "length", "response", "score", "messages")
     assert [[line[key] for key in kept] for line in exported(cli, trials)] == [[t[key] for key in kept] for t in trials]
@@ -65,6 +75,7 @@ def test_an_open_batch_is_collected_and_not_sent_again(cli, tmp_path, server, st
     recorded = restore(stored, "batch", tmp_path, server)
     assert exported(cli, recorded["export"]) == recorded["export"]
     assert {line["status"] for line in recorded["export"]} == {"pending"}
+    require_the_recorded_filler()
     (batch,) = recorded["batches"]
     server.take(*batch)
     assert cli("resume", "run").status == 0
