@@ -16,6 +16,15 @@ from standin import Reader
 from standin.firms import careful_writer, make_firms, save_rows
 
 MARKUP = "<img src=x onerror='window.ran=1'></p><script>window.ran=1</script>&amp;"
+# Presses the key for undo at the first moment at which the page says that the review is finished.
+UNDO_ONCE_FINISHED = """() => {
+  const message = document.getElementById("message");
+  new MutationObserver((_, observer) => {
+    if (!message.textContent.startsWith("Everything is reviewed")) return;
+    observer.disconnect();
+    setTimeout(() => document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "u", bubbles: true })));
+  }).observe(message, { childList: true });
+}"""
 
 
 @pytest.fixture
@@ -219,8 +228,8 @@ def test_verdicts_correct_the_score_and_follow_a_growing_run(tab, serve, firms, 
     press(other, "c", "Not saved. This verdict was reviewed in another tab")
     with Store.write(tmp_path / "run"):
         press(page, "c", "Another process")
-    press(page, "o", "Everything is reviewed")
-    press(page, "u", "Undone")
+    page.evaluate(UNDO_ONCE_FINISHED)
+    press(page, "o", "Undone")
     with Store.read(tmp_path / "run") as store:
         assert list(read_reviews(store).values()) == [False]
     press(page, "c", "Everything is reviewed")

@@ -6,6 +6,7 @@ const form = byId("edit");
 const LATE = 700, GIVE_UP = 30000, RETRY = 1000;
 // A second tap within this many milliseconds belongs to the first.
 const DOUBLE_TAP = 400;
+const FINISHED = "Everything is reviewed and saved. You can close this page.";
 
 let kind, item;
 // Every item, as {id, decision, needsLook}. `shown` holds the ids that passed the filter when it was chosen.
@@ -76,6 +77,7 @@ const filters = {
   against: (entry) => entry.decision === against(),
 };
 const chosenFilter = () => filters[byId("filter").value];
+const allReviewed = () => listed.length > 0 && !listed.some(filters.waiting);
 
 async function refresh() {
   const overview = await request("/items");
@@ -164,7 +166,7 @@ async function show(id) {
 async function refreshAndShow(id) {
   await refresh();
   await show(shown.includes(id) ? id : (nextWaiting() ?? shown[0]));
-  if (listed.length && !listed.some(filters.waiting)) say("Everything is reviewed and saved. You can close this page.");
+  if (allReviewed()) say(FINISHED);
 }
 
 // Shows what another tab or program did, and returns the words for that. Text that is being typed is kept.
@@ -199,15 +201,15 @@ async function decide(decision, { note, ...fields } = {}) {
   byId("undo").disabled = false;
   setEditing(false);
   // In a list of items that are all decided, the reviewer is going through them again.
-  const next = (before.decision && shown[shown.indexOf(item.id) + 1]) || nextWaiting(item.id);
-  await (next ? show(next) : refreshAndShow());
-  if (!next && !nextWaiting() && shown.includes(undoable.at(-1).after.id)) {
-    const finished = byId("message").textContent;
-    await show(undoable.at(-1).after.id);
-    say(finished || `${place} is ${decision} and saved. That was the last of these.`);
-  } else {
-    say(`${place} is ${decision} and saved.`);
+  let next = (before.decision && shown[shown.indexOf(item.id) + 1]) || nextWaiting(item.id);
+  if (!next) {
+    await refresh();
+    next = nextWaiting();
   }
+  // The message comes last, since keys are ignored until the item has loaded.
+  await show(next ?? (shown.includes(item.id) ? item.id : shown[0]));
+  const saved = `${place} is ${decision} and saved.`;
+  say(next ? saved : allReviewed() ? FINISHED : `${saved} That was the last of these.`);
 }
 
 async function undo() {
