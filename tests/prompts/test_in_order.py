@@ -6,7 +6,7 @@ from itertools import islice
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer
+from prompts.test_build import oracle
 
 from longreach.core.seeds import Draw
 from longreach.core.surroundings import Section, Site, Surroundings
@@ -17,20 +17,14 @@ from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import Wording
 from longreach.tokens.index import Meter, units
 from longreach.tokens.tokenizers import load_tokenizer
-from standin import tokenizer_file
+from standin.server import TOKENIZER, tokenizer_file
 
-TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LONG_PATH = "archive/2024-10-31/filings/0000320193-24-000123/"
 
 
 @cache
-def counters():
-    file = tokenizer_file(TOKENIZER)
-    return Builder(Meter(load_tokenizer(file))), Tokenizer.from_file(file)
-
-
-def count(text):
-    return len(counters()[1].encode(text))
+def builder():
+    return Builder(Meter(load_tokenizer(tokenizer_file())))
 
 
 @cache
@@ -52,7 +46,7 @@ def build(filler, most_sentences, folder, pieces, layout, length, seed):
         sites.append(Site(next(headings), opening, iter(own[:at][::-1]), iter(own[at:])))
     others = (Section(heading, iter(document)) for heading, document in zip(headings, documents, strict=False))
     evidence = [f"The tax code of firm {number} is 7000{number}. " for number in range(pieces)]
-    in_order = InOrder(counters()[0], Wording("Read:\n", "\n\nWhich code?"), evidence, Surroundings(sites, others))
+    in_order = InOrder(builder(), Wording("Read:\n", "\n\nWhich code?"), evidence, Surroundings(sites, others))
     return in_order.build(parse_layout(layout).depths(pieces, Draw(0, seed)), length, fixed=layout != "scatter")
 
 
@@ -73,4 +67,5 @@ def test_a_prompt_is_within_32_tokens_of_its_length_or_one_long_heading(
     filler, most_sentences, folder, pieces, layout, length, seed
 ):
     prompt = build(filler, most_sentences, folder, pieces, layout, length, seed)
+    count = oracle(TOKENIZER)
     assert length - max(32, length / 100, count(folder) + 20) <= count(prompt.request.content) <= length

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import mul
 
 _SIGNS = r"!-/:-@\[-`{-~"
 # Each entry is a pattern, its cost in tokens in a typical tokenizer, and the spread of that cost among tokenizers. Down
@@ -55,7 +54,7 @@ class Estimator:
         self.weights = tuple(weights)
 
     def count(self, texts: Sequence[str]) -> list[float]:
-        return [sum(map(mul, self.weights, _features(text))) for text in texts]
+        return [sum(w * n for w, n in zip(self.weights, _features(text), strict=True)) for text in texts]
 
 
 def fit(samples: Sequence[tuple[str, float]]) -> Estimator:
