@@ -1,6 +1,7 @@
 """Comparisons and `--max-drop`, on made-up trials whose truth is known."""
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -81,6 +82,83 @@ def test_max_drop_passes_on_the_samples_that_it_asks_for():
     assert "takes 72 independent problems" in drop_gate(grid(PERFECT, [1000], 5), grid(PERFECT, [1000], 5)).remark
     passed = drop_gate(grid(PERFECT, [1000], 72), grid(PERFECT, [1000], 72))
     assert passed.lines == ["--max-drop 5% passes: in each of the 2 conditions, the score fell by at most 5.0 points."]
+
+
+def advised(gate):
+    return int(re.search(r"takes (?:about )?([\d,]+) independent", gate.remark)[1].replace(",", ""))
+
+
+@pytest.mark.parametrize(("drop", "samples"), [(0.02, 183), (0.05, 72), (0.1, 36), (0.2, 17)])
+def test_the_samples_that_max_drop_asks_of_equal_sides_are_the_fewest_that_pass(drop, samples):
+    gates = [drop_gate(grid(PERFECT, [1000], n), grid(PERFECT, [1000], n), drop) for n in (5, samples - 1, samples)]
+    assert [advised(gates[0]), advised(gates[1]), gates[2].failures] == [samples, samples, []]
+
+
+@pytest.mark.parametrize(
+    ("lost", "won", "lengths", "drop"), [(2, 2, [1000], 0.1), (1, 0, [1000], 0.15), (3, 4, [1000, 2000, 4000], 0.1)]
+)
+def test_the_samples_that_max_drop_asks_of_differing_sides_pass_four_times_in_five(lost, won, lengths, drop):
+    def gate(samples, kind):
+        """Of 20 kinds of problem, the candidate alone misses `lost`, and the reference alone misses `won`."""
+        kinds = {(length, p): kind(p) for length in lengths for p in range(samples)}
+        first = grid(lambda c, p: not c.length or kinds[c.length, p] < 20 - won, lengths, samples)
+        return drop_gate(first, grid(lambda c, p: not c.length or kinds[c.length, p] >= lost, lengths, samples), drop)
+
+    samples, rng = advised(gate(20, lambda p: p)), random.Random(0)
+    assert 70 <= sum(not gate(samples, lambda p: rng.randrange(20)).failures for _ in range(100)) <= 93
+
+
+def test_max_drop_names_no_sample_size_that_would_not_pass():
+    def remark(reader, drop=0.05):
+        return drop_gate(grid(PERFECT, [1000, 2000], 17), grid(reader, [1000, 2000], 17), drop).remark
+
+    assert remark(cliff(1000)) is None
+    assert "only if the drop of 5.9 points" in remark(lambda c, p: p > 0)
+    assert "only if the drop of 5.9 points" in remark(lambda c, p: p > 0 or "cut_off")
+    assert "over 100,000" in remark(lambda c, p: p > 0, 0.059)
+
+
+def test_repeated_questions_are_not_advised_as_more_samples():
+    side = asking([0, 1, 2] * 30, {0, 1, 2})
+    gate = drop_gate(side, side)
+    assert advised(gate) == 72
+    assert "these 90 count as 3" in gate.remark and "a file of that many questions" in gate.remark
+    few = asking(range(20), set(range(20)))
+    assert "different questions would show" in comparison_sentences(compare(few, few), "A", "B")[1]
+
+
+def with_remedies(model, right, strategies):
+    """A model that is right on so many of 30 problems when asked directly, and on all with any other strategy."""
+
+    def reader(condition, problem):
+        return condition.strategy != "direct" or not condition.length or problem < right
+
+    return [trial for name in strategies for trial in grid(reader, [4000], 30, model=model, strategy=name)]
+
+
+@pytest.mark.parametrize("remedies", [["quote"], ["quote", "edges", "retrieve:4", "medoid:3"]])
+def test_remedies_that_lift_both_models_do_not_hide_the_gap(remedies):
+    comparison = compare(*(with_remedies(m, right, ["direct", *remedies]) for m, right in [("a", 23), ("b", 16)]))
+    overall = comparison.overall
+    assert (overall.verdict, overall.first, overall.second) == ("first", 23 / 30, pytest.approx(16 / 30))
+    sentence = comparison_sentences(comparison, "a", "b")[0]
+    assert sentence.startswith("Asked directly, over the lengths that both have, a scores 23 points above b")
+    assert len(comparison.conditions) == 2 + len(remedies)
+
+
+def test_max_drop_covers_a_strategy_that_the_overall_difference_leaves_out():
+    direct = grid(PERFECT, [1000], 80)
+    comparison = compare(*(direct + grid(r, [1000], 80, strategy="quote") for r in (PERFECT, cliff(1))))
+    assert comparison.overall.verdict == "alike"
+    assert "Yet A is clearly better in 1 of 3 conditions." in comparison_sentences(comparison, "A", "B")
+    [failure] = score_drop_gate(comparison, 0.05).failures
+    assert "(quote) at 1k tokens fell by 100 points" in failure
+
+
+def test_where_only_strategies_ran_the_overall_difference_names_them():
+    sides = (grid(PERFECT, [], 30) + grid(r, [1000], 30, strategy="quote") for r in (PERFECT, cliff(1)))
+    sentence = comparison_sentences(compare(*sides), "A", "B")[0]
+    assert sentence.startswith("With quote, over the lengths that both have, A scores 100 points above B")
 
 
 def test_a_true_drop_of_the_margin_seldom_passes():
@@ -191,6 +269,18 @@ def test_the_sample_size_offered_settles_a_close_call():
     assert close.verdict == "too close to call"
     assert sum(difference(close.samples_needed, seed).verdict == "second" for seed in range(20)) >= 12
     assert compare(grid(cliff(1), [1000], 200), grid(cliff(1), [1000], 200)).overall.verdict == "alike"
+
+
+def test_the_sample_size_of_one_condition_allows_for_the_number_of_conditions():
+    lengths = range(1000, 9000, 1000)
+
+    def row(samples, kind):
+        kinds = {(length, p): kind(p) for length in (0, *lengths) for p in range(samples)}
+        first = grid(lambda c, p: kinds[c.length, p] >= (8 if c.length == 1000 else 4), lengths, samples)
+        return compare(first, grid(lambda c, p: kinds[c.length, p] < 16, lengths, samples)).conditions[1]
+
+    samples, rng = row(20, lambda p: p).samples_needed, random.Random(0)
+    assert sum(row(samples, lambda p: rng.randrange(20)).verdict == "second" for _ in range(30)) >= 22
 
 
 def test_drops_as_people_write_them():

@@ -1,5 +1,6 @@
 """`longreach compare`, `--max-drop` and `--min-reach` against the stand-in."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def test_two_models_of_one_run_are_compared_and_the_gates_apply_to_the_second(cl
     done = cli("compare", "both", "--max-drop", "20%")
     assert done.status == 1
     assert "old scores 50 points above new" in done.out
-    assert "too close to call (needs" in done.out
+    assert [line.split()[1] for line in done.out.splitlines() if line.endswith("too close to call")] == ["0", "300"]
     assert "at 600 tokens fell by 100 points" in done.err
     swapped = ["--model", "new", "--model", "old"]
     assert cli("compare", "both", swapped, "--max-drop", "20%", "--min-reach", "600").status == 0
@@ -52,6 +53,19 @@ def test_two_models_of_one_run_are_compared_and_the_gates_apply_to_the_second(cl
     assert "give a second run" in cli("compare", "other").err
     assert "did you mean 'new'" in cli("compare", "both", "--model", "old", "--model", "nwe").err
     assert "another command" in cli("reach", "needle", "--model", "old", "--out", "both").err
+
+
+def test_a_comparison_gives_one_figure_for_the_samples_needed(cli, standin):
+    run = ["run", *NEEDLE, *standin().flags, "--lengths", "300,600", "--samples"]
+    cli(run, 17, "--out", "few")
+    plain, gated = cli("compare", "few", "few"), cli("compare", "few", "few", "--max-drop", "5%")
+    figure = r"(?:About|points takes|needs) ([\d,]+)"
+    assert re.findall(figure, plain.out + plain.err) == [
+        str(cli("compare", "few", "few", "--json").json["overall"]["samples_needed"])
+    ]
+    assert re.findall(figure, gated.out + gated.err) == ["72"]
+    cli(run, 72, "--out", "few")
+    assert cli("compare", "few", "few", "--max-drop", "5%").status == 0
 
 
 def test_questions_are_paired_by_content_when_their_file_is_replaced(cli, ask):

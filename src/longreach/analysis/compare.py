@@ -1,34 +1,21 @@
 """Two sets of trials, each from one model, compared problem by problem under the conditions that they share."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
 
 from longreach.analysis.cells import Cell, Pairs, make_cells, pair
 from longreach.analysis.comparable import Measured, changed_choices, not_comparable, shared_setups
-from longreach.analysis.effects import Effect, effect_of, mark_clear
+from longreach.analysis.drops import POWER, DropBound, drop_bound, rounded_up
+from longreach.analysis.effects import ALPHA, Effect, effect_of, mark_clear
 from longreach.analysis.intervals import Ints
 from longreach.core.results import Condition, Trial
 
 #: A difference of scores below this is not worth more samples.
 NEGLIGIBLE = 0.05
-# The squared sum of the normal quantiles for a two-sided test at 5% with 80% power.
-_POWER = 7.85
-
-
-@dataclass(frozen=True)
-class DropBound:
-    """How much lower the second's score may be, on the problems that the first has a score for."""
-
-    #: The upper end of the drop's 95% interval.
-    most: float
-    #: How many of the second's trials have no score. They count as wrong, so that giving no answer hides no drop.
-    unscored: int
-    #: How many questions of a file the bound is for. None where it is for problems in general.
-    questions: int | None
 
 
 @dataclass(frozen=True)
@@ -40,7 +27,8 @@ class Difference:
     second: float
     #: Characters in the second's prompts for each one in the first's; not 1 where tokenizers differ.
     characters: float | None
-    #: Where it is too close to call, the problems for each condition that would settle it.
+    #: Where it is too close to call, the problems for each condition that would show the difference seen, or
+    #: `NEGLIGIBLE` if that is more.
     samples_needed: int | None
     #: The largest drop that the data leave possible. None for a mean over several conditions.
     drop_bound: DropBound | None = None
@@ -64,7 +52,8 @@ class Difference:
 @dataclass(frozen=True)
 class Comparison:
     conditions: tuple[Difference, ...]
-    #: The mean over the shared conditions beyond the baseline.
+    #: The mean over the shared conditions beyond the baseline that were asked directly: a remedy that lifts both sides
+    #: would hide the gap between them. Where none was, it is the mean over the strategies.
     overall: Difference
     #: Conditions that only the first has a score for, and only the second.
     only_first: tuple[Condition, ...]
@@ -73,6 +62,8 @@ class Comparison:
     problems: tuple[int, int, int]
     #: The choices besides the model, such as the template, that differ and so share in any difference of scores.
     changed: tuple[str, ...]
+    #: Whether a file holds the questions, so that samples beyond its size only repeat them.
+    from_file: bool
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -100,12 +91,13 @@ def compare(first: Measured | Sequence[Trial], second: Measured | Sequence[Trial
     if not longer and (not matched or any(t.condition.length for side in (first, second) for t in side.trials)):
         raise not_comparable(first, second)
 
-    rows = [
-        replace(_difference([row]), drop_bound=_drop_bound(*row[:2], first.content(row[0].condition).from_file))
-        for row in matched
-    ]
+    rows = []
+    for row in matched:
+        bound = drop_bound(*row[:2], first.content(row[0].condition).from_file)
+        rows.append(replace(_difference([row], ALPHA / len(matched)), drop_bound=bound))
     marked = mark_clear([row.effect for row in rows])
-    overall = _difference(longer or matched)
+    direct = [row for row in longer if row[0].condition.strategy == "direct"]
+    overall = _difference(direct or longer or matched, ALPHA)
     shared = sum(len(setup.shared) for setup in setups)
     counts = [
         sum(len({trial.problem for trial in trials}) for trials in side)
@@ -118,6 +110,7 @@ def compare(first: Measured | Sequence[Trial], second: Measured | Sequence[Trial
         _left_out(second, {row[1].condition for row in matched}),
         (shared, counts[0] - shared, counts[1] - shared),
         tuple(changed_choices(first, second, ((a.condition, b.condition) for a, b, _ in matched))),
+        any(first.content(row[0].condition).from_file for row in matched),
     )
 
 
@@ -129,25 +122,8 @@ def _left_out(side: Measured, matched: set[Condition]) -> tuple[Condition, ...]:
     return tuple(c for c in _conditions(t for t in side.trials if t.status == "scored") if c not in matched)
 
 
-def _drop_bound(first: Cell, second: Cell, from_file: bool) -> DropBound:
-    """Bound the drop for the very questions that were asked where a file holds them, and otherwise in general."""
-    ours = {trial.problem: trial for trial in first.trials if trial.status == "scored"}
-    theirs = [trial for trial in second.trials if trial.problem in ours]
-    unscored = sum(trial.status != "scored" for trial in theirs)
-    theirs = [t if t.status == "scored" else replace(t, status="scored", score=0.0) for t in theirs]
-    # For a fixed set of questions, those on one document are independent trials unless they share a context.
-    fixed = from_file and not second.condition.share_context
-    sides = [
-        [replace(t, cluster=f"question {t.problem_digest}") if fixed else t for t in trials]
-        for trials in (ours.values(), theirs)
-    ]
-    reference, candidate = (make_cells(trials)[trials[0].condition] for trials in sides)
-    sample = pair(candidate, [reference]).sample
-    assert sample is not None
-    return DropBound(-sample.estimate().low, unscored, len({t.problem_digest for t in theirs}) if fixed else None)
-
-
-def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]]) -> Difference:
+def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]], alpha: float) -> Difference:
+    """Pool the rows into one difference. `alpha` is the level at which it must pass to be called clear."""
     tasks = list(dict.fromkeys(cell.condition.task for cell, _, _ in rows))
 
     def joined(groups: Callable[[Pairs], Ints]) -> Ints:
@@ -174,7 +150,7 @@ def _difference(rows: Sequence[tuple[Cell, Cell, Pairs]]) -> Difference:
         score,
         min(max(score + effect.difference, 0.0), 1.0),
         float(known[1] / known[0]) if known[0] else None,
-        _samples_needed(pairs, len(rows)),
+        _samples_needed(pairs, len(rows), alpha),
     )
 
 
@@ -183,7 +159,7 @@ def _settled(row: Difference, effect: Effect) -> Difference:
     return row if row.verdict == "too close to call" else replace(row, samples_needed=None)
 
 
-def _samples_needed(pairs: Pairs, conditions: int) -> int:
+def _samples_needed(pairs: Pairs, conditions: int, alpha: float) -> int:
     """Count the problems that would show, four times in five, the difference seen, or `NEGLIGIBLE` if that is more."""
     whole = ~np.isnan(pairs.differences)
     differences = pairs.differences[whole]
@@ -193,8 +169,7 @@ def _samples_needed(pairs: Pairs, conditions: int) -> int:
     squares = float((np.bincount(members, differences - differences.mean()) ** 2).sum()) / conditions**2
     # One more problem won by each side keeps a small, lucky sample from promising too much.
     spread = (squares + 2) / samples
+    z = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(POWER)
     # Right-or-wrong scores cannot differ by `size` with less variance than this; the last term is for exact tests.
-    needed = _POWER * max(spread, size * (1 - size)) / size**2 + 2 / size
-    needed = max(needed, samples * 1.5, 6)
-    step = 10 ** max(int(math.log10(needed)) - 1, 0)
-    return int(math.ceil(needed / step) * step)
+    needed = z**2 * max(spread, size * (1 - size)) / size**2 + 2 / size
+    return rounded_up(max(needed, samples * 1.5, 6))

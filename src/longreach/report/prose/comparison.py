@@ -11,7 +11,8 @@ from longreach.report.prose.phrases import Namer, for_questions, interval, listi
 SAME_TOKENIZER = 0.02
 
 
-def comparison_sentences(comparison: Comparison, first: str, second: str) -> list[str]:
+def comparison_sentences(comparison: Comparison, first: str, second: str, *, gated: bool = False) -> list[str]:
+    """Describe a comparison. Where it is `gated` by `--max-drop`, the gate alone says how many samples are needed."""
     overall, effect = comparison.overall, comparison.overall.effect
     size = f"{'+' * (effect.difference > 0)}{points(effect.difference)} points ({interval(effect)})"
     if overall.verdict in ("first", "second"):
@@ -25,11 +26,10 @@ def comparison_sentences(comparison: Comparison, first: str, second: str) -> lis
             f"leave that open from {points(effect.worst)} to {points(effect.best)}."
         )
     else:
-        opening = (
-            f"it is too close to call: {second} differs from {first} by {size}. "
-            f"About {overall.samples_needed:,} samples would settle it."
-        )
-    sentences = [f"Over the lengths that both have, {opening}"]
+        opening = f"it is too close to call: {second} differs from {first} by {size}."
+    sentences = [f"{_overall_scope(comparison)}, {opening}"]
+    if overall.samples_needed and not effect.doubtful and not gated:
+        sentences.append(_samples_sentence(comparison))
     for verdict, name in (("first", first), ("second", second)):
         wins = sum(row.verdict == verdict for row in comparison.conditions)
         if wins and verdict != overall.verdict:
@@ -50,6 +50,23 @@ def comparison_sentences(comparison: Comparison, first: str, second: str) -> lis
         )
         sentences.append(f"The comparison is on the {shared:,} problems that both have; left out: {listing(counts)}.")
     return sentences
+
+
+def _overall_scope(comparison: Comparison) -> str:
+    """Say which conditions the overall difference is the mean of."""
+    strategies = dict.fromkeys(c.strategy for row in comparison.conditions if (c := row.effect.condition).length)
+    if set(strategies) <= {"direct"}:
+        return "Over the lengths that both have"
+    if "direct" in strategies:
+        return "Asked directly, over the lengths that both have"
+    return f"With {listing(strategies)}, over the lengths that both have"
+
+
+def _samples_sentence(comparison: Comparison) -> str:
+    overall = comparison.overall
+    samples = "different questions" if comparison.from_file else "samples"
+    size = points(max(abs(overall.effect.difference), NEGLIGIBLE))
+    return f"About {overall.samples_needed:,} {samples} would show a difference of {size} points, four times in five."
 
 
 def reach_comparison_sentences(comparison: ReachComparison, first: str, second: str) -> list[str]:
@@ -81,4 +98,4 @@ def change_warnings(changed: Sequence[str]) -> list[str]:
 def verdict_phrase(row: Difference) -> str:
     if row.verdict != "too close to call":
         return {"first": "A is better", "second": "B is better", "alike": "alike"}[row.verdict]
-    return "open: unscored trials" if row.effect.doubtful else f"too close to call (needs {row.samples_needed:,})"
+    return "open: unscored trials" if row.effect.doubtful else row.verdict

@@ -1,11 +1,11 @@
 """Gates for continuous integration. A gate passes only where the data show what it asks, and says what they showed."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from longreach.analysis.compare import Comparison, Difference
 from longreach.analysis.compare_reaches import ReachComparison, ReachPair
+from longreach.analysis.drops import MOST_PROBLEMS, DropBound, problems_needed
 from longreach.analysis.reach import Reach
 from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError
@@ -101,8 +101,9 @@ def check_max_drop(comparison: Comparison, drop: float) -> list[str]:
 def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
     bounds = [row.drop_bound for row in comparison.conditions if row.drop_bound]
     if failures := check_max_drop(comparison, drop):
-        unsettled = any(_score_drop(row, drop) and not _fell(row, drop) for row in comparison.conditions)
-        return GateResult(failures, _samples_advice(drop) if unsettled else None)
+        fell = any(_fell(row, drop) for row in comparison.conditions)
+        unsettled = not fell and any(bound.most >= drop for bound in bounds)
+        return GateResult(failures, _samples_advice(bounds, drop, comparison.from_file) if unsettled else None)
     conditions = "the one condition" if len(bounds) == 1 else f"each of the {len(bounds):,} conditions"
     most = max(bound.most for bound in bounds)
     change = f"fell by at most {most * 100:.1f} points" if most > 0 else "rose"
@@ -128,14 +129,29 @@ def _score_drop(row: Difference, drop: float) -> str | None:
     )
 
 
-def _samples_advice(drop: float) -> str:
+def _samples_advice(bounds: Sequence[DropBound], drop: float, from_file: bool) -> str:
+    """Say how many problems would pass the gate in all conditions at once."""
     if not drop:
         return "No number of samples shows that equal scores did not drop at all; allow some drop, such as 5%."
-    fewest = math.ceil(math.log(0.025) / math.log1p(-drop))
-    return (
-        f"To show a drop of less than {drop * 100:g} points takes {fewest:,} independent problems in each condition "
-        "where both sides get the same ones right, and more where they do not. Raise --samples, or --max-drop."
-    )
+    if (seen := max(bound.seen for bound in bounds)) >= drop - 1e-9:
+        return f"More samples would pass only if the drop of {seen * 100:.1f} points that was seen is partly luck."
+    goal = f"To show a drop of less than {drop * 100:g} points takes"
+    if (needed := problems_needed(bounds, drop)) is None:
+        return f"{goal} over {MOST_PROBLEMS:,} independent problems in each condition. Raise --max-drop."
+    problems = f"{needed:,} independent problems in each condition"
+    if any(bound.differences.any() for bound in bounds):
+        sentences = [f"{goal} about {problems}. That passes four times in five if the sides keep differing as here."]
+    else:
+        sentences = [f"{goal} {problems}, if both sides keep getting the same ones right."]
+    fewest = min(bounds, key=lambda bound: len(bound.sizes))
+    if len(fewest.sizes) < fewest.sizes.sum():
+        sentences.append(
+            "Problems that repeat a question, or share a document or a context, are not independent: "
+            f"these {fewest.sizes.sum():,} count as {len(fewest.sizes):,}."
+        )
+    if from_file:
+        return " ".join([*sentences, "Raise --samples, with a file of that many questions, or raise --max-drop."])
+    return " ".join([*sentences, "Raise --samples, or --max-drop."])
 
 
 def _missing(conditions: Sequence[Condition], matched: Sequence[Condition], *, lengths: bool = True) -> Iterator[str]:

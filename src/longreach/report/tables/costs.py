@@ -72,8 +72,9 @@ def model_tables(results: Results) -> Iterator[Table]:
             sizes = [signed(effect.difference, digits), signed_span(effect.low, effect.high, digits), f"{effect.n:,}"]
             rows.append(Row([effect.condition.model, effect.condition.task, *sizes, verdict]))
         note = (
-            "Points of score on the same problems, over the conditions that both ran (the baseline only where "
-            "there is no other). The compare command gives each condition."
+            "Points of score on the same problems, asked directly at the lengths that both ran. Strategies count only "
+            "where there is no such length, and the baseline only where there is nothing else. The compare command "
+            "gives each condition."
         )
         columns = ["model", "task", "difference", "95% interval", "n", "verdict"]
         yield Table(f"Models against {first}", columns, rows, 2, notes=[note], prose=True)

@@ -98,7 +98,7 @@ def compare(
 
 def _by_score(sides: tuple[Side, Side], drop: float | None, summaries: list[Summary]) -> RunComparison:
     comparison, names = by_score.compare(sides[0].measured, sides[1].measured), labels(*sides)
-    sentences = comparison_sentences(comparison, *names)
+    sentences = comparison_sentences(comparison, *names, gated=drop is not None)
     for label, summary in zip(names, summaries, strict=True):
         name = Namer([row.condition for row in summary.conditions])
         sentences += [reach_sentence(r, name(replace(r.condition, model=label, length=1))) for r in summary.reach]
