@@ -1,7 +1,7 @@
 """What every task is: a record of its settings that makes problems and scores answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
@@ -34,6 +34,8 @@ class Task(Strict):
     judged: ClassVar[bool] = False
     #: The names of the fillers that the task brings itself, each with its description.
     own_fillers: ClassVar[Mapping[str, str]] = {}
+    #: For each slice, the values that are the task's own words. A redacted report keeps these and replaces all others.
+    own_slices: ClassVar[Mapping[str, Collection[str]]] = {}
 
     @abstractmethod
     def problem(self, draw: Draw) -> Problem:

@@ -54,6 +54,7 @@ class Quality(SelfScoringTask):
 
     paths = ("questions",)
     ordered = True
+    own_slices = {"difficulty": ("easy", "hard")}
 
     #: A file in QuALITY's format. By default, the official dev split.
     questions: str | None = None

@@ -18,7 +18,6 @@ _KEPT = frozenset(
     {"format", "task", "layouts", "lengths", "strategy", "samples", "max_tokens", "temperature", "count", "start"}
     | {"seed", "concurrency", "retries", "budget", "batch", "metric"}
 )
-_TASK_SLICES = ("difficulty", "length", "answerable")
 _LEFT_OUT = "(left out)"
 
 
@@ -28,6 +27,7 @@ class Redactor:
     def __init__(self) -> None:
         self._names: dict[str, dict[str, str]] = {}
         self._task_fillers = fillers_of_tasks()
+        self._own_slices = {name: task.own_slices for name, task in tasks.all().items()}
 
     def _alias(self, kind: str, text: str) -> str:
         names = self._names.setdefault(kind, {})
@@ -54,9 +54,12 @@ class Redactor:
 
     def trial(self, trial: Trial) -> None:
         trial.reason = None  # A server or a judge may quote the prompt.
-        trial.served_by = trial.served_by and self._alias("server", trial.served_by)
+        # A server that answered under the name that is shown for the model gives nothing away.
+        if trial.served_by and not f"/{trial.condition.model}".endswith(f"/{trial.served_by}"):
+            trial.served_by = self._alias("server", trial.served_by)
+        own = self._own_slices.get(trial.condition.task, {})
         trial.slices = {
-            name: values if name in _TASK_SLICES else tuple(self._alias(name, value) for value in values)
+            name: tuple(value if value in own.get(name, ()) else self._alias(name, value) for value in values)
             for name, values in trial.slices.items()
         }
 

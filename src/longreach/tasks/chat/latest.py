@@ -12,6 +12,7 @@ from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import ASK, FactTask, given_values
 from longreach.tasks.records import own_rng
 
+_FACT = "changed values"
 _FIRST = "The quota of the {subject} account is {value}."
 _CHANGE = "The quota of the {subject} account has been changed to {value}."
 
@@ -21,6 +22,7 @@ class ChatLatest(FactTask):
     """Give a value as it stands after later turns have changed it."""
 
     ordered = True
+    own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
 
     changes: int = Field(2, ge=1, le=50)
 
@@ -44,7 +46,7 @@ class ChatLatest(FactTask):
             ),
             gold=values[last],
             chance=1 / (self.changes + 1),
-            slices={"fact": ("changed values",), "source": (sources[last],)},
+            slices={"fact": (_FACT,), "source": (sources[last],)},
             data={
                 "subject": subject,
                 "other_subjects": [other],

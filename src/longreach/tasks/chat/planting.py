@@ -10,6 +10,7 @@ from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 from longreach.sources.logs.messages import parsed
 
 USER, ASSISTANT, TOOL = "user", "assistant", "tool result"
+SOURCES = (USER, ASSISTANT, TOOL)
 
 _TELLING = ("By the way: {}", "Before I forget. {}", "Something that we will need later: {}", "{} Keep that in mind.")
 _NOTED = ("Noted.", "Understood.", "Got it, thanks.", "All right, I will keep that in mind.")
@@ -21,7 +22,7 @@ _KEPT = 160
 
 def sources_in(histories: Histories) -> tuple[str, ...]:
     """Return the kinds of turn that can hold a fact in these histories."""
-    return (USER, ASSISTANT, TOOL) if histories.tool_steps else (USER, ASSISTANT)
+    return SOURCES if histories.tool_steps else (USER, ASSISTANT)
 
 
 def planted(sentence: str, source: str, histories: Histories, rng: Random) -> str:

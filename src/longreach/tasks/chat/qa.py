@@ -26,6 +26,7 @@ from longreach.tasks.records import without
 
 # Characters of each text of a step that questions are written about, and of the least step worth a question.
 _LONGEST_TEXT, _SHORTEST_STEP = 2_000, 160
+_FACT = "what the logs say"
 _ASK = "Give a short answer from our conversation, and do not call a tool."
 
 
@@ -34,6 +35,7 @@ class ChatQA(ConversationTask, DocQA):
     """Answer a question about what an earlier step of your logs says."""
 
     paths = ("logs", "questions")
+    own_slices = {"fact": (_FACT,)}
 
     needs: Literal["one"] = "one"
     arrangement: Literal["in-order"] = "in-order"
@@ -64,7 +66,7 @@ class ChatQA(ConversationTask, DocQA):
             problem,
             evidence=tuple(step for name, step in steps.items() if name in names),
             opening="",
-            slices={"fact": ("what the logs say",), "tag": problem.slices["tag"]},
+            slices={"fact": (_FACT,), "tag": problem.slices["tag"]},
             data={"documents": problem.data["documents"], "quotes": quotes, "marked": quotes},
         )
 

@@ -22,6 +22,7 @@ from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.chat.facts import mentioned
 from longreach.tasks.records import own_rng
 
+_FACT = "rules"
 _FORMS = ("release note", "reminder", "thank-you note", "status update", "warning", "slogan", "headline", "greeting")
 _RULE = "Whenever I ask you for a {form}, {place} it with the word {word}."
 _OPENERS = ("A rule for the rest of this conversation. {}", "Please stick to this from now on. {}")
@@ -39,6 +40,7 @@ class ChatRule(ConversationTask):
     """Obey a rule that was set early, without a reminder."""
 
     paths = ("logs", "rules")
+    own_slices = {"fact": (_FACT,), "source": (planting.USER,)}
 
     #: A file of your own rules, one a line, in place of generated ones. A model judges the replies.
     rules: str | None = None
@@ -70,7 +72,7 @@ class ChatRule(ConversationTask):
             question=_REQUEST.format(form=forms[0], noun=noun),
             evidence=tuple(evidence),
             gold=words[0],
-            slices={"fact": ("rules",), "source": (planting.USER,)},
+            slices={"fact": (_FACT,), "source": (planting.USER,)},
             data={"place": places[0], "others": words[1:], "needed": [words[0]], "marked": rules[:1]},
         )
 
@@ -84,7 +86,7 @@ class ChatRule(ConversationTask):
             question=rule.request or _GENERAL_REQUESTS[turn % len(_GENERAL_REQUESTS)],
             evidence=(planting.told(f"Follow these rules for the rest of this conversation:\n{listed}", rng),),
             gold=rule.text,
-            slices={"fact": ("rules",), "source": (planting.USER,), "rule": (rule.text[:60],)},
+            slices={"fact": (_FACT,), "source": (planting.USER,), "rule": (rule.text[:60],)},
             data={"own": True, "needed": [rule.text], "marked": [rule.text]},
         )
 

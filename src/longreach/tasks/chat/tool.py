@@ -12,6 +12,7 @@ from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import SubjectTask
 from longreach.tasks.records import own_rng
 
+_FACT = "tool arguments"
 _STATEMENT = "The id of the {subject} job is {value}."
 _PRIORITIES = ("low", "normal", "high")
 _SCHEMA = {
@@ -37,6 +38,7 @@ class ChatTool(SubjectTask):
     """Make a valid tool call with an argument that was given far back."""
 
     tools = tuple(Tool.of(name, f"{verb} a background job.", _SCHEMA) for name, verb in _ACTIONS.items())
+    own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
 
     lookalikes: int = Field(3, ge=1, le=50)
 
@@ -56,7 +58,7 @@ class ChatTool(SubjectTask):
             evidence=tuple(evidence),
             gold=" ".join(ToolCall.of(name, {"job_id": values[0], "priority": priority})[:2]),
             chance=1 / len(values),
-            slices={"fact": ("tool arguments",), "source": (sources[0],)},
+            slices={"fact": (_FACT,), "source": (sources[0],)},
             data={
                 "subject": subjects[0],
                 "other_subjects": subjects[1:],

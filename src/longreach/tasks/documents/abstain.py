@@ -26,6 +26,7 @@ class DocAbstain(DocQA):
     """Answer from your documents, or decline where the answer's document is left out."""
 
     per_question = 2
+    own_slices = {**DocQA.own_slices, "answerable": ("yes", "no")}
 
     def problem(self, draw: Draw) -> Problem:
         problem = replace(super().problem(draw), chance=0.5)

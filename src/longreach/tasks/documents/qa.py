@@ -38,6 +38,7 @@ DOCUMENTS = "documents"
 _LONG_SHARE, _LONG_ANSWER = 0.1, 200
 
 _LENGTHS = ((2_000, "under 2k characters"), (4_000, "2k to 4k characters"), (8_000, "4k to 8k characters"))
+_LONGEST = "8k characters or more"
 _NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give one, or let `run` search for it"
 
 
@@ -51,6 +52,7 @@ class DocQA(DocumentTask, MultilingualTask):
     file_options = ("columns", "format_1_text")
     judged = True
     own_fillers = {DOCUMENTS: "The documents of --docs."}
+    own_slices = {"length": (*(label for _, label in _LENGTHS), _LONGEST)}
     #: How many problems each question gives.
     per_question: ClassVar[int] = 1
 
@@ -311,4 +313,4 @@ def source_heading(name: str) -> str:
 
 
 def _length(characters: int) -> str:
-    return next((label for limit, label in _LENGTHS if characters < limit), "8k characters or more")
+    return next((label for limit, label in _LENGTHS if characters < limit), _LONGEST)

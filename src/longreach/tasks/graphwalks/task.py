@@ -48,6 +48,7 @@ class Graphwalks(SelfScoringTask):
     scorer_version = 1
     paths = ("graphs",)
     own_fillers = {EDGES: "More edges of the same graph, which leave the answer as it is."}
+    own_slices = {"depth": tuple(map(str, range(1, 100)))}
 
     operation: Operation = "bfs"
     depth: int = Field(default=3, ge=1, le=20)
