@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from longreach.core.problem import Problem
 from longreach.core.text import Text, characters, render
-from longreach.core.turns import readable, split_turns
+from longreach.core.turns import MARK, readable, split_turns
 from longreach.report.html.page.excerpts import Stretch
 
 _TURN, _AROUND, _MOST_PIECES = 400, 160, 8
@@ -18,7 +18,9 @@ def conversation_excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] |
     """
     marked = list(problem.data.get("marked", ()))
     if pieces is None:
-        pieces = [n for n, segment in enumerate(prompt) if any(_find(text, str(segment)) for text in marked)]
+        # Where the task marks no words, a piece is known by its longest turn.
+        sought = marked or [max(MARK.split(piece), key=len) for piece in problem.evidence]
+        pieces = [n for n, segment in enumerate(prompt) if any(_find(text, str(segment)) for text in sought)]
     deciding = [n for n in pieces if any(_find(text, str(prompt[n])) for text in marked)]
     shown = {*deciding, *pieces[: _MOST_PIECES - len(deciding)], len(prompt) - 1}
     skipped, opening = 0, ""

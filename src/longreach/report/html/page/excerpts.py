@@ -7,7 +7,8 @@ from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias, TypeVar
 
 from longreach.core.problem import Problem
-from longreach.core.text import Segment, Span, Text, characters
+from longreach.core.text import Span, Text, characters, render
+from longreach.core.turns import readable
 from longreach.report.data.marks import marked
 
 T = TypeVar("T")
@@ -30,31 +31,41 @@ def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None)
     starts = [0, *accumulate(characters([segment]) for segment in prompt)]
     if pieces is None:
         evidence: list[_Range] = []
-        marks = sorted(_found(prompt, starts, problem))
+        marks = sorted(_found(render(prompt), problem))
     else:
         evidence = [(starts[number], starts[number + 1]) for number in sorted(pieces)]
         marks = [
             (starts[number] + start, starts[number] + end)
             for number in _outermost(sorted(pieces))
-            for start, end in _marks(str(prompt[number]), _quotes(problem), problem.golds)
+            for start, end in _marks(str(prompt[number]), *_sought(problem))
         ]
     # A piece without a mark is shown by its start.
     unmarked = [(a, a) for a, b in _outermost(evidence) if not any(a <= start < b for start, _ in marks)]
     near = ((a - _AROUND, min(b, a + _LONGEST_MARK) + _AROUND) for a, b in [*_outermost(marks), *unmarked])
     stretches: list[Stretch] = []
     done = 0
-    for start, end in sorted([(0, _END), *near, (starts[-1] - _END, starts[-1])]):
-        # A gap is not worth its notice unless it saves more than the notice takes.
-        start, end = (start if start > done + 40 else done), min(end, starts[-1])
+    for start, end in _joined([(0, _END), *near, (starts[-1] - _END, starts[-1])], starts[-1]):
         if start > done:
             stretches.append(("gap", start - done))
         cuts = {start, end, *(at for pair in (*evidence, *marks) for at in pair if start < at < end)}
-        for first, last in pairwise(sorted(cuts) if start < end else ()):
+        for first, last in pairwise(sorted(cuts)):
             is_mark, is_evidence = (any(a <= first < b for a, b in ranges) for ranges in (marks, evidence))
             text = _slice(prompt, starts, first, last)
             stretches.append(("mark" if is_mark else "evidence" if is_evidence else "text", text))
-        done = max(done, end)
+        done = end
     return stretches
+
+
+def _joined(ranges: Sequence[_Range], length: int) -> list[_Range]:
+    """Join the ranges that overlap or nearly touch, in a text of `length` characters."""
+    joined = [(0, 0)]
+    for start, end in sorted((start, min(end, length)) for start, end in ranges):
+        # A gap is not worth its notice unless it saves more than the notice takes.
+        if start > joined[-1][1] + 40:
+            joined.append((start, end))
+        else:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+    return joined
 
 
 def _outermost(items: Sequence[T]) -> Sequence[T]:
@@ -62,8 +73,12 @@ def _outermost(items: Sequence[T]) -> Sequence[T]:
     return items if len(items) <= _MOST_MARKS else [*items[:half], *items[-half:]]
 
 
-def _quotes(problem: Problem) -> tuple[str, ...]:
-    return tuple(problem.data.get("quotes") or filter(None, [problem.data.get("quote")]))
+def _sought(problem: Problem) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the quotations to mark in the evidence, and the answers to mark in a piece that holds none of them."""
+    data = problem.data
+    if "marked" in data:  # The task has named the deciding words, and its other pieces are look-alikes.
+        return tuple(data["marked"]), ()
+    return tuple(data.get("quotes") or filter(None, [data.get("quote")])), problem.golds
 
 
 @lru_cache(maxsize=1024)
@@ -75,22 +90,17 @@ def _marks(piece: str, quotes: tuple[str, ...], golds: tuple[str, ...]) -> list[
     return list(zip(ends[::2], ends[1::2], strict=False))
 
 
-def _found(prompt: Text, starts: Sequence[int], problem: Problem) -> Iterator[_Range]:
-    quotes = _quotes(problem)
-    for piece in _outermost(problem.evidence):
-        for start, end in _marks(piece, quotes, problem.golds):
+def _found(text: str, problem: Problem) -> Iterator[_Range]:
+    """Search a text for the marked words of the evidence. Turns of a conversation are sought as a transcript."""
+    quotes, golds = _sought(problem)
+    pieces = map(readable, problem.evidence)
+    for piece, marks in _outermost([(piece, marks) for piece in pieces if (marks := _marks(piece, quotes, golds))]):
+        for start, end in marks:
             # An answer's few words may stand anywhere, so they count only with the words before them.
             before = 0 if quotes else min(start, 30)
             words = piece[start - before : end]
-            places = (offset + at for s, offset in zip(prompt, starts, strict=False) if (at := _find(s, words)) >= 0)
-            if (place := next(places, None)) is not None:
+            if (place := text.find(words)) >= 0:
                 yield place + before, place + len(words)
-
-
-def _find(segment: Segment, words: str) -> int:
-    if isinstance(segment, Span):
-        return segment.source.text.find(words, segment.start, segment.end) - segment.start
-    return str(segment).find(words)
 
 
 def _slice(prompt: Text, starts: Sequence[int], start: int, end: int) -> str:

@@ -22,7 +22,6 @@ from longreach.store.trials import Record
 
 #: Trials that are listed, and those among them whose texts are looked up.
 MOST_LISTED, MOST_READ = 120_000, 4_000
-_MOST_CALLS = 3
 
 
 class _Texts:
@@ -131,11 +130,11 @@ def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
         return
     calls = store.calls.of(trial_scope(trial.id))
     excerpts = [_excerpt(call.request, problem) for call in calls]
-    holding = [n for n, own in enumerate(excerpts) if any(kind == "mark" for kind, _ in own)]
-    shown = sorted({*(holding or [0])[: _MOST_CALLS - 1], len(calls) - 1}) if calls else []
-    note = f"{trial.condition.strategy} made {counted(len(calls), 'call')} in place of the direct prompt."
-    note += " The evidence does not stand whole in what was sent." * bool(calls and not holding)
-    yield "Strategy", [("text", note)]
+    holding = [n for n, own in enumerate(excerpts) if any(kind in ("mark", "evidence") for kind, _ in own)]
+    yield "Strategy", [("text", _strategy_note(trial.condition.strategy, len(calls), holding))]
+    # The evidence enters in the first call that holds it. If it is lost on the way, that is in the last such call.
+    earlier = [number for number in holding if number < len(calls) - 1] or [0]
+    shown = sorted({earlier[0], earlier[-1], len(calls) - 1}) if calls else []
     for number in shown:
         request = calls[number].request
         title = f"Call {number + 1} of {len(calls)}" if calls[1:] else _title(request)
@@ -143,7 +142,17 @@ def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
             yield "System prompt", [("text", request.system)]
         yield title, excerpts[number]
         if calls[1:]:
-            yield "Its reply", [("text", readable(calls[number].reply.text)[:400] or "(empty)")]
+            yield "Its reply", excerpt((readable(calls[number].reply.text) or "(empty)",), problem)
+
+
+def _strategy_note(strategy: str, calls: int, holding: Sequence[int]) -> str:
+    """Say how many calls a strategy made, and whether the evidence reached the last. `holding` counts from 0."""
+    made = f"{strategy} made {counted(calls, 'call')} in place of the direct prompt."
+    if not calls or calls - 1 in holding:
+        return made
+    if not holding:
+        return f"{made} The evidence does not stand whole in what was sent."
+    return f"{made} After call {holding[-1] + 1}, no call holds the marked evidence word for word."
 
 
 def _title(request: Request) -> str:
