@@ -18,9 +18,17 @@ _RADIUS = 8.5
 
 
 def remedy_charts(results: Results) -> Iterator[Chart]:
-    gains = (effect for effect in results.summary.effects if effect.kind == "strategy")
+    """Draw one chart for each condition that strategies were tried on, starting with that of the clearest gain."""
+    gains = sorted((effect for effect in results.summary.effects if effect.kind == "strategy"), key=_rank)
     for direct, effects in grouped(gains, lambda effect: effect.references[0]).items():
-        yield _chart(results, direct, sorted(effects, key=lambda effect: -effect.difference))
+        yield _chart(results, direct, effects)
+
+
+def _rank(effect: Effect) -> tuple[bool, float, float]:
+    """Order clear gains by the lower end of their interval, and after them the other effects by their size."""
+    if effect.is_gain:
+        return False, -effect.low, -effect.difference
+    return True, -effect.difference, -effect.low
 
 
 def _prices(results: Results, conditions: Sequence[Condition]) -> tuple[list[float], str]:
