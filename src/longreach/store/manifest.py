@@ -83,6 +83,8 @@ class Manifest:
         self.models: Entry[dict[str, Fields]] = Entry(database, "models", dict)
         #: The models whose lengths are estimates.
         self.estimated: Entry[list[str]] = Entry(database, "estimated", list)
+        #: By model under test, the hub name of the local judge, once that has decided one of the model's trials.
+        self.local_judges: Entry[dict[str, str]] = Entry(database, "local judges", dict)
         #: By model, what its logs say of the user's agent.
         self.agents: Entry[dict[str, Fields | None]] = Entry(database, "conversations", dict)
         #: By model and task, why the search ended.
