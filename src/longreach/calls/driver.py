@@ -11,13 +11,14 @@ from longreach.calls.client import ModelClient
 from longreach.calls.connections import Connections
 from longreach.calls.delivery import DeliveryCheck
 from longreach.calls.embedding import Embeddings
+from longreach.calls.entailment import Entailments
 from longreach.calls.ledger import Ledger
 from longreach.calls.sending import Sender
 from longreach.calls.steps import Rounds
 from longreach.calls.target import OnDemand, Target
 from longreach.calls.truncation import TruncationCheck
 from longreach.calls.warnings import Warnings
-from longreach.core.calls import Compute, Embed, Reply, Request, Role, Steps
+from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, Steps
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.core.seeds import stable_hash
@@ -51,6 +52,7 @@ class Driver:
         self._connections = Connections(study, listener, self.warn, dry=dry, ready=ready)
         self._bind(store)
         self.embeddings = Embeddings(study, self.ledger)
+        self._entailments = Entailments(listener)
 
     def use(self, store: Store) -> None:
         """Go on in another store, with what that store has already spent and observed."""
@@ -107,6 +109,9 @@ class Driver:
         for asked in rounds:
             if isinstance(asked, Embed):
                 rounds.answer = await self.embeddings.embed(asked.texts)
+                continue
+            if isinstance(asked, Entail):
+                rounds.answer = await self._entailments.classify(asked.pairs, self.store)
                 continue
             if isinstance(asked, Compute):
                 rounds.answer = await self._computed(asked, f"computed:{scope}:{made}")

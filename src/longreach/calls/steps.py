@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from longreach.core.calls import Compute, Embed, Request, Steps
+from longreach.core.calls import Compute, Embed, Entail, Request, Steps
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ class Rounds(Generic[T]):
         self._steps = steps
         self.answer: Any = None
 
-    def __iter__(self) -> Iterator[Sequence[Request] | Embed | Compute]:
+    def __iter__(self) -> Iterator[Sequence[Request] | Embed | Entail | Compute]:
         while True:
             try:
                 asked = self._steps.send(self.answer)

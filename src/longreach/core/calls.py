@@ -1,7 +1,7 @@
 """What is sent to a model and what comes back.
 
 Only the engine sends. Everything else that needs a model is a generator of type `Steps`, which
-uses `yield from call(...)` and `yield from embed(...)`.
+uses `yield from call(...)`, `yield from embed(...)` and `yield from entail(...)`.
 """
 
 import copy
@@ -10,7 +10,7 @@ import json
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from longreach.core import turns
 from longreach.core.text import Text, as_json, render
@@ -177,6 +177,20 @@ class Embed:
 
 
 @dataclass(frozen=True)
+class Entail:
+    #: Each a premise and a hypothesis.
+    pairs: tuple[tuple[str, str], ...]
+
+
+class Entailment(NamedTuple):
+    """The probabilities that a premise entails a hypothesis, leaves it open, and contradicts it."""
+
+    entailed: float
+    neutral: float
+    contradicted: float
+
+
+@dataclass(frozen=True)
 class Compute:
     """Work that may be slow, paid for or never the same twice. The engine does it once, and stores the JSON result.
 
@@ -188,7 +202,7 @@ class Compute:
     guess: Any
 
 
-Steps: TypeAlias = Generator[Sequence[Request] | Embed | Compute, Any, T]
+Steps: TypeAlias = Generator[Sequence[Request] | Embed | Entail | Compute, Any, T]
 
 
 def call(*requests: Request) -> Steps[list[Reply]]:
@@ -207,3 +221,9 @@ def embed(texts: Sequence[str]) -> Steps[Vectors]:
     """Have the engine embed the texts: one row of unit length for each."""
     vectors: Vectors = yield Embed(tuple(texts))
     return vectors
+
+
+def entail(pairs: Sequence[tuple[str, str]]) -> Steps[list[Entailment] | str]:
+    """Have the engine put each premise and hypothesis to the entailment model. A string says why it could not."""
+    found: list[Entailment] | str = yield Entail(tuple(pairs))
+    return found

@@ -1,4 +1,4 @@
-"""Chooses the model that judges a trial, and holds that model's exam."""
+"""Chooses the model that judges a trial, holds that model's exam, and records where the local judge decided."""
 
 import asyncio
 from functools import partial
@@ -6,7 +6,9 @@ from functools import partial
 from longreach.calls.driver import Driver
 from longreach.calls.target import OnDemand, Target
 from longreach.core.errors import InputError, RunStopped
+from longreach.core.results import Trial
 from longreach.engine.identity import claim, model_identity
+from longreach.scoring.judging import local
 from longreach.scoring.judging.judge import EXAM_FAILED, RULES, sit_exam
 from longreach.study.definition import Study
 
@@ -21,7 +23,7 @@ async def _missing_judge() -> Target:
     )
 
 
-#: Stands in for the judge of a pipeline's replies where the study names none.
+#: Stands in for the judging model of a pipeline where the study names none, in what the local judge does not decide.
 NO_JUDGE = OnDemand("no judge", _missing_judge)
 
 
@@ -38,11 +40,25 @@ def judging_model(study: Study, model: str) -> str | None:
 async def hold_exam(driver: Driver, judge: Target) -> None:
     """Examine a judge before any trial is paid for, and warn if it fails. Its answers are stored and replayed."""
     failure = await driver.drive(sit_exam(), "exam", {"judge": judge})
-    if failure and failure.startswith(EXAM_FAILED):
+    if not (failure and failure.startswith(EXAM_FAILED)):
+        return
+    if driver.study.judge:
         driver.warn(
             f"{judge.label}: {failure}. Until then, replies that the rules cannot decide are `unjudged`; "
             "`longreach rescore --judge` judges them without asking the questions again."
         )
+    else:
+        driver.listener.say(f"{judge.label}: {failure}. Until then, the local judge takes its place where it can.")
+
+
+def record_local_judge(driver: Driver, trial: Trial) -> None:
+    """Record in the manifest that the local judge decided a trial of this model, if it gave this trial's verdict."""
+    if driver.study.judge or not (trial.reason or "").startswith(local.DECIDED):
+        return
+    entry, model = driver.store.manifest.local_judges, trial.condition.model
+    if (judges := entry.get()).get(model) != local.MODEL:
+        entry.set(judges | {model: local.MODEL})
+        driver.warnings.withdraw(f"{model}: {EXAM_FAILED}")  # A stored run may say that such trials stay unjudged.
 
 
 class JudgesOnDemand:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from longreach.core.calls import Compute, Embed, Request, Steps
+from longreach.core.calls import Compute, Embed, Entail, Request, Steps
 from longreach.core.results import Trial
 from longreach.core.text import characters
 from longreach.prompts.layouts import parse_layout
@@ -41,7 +41,7 @@ def marked(steps: Steps[T], direct: Request, shared: bool) -> Steps[T]:
             asked = steps.send(answer)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
-        if isinstance(asked, Embed | Compute):
+        if isinstance(asked, Embed | Entail | Compute):
             answer = yield asked
         elif _repeats(asked):
             first, *rest = [replace(request, shared_prefix=characters(request.prompt)) for request in asked]

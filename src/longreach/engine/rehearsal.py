@@ -10,7 +10,7 @@ from longreach.calls.driver import Driver
 from longreach.calls.embedding import embedding_price, is_served
 from longreach.calls.steps import Rounds
 from longreach.calls.target import Target
-from longreach.core.calls import Compute, Embed, Reply, Role, Steps, Usage
+from longreach.core.calls import Compute, Embed, Entail, Reply, Role, Steps, Usage
 from longreach.core.results import Condition, Trial
 from longreach.engine.trial import TrialContext
 from longreach.models.base import thinking_room
@@ -108,6 +108,9 @@ def rehearse(
         if isinstance(asked, Compute):
             asking.answer = asked.guess
             continue
+        if isinstance(asked, Entail):
+            asking.answer = "the local judge is not asked in a rehearsal"
+            continue
         if isinstance(asked, Embed):
             import numpy as np
 
@@ -173,7 +176,7 @@ def judges_of(contexts: Iterable[TrialContext]) -> list[Target]:
 def _exam_still_to_pay(driver: Driver, judge: Target) -> list[Expected]:
     """List the calls of a judge's exam that are not in the store."""
     asked = next(sit_exam())
-    assert not isinstance(asked, Embed | Compute)
+    assert not isinstance(asked, Embed | Entail | Compute)
     missing = [request for request in asked if not driver.store.calls.find(shared_key(judge.label), request)]
     return [Expected(judge, "judge", judge.tokens(request), request.max_tokens) for request in missing]
 

@@ -111,6 +111,7 @@ def _change_judge(driver: Driver, studies: list[Study]) -> None:
         return
     with store.database.transaction():
         store.trials.withdraw_verdicts(f"waiting for the judge {new.judge}")
+        store.manifest.local_judges.set({})
         driver.warnings.withdraw(EXAM_FAILED)
         changed = [study.with_(judge=new.judge, models=study.models | new.models) for study in studies]
         store.manifest.studies.set([study.model_dump(mode="json", exclude_unset=True) for study in changed])

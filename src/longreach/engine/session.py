@@ -115,7 +115,7 @@ class Session:
                     self._judges[model] = await self.driver.open(judge)
                 elif not self.study.judge and any(grid.setup.task.judged for grid in self.grids):
                     self.listener.say(
-                        f"Without --judge, replies of {model} that the rules cannot decide stay `unjudged`."
+                        f"Without --judge, replies of {model} that the rules cannot decide go to the local judge."
                     )
             if driver.budget and not self._dry:
                 refuse_unaffordable(self.grids, self._targets, driver.budget.limit)

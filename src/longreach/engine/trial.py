@@ -13,7 +13,7 @@ from longreach.core.results import MISPLACED, Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
-from longreach.engine.judging import NO_JUDGE, JudgeGone
+from longreach.engine.judging import NO_JUDGE, JudgeGone, record_local_judge
 from longreach.engine.length_correction import LengthCorrection
 from longreach.engine.prefixes import marked
 from longreach.engine.prompting import Prompter
@@ -22,7 +22,7 @@ from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
 from longreach.prompts.conversation_inquiry import ConversationInquiry
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
-from longreach.scoring.judging.judge import is_exam
+from longreach.scoring.judging.judge import NO_MODEL, is_exam
 from longreach.scoring.judging.obedience import is_rule_exam
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
@@ -137,7 +137,8 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
         trial.status, trial.reason = "cut_off", f"the output limit came before an answer; {remedy}"
         return
     transcript: list[Exchange] = []
-    steps = hooks.assess(task, record.problem, record.answer, record.response, driver.study.judge)
+    named = driver.study.judge or (None if judge else NO_MODEL)
+    steps = hooks.assess(task, record.problem, record.answer, record.response, named)
     try:
         scope = f"{trial_scope(trial.id)}:judge"
         score = await driver.drive(steps, scope, {"judge": judge or NO_JUDGE}, transcript=transcript)
@@ -155,6 +156,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
             score.failure,
         )
         trial.metrics = {**score.metrics, **record.strategy_metrics}
+        record_local_judge(driver, trial)
     else:
         trial.status, trial.reason = "unjudged", score
         for exchange in transcript:

@@ -16,6 +16,7 @@ from longreach.core.calls import Vectors
 from longreach.core.errors import InputError
 from longreach.models.embedders import DEFAULT
 from longreach.models.embedders.base import CachingEmbedder, combine
+from longreach.models.hub_files import find_file
 
 Ids: TypeAlias = NDArray[np.int64]
 #: Token ids and their mask, to a vector for each token.
@@ -105,15 +106,7 @@ class _Files:
         self._commit = commit
 
     def find(self, file: str) -> Path | None:
-        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
-        if (folder := Path(self.name).expanduser()).is_dir():
-            return folder / file if (folder / file).is_file() else None
-        try:
-            cached = try_to_load_from_cache(self.name, file, revision=self._commit)
-            return Path(cached if isinstance(cached, str) else hf_hub_download(self.name, file, revision=self._commit))
-        except (OSError, ValueError, errors.EntryNotFoundError):
-            return None
+        return find_file(self.name, file, self._commit)
 
     def need(self, file: str) -> Path:
         if found := self.find(file):

@@ -1,4 +1,4 @@
-"""Whether a free-form reply gives the gold answer: by a rule, or by a model."""
+"""Whether a free-form reply gives the gold answer: by a rule, by a model, or by the local judge."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from longreach.core.calls import Request, Steps, call
 from longreach.scoring.items import own_words
 from longreach.scoring.judging.exam import EXAM, PASS_MARK
 from longreach.scoring.judging.judge_verdicts import Verdict, read_verdict
+from longreach.scoring.judging.local import judge_locally
 from longreach.scoring.judging.rules import decide_by_rules, only_declines
 from longreach.scoring.judging.values import find_values, same_value
 from longreach.scoring.plain import sentences
@@ -20,6 +21,7 @@ from longreach.scoring.words import canonical, contains, exact_match, overlap
 __all__ = [
     "CALL_ENDED",
     "EXAM_FAILED",
+    "NO_MODEL",
     "RULES",
     "Verdict",
     "by_model",
@@ -34,6 +36,8 @@ __all__ = [
 
 RULES = ("exact", "contains", "f1")
 DEFAULT = "contains"
+#: Stands for the judge where none is named and the model under test is a pipeline, which cannot judge.
+NO_MODEL = "no judging model"
 #: How the reason for no verdict begins where the call failed. Its failure follows.
 CALL_ENDED = "the judge's call ended in"
 #: How the reason for no verdict begins where the judge's model failed the exam.
@@ -62,13 +66,25 @@ _SCHEMA = {
 }
 
 
-def judge_reply(question: str, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
-    """Judge a reply by a named rule, or else by the sure rules and then a model. A string says why no verdict came."""
+def judge_reply(
+    question: str, golds: Sequence[str], reply: str, judge: str | None, evidence: Sequence[str] = ()
+) -> Steps[Verdict | str]:
+    """Judge a reply by a named rule, or else by the sure rules and then a model. A string says why no verdict came.
+
+    The local judge takes the place of a model under test that cannot judge, and never that of a named judge.
+    """
     if judge in RULES:
         return by_rule(golds, reply, judge)
     if verdict := decide_by_rules(question, golds, reply):
         return verdict
-    return (yield from sit_exam()) or (yield from by_model(question, golds, split_thinking(reply)[0]))
+    answer = split_thinking(reply)[0]
+    if judge != NO_MODEL:
+        failure = yield from sit_exam()
+        if not failure:
+            return (yield from by_model(question, golds, answer))
+        if judge or not failure.startswith(EXAM_FAILED):
+            return failure
+    return (yield from judge_locally(question, golds, answer, evidence))
 
 
 def sit_exam() -> Steps[str | None]:

@@ -107,6 +107,11 @@ class Reading:
         capitals = (term for term in self.terms if term.capitalised and not self.is_asked(term))
         return [term for term in capitals if not _OPENERS.fullmatch(term.word) and term.word not in _TITLES]
 
+    def ends_in_country(self) -> bool:
+        """Tell whether the reply ends as an address does, in the only country that it names."""
+        countries = list(_country_after().finditer(f", {self.text}"))
+        return len(countries) == 1 and f", {self.text}".rstrip(".").endswith(countries[0][0])
+
     def is_doubted(self, place: slice) -> bool:
         """Tell whether the reply denies, hedges or takes back the terms at this place."""
         start, end = self.terms[place.start].start, self.terms[place.stop - 1].end

@@ -47,8 +47,8 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
         return Verdict(1, "the answer is the gold")
     if len(text := after_label(flattened(whole))) > _LONGEST:
         return None
-    reading = Reading(_prepared(question), _prepared(text))
-    golds = [_prepared(gold) for gold in golds]
+    reading = Reading(prepared(question), prepared(text))
+    golds = [prepared(gold) for gold in golds]
     accepted = {term.word for gold in golds for term in find_terms(gold)}
     verdicts = [_judge(question, gold, reading, accepted) for gold in golds]
     if right := next((verdict for verdict in verdicts if verdict and verdict.score), None):
@@ -64,7 +64,7 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
 
 def only_declines(question: str, reply: str) -> bool:
     """Tell whether a reply says that it cannot answer, and offers no name, value or guess besides."""
-    reading = Reading(_prepared(question), _prepared(after_label(own_words(reply))[:_LONGEST]))
+    reading = Reading(prepared(question), prepared(after_label(own_words(reply))[:_LONGEST]))
     if len(reply) > _LONGEST or not _opens_with_refusal(reading):
         return False
     names = [name for name in reading.new_names if reading.sentence(name.start, name.end)[0] < name.start]
@@ -96,7 +96,7 @@ def _is_missing(gold: str, reading: Reading) -> bool:
     )
 
 
-def _prepared(text: str) -> str:
+def prepared(text: str) -> str:
     """Write digits for number words and drop the stops of initials. A raised digit stays apart from its base."""
     text = re.sub(r"\[\^?\d{1,2}\^?\]", "", text)  # A citation is no value.
     text = unicodedata.normalize("NFKC", re.sub("(?<=[0-9])([⁰¹²³⁴-⁹]+|[¼-¾⅐-⅞])", r" ^\1", text))

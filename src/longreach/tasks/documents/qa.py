@@ -249,7 +249,7 @@ class DocQA(DocumentTask, MultilingualTask):
     def verdict(self, problem: Problem, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
         if all(text in reply for text in (problem.question, *problem.evidence)) and self.frame().template[:30] in reply:
             return Verdict(0, "the reply repeats the prompt")
-        return (yield from judge_reply(problem.question, golds, reply, judge))
+        return (yield from judge_reply(problem.question, golds, reply, judge, problem.evidence))
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
         taken = answer and not any(contains(text, answer) for text in (problem.question, *problem.evidence))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from longreach.core.calls import Request, Steps, call
 from longreach.core.surroundings import OMISSION
 from longreach.languages.language import ENGLISH, Language, cues, find_language
-from longreach.scoring.judging.judge import CALL_ENDED, by_model, by_rule, decide_by_rules
+from longreach.scoring.judging.judge import CALL_ENDED, RULES, by_model, by_rule, decide_by_rules
+from longreach.scoring.judging.local import judge_locally
 from longreach.scoring.judging.terms import find_phrase, find_terms
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
@@ -70,6 +71,7 @@ class Probe(NamedTuple):
 class Checks:
     library: Library
     excerpts: Excerpts
+    #: The study's judge: a model, a rule, or None for the local judge.
     judge: str | None
     #: For each of the writer's replies, in place of the usual limits.
     max_tokens: int | None = None
@@ -147,8 +149,11 @@ class Checks:
     def _is_right(self, question: Question, reply: str) -> Steps[bool | Rejection]:
         if sure := decide_by_rules(question.text, question.answers, reply):
             return bool(sure.score)
-        if self.judge is None or _declined(reply):
+        if self.judge in RULES or _declined(reply):
             return bool(by_rule(question.answers, reply).score)
+        if self.judge is None:
+            local = yield from judge_locally(question.text, question.answers, reply, question.quotes)
+            return bool((by_rule(question.answers, reply) if isinstance(local, str) else local).score)
         verdict = yield from by_model(question.text, question.answers, reply)
         if isinstance(verdict, str):
             return Rejection(FAILED if verdict.startswith(f"{CALL_ENDED} error") else "unchecked", verdict)

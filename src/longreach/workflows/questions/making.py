@@ -177,9 +177,9 @@ def _jobs(order: Order, driver: Driver, targets: Mapping[Role, Target], in_run: 
     max_tokens, temperature, system = (
         (None, None, None) if in_run else (study.max_tokens, study.temperature, study.system)
     )
-    judge = study.judge if "judge" in targets else None
     language = find_language(study.language[0] if len(study.language) == 1 else order.library.language())
-    checks = Checks(order.library, Excerpts(order.library, study.seed), judge, max_tokens, not order.brought, language)
+    excerpts = Excerpts(order.library, study.seed)
+    checks = Checks(order.library, excerpts, study.judge, max_tokens, not order.brought, language)
     return {kind: Job(driver, targets, checks, kind, temperature or 0, system or "") for kind in order.wanted}
 
 

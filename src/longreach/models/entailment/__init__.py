@@ -1,0 +1,1 @@
+"""The entailment model of the local judge, which runs in this process."""
