@@ -1,7 +1,7 @@
 """Replies that are right or wrong by construction, made from a file in SQuAD's format such as XQuAD's.
 
 The wrong ones are ways to score that do no real work. No person labelled any of them. With them come the
-model-written and model-labelled replies of reworded_replies.csv, which give an answer in other words or narrowly miss it.
+model-written and model-labelled replies of reworded_replies.csv, which reword an answer or narrowly miss it.
 """
 
 import csv

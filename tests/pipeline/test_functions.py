@@ -311,9 +311,9 @@ def test_a_pipeline_is_never_its_own_judge_or_writer(own, standin):
         return "It is audited by the firm that the second paragraph names, as far as one can tell from this."
 
     [trial] = longreach.run(model=vague, lengths="0", samples=1, **own).trials()
-    assert (trial["status"], "--judge" in trial["reason"]) == ("unjudged", True)
+    assert (trial["status"], trial["score"], "the local judge decided" in trial["reason"]) == ("scored", 0, True)
     [trial] = longreach.run(model=vague, lengths="0", samples=1, judge=standin().model(), out="judged", **own).trials()
-    assert (trial["status"], trial["score"]) == ("scored", 0)
+    assert (trial["status"], trial["score"], "local judge" in trial["reason"]) == ("scored", 0, False)
     with pytest.raises(InputError, match="cannot write the questions"):
         longreach.run(model=vague, docs="docs")
 

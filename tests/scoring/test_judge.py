@@ -110,12 +110,13 @@ def test_only_what_the_rules_leave_open_goes_to_the_model_after_its_exam(judge):
         lambda prompt: "Hard to say.",
     ],
 )
-def test_a_model_that_fails_the_exam_gives_no_verdict(model):
-    result, requests = drive(judge_reply("How long?", ["90 days"], "Three months.", None), model)
+def test_a_named_model_that_fails_the_exam_gives_no_verdict(model):
+    result, requests = drive(judge_reply("How long?", ["90 days"], "Three months.", "model"), model)
     assert result.startswith(EXAM_FAILED) and "--judge" in result
     assert all(map(is_exam, requests))
 
 
 def test_a_failed_call_is_not_a_failed_exam():
-    result, _ = drive(sit_exam(), lambda prompt: Reply(failure="error", reason="timed out"))
-    assert "timed out" in result and EXAM_FAILED not in result
+    for steps in (sit_exam(), judge_reply("How long?", ["90 days"], "Three months.", None)):
+        result, _ = drive(steps, lambda prompt: Reply(failure="error", reason="timed out"))
+        assert "timed out" in result and EXAM_FAILED not in result

@@ -22,7 +22,7 @@ MODEL, COMMIT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb
 #: How the reason of each of the local judge's verdicts begins.
 DECIDED = "the local judge decided"
 #: In characters, the longest texts on which the judge was measured.
-LONGEST_QUESTION, LONGEST_GOLD, LONGEST_REPLY = 300, 200, 1_000
+LONGEST_QUESTION, LONGEST_GOLD, LONGEST_REPLY = 200, 200, 1_000
 
 # Printed by benchmarks/judge_fit.py.
 _BIAS = -0.82
