@@ -37,7 +37,7 @@ class EntailmentModel:
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment] | None:
         """Classify each premise and hypothesis. Return None if a pair is longer than the model's window."""
         encodable = ([text.encode(errors="replace").decode() for text in pair] for pair in pairs)
-        sequences = [self._tokenizer.encode(*pair).ids for pair in encodable]
+        sequences = [self._tokenizer.encode(premise, hypothesis).ids for premise, hypothesis in encodable]
         if max(map(len, sequences)) > self._classifier.window:
             return None
         return [Entailment(*row) for row in self._classifier.probabilities(sequences)[:, self._columns].tolist()]
