@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from reach_simulation import SHAPES
+from simulation import SHAPES
 
 import longreach
 

@@ -12,6 +12,7 @@ from longreach.analysis.intervals import Sample
 from longreach.analysis.summary import summarize
 from longreach.report.prose.findings import findings
 from longreach.report.prose.gates import check_min_reach
+from longreach.report.prose.reaches import reason_of
 
 LENGTHS = [1000, 2000, 4000, 8000]
 DEPTHS = ["depth:0%", "depth:50%", "depth:100%"]
@@ -106,7 +107,7 @@ def test_reviews_correct_the_reach(judged, true):
     assert (whole.low, whole.high) == (right.low, right.high)
     (sampled,) = summarize(reviewed(trials, cliff(true), 0.25)).reach
     assert sampled.low <= true <= (sampled.high or true)
-    assert "Reviews reversed" in sampled.reason
+    assert "Reviews reversed" in reason_of(sampled)
 
 
 @pytest.mark.parametrize("samples", [5, 10])
@@ -116,7 +117,7 @@ def test_a_failing_depth_is_named_and_no_sentence_clears_it(blind, samples):
     sentences = findings(summarize(trials))
     weakest = sentences[0].partition(". ")[0]
     assert [depth for depth in DEPTHS if depth in weakest] == [blind]
-    assert "keep prompts under about 1," in weakest
+    assert "scores fall under the bar at about 1," in weakest
     assert any(f"depth of {blind.removeprefix('depth:')}" in sentence and "costs" in sentence for sentence in sentences)
 
 

@@ -1,18 +1,10 @@
-import sys
-from dataclasses import replace
-from pathlib import Path
-
-import numpy as np
 import pytest
 from analysis.made_up import cliff, grid
 
 from longreach.analysis.summary import summarize
-from longreach.core.results import Condition, Trial
 from longreach.report.prose.findings import findings
 from longreach.report.prose.gates import check_min_reach
-
-sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
-import reach_simulation as simulation
+from longreach.report.prose.reaches import reason_of
 
 LENGTHS = [1000, 2000, 4000, 8000]
 
@@ -41,7 +33,7 @@ def test_it_is_open_ended_where_the_data_are():
 def test_few_problems_show_no_length_and_the_reason_says_how_many_would():
     reach = reach_of(cliff(10**6), samples=21)
     assert (reach.state, reach.low, reach.low_shown) == ("at_least", 60, False)
-    assert "22 independent problems" in reach.reason
+    assert "22 independent problems" in reason_of(reach)
     assert reach_of(cliff(10**6), samples=22).low == 8000
 
 
@@ -64,7 +56,7 @@ def test_the_bar_follows_threshold_baseline_and_chance():
 def test_withheld_near_chance():
     guessing = reach_of(lambda c, p: 0.5, samples=100, chance=0.5)
     assert ends(guessing) == ("withheld", None, None)
-    assert "too near chance" in guessing.reason
+    assert "too near chance" in reason_of(guessing)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +72,7 @@ def test_where_scores_rise_the_first_fall_is_the_answer(scores, bounds, words):
     reach = reach_of(lambda c, p: p % 10 < 10 * scores[[0, *LENGTHS].index(c.length)], samples=100)
     assert (reach.low, reach.high, reach.recovers) == (*bounds, True)
     assert bounds[0] <= reach.estimate.tokens < bounds[1]
-    assert words in reach.reason
+    assert words in reason_of(reach)
 
 
 def test_the_estimate_is_in_the_json_and_is_null_where_no_fall_was_seen():
@@ -109,7 +101,7 @@ def test_clusters_widen_the_likely_range():
 def test_a_limit_of_the_server_is_not_the_reach(status):
     reach = reach_of(lambda c, p: status if c.length > 3000 else 1)
     assert (*ends(reach), reach.limit) == ("at_least", 2000, None, 4000)
-    assert "nothing of the model's reach" in reach.reason
+    assert "nothing of the model's reach" in reason_of(reach)
 
 
 def test_a_length_too_short_for_the_evidence_is_no_limit():
@@ -120,16 +112,15 @@ def test_rambling_earns_no_reach_and_timeouts_cost_none():
     for status in ("cut_off", "error"):
         reach = reach_of(lambda c, p, status=status: status if c.length > 3000 and p % 2 else 1, samples=60)
         assert (*ends(reach), reach.doubtful) == ("at_least", 2000, None, True)
-        assert "alone would say at least 8k" in reach.reason
+        assert "alone would say at least 8k" in reason_of(reach)
 
 
 def test_findings_open_with_the_reach_and_join_layouts_that_agree():
     trials = grid(lambda c, p: c.length < 3000 or c.layout != "NABN", LENGTHS, 30, layouts=["ABN", "NABN", "NAB"])
     first = findings(summarize(trials))[0]
     assert first == (
-        "For the t task with NABN, keep prompts under about 2,600 tokens (likely 2k to 4k; shown to hold up to 2k and "
-        "to fail at 4k). With ABN and NAB, no fall was seen up to 8k tokens, the longest length scored (shown to hold "
-        "up to 8k)."
+        "For the t task with NABN, scores fall under the bar at about 2,600 tokens (likely 2k to 4k; shown to hold up "
+        "to 2k and to fail at 4k). With ABN and NAB, no fall was seen up to 8k tokens (shown to hold up to 8k)."
     )
 
 
@@ -140,39 +131,3 @@ def test_the_gate_goes_by_the_lower_bound():
     assert "2k to 4k" in check_min_reach(summary, 4000)[0]
     assert check_min_reach(summarize(grid(cliff(3000), [], 30)), 1)
     assert check_min_reach(summarize(grid(cliff(10**6), LENGTHS, 5)), 50)
-
-
-@pytest.mark.parametrize("shape", ["steep", "ledge", "plateau 82%", "gentle"])
-def test_the_benchmark_computes_what_a_summary_does(shape):
-    model = simulation.Model(shape, 10_000, baseline=0.95, chance=0.25)
-    patterns, odds = model.outcomes(simulation.GRID)
-    baseline = Condition("m", "t")
-    conditions = [baseline, *(replace(baseline, length=int(length)) for length in simulation.GRID)]
-    for counts in np.random.default_rng(0).multinomial(150, odds, size=5):
-        trials = [
-            Trial(0, condition, problem, "scored", score=score, chance=0.25)
-            for problem, scores in enumerate(np.repeat(patterns, counts, axis=0))
-            for condition, score in zip(conditions, scores, strict=True)
-        ]
-        (reach,) = summarize(trials).reach
-        expected = simulation.Results.of(simulation.GRID, simulation.grid_shown(model, patterns, counts), 0)
-        assert (reach.low * reach.low_shown, reach.high or np.inf) == (expected.low, expected.high)
-
-
-@pytest.mark.parametrize("shape", simulation.SHAPES)
-def test_grids_and_searches_cover_the_truth(shape):
-    model, rng = simulation.Model(shape, 3000), np.random.default_rng(0)
-    assert simulation.run_grids(model, 100, 500, rng).coverage(model.reach) >= 0.92
-    searches = simulation.run_searches(model, 2e6, 25, rng)
-    assert searches.coverage(model.reach) >= 0.92
-    assert searches.tokens.max() <= 2e6
-    if shape in ("steep", "cliff", "ledge"):
-        assert searches.width <= 2
-
-
-def test_a_search_estimates_a_gentle_fall_in_few_rounds():
-    found = simulation.run_searches(simulation.Model("gentle", 10_000), 1.5e6, 40, np.random.default_rng(0))
-    errors = [max(own.tokens / 10_000, 10_000 / own.tokens) if own else np.inf for own in found.likely]
-    assert np.median(errors) < 1.3
-    assert np.mean([bool(own and own.low <= 10_000 <= own.high) for own in found.likely]) >= 0.85
-    assert np.median(found.rounds) <= 16

@@ -7,13 +7,16 @@ from analysis.made_up import cliff, grid
 from longreach.analysis.summary import summarize
 from longreach.core.errors import InputError
 from longreach.core.results import Condition, Trial
+from longreach.report.data.results import Results
 from longreach.report.prose.findings import findings
+from longreach.workflows.results import summary_json
 
 BASELINE = Condition("m", "t")
 
 
 def test_json_has_the_fixed_keys():
-    values = json.loads(json.dumps(summarize(grid(cliff(3000), [2000, 4000], 30)).as_json(), allow_nan=False))
+    trials = grid(cliff(3000), [2000, 4000], 30)
+    values = json.loads(json.dumps(summary_json(Results(trials, summarize(trials))), allow_nan=False))
     axes = {"model", "task", "settings", "filler", "layout", "strategy"}
     assert values["format"] == 1
     assert set(values["conditions"][0]) >= axes | {"length", "n", "statuses", "score", "low", "high", "metrics"}

@@ -119,10 +119,10 @@ def test_a_search_goes_past_lengths_at_which_evidence_cannot_stand_at_its_depth(
     tables = (f"table_{t} = [\n" + "".join(f"    {n},\n" for n in range(300)) + "]\n" for t in range(30))
     Path("tables.py").write_text("".join(tables), encoding="utf-8")
     flags = ["--filler", "tables.py", "--layouts", "depth:50%", "--max-length", "20k", "--budget", "1M", "--out", "run"]
-    cli("reach", "needle", standin(Reader(max_length=9_000)).flags, flags)
+    cli("reach", "needle", standin(Reader(max_length=5_000)).flags, flags)
     assert "skipped" in {trial["status"] for trial in cli("export", "run").lines}
     [reach] = json.loads(cli("summary", "run", "--json").out)["reach"]
-    assert 6_000 < reach["estimate"]["tokens"] < 12_000 and reach["limit"] is None
+    assert 3_300 < reach["estimate"]["tokens"] < 6_700 and reach["limit"] is None
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,12 @@ def test_trials_wait_for_a_local_judge_that_cannot_be_had(cli, standin, question
     with Store.write(Path("run")) as store:  # As in a run from before the local judge.
         store.manifest.warnings.set([f"openai/reader: {EXAM_FAILED}: until then, replies are `unjudged`."])
     calls = len(server.calls)
-    assert (cli(command, "run").status, len(server.calls)) == (0, calls)
+    assert {t["length"] for t in cli("export", "run").lines} == {0}
+    assert cli(command, "run").status == 0
+    assert command == "resume" or len(server.calls) == calls
+    assert cli("resume", "run").status == 0
+    prompts = [call["prompt"] for call in server.asked]
+    assert len(set(prompts)) == len(prompts)
     assert Counter(t["score"] for t in cli("export", "run").lines) == {0: 4, 1: 4}
     assert local_judges() == {"openai/reader": local.MODEL}
     assert not any("exam" in warning for warning in cli("summary", "run", "--json").json["warnings"])

@@ -24,6 +24,8 @@ COMMANDS = {
     "grid": "run needle --lengths 500,900 --layouts depth:0%,depth:100% --samples 6 --share-context",
     "search": "reach needle --max-length 1400",
     "profile": "profile --max-length 1400 --budget 120k",
+    "documents": "profile docs --questions questions.jsonl --judge contains --max-length 1400 --budget 250k",
+    "logs": "profile --logs generated --strategy tail --max-length 1400 --budget 250k",
     "reviewed": "run doc-qa --docs docs --questions questions.jsonl --judge openai/judge@{url} "
     "--lengths 500,900 --samples 8",
     "batch": "run needle --lengths 500,900 --samples 4 --batch",

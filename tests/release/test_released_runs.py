@@ -7,6 +7,7 @@ import pytest
 from release.released_runs import COMMANDS, comparable, restore, service
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
+FINISHED = [(f, name) for f in FORMATS for name in COMMANDS if name != "batch" and (f / f"{name}.db.gz").exists()]
 RECORDED_ON = "3.11.7"
 
 
@@ -39,8 +40,7 @@ def questions_asked(server):
     ]
 
 
-@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
-@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "batch"])
+@pytest.mark.parametrize(("stored", "name"), FINISHED, ids=lambda value: getattr(value, "name", value))
 def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, server, stored, name):
     recorded = restore(stored, name, tmp_path, server)
     trials, summary = recorded["export"], cli("summary", "run", "--json").json
@@ -50,7 +50,12 @@ def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, se
             [[row[field] for field in fields] for row in of[part]] for of in (summary, recorded["summary"])
         )
         assert found == before
-    assert bool(summary["recommendation"]) == bool(recorded["summary"]["recommendation"])
+    assert summary["recommendation"]
+    if COMMANDS[name].startswith("profile") and "advice" in recorded["summary"]:
+        (advice,), (before,) = summary["advice"], recorded["summary"]["advice"]
+        assert (advice["task"], advice["basis"] == "estimate") == (before["task"], before["basis"] == "estimate")
+        assert {cause["kind"] for cause in recorded["summary"]["causes"]} <= {c["kind"] for c in summary["causes"]}
+        assert ("--strategy" in advice["action"]) == ("--strategy" in before["action"])
     assert [row["agreement"] for row in summary.get("review", ())] == [
         row["agreement"] for row in recorded["summary"].get("review", ())
     ]
@@ -66,7 +71,7 @@ def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, se
     assert not [
         prompt for prompt in questions_asked(server) if comparable({"messages": prompt})["messages"] in paid_for
     ]
-    if name != "profile":  # A profile may spend what its budget has left.
+    if not COMMANDS[name].startswith("profile"):  # A profile may spend what its budget has left.
         assert questions_asked(server) == []
 
 

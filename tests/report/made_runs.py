@@ -6,7 +6,10 @@ from longreach.core.calls import Request
 from longreach.core.problem import Problem
 from longreach.core.results import Condition, Trial
 from longreach.core.text import Source, Span
+from longreach.store.packing import to_fields
+from longreach.store.profiles import Experiment, Profile
 from longreach.store.run import Store
+from longreach.store.searches import SearchRecord
 from longreach.store.trials import Record
 
 FILLER = Source(" ".join(f"Filler sentence {n} says nothing." for n in range(3000)), (0,))
@@ -34,18 +37,23 @@ def make_run(folder, outcomes, *, notes=None, reply=None, slices=None, first_box
     return folder
 
 
-def make_profile(folder, rights, *, blind_at=None):
+def make_profile(folder, rights, *, blind_at=None, search=None):
     """A profile with so many right answers of 30 at each length.
 
     With `blind_at`, a stage on fresh problems confirms a blind middle there, which the trials before it hid.
     """
     outcomes = {at(0): rate(30)} | {at(length): rate(right) for length, right in rights.items()}
-    stages = {}
+    experiments = []
     if blind_at:
         depths = {at(blind_at, f"depth:{depth}%"): depth != 50 for depth in (0, 50, 100)}
         outcomes |= {condition: rate(0 if good else 18, 18) + rate(12 * good, 12) for condition, good in depths.items()}
-        stages["m needle cause confirm"] = {"conditions": [c.as_json() for c in depths], "problems": [18, 30]}
-    notes = {"job": {"kind": "profile"}, "profile": stages, "models": {"m": {"window": 128_000}}}
+        experiments.append(Experiment("confirming", list(depths), 18, 30))
+    notes = {
+        "job": {"kind": "profile"},
+        "profiles": to_fields(list[Profile], [Profile("m", experiments=experiments)]),
+        "searches": to_fields(list[SearchRecord], [search or SearchRecord(at(1).axes, "precision")]),
+        "models": {"m": {"window": 128_000}},
+    }
     return make_run(folder, outcomes, notes=notes)
 
 

@@ -288,7 +288,7 @@ def test_two_profiles_share_a_first_screen_that_follows_the_bar(visit, cli, tmp_
     page = visit(tmp_path / cli("report", old, "--threshold", 0.5).out.strip(), viewport={"width": 360, "height": 640})
     tokens = re.search(r"about (\S+) tokens", page.inner_text("h1"))[1]
     assert tokens not in usual
-    assert f"keep prompts under about {tokens} tokens" in page.text_content("#findings")
+    assert f"scores fall under the bar at about {tokens} tokens" in page.text_content("#findings")
     assert "keeps 50% of the score" in page.inner_text("#verdict")
     assert page.inner_text("h1") in cli("summary", old, "--threshold", 0.5, "--json").json["recommendation"][0]
     action = page.locator(".reasons dd").last.bounding_box()

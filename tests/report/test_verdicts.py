@@ -10,6 +10,7 @@ import longreach
 from longreach.core.lengths import parse_tokens
 from longreach.report.data.reading import read_parts, read_results
 from longreach.store.run import Store
+from longreach.store.searches import SearchRecord
 from standin import Reader
 
 LAYOUTS, SHORT, LONG = ("ABN", "NABN", "NAB", "ANB"), 400, 900
@@ -67,20 +68,22 @@ def test_no_sentence_contradicts_the_planted_truth_or_another_sentence(standin, 
         assert samples < 30 or planted == "none" or re.search(BLAMES[planted], top)
         assert not re.search(r"NABN|gold|n =|baseline", top)
         assert not any(re.search(BLAMES[kind], top) and re.search(words, whole) for kind, words in CLEARS.items())
-        assert ("No drop in quality" in top) == (planted == "none")
+        assert ("No drop in quality" in top) <= (planted == "none")
+        assert samples < 30 or planted != "none" or "No drop in quality" in top
         if limit := re.search(r"Keep prompts under about (\S+) tokens", top):
             assert SHORT <= parse_tokens(limit[1].replace(",", "")) <= LONG
-            assert any(limit[0].lower() in finding for finding in findings)
+            assert not any(re.search("[Kk]eep prompts", finding) for finding in findings)
         assert bool(limit) or samples < 30 or planted == "none"
 
         judged = set()
         for finding in findings:
             for clause in re.split(r"(?<=\.) (?=With )", finding):
-                if not (claim := re.search(r"no fall was seen|keep prompts under|no clear fall", clause)):
+                if not (claim := re.search(r"no fall was seen|scores fall under the bar|it is not settled", clause)):
                     continue
                 needles = int(re.search(r"needles=(\d)", finding)[1])
                 named = re.findall(r"\b[ABN]{3,4}\b", clause[: claim.start()]) or LAYOUTS
-                assert {fails(layout, needles) for layout in named} == {claim[0] != "no fall was seen"}, clause
+                if samples == 30 or claim[0] != "it is not settled":
+                    assert {fails(layout, needles) for layout in named} == {claim[0] != "no fall was seen"}, clause
                 assert f"hold up to {LONG}" not in clause or claim[0] == "no fall was seen"
                 judged |= {(layout, needles) for layout in named}
         assert len(judged) == 2 * len(LAYOUTS)
@@ -103,7 +106,8 @@ UNCHECKED = [{"score": 0.0, "delivery_unchecked": True}] * 30
     [
         ({at(0): rate(30), at(1000): rate(30), at(4000): rate(3)}, "estimate", "No cause is confirmed"),
         ({at(0): rate(30), at(1000): rate(30), at(4000): rate(30)}, "shown", "test further with longer --lengths"),
-        ({at(0): rate(5, 5), at(4000): rate(5, 5)}, "tried", "more --samples"),
+        ({at(0): rate(5, 5), at(4000): rate(5, 5)}, None, "more --samples"),
+        ({at(0): rate(15, 15), at(4000): rate(15, 15)}, "tried", "likely, not guaranteed"),
         ({at(0): rate(30), at(1000): rate(30), at(4000): ["overflow"] * 30}, "shown", "did not take prompts of 4k"),
         ({at(0): rate(30), at(1000): rate(30), at(4000): UNCHECKED}, "shown", "server may be cutting"),
         ({at(0): rate(2), at(4000): rate(2)}, None, "Even in a short prompt it scored only 7%"),
@@ -114,19 +118,16 @@ UNCHECKED = [{"score": 0.0, "delivery_unchecked": True}] * 30
 )
 def test_a_limit_of_the_test_is_never_worded_as_the_models(tmp_path, outcomes, basis, words):
     [verdict] = results_of(make_run(tmp_path, outcomes)).verdicts
-    assert verdict.basis == basis
+    assert verdict.advice.basis == basis
     assert words in " ".join(verdict.sentences())
     assert verdict.answer.startswith("Keep prompts under") == (basis == "estimate")
 
 
 def test_a_search_that_ran_out_of_budget_says_so_and_what_more_would_cost(tmp_path):
-    make_profile(tmp_path, {1000: 30, 4000: 30})
-    with Store.write(tmp_path) as store:
-        store.manifest.searches.set({"m": {"needle": {"ending": "budget", "next": "About $2 more would test 8k."}}})
-    assert (
-        "What to do: The budget ended the test here. About $2 more would test 8k."
-        in results_of(tmp_path).recommendation
-    )
+    make_profile(tmp_path, {1000: 30, 4000: 30}, search=SearchRecord(at(1).axes, "budget", 8_000))
+    [verdict] = results_of(tmp_path).verdicts
+    assert verdict.answer == "No drop in quality was seen up to 4k tokens."
+    assert re.match(r"The budget ended the test here. About \d+k prompt tokens more would .* up to 8k", verdict.action)
 
 
 def curve(model, baseline, *rights, **axes):

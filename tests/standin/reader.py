@@ -1,6 +1,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from standin.judge import exam_answer, fair_judge
 from standin.solvers import solve
@@ -21,6 +22,8 @@ class Reader:
     max_hops: int | None = None
     #: The chance of a right answer at a length.
     accuracy: Callable[[int], float] | None = None
+    #: With `accuracy`, whether some questions are harder than others, at every length.
+    uneven: bool = False
     #: Replies in its place wherever it returns text, as a judge or a writer would: `script(prompt)`.
     script: Callable[[str], str | None] | None = None
     #: Whether it passes the judge's exam, whatever its script says. Without that it calls every reply correct there.
@@ -38,16 +41,22 @@ class Reader:
             return "Hello."
         return (
             solution.wrong
-            if self._fails(prompt, tokens, [at / len(prompt) for at in solution.used])
+            if self._fails(prompt, solution.reply, tokens, [at / len(prompt) for at in solution.used])
             else solution.reply
         )
 
-    def _fails(self, prompt, tokens, depths):
+    def _fails(self, prompt, answer, tokens, depths):
         long = tokens >= self.blind_from
         return (
             (self.max_length is not None and tokens > self.max_length)
             or (self.blind and long and any(self.blind[0] <= depth <= self.blind[1] for depth in depths))
             or (self.max_distance is not None and depths and (max(depths) - min(depths)) * tokens > self.max_distance)
             or (self.max_hops is not None and long and len(depths) > self.max_hops)
-            or (self.accuracy and random.Random(prompt).random() >= self.accuracy(tokens))
+            or (self.accuracy and self._luck(prompt, answer) >= self.accuracy(tokens))
         )
+
+    def _luck(self, prompt, answer):
+        """A uniform draw by the prompt, and for an uneven reader, as much by the question, which its answer names."""
+        if not self.uneven:
+            return random.Random(prompt).random()
+        return NormalDist(0, 2**0.5).cdf(random.Random(prompt).gauss() + random.Random(answer).gauss())

@@ -78,7 +78,9 @@ def test_a_verdict_counts_only_the_questions_that_fit_at_its_length(cli, standin
     save_rows(tmp_path / "q.jsonl", [row("Barden", 30), row("Folgir", 3), row("Humjas", 45)])
     flags = ["--questions", "q.jsonl", "--max-length", 1500, "--budget", "200k", "--out", "run"]
     done = cli("profile", "docs", standin().flags, flags)
-    assert "Tested on the 2 of your 3 questions whose evidence fits in 1,500 tokens" in " ".join(done.out.split())
+    said = " ".join(done.out.split())
+    assert "Tested on 2 of your 3 questions." in said
+    assert "At 1,500 tokens it leaves out 1 question whose evidence alone is longer." in said
 
 
 def test_a_search_ends_where_no_length_holds_any_questions_evidence(cli, standin, run, tmp_path):

@@ -16,7 +16,7 @@ from longreach.sources.code.outline import _parser
 from longreach.tasks.base import make_task
 from longreach.tasks.repository.function_names import named_function
 from longreach.tokens.index import units
-from longreach.workflows.profile.profiling import profile_study
+from longreach.workflows.profile.materials import profile_study
 from standin import tokenizer_file
 from standin.repositories import make_repository
 from standin.solvers import solve

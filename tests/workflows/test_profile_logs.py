@@ -1,17 +1,16 @@
 """`profile --logs` finds weaknesses that were planted, and none in a sound reader."""
 
 import re
+from dataclasses import asdict
 
 import pytest
+from report.made_runs import at, make_run, rate
 
-from longreach.analysis.likely import LikelyReach
-from longreach.analysis.reach import Reach
-from longreach.analysis.summary import summarize
-from longreach.core.results import Condition
-from longreach.report.data.conversations import ConversationProfile
-from longreach.report.data.results import Results
-from longreach.report.prose.verdicts.conversations import conversation_verdict
+import longreach
 from longreach.store.conversations import Agent
+from longreach.store.packing import to_fields
+from longreach.store.profiles import Profile
+from longreach.store.searches import SearchRecord
 from standin import Reader
 from standin.solvers import solve
 
@@ -56,27 +55,44 @@ def test_a_sound_reader_has_no_weakness(verdict):
     assert not any(words in said for words in ("Compact at", "Compact before", " go first", "mostly loses"))
 
 
+def test_facts_in_tool_results_are_named_where_only_they_fail(verdict):
+    def miss_tool_results(prompt):
+        solution = solve(prompt)
+        speakers = [re.findall("User: |Assistant: |Tool result: ", prompt[:at]) for at in getattr(solution, "used", ())]
+        return solution.wrong if len(prompt) > 3_500 and any(s[-1:] == ["Tool result: "] for s in speakers) else None
+
+    said = verdict(Reader(script=miss_tool_results), "tail", budget="1M")
+    assert "Facts in tool results go first." in said and "Tool calls go first" not in said, said
+
+
+def on_logs(folder, outcomes, agent):
+    searches = [SearchRecord(c.axes, "precision") for c in outcomes if c.length]
+    notes = {
+        "job": {"kind": "profile"},
+        "profiles": to_fields(list[Profile], [Profile("m")]),
+        "searches": to_fields(list[SearchRecord], searches),
+        "agents": {"m": agent and asdict(agent)},
+        "models": {"m": {"window": 200_000}},
+    }
+    return " ".join(longreach.load(make_run(folder, outcomes, notes=notes)).summary()["recommendation"])
+
+
 @pytest.mark.parametrize(
     ("agent", "words"),
     [
-        (Agent("Claude Code", 1_000, 21_000), ["about 90k tokens", "70k to 120k", "autoCompactWindow to 123000"]),
+        (Agent("Claude Code", 1_000, 21_000), ["about 90k tokens", "80k to 100k", "autoCompactWindow to 123000"]),
         (Agent("Codex", 6_000, 16_000), ["about 80k tokens", "model_auto_compact_token_limit = 80000"]),
         (Agent("pi", 1_000, 1_500), ["about 70k tokens", "reserveTokens to 130000"]),
         (Agent("ShareGPT", 1_000, None), ["about 70k tokens", "record no usage"]),
     ],
 )
-def test_the_threshold_is_in_the_agents_own_tokens(agent, words):
-    estimate = LikelyReach(70_000, 50_000, 100_000)
-    bounds = {"tokens": 70_000, "low": 40_000, "high": 128_000, "longest": 128_000, "low_shown": True}
-    reach = Reach(Condition("m", "chat-rule", ()), "bounded", None, 0.85, estimate=estimate, **bounds)
-    results = Results([], summarize([]), windows={"m": 200_000})
-    said = " ".join(conversation_verdict(results, "m", ConversationProfile([reach], [], None, [], agent)).sentences())
+def test_the_threshold_is_in_the_agents_own_tokens(tmp_path, agent, words):
+    rights = {0: 30, 60_000: 30, 80_000: 0}
+    said = on_logs(tmp_path, {at(n, task="chat-rule"): rate(right) for n, right in rights.items()}, agent)
     assert all(part in said for part in words), said
 
 
-def test_an_all_clear_names_the_tasks_that_it_covers():
-    sound = Reach(Condition("m", "chat-latest", ()), "at_least", None, 0.85, low=8_000, longest=8_000, low_shown=True)
-    too_hard = Reach(Condition("m", "chat-rule", ()), "withheld", "It is too hard.", 0.85)
-    profile = ConversationProfile([too_hard, sound], [], None, [], None)
-    verdict = conversation_verdict(Results([], summarize([])), "m", profile)
-    assert verdict.subject == "generated conversations, for changed values only"
+def test_an_all_clear_names_the_tasks_that_it_covers(tmp_path):
+    rights = {"chat-rule": 1, "chat-latest": 30}
+    said = on_logs(tmp_path, {at(n, task=task): rate(right) for task, right in rights.items() for n in (0, 8000)}, None)
+    assert "Tested on generated conversations, for changed values only." in said

@@ -113,9 +113,12 @@ def test_a_few_questions_are_asked_again_until_a_length_is_shown_to_hold_for_the
     assert (done.status, reach["questions"], reach["low_shown"], reach["general"]["low_shown"]) == (0, 3, True, False)
     assert reach["low"] <= 600 < reach["high"] <= 2 * reach["low"]
     assert "independent problems" not in done.err
-    assert "for these 3 questions, keep prompts under about" in " ".join(done.out.split())
+    assert "for these 3 questions, scores fall under the bar at about" in " ".join(done.out.split())
     assert "For other questions and documents like these" in Path("run/report.html").read_text("utf-8")
-    assert sum(not line["length"] for line in cli("export", "run").lines) == 24
+    baselines = [line for line in cli("export", "run", "--prompts").lines if not line["length"]]
+    prompts = [line["messages"][-1]["content"] for line in baselines]
+    assert len(set(prompts)) > 0.95 * len(prompts) > 24
+    assert max(line["prompt_tokens"] for line in baselines) < 40 + max(line["prompt_tokens"] for line in baselines[:3])
 
 
 def test_a_gate_keeps_the_threshold_of_the_search(cli, standin):

@@ -45,6 +45,23 @@ class Cell:
         scored = ~np.isnan(self.scores)
         return self.sample_of(self.scores[scored], scored) if scored.any() else None
 
+    @cached_property
+    def mean(self) -> float:
+        """The mean score; NaN where no trial has one."""
+        scores = self.scores[~np.isnan(self.scores)]
+        return float(scores.mean()) if len(scores) else np.nan
+
+    @property
+    def unscored(self) -> float:
+        """The share of the trials that were asked and got no score."""
+        return float(np.isnan(self.scores).mean()) if len(self.scores) else 0.0
+
+    @cached_property
+    def error(self) -> float:
+        """The standard error that the mean would have if the trials were independent."""
+        scores = self.scores[~np.isnan(self.scores)]
+        return float(scores.std() / np.sqrt(len(scores))) if len(scores) else np.nan
+
     def sample_of(self, values: Floats, rows: Flags | Ints) -> Sample:
         """Cluster one value for each of these rows as the rows' trials are clustered."""
         return Sample(values, self.clusters[rows], _rows(self.contexts, rows))
@@ -74,22 +91,51 @@ class Cell:
         """The scores of problems that the cell holds."""
         return self.scores[np.searchsorted(self.problems, problems)]
 
+    def holds(self, problems: Ints) -> Flags:
+        return _places(self.problems, problems) >= 0
+
+    @cached_property
+    def _by_question(self) -> tuple[Ints, Floats, Ints]:
+        """The questions that have a score, in order, with each one's mean score and number of scores."""
+        scored = ~np.isnan(self.scores)
+        questions, members, counts = np.unique(self.questions[scored], return_inverse=True, return_counts=True)
+        return questions, np.bincount(members, self.scores[scored], len(questions)) / counts, counts
+
+    @cached_property
+    def over_questions(self) -> tuple[float, float]:
+        """The mean score with every question weighted alike, and the number of trials that it is worth."""
+        _, means, counts = self._by_question
+        return (float(means.mean()), float(len(counts) ** 2 / (1 / counts).sum())) if len(means) else (0.0, 0.0)
+
+    def _means_of(self, questions: Ints) -> Floats:
+        """Each question's mean score; NaN where it has none."""
+        known, means, _ = self._by_question
+        return np.append(means, np.nan)[_places(known, questions)]
+
+    def ease_of(self, questions: Ints) -> Floats:
+        """How far each question's mean score is above the others', in standard deviations; 0 where it has none."""
+        means = self._by_question[1]
+        if not len(means) or (spread := float(means.std())) < 1e-9:
+            return np.zeros(len(questions))
+        return filled((self._means_of(questions) - self.over_questions[0]) / spread, 0)
+
     def as_baseline_of(self, cell: "Cell") -> tuple[Flags, Floats]:
         """For each of `cell`'s problems, whether this baseline was asked its question, and the baseline's score.
 
-        A question that is drawn again has the same baseline prompt. Where that was not asked again, the mean of the
-        question's other draws stands in.
+        Where a draw of a question has no baseline score of its own, the mean of the question's other draws stands in.
         """
-        scores = np.full(len(cell.problems), np.nan)
-        own = np.isin(cell.problems, self.problems)
-        scores[own] = self.scores_of(cell.problems[own])
-        if not (size := self.set_size):
-            return own, scores
-        scored = ~np.isnan(self.scores)
-        sums, counts = (np.bincount(self.questions, weights, size) for weights in (filled(self.scores, 0), scored))
-        means = np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0)
-        questions = cell.problems % size
-        return np.isin(questions, self.questions), np.where(np.isnan(scores), means[questions], scores)
+        places = _places(self.problems, cell.problems)
+        scores = np.append(self.scores, np.nan)[places]
+        if not self.set_size or not np.isnan(scores).any():
+            return places >= 0, scores
+        questions = cell.problems % self.set_size
+        return np.isin(questions, self.questions), np.where(np.isnan(scores), self._means_of(questions), scores)
+
+
+def _places(ordered: Ints, wanted: Ints) -> Ints:
+    """The index of each wanted number among the ordered ones, or -1."""
+    places = np.searchsorted(ordered, wanted)
+    return np.where(np.append(ordered, -1)[places] == wanted, places, -1)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -108,7 +154,10 @@ def make_cells(trials: Iterable[Trial]) -> dict[Condition, Cell]:
         return int(cluster) if cluster.isdecimal() and len(cluster) < 13 else numbers.setdefault(cluster, ~len(numbers))
 
     cells = {}
-    for condition, members in grouped(trials, lambda trial: trial.condition).items():
+    # Most trials share their condition's object, whose identity is far quicker to hash than its fields.
+    alike = grouped(grouped(trials, lambda trial: id(trial.condition)).values(), lambda same: same[0].condition)
+    for condition, lists in alike.items():
+        members = [trial for same in lists for trial in same]
         asked = sorted((t for t in members if t.status not in _NOT_ASKED), key=lambda t: t.problem)
         clusters = [t.problem if t.cluster is None else number(t.cluster) for t in asked]
         contexts = [t.problem if t.shared_context is None else number(t.shared_context) for t in asked]

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
-from longreach.analysis.cells import grouped
+from longreach.analysis.cells import Cell, grouped
 from longreach.analysis.effects import ALPHA
 from longreach.analysis.intervals import Estimate, Sample
-from longreach.core.results import Condition, Trial
+from longreach.core.results import DIRECT, Condition, Trial
 
 #: With fewer facts than this, a share says too little to be given.
 FEWEST_FACTS = 6
@@ -49,10 +49,16 @@ class Retention:
         return kind if kind and chances[kind] * len(chances) < ALPHA else None
 
 
+def latest_contest(cells: Mapping[Condition, Cell]) -> tuple[int | None, list[Retention]]:
+    """Compare one model's compactions at the length at which they were last tried, and return that length too."""
+    length = next((c.length for c in reversed(list(cells)) if not c.is_direct), None)
+    return length, retentions(t for cell in cells.values() if cell.condition.length == length for t in cell.trials)
+
+
 def retentions(trials: Iterable[Trial]) -> list[Retention]:
     """Compare each strategy with `direct` on the same problems of one model and length. The best comes first."""
     by_strategy = grouped(trials, lambda trial: trial.condition.strategy)
-    whole = {_key(t): t for t in by_strategy.pop("direct", []) if t.status == "scored" and t.score == 1}
+    whole = {_key(t): t for t in by_strategy.pop(DIRECT, []) if t.status == "scored" and t.score == 1}
     found = []
     for strategy, own in by_strategy.items():
         paired = [trial for trial in own if _key(trial) in whole]
@@ -91,7 +97,7 @@ def beaten_by(best: Retention, others: Sequence[Retention]) -> list[Retention]:
 
 
 def _key(trial: Trial) -> _Key:
-    return replace(trial.condition, strategy="direct"), trial.problem
+    return trial.condition.directly, trial.problem
 
 
 def _kinds(trial: Trial) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from longreach.analysis.cells import grouped
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
-from longreach.core.results import Condition, Setting, Trial
+from longreach.core.results import DIRECT, Condition, Setting, Trial
 
 
 class NotComparable(InputError):
@@ -34,7 +34,7 @@ class Content:
     #: The fingerprint of the filler's text, or the name of a task's own filler.
     filler: str | None = None
     layout: str | None = None
-    strategy: str = "direct"
+    strategy: str = DIRECT
     share_context: bool = False
     #: Whether a file holds the problems. Otherwise they are generated, and any seed draws from the same population.
     from_file: bool = field(default=False, compare=False)

@@ -96,7 +96,7 @@ def compare(first: Measured | Sequence[Trial], second: Measured | Sequence[Trial
         bound = drop_bound(*row[:2], first.content(row[0].condition).from_file)
         rows.append(replace(_difference([row], ALPHA / len(matched)), drop_bound=bound))
     marked = mark_clear([row.effect for row in rows])
-    direct = [row for row in longer if row[0].condition.strategy == "direct"]
+    direct = [row for row in longer if row[0].condition.is_direct]
     overall = _difference(direct or longer or matched, ALPHA)
     shared = sum(len(setup.shared) for setup in setups)
     counts = [

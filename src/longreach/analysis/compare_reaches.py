@@ -1,6 +1,6 @@
 """Two searches compared by their reaches, since each chose lengths and problems of its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,9 +47,6 @@ class ReachPair:
             return "first"
         return "too close to call"
 
-    def as_json(self) -> dict[str, Any]:
-        return {"first": self.first.as_json(), "second": self.second.as_json(), "verdict": self.verdict}
-
 
 @dataclass(frozen=True)
 class ReachComparison:
@@ -60,9 +57,12 @@ class ReachComparison:
     #: The choices besides the model, such as the template, that differ.
     changed: tuple[str, ...]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, reach_json: Callable[[Reach], dict[str, Any]]) -> dict[str, Any]:
         return {
-            "reaches": [pair.as_json() for pair in self.pairs],
+            "reaches": [
+                {"first": reach_json(pair.first), "second": reach_json(pair.second), "verdict": pair.verdict}
+                for pair in self.pairs
+            ],
             "only_first": [condition.as_json() for condition in self.only_first],
             "only_second": [condition.as_json() for condition in self.only_second],
         }
@@ -131,4 +131,4 @@ def _baseline_difference(
 
 def _left_out(side: Measured, matched: set[Condition]) -> tuple[Condition, ...]:
     scored = dict.fromkeys(t.condition for t in side.trials if t.status == "scored" and t.condition.length)
-    return tuple(axes for axes in dict.fromkeys(replace(c, length=0) for c in scored) if axes not in matched)
+    return tuple(axes for axes in dict.fromkeys(c.axes for c in scored) if axes not in matched)

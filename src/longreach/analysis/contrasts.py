@@ -8,13 +8,12 @@ from typing import Literal, NamedTuple, TypeAlias
 from longreach.analysis.cells import grouped
 from longreach.core.results import Condition, Setting
 from longreach.prompts.layouts import parse_layout
+from longreach.tasks.base import SettingContrast, task_class
 
 Kind: TypeAlias = Literal["length", "depth", "distance", "direction", "hops", "strategy", "model"]
 
 #: Two places count as the same when no more than this share of the filler lies between them.
 SAME_PLACE = 0.1
-#: The settings that say how long a chain is.
-CHAIN_SETTINGS = ("needles", "hops")
 
 
 class Contrast(NamedTuple):
@@ -39,30 +38,28 @@ def contrasts(conditions: Collection[Condition]) -> Iterator[Contrast]:
         # Length is told apart from place and distance only where the evidence was also tried, together, at both ends.
         ends = bool(together) and min(together.values()) <= SAME_PLACE and max(together.values()) >= 1 - SAME_PLACE
         for c in members:
-            if c.length and c.strategy == "direct" and c.baseline in conditions:
+            if c.length and c.is_direct and c.baseline in conditions:
                 yield Contrast("length", c, ((c.baseline,),), confounded=c.layout is not None and not ends)
     for c in conditions:
-        if c.strategy != "direct" and (direct := replace(c, strategy="direct")) in conditions:
-            yield Contrast("strategy", c, ((direct,),))
-        if (
-            dict(c.settings).get("direction") == "backward"
-            and (other := _with(c, "direction", "forward")) in conditions
-        ):
-            yield Contrast("direction", c, ((other,),))
-    for name in CHAIN_SETTINGS:
-        yield from _hops(conditions, name)
+        if not c.is_direct and c.directly in conditions:
+            yield Contrast("strategy", c, ((c.directly,),))
+    for task, own in grouped(conditions, lambda condition: condition.task).items():
+        for name, contrast in task_class(task).contrasts.items():
+            yield from _settings(own, name, contrast)
 
 
-def _hops(conditions: Collection[Condition], name: str) -> Iterator[Contrast]:
-    counts = {c: count for c in conditions if isinstance(count := dict(c.settings).get(name), int)}
-    for members in grouped(counts, lambda condition: _with(condition, name, None)).values():
-        fewest, *longer = sorted(members, key=counts.__getitem__)
-        yield from (Contrast("hops", c, ((fewest,),)) for c in longer)
+def _settings(conditions: Collection[Condition], name: str, contrast: SettingContrast) -> Iterator[Contrast]:
+    values = {c: value for c in conditions if isinstance(value := dict(c.settings).get(name), int | str)}
+    for members in grouped(values, lambda condition: _with(condition, name, None)).values():
+        counted = sorted((value, n) for n, c in enumerate(members) if isinstance(value := values[c], int))
+        reference = contrast.reference or (counted[0][0] if counted else None)
+        for first in (c for c in members if values[c] == reference):
+            yield from (Contrast(contrast.cause, c, ((first,),)) for c in members if c != first)
 
 
 def length_alone(condition: Condition) -> Condition:
     """The condition without the axes that other kinds of effect vary."""
-    for name in (*CHAIN_SETTINGS, "direction"):
+    for name in task_class(condition.task).contrasts:
         condition = _with(condition, name, None)
     return replace(condition, layout=None)
 

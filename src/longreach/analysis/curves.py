@@ -1,11 +1,12 @@
-"""A family of curves of score against length, and how likely each one is after some trials.
+"""A family of curves of score against length, and how well each one fits a series of trials.
 
 This is the grid posterior of "QUEST+: A general multidimensional Bayesian adaptive psychometric method" (Watson).
-It gives the best estimate of a reach and steers the search. The guaranteed bounds do not rest on it. The arrays have
-one row for each search, so that a benchmark can run many at once.
+It gives the best estimate of a reach and steers the search. The guaranteed bounds do not rest on it.
 """
 
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -14,9 +15,8 @@ from longreach.analysis.intervals import Floats, Ints
 
 #: The edges of the cells in which a curve may cross the bar, as base-2 logs of tokens.
 EDGES: Floats = np.log2(125) + np.arange(-4, 61) / 4
-CENTRES: Floats = (EDGES[1:] + EDGES[:-1]) / 2
-#: A trial's score and its problem's baseline score, for each of the four tallies that are kept at a length.
-SCORES, BASELINES = np.array([1.0, 1, 0, 0]), np.array([1.0, 0, 1, 0])
+#: By cell, the base-2 log of the reach. The last cell holds the curves that never cross the bar.
+REACHES: Floats = np.append((EDGES[1:] + EDGES[:-1]) / 2, np.inf)
 
 _CLIFF, _ALWAYS = 30.0, 99.0
 # A curve loses a growing share of the baseline's score, along a logistic in log length. Each row has: its slopes before
@@ -43,84 +43,99 @@ _SHAPES = np.array(
         (_CLIFF, _CLIFF, 0.05, _ALWAYS, 4),
     ]
 )
-#: Baselines, as shares of the way from chance to a perfect score, and their weights.
-_TOPS = np.array([0.997, 0.97, 0.94, 0.9, 0.86, 0.81, 0.76, 0.7, 0.62, 0.53, 0.42, 0.3])
-_TOP_WEIGHTS = np.array([5.0, *[1] * 11])
-#: How much of a problem's difficulty is the same with and without filler.
-_SHARED = np.array([0.0, 0.75])
-#: No curve of the family is the true one, so a length's trials count for less and less beyond about this many.
-_TRUSTED_TRIALS = 400
+#: Curves that level off above the bar: the share of the way to the bar that they lose, with its weight; and the base-2
+#: logs of the lengths at which they may lose it.
+_PLATEAUS, _PLATEAU_TURNS = {0.0: 2.0, 0.35: 1.0, 0.7: 0.7}, np.arange(7.0, 18, 2)
+#: The prior probability that a curve never crosses the bar.
+_NO_LIMIT = 0.1
+#: No curve of the family is the true one, so a length's trials count for less and less beyond about this many, and the
+#: likelihood is flattened by this power.
+_TRUSTED_TRIALS, _TEMPERING = 400, 0.9
+#: The true baselines that are weighed, in standard errors from the measured one.
+_BASELINE_STEPS = np.linspace(-3, 3, 9)
+_BEST = 0.997
 
 
-class Curves:
-    def __init__(self, lengths: Ints, bar: Bar, chance: float) -> None:
-        self.lengths = lengths
-        tops = _TOPS if bar.share else _tops_above((bar.rest - chance) / (1 - chance))
-        grid = np.ix_(*(np.arange(len(axis)) for axis in (CENTRES, _SHAPES, tops, _SHARED if bar.share else [0])))
-        cell, shape, top, shared = (axis.ravel() for axis in np.broadcast_arrays(*grid))
-        #: By curve, the base-2 log of its reach.
-        self.reaches: Floats = CENTRES[cell]
-        baselines = (chance + tops[top] * (1 - chance))[:, None]
-        allowed = 1 - (bar.share * baselines + bar.rest - chance) / (baselines - chance)
-        losses = _losses(np.log2(lengths) - self.reaches[:, None], _SHAPES[shape], allowed.clip(0.002, 0.99))
-        scores = (baselines - (baselines - chance) * losses).clip(0.003, None)
-        # An absolute bar takes no notice of a problem's baseline, which is then tallied as wrong.
-        paired = baselines if bar.share else np.zeros_like(baselines)
-        both = scores * (paired + _SHARED[shared, None] * (1 - paired)) * (paired > 0)
-        #: By curve, length and tally: the chance of that outcome.
-        self.odds = np.stack([both, scores - both, paired - both, 1 - scores - paired + both], axis=-1, dtype="f4")
-        alone = np.hstack([baselines, 1 - baselines], dtype="f4")
-        self._logs = np.log(np.hstack([self.odds.reshape(len(cell), -1), alone]).clip(1e-5, None)).T
-        self._prior = np.log(_SHAPES[shape, -1] * _TOP_WEIGHTS[top], dtype="f4")
-
-    def weights(self, tallies: Floats, baselines: Floats) -> Floats:
-        """Weigh each curve, by search. The weights of a search need not add up to 1.
-
-        `tallies` is by search, length and outcome. `baselines` is by search: the right and the wrong answers to
-        problems that were run with no filler alone.
-        """
-        tallies = tallies / np.sqrt(1 + tallies.sum(axis=-1, keepdims=True) / _TRUSTED_TRIALS)
-        fit = np.hstack([tallies.reshape(len(tallies), -1), baselines], dtype="f4") @ self._logs
-        fit += self._prior
-        fit -= fit.max(axis=1, keepdims=True)
-        weights: Floats = np.exp(np.maximum(fit, -60, out=fit), out=fit)
-        return weights
+def _family() -> Floats:
+    """Return a row for each curve: its cell, its turn, its share of the way to the bar, its shape and its prior."""
+    crossing = [
+        (cell, reach, 1.0, *shape[:-1], (1 - _NO_LIMIT) * shape[-1] / _SHAPES[:, -1].sum() / len(REACHES[:-1]))
+        for (cell, reach), shape in product(enumerate(REACHES[:-1]), _SHAPES)
+    ]
+    each = _NO_LIMIT / sum(_PLATEAUS.values()) / len(_PLATEAU_TURNS)
+    level = [
+        (len(REACHES) - 1, turn, share, 2.0, 2.0, 0.0, _ALWAYS, each * weight)
+        for (share, weight), turn in product(_PLATEAUS.items(), _PLATEAU_TURNS)
+    ]
+    return np.array([*crossing, *level])
 
 
-def curves_for(lengths: Ints, bar: Bar, chance: float) -> Curves:
-    """Building a family takes longer than using it, and the reaches of one run mostly have the same lengths."""
-    return _cached(tuple(lengths.tolist()), Bar(bar.share, round(bar.rest, 3)), min(round(chance, 3), 0.99))
+_cells, _TURNS, _TO_THE_BAR, _BEFORE, _AFTER, _DEPTHS, _ONSETS, PRIOR = _family().T
+#: By curve, its cell. The curves are in the order of their cells.
+CELLS: Ints = _cells.astype(np.int64)
 
 
-@lru_cache(maxsize=6)
-def _cached(lengths: tuple[int, ...], bar: Bar, chance: float) -> Curves:
-    return Curves(np.array(lengths), bar, chance)
+@dataclass(frozen=True, eq=False)
+class Tallies:
+    """A series in brief: by length and at the baseline, the mean score and how many independent trials it is worth."""
+
+    lengths: Ints
+    scores: Floats
+    sizes: Floats
+    baseline: float
+    baseline_size: float
+
+    @property
+    def baseline_error(self) -> float:
+        return float(np.sqrt(self.baseline * (1 - self.baseline) / max(self.baseline_size, 1)))
 
 
-def _tops_above(bar: float) -> Floats:
-    return np.linspace(0.997, bar + (1 - bar) / 20, len(_TOPS))
+class Fit:
+    """The likelihood of each curve of the family, after the trials of one series."""
+
+    def __init__(self, tallies: Tallies, bar: Bar, chance: float) -> None:
+        self.tallies, self._bar, self._chance = tallies, bar, min(chance, 0.99)
+        floor = self._chance if bar.share else bar.rest
+        # On the arcsine scale, a mean's standard error does not depend on the mean.
+        size = tallies.baseline_size + 1
+        centre = np.arcsin(np.sqrt((tallies.baseline * tallies.baseline_size + 0.5) / size))
+        ends = np.arcsin(np.sqrt([min(floor + (1 - floor) / 20, _BEST), _BEST]))
+        self._baselines = np.sin(np.clip(np.clip(centre, *ends) + _BASELINE_STEPS / np.sqrt(4 * size), *ends)) ** 2
+
+        sizes = (tallies.sizes / np.sqrt(1 + tallies.sizes / _TRUSTED_TRIALS)).astype("f4")
+        right = sizes * tallies.scores.astype("f4")
+        scores = self.scores(tallies.lengths, self._baselines[:, None], np.arange(len(PRIOR)))
+        logs = (np.log(scores) @ right + np.log1p(-scores) @ (sizes - right)).astype(float)
+        alone = tallies.baseline * np.log(self._baselines) + (1 - tallies.baseline) * np.log1p(-self._baselines)
+        logs += alone[:, None] * tallies.baseline_size / np.sqrt(1 + tallies.baseline_size / _TRUSTED_TRIALS)
+        table = np.exp(np.maximum(_TEMPERING * (logs - logs.max()), -300))
+        #: By curve, up to a constant.
+        self.likelihood: Floats = table.sum(axis=0)
+        self._baseline_shares = (table / self.likelihood).astype("f4")
+
+    def scores(self, lengths: Ints, baselines: Floats, curves: Ints) -> Floats:
+        """Return the scores of curves that start from these baselines, with the lengths along a new last axis."""
+        gaps = (baselines - self._chance)[..., None].astype("f4")
+        allowed = ((baselines * (1 - self._bar.share) - self._bar.rest)[..., None] / gaps).clip(0.002, 0.99)
+        allowed = allowed.astype("f4")
+        most = allowed * _TO_THE_BAR[curves, None].astype("f4") + _DEPTHS[curves, None].astype("f4") * (1 - allowed)
+        odds = np.where(_DEPTHS[curves, None] > 0, most / allowed - 1, 1)
+        growth = np.array([_growth(length) for length in lengths.tolist()], "f4").reshape(-1, len(PRIOR)).T[curves]
+        scores: Floats = (self._chance + gaps * (1 - most / (1 + odds * growth))).clip(0.003, _BEST)
+        return scores
+
+    def draws(self, weights: Floats, count: int) -> tuple[Ints, Floats]:
+        """Draw curves in proportion to `weights`, each with a baseline, at evenly spaced quantiles."""
+        total = (self._baseline_shares * weights).T.cumsum()
+        drawn = np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])
+        curves, baselines = np.divmod(drawn, len(self._baselines))
+        return curves, self._baselines[baselines]
 
 
-def _losses(octaves: Floats, shapes: Floats, allowed: Floats) -> Floats:
-    """The share of the baseline's score above chance that is lost, so many doublings past the crossing."""
-    before, after, depth, onset = shapes.T[:4, :, None]
-    most = allowed + depth * (1 - allowed)
-    growth = np.exp(-(np.where(octaves < 0, before, after) * octaves).clip(-40, 40))
-    losses: Floats = most / (1 + (most / allowed - 1) * growth) * (octaves > -onset)
-    return losses
-
-
-def by_cell(weights: Floats) -> Floats:
-    """Add up the curves' weights, for each search and each cell of `EDGES`."""
-    mass: Floats = weights.reshape(len(weights), len(CENTRES), -1).sum(axis=-1, dtype=np.float64)
-    return mass
-
-
-def quantiles(mass: Floats, shares: list[float], low: Floats, high: Floats) -> Floats:
-    """By search and share: quantiles of the reach in tokens, given that it lies between `low` and `high` tokens."""
-    found = np.empty((len(mass), len(shares)))
-    for row, (own, ends) in enumerate(zip(mass, np.log2([low, high]).T, strict=True)):
-        edges = np.clip(EDGES, *ends)
-        total = np.concatenate([[0], ((own / own.sum() + 1e-9) * np.diff(edges)).cumsum()])
-        found[row] = np.interp(np.array(shares) * total[-1], total, edges)
-    return 2**found
+@lru_cache(maxsize=512)
+def _growth(length: int) -> Floats:
+    """By curve, a factor that is 1 at its turn, and that falls as its loss grows."""
+    octaves = np.log2(length) - _TURNS
+    logits = np.where(octaves < 0, _BEFORE, _AFTER) * octaves
+    growth: Floats = np.exp(-np.where(octaves > -_ONSETS, logits, -40).clip(-40, 40))
+    return growth

@@ -1,11 +1,11 @@
 """What length, depth, distance, direction, hops and strategies do to the score, as paired differences."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from longreach.analysis.cells import Cell, Pairs, grouped, pair
-from longreach.analysis.contrasts import Contrast, Kind, contrasts, length_alone
+from longreach.analysis.contrasts import Contrast, Kind, contrasts
 from longreach.analysis.intervals import Sample
 from longreach.core.results import Condition
 
@@ -43,6 +43,10 @@ class Effect:
     general: tuple[float, float] | None = None
     #: Whether it comes from the trials in which a profile looked for suspects. Such an effect is never `clear`.
     exploratory: bool = False
+    #: Where it is read from trials with the evidence at random depths: the range of depths that it is about, and the
+    #: longest length that it takes in. The condition has the shortest.
+    depths: tuple[float, float] | None = None
+    longest: int | None = None
 
     @property
     def is_loss(self) -> bool:
@@ -52,6 +56,11 @@ class Effect:
     @property
     def is_gain(self) -> bool:
         return self.clear and self.difference > 0 and not self.doubtful
+
+    @property
+    def is_probable(self) -> bool:
+        """Whether an effect that is not clear would be, one-sided and taken alone."""
+        return not self.clear and self.p / 2 <= ALPHA
 
     def as_json(self) -> dict[str, Any]:
         references = [reference.as_json() for reference in self.references]
@@ -133,30 +142,3 @@ def mark_clear(family: Sequence[Effect]) -> list[Effect]:
             break
         waiting = rest
     return [replace(effect, clear=effect.p <= level) for effect in family]
-
-
-def causes(found: Iterable[Effect]) -> list[Effect]:
-    """Pick the losses that have one cause alone: for each model, task and kind, the plainest."""
-    direct = [e for e in found if e.condition.strategy == "direct"]
-    losses = [e for e in direct if e.kind != "length" and e.is_loss and not e.confounded]
-    lengths = (effect for effect in direct if effect.kind == "length")
-    for members in grouped(lengths, lambda effect: replace(length_alone(effect.condition), length=0)).values():
-        losses += _length_losses(members)
-    groups = grouped(losses, lambda effect: (effect.condition.model, effect.condition.task, effect.kind))
-    return [min(members, key=lambda effect: (effect.high, effect.condition.length)) for members in groups.values()]
-
-
-def _length_losses(found: Sequence[Effect]) -> list[Effect]:
-    """Find the lengths at which the score falls wherever the evidence stands, and however it is asked for.
-
-    One of a length's losses must be clear. The claim that all the others fall too is false if any one does not, so
-    each is tested alone, with no correction for their number. Simes's test allows for the number of lengths.
-    """
-    candidates = []
-    for members in grouped(found, lambda effect: effect.condition.length).values():
-        if clear := [effect for effect in members if effect.is_loss and not effect.confounded]:
-            one_sided = max(e.p / 2 if e.difference < 0 and not e.doubtful else 1 for e in members)
-            candidates.append((one_sided, max(clear, key=lambda effect: effect.high)))
-    candidates.sort(key=lambda candidate: candidate[0])
-    passing = [rank for rank, (p, _) in enumerate(candidates, 1) if p <= ALPHA * rank / len(candidates)]
-    return [effect for _, effect in candidates[: max(passing, default=0)]]

@@ -2,19 +2,32 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 
 from longreach.analysis.betting import CUTOFF, bounds
 from longreach.analysis.cells import Cell, pair
 from longreach.analysis.series import Series
-from longreach.core.lengths import format_tokens
 
 #: A rise with length counts when it is larger than this, at this level over all pairs of lengths.
 _RISE, _RISE_ALPHA = 0.02, 0.005
 
 
-def first_fall(series: Series) -> tuple[Series, str | None]:
-    """Cut a series where scores recover from under the bar, and describe any clear rise in a sentence."""
+@dataclass(frozen=True)
+class Rise:
+    """The mean scores at a shorter and a longer length. The baseline's length is 0."""
+
+    scores: dict[int, float]
+    #: Whether it starts under the bar.
+    after_fall: bool
+
+    @classmethod
+    def of(cls, cells: tuple[Cell, Cell], *, after_fall: bool) -> "Rise":
+        return cls({cell.condition.length: cell.mean for cell in cells}, after_fall)
+
+
+def first_fall(series: Series) -> tuple[Series, Rise | None]:
+    """Cut a series where scores recover from under the bar, and return it with any clear rise."""
     if not series.cells:
         return series, None
     rises = list(_rises(series))
@@ -29,27 +42,30 @@ def first_fall(series: Series) -> tuple[Series, str | None]:
         kept = kept.up_to(int(kept.lengths[min(high, len(means) - 2)]))
         low, high = map(int, bounds(kept.evidence() >= CUTOFF))
     if troughs:
-        return kept, f"Scores recover after this first fall: {_scores(*troughs[0])}."
-    return series, f"Scores rise with length: {_scores(*rises[0])}." if rises else None
+        return kept, Rise.of(troughs[0], after_fall=True)
+    return series, Rise.of(rises[0], after_fall=False) if rises else None
 
 
 def _rises(series: Series) -> Iterator[tuple[Cell, Cell]]:
     # A remedy may well beat the baseline, which is asked directly.
-    direct = series.cells[0].condition.strategy == "direct"
+    direct = series.cells[0].condition.is_direct
     cells = [series.baseline, *series.cells] if series.baseline and direct else series.cells
     alpha = _RISE_ALPHA / max(math.comb(len(cells), 2), 1)
     for shorter, longer in combinations(cells, 2):
-        if not shorter.sample or not longer.sample or longer.sample.mean - shorter.sample.mean <= _RISE:
+        if not longer.mean - shorter.mean > _RISE:
             continue
-        paired = pair(longer, [shorter]).sample
-        if paired and 2 * paired.n > min(shorter.sample.n, longer.sample.n):
+        fewer = min(len(shorter.problems), len(longer.problems))
+        paired = pair(longer, [shorter]).sample if 2 * shorter.holds(longer.problems).sum() > fewer else None
+        if paired:
             rises = paired.p_above(_RISE) < alpha
-        else:
+        elif _far_apart(shorter, longer) and shorter.sample and longer.sample:
             rises = longer.sample.estimate(2 * alpha).low > shorter.sample.estimate(2 * alpha).high
+        else:
+            rises = False
         if rises:
             yield shorter, longer
 
 
-def _scores(*cells: Cell) -> str:
-    places = (f"{format_tokens(n)} tokens" if (n := cell.condition.length) else "the baseline" for cell in cells)
-    return ", ".join(f"{cell.sample.mean:.0%} at {at}" for cell, at in zip(cells, places, strict=True) if cell.sample)
+def _far_apart(shorter: Cell, longer: Cell) -> bool:
+    """A quick test that all cells pass whose intervals do not overlap."""
+    return longer.mean - shorter.mean > sum(1 / len(cell.scores) + 2 * cell.error for cell in (shorter, longer))

@@ -2,7 +2,7 @@
 
 A search first narrows the estimate: it spends where trials would tell most about the reach for their price. It then
 narrows the guaranteed bounds. The curves only steer: the bounds come from `betting`, and hold whatever the true curve
-is. The arrays have one row for each search, so that a benchmark can run many at once.
+is.
 """
 
 from collections.abc import Sequence
@@ -10,9 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longreach.analysis.betting import CUTOFF, FAILS, HOLDS, Bar, bounds
-from longreach.analysis.curves import BASELINES, SCORES, curves_for
+from longreach.analysis.answers import FEWEST_TRIALS
+from longreach.analysis.betting import CUTOFF, FAILS, HOLDS, bounds
+from longreach.analysis.curves import CELLS, REACHES
 from longreach.analysis.intervals import Flags, Floats, Ints
+from longreach.analysis.posterior import Posterior
+from longreach.analysis.series import Series
 
 #: The finest precision that the ladder of lengths can give.
 FINEST = 1.25
@@ -22,14 +25,23 @@ BASELINE_ROUND = 24
 
 #: A baseline of more than this many times the median size is skipped at short lengths, and does not raise them.
 _OUTLIER = 3
-_DRAWS = 96
+#: A trial's score and its problem's baseline score, for each of the four ways in which a pair can end.
+_SCORES, _BASELINES = np.array([1.0, 1, 0, 0]), np.array([1.0, 0, 1, 0])
+_DRAWS = 192
 _NEVER = 1e15
 #: A round may take as much as all the rounds before it, within these shares of the budget.
 _LEAST_ROUND, _MOST_ROUND = 0.015, 0.18
 #: However large the budget, the first round takes no more tokens than this.
 _FIRST_ROUND = 50_000
 #: The share of the budget that is kept for the guaranteed bounds.
-_RESERVE = 0.1
+_RESERVE = 0.05
+#: Whether there is a fall counts as decided where the less likely answer has this probability. Until then, nothing is
+#: kept.
+_DECIDED = 0.08
+#: Whether there is a fall matters as much as this many doublings of its length.
+_NO_FALL_APART = 2.0
+#: A lower bound this many doublings short of the likely range tells nobody anything, and takes hundreds of calls.
+_USELESS_BOUND = 3.5
 #: A round for the estimate is planned in so many equal parts.
 _PARTS = 4
 #: Each part goes where this many times its tokens would do most, since later rounds will build on it.
@@ -50,32 +62,14 @@ def ladder(shortest: int, longest: int, precision: float) -> Ints:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What finished rounds have shown."""
-
-    #: As `Curves.weights` takes them.
-    tallies: Floats
-    baselines: Floats
-    #: By side and length.
-    evidence: Floats
-    #: Lengths at which more trials would teach nothing.
-    closed: Flags
-    #: In tokens at the full price.
-    spent: Floats
-    left: Floats
-
-    @property
-    def shown(self) -> Flags:
-        return self.evidence >= CUTOFF
-
-
-@dataclass(frozen=True)
 class Offer:
     """What a search can buy: contexts of each length, with the trials that share one."""
 
     lengths: Ints
     #: Of one context, with its replies and baselines, in tokens at the full price.
     prices: Floats
+    #: Lengths at which more trials would teach nothing.
+    closed: Flags
     #: How many independent trials one context is worth.
     worth: Floats | float = 1.0
     #: How many contexts keep the server busy.
@@ -83,133 +77,151 @@ class Offer:
 
 
 class Planner:
-    def __init__(self, offer: Offer, bar: Bar, chance: float, precision: float) -> None:
-        self.offer = offer
-        self.lengths = offer.lengths
-        self._precision = precision
-        self._bar = bar
-        self._margins = bar.margins(SCORES, BASELINES)
-        self._curves = curves_for(self.lengths, bar, chance)
-        self._partners = np.searchsorted(self.lengths, self.lengths * precision, side="right") - 1
+    """Plans one round, after the trials of `series`. `spent` and `left` are in tokens at the full price."""
 
-    def settled(self, standing: Standing) -> Flags:
-        """Whether the bounds are as close as was asked, or have reached an end of the ladder."""
-        low, high = bounds(standing.shown)
-        count = len(self.lengths)
-        close = (low >= 0) & (self.lengths[high % count] <= self.lengths[low] * self._precision) & (high < count)
-        done: Flags = close | (low == count - 1) | (high == 0)
-        return done
+    def __init__(self, series: Series, offer: Offer, precision: float, spent: float, left: float) -> None:
+        self._series, self._offer, self._precision, self._spent, self._left = series, offer, precision, spent, left
+        self._lengths, self._count = offer.lengths, len(offer.lengths)
+        self._evidence = np.zeros((2, self._count))
+        tried, offered = np.isin(offer.lengths, series.lengths), np.isin(series.lengths, offer.lengths)
+        self._evidence[:, tried] = series.evidence()[:, offered]
+        self._low, self._high = map(int, bounds(self._evidence >= CUTOFF))
 
-    def choose(self, standing: Standing) -> Ints:
-        """By search and length, the contexts of the next round: none where nothing is worth its price."""
-        weights = self._curves.weights(standing.tallies, standing.baselines).cumsum(axis=1)
-        steps = (np.arange(_DRAWS, dtype="f4") + 0.5) / _DRAWS
-        drawn = np.array([np.searchsorted(row, steps * row[-1]) for row in weights])
+        curves, baselines = series.fit.draws(Posterior.of(series.fit).weights, _DRAWS)
+        #: By likely curve: its baseline, and its score at each length.
+        self._baselines, self._scores = baselines, series.fit.scores(offer.lengths, baselines, curves).astype(float)
         # A reach beyond the ladder is one answer, however far beyond.
-        reaches = self._curves.reaches[drawn].clip(np.log2(self.lengths[0]) - 1, np.log2(self.lengths[-1]) + 0.5)
-        odds = self._curves.odds[drawn].astype(float)
-        width = 2 ** np.ptp(np.quantile(reaches, [0.05, 0.95], axis=1), axis=0)
+        self._reaches = REACHES[CELLS[curves]].clip(np.log2(offer.lengths[0]) - 1, np.log2(offer.lengths[-1]) + 0.5)
+        #: The probability of a fall within the ladder.
+        self.fall = float((self._reaches < np.log2(offer.lengths[-1])).mean())
+        self._ends = np.quantile(self._reaches, [0.05, 0.95])
+        #: The factor between the ends of the likely range.
+        self.width = float(2 ** np.ptp(self._ends))
 
-        budget = standing.spent + standing.left
-        least = np.maximum(np.minimum(_LEAST_ROUND * budget, _FIRST_ROUND), 8 * self.offer.prices[0])
-        allowance = np.minimum(np.maximum(np.minimum(standing.spent, _MOST_ROUND * budget), least), standing.left)
-        spare = standing.left - _RESERVE * budget
-        estimating = (width > self._precision) & (spare > _LEAST_ROUND * budget)
-        allowance = np.where(estimating, np.minimum(allowance, spare), allowance)
+    @property
+    def bracketed(self) -> bool:
+        """Whether the bounds are as close as was asked."""
+        both = self._low >= 0 and self._high < self._count
+        return both and bool(self._lengths[self._high] <= self._lengths[self._low] * self._precision)
 
-        for_estimate = self._for_estimate(reaches, odds, standing, allowance)
-        for_bounds = self._for_bounds(odds, standing, allowance)
-        for_estimate *= (width > self._precision**0.6)[:, None]
-        chosen = (estimating & for_estimate.any(axis=1)) | ~for_bounds.any(axis=1)
-        return np.where(chosen[:, None], for_estimate, for_bounds)
+    @property
+    def at_an_end(self) -> bool:
+        """Whether the longest length is shown to hold, or the shortest to fail."""
+        return self._low == self._count - 1 or self._high == 0
 
-    def _for_estimate(self, reaches: Floats, odds: Floats, standing: Standing, allowance: Floats) -> Ints:
-        """Give each part of the round to the length whose mean margin would explain most of the doubt that is left."""
-        rows, prices = np.arange(len(odds)), self.offer.prices
-        means = odds @ self._margins
-        noise = (odds @ self._margins**2 - means**2).mean(axis=1) / self.offer.worth + 1e-3
-        reaches = reaches.clip(*np.quantile(reaches, [0.05, 0.95], axis=1, keepdims=True))
-        values = np.concatenate([means, reaches[..., None]], axis=2)
-        values -= values.mean(axis=1, keepdims=True)
-        covariance = values.transpose(0, 2, 1) @ values / _DRAWS
+    @property
+    def decided(self) -> bool:
+        """Whether it is plain that there is a fall within the ladder, or that there is none."""
+        return min(self.fall, 1 - self.fall) <= _DECIDED
+
+    @property
+    def estimated(self) -> bool:
+        """Whether the likely range is so narrow that more trials would hardly move the estimate."""
+        return bool(self.width <= self._precision**0.6)
+
+    def choose(self) -> Ints:
+        """By length, the contexts of the next round: none where nothing is worth its price."""
+        budget = self._spent + self._left
+        least = max(min(_LEAST_ROUND * budget, _FIRST_ROUND), 8 * self._offer.prices[0])
+        allowance = min(max(min(self._spent, _MOST_ROUND * budget), least), self._left)
+        spare = self._left - _RESERVE * budget if self.decided else self._left
+        estimating = (not self.decided or self.width > self._precision) and spare > _LEAST_ROUND * budget
+        if estimating and (sizes := self._for_estimate(min(allowance, spare))).any():
+            return sizes
+        if self.fall <= _DECIDED and (sizes := self._for_no_fall(spare, allowance)).any():
+            return sizes
+        sizes = self._for_bounds(allowance)
+        return sizes if sizes.any() or self.estimated else self._for_estimate(allowance)
+
+    def _for_estimate(self, allowance: float) -> Ints:
+        """Give each part of the round to the length whose mean score would explain most of the doubt that is left."""
+        offer, series = self._offer, self._series
+        noise = (self._scores * (1 - self._scores)).mean(axis=0) * (1 - series.ease_correlation**2) / offer.worth + 1e-3
+        margins = series.bar.margins(self._scores, self._baselines[:, None])
+        reaches = self._reaches.clip(*self._ends) + _NO_FALL_APART * (self._reaches > np.log2(self._lengths[-1]))
+        covariance = np.cov(np.column_stack([margins, reaches]), rowvar=False, bias=True)
         # Every context also takes a place in the round, so that short lengths cannot make the round endless.
-        places = np.maximum(self.offer.at_once, (standing.tallies.sum(axis=2) / self.offer.worth).sum(axis=1) / 2)
-        part = (allowance / _PARTS)[:, None]
-        shares = np.minimum(part / prices, places[:, None] / _PARTS)
-        possible = ~standing.closed & (prices <= allowance[:, None])
-        wanted = np.zeros(shares.shape)
+        places = max(offer.at_once, series.fit.tallies.sizes.sum() / np.mean(offer.worth) / 2)
+        shares = np.minimum(allowance / _PARTS / offer.prices, places / _PARTS)
+        possible = ~offer.closed & (offer.prices <= allowance)
+        wanted = np.zeros(self._count)
         for _ in range(_PARTS):
-            spread = np.einsum("rll->rl", covariance)[:, :-1] + noise / np.maximum(shares * _AHEAD, 1e-9)
-            gains = covariance[:, -1, :-1] ** 2 / spread * possible
-            best = gains.argmax(axis=1)
-            wanted[rows, best] += shares[rows, best] * (gains[rows, best] > 1e-9)
-            column = covariance[rows, best]
-            covariance -= column[:, :, None] * column[:, None, :] / spread[rows, best, None, None]
-        return self._whole(wanted, standing)
+            spread = covariance.diagonal()[:-1] + noise / np.maximum(shares * _AHEAD, 1e-9)
+            gains = covariance[-1, :-1] ** 2 / spread * possible
+            if gains[best := gains.argmax()] > 1e-9:
+                wanted[best] += shares[best]
+            covariance -= np.outer(covariance[best], covariance[best]) / spread[best]
+        return self._whole(wanted)
 
-    def _for_bounds(self, odds: Floats, standing: Standing, allowance: Floats) -> Ints:
-        costs = self._costs(odds, standing)
-        pair, promising = self._towards_precision(costs, standing)
-        fallback, worthwhile = self._within_budget(costs, standing)
-        index = np.where(promising[:, None], pair, fallback)
-        rows, wanted = np.arange(len(odds)), np.zeros(standing.closed.shape)
-        for side in (HOLDS, FAILS):
-            own = costs[rows, :, side, index[:, side]]
+    def _for_no_fall(self, spare: float, allowance: float) -> Ints:
+        """Give the longest length that can have them the trials that it takes to say that it probably holds."""
+        offer, tallies = self._offer, self._series.fit.tallies
+        had = np.array([tallies.sizes[tallies.lengths >= length].sum() for length in self._lengths])
+        missing = np.ceil(np.maximum(FEWEST_TRIALS - had, 0) / offer.worth)
+        possible = np.flatnonzero(~offer.closed & (missing * offer.prices <= spare))
+        wanted = np.zeros(self._count)
+        for index in possible[-1:]:
+            wanted[index] = min(missing[index], np.ceil(allowance / offer.prices[index]))
+        return self._whole(wanted)
+
+    def _for_bounds(self, allowance: float) -> Ints:
+        costs, wanted = self._costs(), np.zeros(self._count)
+        for side, index in (self._towards_precision(costs) or self._within_budget(costs)).items():
             # Enough for half of the curves under which the claim can be shown at all.
-            possible = (own <= standing.left[:, None]).sum(axis=1)
-            needed = np.sort(own, axis=1)[rows, possible // 2] * (possible > 0)
-            needed *= (index[:, side] >= 0) & (promising | worthwhile[:, side])
-            wanted[rows, index[:, side]] += np.minimum(needed, allowance) / self.offer.prices[index[:, side]]
-        return self._whole(np.where(wanted > 0, np.maximum(np.ceil(wanted), 2), 0), standing)
+            if len(possible := np.sort(costs[:, side, index][costs[:, side, index] <= self._left])):
+                wanted[index] += min(possible[len(possible) // 2], allowance) / self._offer.prices[index]
+        return self._whole(np.where(wanted > 0, np.maximum(np.ceil(wanted), 2), 0))
 
-    def _whole(self, wanted: Floats, standing: Standing) -> Ints:
+    def _whole(self, wanted: Floats) -> Ints:
         """Round to whole contexts that the budget pays for, the shortest first."""
-        sizes, left = np.where(wanted > 0, np.maximum(wanted.round(), 1), 0), standing.left.astype(float)
-        for index, price in enumerate(self.offer.prices):
-            sizes[:, index] = np.minimum(sizes[:, index], left // price)
-            left -= sizes[:, index] * price
+        sizes, left = np.where(wanted > 0, np.maximum(wanted.round(), 1), 0), self._left
+        for index, price in enumerate(self._offer.prices):
+            sizes[index] = min(sizes[index], left // price)
+            left -= sizes[index] * price
         return sizes.astype(np.int64)
 
-    def _costs(self, odds: Floats, standing: Standing) -> Floats:
-        """By search, likely curve, side and length: the tokens still needed to show it."""
-        growth = []
+    def _costs(self) -> Floats:
+        """By likely curve, side and length: the tokens still needed to show it."""
+        bar, scores = self._series.bar, self._scores
+        # An absolute bar takes no notice of a problem's baseline.
+        baselines = self._baselines[:, None] * (bar.share > 0)
+        together = self._series.ease_correlation**2 * (np.minimum(scores, baselines) - scores * baselines)
+        both = scores * baselines + together
+        odds = np.stack([both, scores - both, baselines - both, 1 - scores - baselines + both], axis=-1)
+        margins, growth = bar.margins(_SCORES, _BASELINES), []
         for side in (HOLDS, FAILS):
-            alone = (odds @ self._bar.gains(self._margins, side)).max(axis=-1)
+            alone = (odds @ bar.gains(margins, side)).max(axis=-1)
             # A context is one bet, which gains no more than its mean margin would without any noise.
-            steady = self._bar.gains(odds @ self._margins, side)[..., 0]
-            growth.append(np.minimum(alone * self.offer.worth, steady))
-        rates = np.minimum(self.offer.prices / np.maximum(np.stack(growth, axis=2), 1e-15), _NEVER)
+            steady = bar.gains(odds @ margins, side)[..., 0]
+            growth.append(np.minimum(alone * self._offer.worth, steady))
+        rates = np.minimum(self._offer.prices / np.maximum(np.stack(growth, axis=1), 1e-15), _NEVER)
 
-        low, high = bounds(standing.shown)
-        index = np.arange(len(self.lengths))
-        known = np.stack([index <= low[:, None], index >= high[:, None]], axis=1)
-        ruled_out = known[:, ::-1] | standing.closed[:, None, :]
+        index = np.arange(self._count)
+        known = np.stack([index <= self._low, index >= self._high])
         # The half is for the capital that sits with the losing bettors.
-        needed = np.maximum(CUTOFF - standing.evidence, 0) + 0.5
-        costs = np.where(ruled_out[:, None], _NEVER, rates * needed[:, None])
-        return np.where(known[:, None], 0.0, costs)
+        needed = np.maximum(CUTOFF - self._evidence, 0) + 0.5
+        return np.where(known, 0.0, np.where(known[::-1] | self._offer.closed, _NEVER, rates * needed))
 
-    def _towards_precision(self, costs: Floats, standing: Standing) -> tuple[Ints, Flags]:
-        """Find the pair of bounds with the best chance, for each token, of ending the search; -1 for a missing side."""
-        count = len(self.lengths)
+    def _towards_precision(self, costs: Floats) -> dict[int, int]:
+        """By side, the bound with the best chance, for each token, of ending the search; none if that is slim."""
+        partners = np.searchsorted(self._lengths, self._lengths * self._precision, side="right") - 1
         # Pair 0 is "the shortest fails", and the last "the longest holds": each lacks one side.
-        nothing = np.zeros((*costs.shape[:2], 1))
-        lows = np.concatenate([nothing, costs[:, :, HOLDS]], axis=2)
-        uppers = np.concatenate([[0], self._partners[:-1], [count]])
-        highs = np.concatenate([costs[:, :, FAILS], nothing], axis=2)[:, :, uppers]
-        totals = np.maximum(lows + highs, 1)
-        left = standing.left[:, None]
-        best = np.where(totals <= left[:, :, None], 1 / totals, 0).mean(axis=1).argmax(axis=1)
-        affordable = (totals.min(axis=2) * 1.5 <= left).mean(axis=1) >= 0.4
-        return np.stack([best - 1, np.where(best < count, uppers[best], -1)], axis=1), affordable
+        nothing, uppers = np.zeros((len(costs), 1)), np.concatenate([[0], partners[:-1], [self._count]])
+        totals = np.hstack([nothing, costs[:, HOLDS]]) + np.hstack([costs[:, FAILS], nothing])[:, uppers]
+        totals = np.maximum(totals, 1)
+        if (totals.min(axis=1) * 1.5 <= self._left).mean() < 0.4:
+            return {}
+        best = int(np.where(totals <= self._left, 1 / totals, 0).mean(axis=0).argmax())
+        pair = {HOLDS: best - 1, FAILS: int(uppers[best])}
+        return {side: index for side, index in pair.items() if 0 <= index < self._count}
 
-    def _within_budget(self, costs: Floats, standing: Standing) -> tuple[Ints, Flags]:
-        """Where the precision is out of reach: find how far the remaining tokens should move each bound."""
-        octaves = np.log2(self.lengths)
+    def _within_budget(self, costs: Floats) -> dict[int, int]:
+        """Where the precision is out of reach: by side, how far the remaining tokens should move the bound."""
+        octaves = np.log2(self._lengths)
         edges = np.concatenate([[octaves[0] - 1], octaves, [octaves[-1] + 1]])
-        low, high = bounds(standing.shown)
-        gains = np.stack([octaves - edges[low + 1, None], edges[high + 1, None] - octaves], axis=1)
-        strain = costs / np.maximum(standing.left, 1)[:, None, None, None] * 2
-        values = gains * (1 / (1 + strain * strain * strain)).mean(axis=1)
-        best = values.max(axis=2)
-        return values.argmax(axis=2), (best > 0.05) & (best >= best.max(axis=1, keepdims=True) / 2)
+        gains = np.stack([octaves - edges[self._low + 1], edges[self._high + 1] - octaves])
+        gains[HOLDS] *= octaves >= self._ends[0] - _USELESS_BOUND
+        strain = costs / max(self._left, 1) * 2
+        values = gains * (1 / (1 + strain * strain * strain)).mean(axis=0)
+        worthwhile = max(0.05, values.max() / 2)
+        return {side: int(own.argmax()) for side, own in enumerate(values) if own.max() >= worthwhile}

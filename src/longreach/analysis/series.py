@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from longreach.analysis.betting import FAILS, HOLDS, POOLS, STAKES, Bar, evidence, pools
 from longreach.analysis.cells import LIMITS, Cell, at_best, filled
-from longreach.analysis.curves import BASELINES, SCORES
+from longreach.analysis.curves import Fit, Tallies
 from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.reviewed import overturned, with_expected_reviews, with_reviews
 from longreach.core.results import MISPLACED, Trial
@@ -16,14 +17,19 @@ from longreach.core.results import MISPLACED, Trial
 _MOSTLY_LOST = 0.3
 #: The correlation within a cluster that is assumed until trials show it, and how many clusters that counts as.
 _ASSUMED_CORRELATION, _ASSUMED_CLUSTERS = 0.15, 4
+#: The correlation of scores with their questions' ease is shrunk as if so many more trials showed none, and is capped.
+_UNCORRELATED_TRIALS, _MOST_CORRELATION = 15, 0.75
 
 
 @dataclass(frozen=True)
-class _Row:
+class Row:
     """One length's trials whose question has a score at the baseline."""
 
+    problems: Ints
     scores: Floats
     baselines: Floats
+    #: How much better than the others each trial's question does at the baseline, in standard deviations.
+    ease: Floats
     unchecked: Flags
     clusters: Ints
     contexts: Ints
@@ -69,15 +75,26 @@ class Series:
         self._readings = [[own[n] for n in kept] for own in rows]
         #: The cells with a scored trial whose baseline is scored too, shortest first.
         self.cells = [readings[0][n] for n in kept]
+        self.rows = self._readings[-1]
+        self._evidence: dict[tuple[bool, bool], Floats] = {}
         self.lengths: Ints = np.array([cell.condition.length for cell in self.cells], dtype=np.int64)
+        #: Whether any trial beyond the baseline was sent or is still to be.
+        self.asked = any(trial.status not in LIMITS for cell in cells for trial in cell.trials)
         self.lost = sum(int(np.isnan(row.scores).sum()) for row in self._readings[0])
         #: How many misses may be due to a prompt that did not arrive whole.
         self.unchecked = sum(int(row.unchecked.sum()) for row in self._readings[0])
 
-        limited = {cell.condition.length for cell in cells if any(map(self.is_limit, cell.trials))}
-        taken = [cell.condition.length for cell in cells if cell.sample and cell.condition.length not in limited]
+        #: The lengths that the server or the filler did not allow for some trial.
+        self.refused = limited = {cell.condition.length for cell in cells if any(map(self.is_limit, cell.trials))}
+        taken = [cell.condition.length for cell in cells if cell.mean >= 0 and cell.condition.length not in limited]
         #: The shortest length from which the server or the filler gave out.
         self.limit = min((n for n in limited if n > max(taken, default=self.baseline_tokens * 2)), default=None)
+
+    @property
+    def text_ran_out(self) -> bool:
+        """Whether `limit` is that of the filler, and not of the server."""
+        trials = (trial for cell in self._given[1] if cell.condition.length == self.limit for trial in cell.trials)
+        return any(trial.status == "skipped" and self.is_limit(trial) for trial in trials)
 
     def in_general(self) -> "Series":
         return Series(*self._given, self.threshold, self.absolute, general=True)
@@ -103,54 +120,82 @@ class Series:
         """Whether the trial shows that the server or the filler does not allow its length."""
         return trial.status in LIMITS and trial.reason != MISPLACED and not self.too_short(trial)
 
-    def _row(self, cell: Cell, baseline: Cell | None) -> _Row:
-        if self.absolute is not None:
-            baselines = np.zeros(len(cell.scores))
-        else:
+    def _row(self, cell: Cell, baseline: Cell | None) -> Row:
+        baselines, ease, clusters = np.zeros(len(cell.scores)), np.zeros(len(cell.scores)), cell.clusters
+        if baseline:
+            ease = baseline.ease_of(cell.questions)
+        if self.absolute is None:
             baselines = baseline.as_baseline_of(cell)[1] if baseline else np.full(len(cell.scores), np.nan)
+            if baseline and self.questions:
+                # Trials that lean on their question's other baselines share those baselines' luck.
+                clusters = np.where(baseline.holds(cell.problems), clusters, ~cell.questions)
         kept, contexts = ~np.isnan(baselines), cell.problems if cell.contexts is None else cell.contexts
-        return _Row(cell.scores[kept], baselines[kept], cell.unchecked[kept], cell.clusters[kept], contexts[kept])
+        scores = cell.scores[kept], baselines[kept], ease[kept]
+        return Row(cell.problems[kept], *scores, cell.unchecked[kept], clusters[kept], contexts[kept])
 
     def totals(self) -> list[tuple[float, int]]:
         """For each length, the sum of its scored trials' margins, and their number."""
-        margins = [self.bar.margins(row.scores, row.baselines) for row in self._readings[-1]]
+        margins = [self.bar.margins(row.scores, row.baselines) for row in self.rows]
         return [(float(np.nansum(values)), int((~np.isnan(values)).sum())) for values in margins]
 
-    def tallies(self) -> tuple[Floats, Floats]:
-        """Count each length's outcomes, and the right and wrong answers to problems that had the baseline alone.
-
-        Clustered trials count for as many independent ones as they are worth. A length counts for nothing where its
-        misses may be the server's, or where many of its trials got no score.
-        """
-        rows = self._readings[-1]
-        tallies = np.zeros((len(rows), len(SCORES)))
-        for index, row in enumerate(rows):
+    @cached_property
+    def ease_correlation(self) -> float:
+        """How closely the scores at one length follow their questions' ease at the baseline."""
+        products = squares = ease_squares = count = 0.0
+        for row in self.rows:
             scored = ~np.isnan(row.scores)
-            if not row.unchecked.any() and 1 - scored.mean() < _MOSTLY_LOST:
-                scores, baselines = row.scores[scored, None], row.baselines[scored, None]
-                tallies[index] = (abs(1 - SCORES - scores) * abs(1 - BASELINES - baselines)).sum(axis=0)
-        worth = np.minimum(*(self._worth([getattr(row, way) for row in rows]) for way in ("clusters", "contexts")))
-        alone = np.zeros(0)
-        if self.baseline:
-            paired = np.concatenate([np.zeros(0, np.int64), *(cell.questions for cell in self.cells)])
-            alone = self.baseline.scores[~np.isin(self.baseline.questions, paired) | (self.absolute is not None)]
-        return tallies * worth[:, None], np.array([np.nansum(alone), np.nansum(1 - alone)])
+            scores, ease = row.scores[scored] - row.scores[scored].mean(), row.ease[scored] - row.ease[scored].mean()
+            if (square := float(scores @ scores)) > 1e-9:
+                products, squares = products + float(scores @ ease), squares + square
+                ease_squares, count = ease_squares + float(ease @ ease), count + len(scores) - 1
+        seen = products / np.sqrt(squares * ease_squares) if ease_squares > 1e-9 else 0.0
+        return float(np.clip(seen * count / (count + _UNCORRELATED_TRIALS), 0, _MOST_CORRELATION))
+
+    @cached_property
+    def adjusted(self) -> list[Floats]:
+        """By length, each trial's score less what its question's ease explains. A lost trial's is NaN."""
+        return [row.scores - self.ease_correlation * np.nanstd(row.scores) * row.ease for row in self.rows]
+
+    @cached_property
+    def trusted(self) -> Flags:
+        """By length, whether its scores tell of the curve: few are missing, and no miss may be the server's."""
+        return np.array([not r.unchecked.any() and np.isnan(r.scores).mean() < _MOSTLY_LOST for r in self.rows], bool)
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Fit the curves to each length's score, as it would be on questions of the usual ease.
+
+        Clustered trials count for as many independent ones as they are worth, and those whose questions' ease is known
+        for more.
+        """
+        scores = np.array([np.nanmean(own) for own in self.adjusted]).clip(0, 1)
+        counts = np.array([(~np.isnan(row.scores)).sum() for row in self.rows]) * self.trusted
+        ways = ([row.clusters for row in self.rows], [row.contexts for row in self.rows])
+        gain = 1 / (1 - self.ease_correlation**2)
+        baseline, size = self.baseline.over_questions if self.baseline else (0.0, 0.0)
+        sizes = counts * np.minimum(*map(self._worth, ways)) * gain
+        tallies = Tallies(self.lengths, scores, sizes, baseline, size * (gain if self.questions else 1))
+        return Fit(tallies, self.bar, self.chance)
 
     def context_correlation(self) -> float:
         """Estimate how alike the scores of trials that share a context are."""
-        return self._correlation([row.contexts for row in self._readings[-1]])
+        return self._correlation([row.contexts for row in self.rows])
 
     def _worth(self, units: Sequence[Ints]) -> Floats:
         """By length, the share of an independent trial that one trial is worth: the inverse of the design effect."""
         counts = (np.unique(own, return_counts=True)[1] for own in units)
         sizes = np.array([each @ each / each.sum() for each in counts])
+        if (sizes == 1).all():
+            return sizes
         worth: Floats = 1 / (1 + (sizes - 1) * self._correlation(units))
         return worth
 
     def _correlation(self, units: Sequence[Ints]) -> float:
         """Estimate the correlation of margins within a cluster, over all the lengths."""
         products, pairs, squares, count, clusters = 0.0, 0.0, 0.0, 0, 0
-        for row, own in zip(self._readings[-1], units, strict=True):
+        for row, own in zip(self.rows, units, strict=True):
+            if len(set(own.tolist())) == len(own):
+                continue
             scored = ~np.isnan(row.scores)
             margins = self.bar.margins(row.scores[scored], row.baselines[scored])
             _, members, each = np.unique(own[scored], return_inverse=True, return_counts=True)
@@ -172,36 +217,37 @@ class Series:
         A trial that got no score counts against each bet, unless `skip_lost`. An unchecked miss counts against
         each bet too, unless `trust_delivery`.
         """
-        shared = any(cell.contexts is not None for cell in self.cells)
-        found = [
-            self._bet(rows, [row.contexts if by_context else row.clusters for row in rows], skip_lost, trust_delivery)
-            for rows in self._readings
-            for by_context in {False, shared}
-        ]
-        least: Floats = np.min(found, axis=0)
-        return least
+        if (way := (skip_lost, trust_delivery)) not in self._evidence:
+            shared = any(cell.contexts is not None for cell in self.cells)
+            found = [
+                self._bet(rows, [row.contexts if by_context else row.clusters for row in rows], *way)
+                for rows in self._readings
+                for by_context in {False, shared}
+            ]
+            self._evidence[way] = np.min(found, axis=0)
+        return self._evidence[way]
 
-    def _bet(self, rows: Sequence[_Row], units: Sequence[Ints], skip_lost: bool, trust_delivery: bool) -> Floats:
+    def _bet(self, rows: Sequence[Row], units: Sequence[Ints], skip_lost: bool, trust_delivery: bool) -> Floats:
         count = len(rows)
         wealth = np.zeros((2, count, len(POOLS), len(STAKES)))
         if not count:
             return evidence(wealth)
-        clusters = np.unique(np.concatenate(units))
-        places = [np.searchsorted(clusters, own) for own in units]
+        clusters, places = np.unique(np.concatenate(units), return_inverse=True)
+        places += np.repeat(np.arange(count) * len(clusters), [len(own) for own in units])
+        scores, baselines, unchecked = (
+            np.concatenate([getattr(row, name) for row in rows]) for name in ("scores", "baselines", "unchecked")
+        )
+        counted = ~np.isnan(scores) | (not skip_lost)
+        sizes = np.bincount(places, counted, count * len(clusters)).reshape(count, -1)
         for side, members in zip((HOLDS, FAILS), pools(self.lengths), strict=True):
-            sums, sizes = np.zeros((2, count, len(clusters)))
-            for index, row in enumerate(rows):
-                counted = ~np.isnan(row.scores) | (not skip_lost)
-                unchecked = row.unchecked & (not trust_delivery)
-                scores = at_best(row.scores, unchecked) if side == FAILS else filled(row.scores, 0)
-                margins = self.bar.margins(scores, row.baselines)
-                sums[index] = np.bincount(places[index], margins * counted, len(clusters))
-                sizes[index] = np.bincount(places[index], counted, len(clusters))
-            for index, pool in np.ndindex(count, len(POOLS)):
+            known = at_best(scores, unchecked & (not trust_delivery)) if side == FAILS else filled(scores, 0)
+            sums = np.bincount(places, self.bar.margins(known, baselines) * counted, sizes.size).reshape(count, -1)
+            # Clusters with the same margins at every length are merged. Equal sums under these weights tell them.
+            mixed = np.sqrt(np.arange(count) + np.pi) @ sums
+            _, kinds, repeats = np.unique(mixed, return_index=True, return_counts=True)
+            for index, drawn in enumerate(members):
                 # One bet for each cluster, in proportion to its trials: a problem that was run at
                 # several lengths is still one problem.
-                drawn = members[index, pool]
-                margins = sums[drawn].sum(axis=0) / max(sizes[drawn].sum(axis=0).max(), 1)
-                values, repeats = np.unique(margins, return_counts=True)
-                wealth[side, index, pool] = repeats @ self.bar.gains(values, side)
+                margins = drawn @ sums[:, kinds] / np.maximum((drawn @ sizes).max(axis=1, keepdims=True), 1)
+                wealth[side, index] = repeats @ self.bar.gains(margins, side)
         return evidence(wealth)

@@ -6,10 +6,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from longreach.analysis.cells import Cell, make_cells
+from longreach.analysis.advice import Advice, advise
+from longreach.analysis.causes import causes
+from longreach.analysis.cells import Cell, grouped, make_cells
 from longreach.analysis.conditions import ConditionSummary, summarize_cell
-from longreach.analysis.effects import Effect, causes, effects
-from longreach.analysis.reach import Reach, reaches
+from longreach.analysis.contest import gains
+from longreach.analysis.depths import depth_effects
+from longreach.analysis.effects import Effect, effects
+from longreach.analysis.reach import Reach, reach_of
+from longreach.analysis.records import Records
+from longreach.analysis.series import Series
+from longreach.analysis.weakest import Weakest, weakest
 from longreach.core.errors import InputError, unknown
 from longreach.core.results import Condition, Trial
 
@@ -24,6 +31,8 @@ class Summary:
     effects: tuple[Effect, ...]
     #: The weaknesses that the trials tell apart from the others: for each model, task and kind, its plainest effect.
     causes: tuple[Effect, ...]
+    #: One for each model.
+    advice: tuple[Advice, ...] = ()
     by: str | None = None
     #: Each condition again, for each value of `by`.
     slices: tuple[ConditionSummary, ...] = ()
@@ -47,29 +56,33 @@ def summarize(
     threshold: float = THRESHOLD,
     absolute: float | None = None,
     by: str | None = None,
-    confirming: Mapping[str, Sequence[Sequence[Trial]]] = {},
+    records: Records | None = None,
 ) -> Summary:
-    """Work out scores, reach and effects. `absolute` is a score to keep, in place of a share of the baseline's.
-
-    `confirming` holds, for each model that was profiled, the trials of each stage that tested a suspect or a remedy
-    on fresh problems. Only those stages can make one of that model's effects clear, or name a cause.
-    """
+    """Work out scores, reach, effects and advice. `absolute` is a score to keep, in place of `threshold`."""
     check_bar(threshold, absolute)
     if by is not None and not any(by in trial.slices for trial in trials):
         if names := {name for trial in trials for name in trial.slices}:
             raise unknown("slice", by, names)
         raise InputError(f"Cannot slice by {by!r}: this run's problems have no slices. Leave out --by.")
-    cells = make_cells(trials)
-    pooled = effects(cells)
-    families = [[effect for effect in pooled if effect.condition.model not in confirming]]
-    families += [effects(make_cells(stage)) for stages in confirming.values() for stage in stages]
-    tested = {(effect.kind, effect.condition) for family in families for effect in family}
-    explored = [replace(e, clear=False, exploratory=True) for e in pooled if (e.kind, e.condition) not in tested]
+    cells, records = make_cells(trials), records or Records()
+    reaches: dict[Condition, Reach] = {}
+    found: list[Effect] = []
+    named: list[Effect] = []
+    advice = []
+    for model, members in grouped(cells.values(), lambda cell: cell.condition.model).items():
+        own = {cell.condition: cell for cell in members}
+        reaches |= (alone := _reaches(own, threshold, absolute, records))
+        joint = weakest(_advised(list(alone.values()), records))
+        reaches |= {reach.condition: reach for reach in joint.reaches}
+        measured, confirmed = _effects(own, joint, records)
+        found, named = found + measured, named + confirmed
+        advice.append(advise(model, own, joint, measured, confirmed, records))
     return Summary(
         conditions=tuple(map(summarize_cell, cells.values())),
-        reach=tuple(reaches(cells, threshold, absolute)),
-        effects=tuple(effect for family in (*families, explored) for effect in family),
-        causes=tuple(cause for family in families for cause in causes(family)),
+        reach=tuple(reaches.values()),
+        effects=tuple(found),
+        causes=tuple(named),
+        advice=tuple(advice),
         by=by,
         slices=tuple(row for cell in cells.values() for row in _slices(cell, by)) if by else (),
     )
@@ -79,6 +92,45 @@ def check_bar(threshold: float, absolute: float | None) -> None:
     for name, value in (("threshold", threshold), ("absolute bar", absolute)):
         if value is not None and not 0 < value < 1:
             raise InputError(f"Bad {name} {value:g}: give a share above 0 and below 1, such as 0.85.")
+
+
+def _reaches(
+    cells: Mapping[Condition, Cell], threshold: float, absolute: float | None, records: Records
+) -> dict[Condition, Reach]:
+    """One reach for each search, and in a grid for each combination of the other axes beyond the baseline."""
+    series = grouped((cell for cell in cells.values() if cell.condition.length), lambda cell: cell.condition.axes)
+    searched = (search.axes for search in records.searches if search.axes.baseline in cells)
+    return {
+        axes: reach_of(axes, Series(cells.get(axes.baseline), series.get(axes, []), threshold, absolute))
+        for axes in dict.fromkeys([*searched, *series])
+        if records.has_reach(axes)
+    }
+
+
+def _advised(reaches: Sequence[Reach], records: Records) -> list[Reach]:
+    """Choose the reaches that advice rests on: those asked directly, and on the user's material if any are."""
+    direct = [reach for reach in reaches if reach.condition.is_direct] or list(reaches)
+    return [reach for reach in direct if records.is_own(reach.condition)] or direct
+
+
+def _effects(cells: Mapping[Condition, Cell], joint: Weakest, records: Records) -> tuple[list[Effect], list[Effect]]:
+    """Return one model's effects, and the causes among them.
+
+    A profile picks its suspects by their scores, so only trials on fresh problems can make one of those clear.
+    """
+    model, pooled = next(iter(cells)).model, effects(cells)
+    families = [pooled]
+    if records.is_profiled(model):
+        trials = [trial for cell in cells.values() for trial in cell.trials]
+        confirming = records.experiments(model, "confirming")
+        families = [*(effects(make_cells(filter(each.holds, trials))) for each in confirming), gains(cells)]
+    tested = {(effect.kind, effect.condition) for family in families for effect in family}
+    explored = [replace(e, clear=False, exploratory=True) for e in pooled if (e.kind, e.condition) not in tested]
+    scattered = depth_effects([reach.grounds.series for reach in joint.measured], joint.limit)
+    named = [*(cause for family in families for cause in causes(family)), *(e for e in scattered if e.is_loss)]
+    plainest = grouped(named, lambda cause: (cause.condition.task, cause.kind)).values()
+    found = [effect for family in (*families, scattered, explored) for effect in family]
+    return found, [min(members, key=lambda cause: cause.high) for members in plainest]
 
 
 def _slices(cell: Cell, by: str) -> Iterator[ConditionSummary]:

@@ -10,6 +10,8 @@ from longreach.core.problem import Problem
 
 Setting: TypeAlias = str | int | float | bool | None
 
+#: The strategy that sends the whole prompt once, with which every other is compared.
+DIRECT = "direct"
 #: The statuses that a trial can have. Code that reads a run must accept unknown ones too.
 STATUSES = ("scored", "overflow", "truncated", "cut_off", "blocked", "unjudged", "error", "skipped", "pending")
 #: The statuses of trials that are run again when the command is repeated.
@@ -32,13 +34,26 @@ class Condition:
     filler: str | None = None
     layout: str | None = None
     length: int = 0
-    strategy: str = "direct"
+    strategy: str = DIRECT
     #: Whether one context carried the evidence of many problems.
     share_context: bool = False
 
     @property
     def baseline(self) -> "Condition":
-        return replace(self, filler=None, layout=None, length=0, strategy="direct", share_context=False)
+        return Condition(self.model, self.task, self.settings)
+
+    @property
+    def axes(self) -> "Condition":
+        """The condition without its length: what the conditions of one reach have in common."""
+        return replace(self, length=0)
+
+    @property
+    def is_direct(self) -> bool:
+        return self.strategy == DIRECT
+
+    @property
+    def directly(self) -> "Condition":
+        return replace(self, strategy=DIRECT)
 
     def as_json(self) -> dict[str, Any]:
         return {**vars(self), "settings": dict(self.settings)}

@@ -18,7 +18,7 @@ _A_FILE = "a file"
 def read_contents(store: Store) -> dict[Condition, Content]:
     """Return the content of each of the run's conditions, of its baseline, and of its reach's axes (at length 0)."""
     identity, conditions = store.manifest.identity.get(), store.trials.conditions()
-    wanted = {related for c in conditions for related in (c, c.baseline, replace(c, length=0))}
+    wanted = {related for c in conditions for related in (c, c.baseline, c.axes)}
     return {condition: _content(condition, identity) for condition in wanted}
 
 

@@ -18,7 +18,7 @@ SHORTEST_PREFIX = 1024
 def opening_filler(trial: Trial) -> float:
     """About how many tokens of filler start the prompt, and so the problem's other prompts too."""
     condition = trial.condition
-    if not condition.layout or condition.strategy != "direct":
+    if not condition.layout or not condition.is_direct:
         return 0
     return min(parse_layout(condition.layout).shares, default=0) * condition.length
 

@@ -16,6 +16,8 @@ from longreach.core.turns import readable
 from longreach.engine.sharing import Sharing
 from longreach.fillers.base import Filler
 from longreach.fillers.loading import format_1_filler, load_filler
+from longreach.fillers.parallel import plain_sentence
+from longreach.languages.language import ENGLISH, find_language
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller
 from longreach.prompts.conversation import build_conversation, conversation_alone
 from longreach.prompts.in_order import InOrder
@@ -25,6 +27,7 @@ from longreach.study.plan import Setup
 from longreach.tasks import hooks
 from longreach.tasks.base import DocumentTask, Task, WholeTask, pieces_to_place
 from longreach.tasks.chat.base import ConversationTask
+from longreach.tasks.multilingual import MultilingualTask
 from longreach.tokens.index import units
 
 # A probe stays well under the smallest window that a server is likely to have.
@@ -83,7 +86,9 @@ class Prompter:
             around = task.surroundings(problem, condition.filler, _start(setup, number))
         in_order = around and InOrder(builder, wording, problem.evidence, around)
         if not condition.length:
-            return in_order.alone() if in_order else builder.alone(wording, evidence)
+            alone = in_order.alone() if in_order else builder.alone(wording, evidence)
+            aside = _aside(setup, number)
+            return builder.opened_with(aside, alone) if aside else alone
         assert condition.filler and condition.layout
         layout, count_filler = parse_layout(condition.layout), setup.count == "filler"
         depths = layout.depths(len(evidence), Draw(setup.seed, number))
@@ -103,7 +108,7 @@ class Prompter:
     ) -> Prompt:
         evidence = setup.problem(number).evidence
         if not condition.length:
-            return conversation_alone(builder, wording, evidence)
+            return conversation_alone(builder, wording, evidence, _aside(setup, number))
         assert condition.filler and condition.layout
         depths = parse_layout(condition.layout).depths(len(evidence), Draw(setup.seed, number))
         spans, count_filler = self.spans(setup, condition.filler, number), setup.count == "filler"
@@ -126,6 +131,17 @@ class Prompter:
         if not any(texts) and not isinstance(setup.task, DocumentTask):
             raise InputError(f"The filler {filler} has no text for this task; choose another.")
         return [text for text in texts if text]
+
+
+def _aside(setup: Setup, number: int) -> str:
+    """A fresh sentence to open the baseline of a question that is drawn again; empty for a first draw.
+
+    The same prompt gets the same reply, so without it one reply's luck would set the question's bar for good.
+    """
+    if not setup.set_size or number < setup.set_size:
+        return ""
+    language = setup.task.phrasebook if isinstance(setup.task, MultilingualTask) else find_language(ENGLISH)
+    return plain_sentence(language, Draw(setup.seed, number).rng("aside")).strip()
 
 
 def _start(setup: Setup, number: int) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import count
+from random import Random
 
 from longreach.core.seeds import seeded
 from longreach.core.text import Source, Span
@@ -42,13 +43,15 @@ def parallel_sample(language: Language) -> Span:
 @cache
 def _block(language: Language, number: int) -> Source:
     rng = seeded(PARALLEL, number)
+    return join_units((plain_sentence(language, rng) for _ in range(_SENTENCES_A_BLOCK)), "prose")
+
+
+def plain_sentence(language: Language, rng: Random) -> str:
+    """One sentence of the filler, which answers no question."""
 
     def pick(choices: tuple[str, ...] | list[str]) -> str:
         # One draw for each choice, however long the list, keeps the languages in step.
         return choices[int(rng.random() * len(choices))]
 
-    sentences = (
-        pick(language.filler["sentences"]).format(**{gap: pick(language.words[name]) for gap, name in _GAPS.items()})
-        for _ in range(_SENTENCES_A_BLOCK)
-    )
-    return join_units(sentences, "prose")
+    sentence = pick(language.filler["sentences"])
+    return sentence.format(**{gap: pick(language.words[name]) for gap, name in _GAPS.items()})

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from longreach.core.calls import Request
@@ -82,6 +82,12 @@ class Builder:
         """The baseline."""
         context = [segment for piece in evidence for segment in (piece, wording.joint)][:-1]
         return self.measured(wording, context, range(0, len(context), 2), None)
+
+    def opened_with(self, aside: str, prompt: Prompt) -> Prompt:
+        """Put a paragraph before a prompt's context."""
+        pieces = [piece + 1 for piece in prompt.pieces]
+        opened = self.measured(prompt.wording, [f"{aside}\n\n", *prompt.context], pieces, prompt.kind)
+        return replace(opened, headings=tuple(heading + 1 for heading in prompt.headings))
 
     def build(
         self,

@@ -60,9 +60,11 @@ def as_step(piece: str) -> Text:
     return (piece,) if MARK.match(piece) else (USER, piece)
 
 
-def conversation_alone(builder: Builder, wording: Wording, evidence: Sequence[str]) -> Prompt:
-    """The baseline."""
+def conversation_alone(builder: Builder, wording: Wording, evidence: Sequence[str], aside: str = "") -> Prompt:
+    """The baseline. The user first says `aside`, if there is one."""
     turns, pieces = Turns(), []
+    if aside:
+        turns.add(as_step(aside))
     for piece in evidence:
         turns.add(as_step(piece))
         pieces.append(len(turns.segments) - 1)

@@ -1,7 +1,7 @@
 """What the latest command asked of a run, so that its gate can tell its own trials from those of earlier commands."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from longreach.core.results import Condition
 from longreach.store.run import Store
@@ -19,7 +19,7 @@ class LastCommand:
 
 def record_command(store: Store, conditions: Iterable[Condition]) -> None:
     """Note the conditions of a command that is about to run trials, and how many calls were made before it."""
-    axes = dict.fromkeys(replace(condition, length=0) for condition in conditions)
+    axes = dict.fromkeys(condition.axes for condition in conditions)
     last_call = store.database.row("SELECT coalesce(max(id), 0) FROM calls")[0]
     store.manifest.last_command.set({"axes": [condition.as_json() for condition in axes], "last_call": last_call})
 

@@ -23,15 +23,6 @@ class CommandRecord(TypedDict):
     last_call: int
 
 
-class SearchEnding(TypedDict):
-    #: None while the search goes on.
-    ending: str | None
-    #: A sentence on what a larger budget would buy.
-    next: str
-    #: The key of the search's condition.
-    axes: str
-
-
 #: The reported token counts that were shown to be of whole and of cut prompts, and the size from which prompts are cut.
 TruncationRecord = TypedDict("TruncationRecord", {"whole": list[int], "cut": list[int], "from": int | None})
 
@@ -87,10 +78,10 @@ class Manifest:
         self.local_judges: Entry[dict[str, str]] = Entry(database, "local judges", dict)
         #: By model, what its logs say of the user's agent.
         self.agents: Entry[dict[str, Fields | None]] = Entry(database, "conversations", dict)
-        #: By model and task, why the search ended.
-        self.searches: Entry[dict[str, dict[str, SearchEnding]]] = Entry(database, "searches", dict)
-        #: By stage, what a profile planned or found there.
-        self.profile: Entry[dict[str, Any]] = Entry(database, "profile", dict)
+        #: The searches, each with how it ended.
+        self.searches: Entry[list[Fields]] = Entry(database, "searches", list)
+        #: For each model and budget, the stages and experiments of its profile.
+        self.profiles: Entry[list[Fields]] = Entry(database, "profiles", list)
 
         #: The study whose questions are still being made.
         self.study_awaiting_questions: Entry[Fields | None] = Entry(database, "writing", _none)

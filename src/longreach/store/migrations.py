@@ -10,6 +10,7 @@ from longreach.core.problem import Problem
 from longreach.core.results import problem_digest
 from longreach.models.http.endpoint import address_digest
 from longreach.store.document_settings import spell_out_document_settings
+from longreach.store.profile_records import list_searches_and_profiles
 
 #: SQL statements separated by semicolons, or a function. A step neither begins nor ends a transaction.
 Step: TypeAlias = str | Callable[[sqlite3.Connection], None]
@@ -87,6 +88,7 @@ def _keep_english(connection: sqlite3.Connection) -> None:
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
     (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings, _keep_english),
+    (list_searches_and_profiles,),
 ]
 FORMAT = len(MIGRATIONS)
 

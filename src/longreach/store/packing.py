@@ -2,11 +2,18 @@
 
 import json
 import zlib
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
 
 from longreach.store.database import damaged
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
+
+T = TypeVar("T")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(value: Any) -> str | None:
@@ -26,3 +33,13 @@ def unpack(blob: bytes, folder: Any) -> Any:
         return json.loads(zlib.decompress(blob))
     except (zlib.error, ValueError) as error:
         raise damaged(folder, error) from None
+
+
+def to_fields(kind: type[T], value: T) -> Any:
+    """Turn records into plain values that JSON can hold."""
+    return _adapter(kind).dump_python(value, mode="json")
+
+
+def from_fields(kind: type[T], fields: Any) -> T:
+    value: T = _adapter(kind).validate_python(fields)
+    return value

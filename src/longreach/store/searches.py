@@ -1,16 +1,32 @@
-"""How a run's searches ended, in the note `searches`."""
+"""The searches that a run holds, and how each ended."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from longreach.core.results import Condition
+from longreach.store.packing import from_fields, to_fields
 from longreach.store.run import Store
 
+#: precision: the bounds are as close as was asked. ends: the longest length holds, or the shortest fails. estimate: the
+#: estimate is narrow, and the budget cannot narrow the bounds. problems: a data set is used up.
+SearchEnding: TypeAlias = Literal["precision", "ends", "estimate", "budget", "problems", "unscored", "withheld"]
 
-def save_ending(store: Store, axes: Condition, ending: str | None, more: str) -> None:
-    """Record why the search of a model and task ended, and a sentence on what a larger budget would buy.
 
-    Of several searches on one task, one that the budget ended speaks for them until it ends in another way.
-    """
-    searches = store.manifest.searches.get()
-    before = searches.setdefault(axes.model, {}).get(axes.task)
-    if not before or before["ending"] != "budget" or before["axes"] == axes.key:
-        searches[axes.model][axes.task] = {"ending": ending, "next": more, "axes": axes.key}
-        store.manifest.searches.set(searches)
+@dataclass(frozen=True)
+class SearchRecord:
+    #: The condition along which it searches; its length is 0.
+    axes: Condition
+    #: None while it goes on.
+    ending: SearchEnding | None = None
+    #: The longest length that it may try.
+    longest: int | None = None
+
+
+def read_searches(store: Store) -> list[SearchRecord]:
+    return from_fields(list[SearchRecord], store.manifest.searches.get())
+
+
+def save_searches(store: Store, searches: list[SearchRecord]) -> None:
+    """Add these searches, each in place of any along the same condition."""
+    by_axes = {search.axes: search for search in [*read_searches(store), *searches]}
+    store.manifest.searches.set(to_fields(list[SearchRecord], list(by_axes.values())))

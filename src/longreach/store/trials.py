@@ -117,6 +117,11 @@ class Trials:
             [(condition.key,) for condition in conditions],
         )
 
+    def withdraw_unsent(self) -> None:
+        """Remove the `pending` trials that have made no call, as if they had never been planned."""
+        called = "SELECT 1 FROM calls WHERE scope = CAST(trials.id AS TEXT)"
+        self._db.execute(f"DELETE FROM trials WHERE status = 'pending' AND NOT EXISTS ({called})")
+
     def count(self) -> int:
         return int(self._db.row("SELECT count(*) FROM trials")[0])
 

@@ -1,10 +1,11 @@
 """The strategy `direct`, which every other is measured against."""
 
 from longreach.core.calls import Steps, call
+from longreach.core.results import DIRECT
 from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
 
 
-@strategy("direct")
+@strategy(DIRECT)
 class Direct(Strategy):
     """Ask once, with the text as it stands."""
 

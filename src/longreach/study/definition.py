@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from longreach.core.errors import InputError, unknown
-from longreach.core.results import Setting
+from longreach.core.results import DIRECT, Setting
 from longreach.core.validation import Strict, explain
 from longreach.functions.naming import FunctionName
 from longreach.models.spec import ModelSpec
@@ -98,7 +98,7 @@ class Published(Strict):
     settings: dict[str, Setting] = {}
     filler: str | None = None
     layout: str | None = None
-    strategy: str = "direct"
+    strategy: str = DIRECT
     #: "score", the name of a metric, or "gain" (over `direct`).
     metric: str = "score"
     #: By length. The key "any" stands for every length but the baseline.

@@ -14,7 +14,7 @@ from typing import Any
 from longreach.core.errors import InputError, unknown
 from longreach.core.lengths import Share, parse_length
 from longreach.core.problem import Frame, Problem
-from longreach.core.results import Condition, Setting
+from longreach.core.results import DIRECT, Condition, Setting
 from longreach.core.seeds import Draw
 from longreach.fillers.base import fillers
 from longreach.fillers.loading import SHUFFLED
@@ -160,9 +160,9 @@ def plan_grids(study: Study) -> list[Grid]:
 def _grids(study: Study, part: Part) -> Iterator[Grid]:
     lengths = tuple(dict.fromkeys(map(parse_length, part.lengths)))
     layouts = tuple(dict.fromkeys(parse_layout(layout).name for layout in part.layouts))
-    strategies = tuple(dict.fromkeys(part.strategy or ["direct"]))
+    strategies = tuple(dict.fromkeys(part.strategy or [DIRECT]))
     if not lengths or set(lengths) != {0}:
-        strategies = tuple(dict.fromkeys(["direct", *strategies]))  # What every remedy is compared with.
+        strategies = tuple(dict.fromkeys([DIRECT, *strategies]))  # What every remedy is compared with.
     for name in part.task:
         variants = _tasks(study, part, name)
         for task in variants:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
@@ -12,6 +12,12 @@ from longreach.core.seeds import Draw
 from longreach.core.surroundings import Surroundings
 from longreach.core.validation import Strict, validate
 from longreach.tokens.cuts import sentence_cuts
+
+
+class SettingContrast(NamedTuple):
+    cause: Literal["hops", "direction"]
+    #: The value with which the others are compared; None for the least that was run.
+    reference: str | None = None
 
 
 class Task(Strict):
@@ -34,6 +40,21 @@ class Task(Strict):
     judged: ClassVar[bool] = False
     #: The names of the fillers that the task brings itself, each with its description.
     own_fillers: ClassVar[Mapping[str, str]] = {}
+    #: What the model does, in a verdict's words that can follow "on". Empty for "the NAME task".
+    activity: ClassVar[str] = ""
+    #: Whether a few passages give the answer. A reach on such a task says little of work that needs the whole text.
+    lookup: ClassVar[bool] = True
+    #: The settings whose values are set against each other, each with the cause that a loss then points to.
+    contrasts: ClassVar[Mapping[str, SettingContrast]] = {
+        "needles": SettingContrast("hops"),
+        "hops": SettingContrast("hops"),
+        "direction": SettingContrast("direction", reference="forward"),
+    }
+    #: For evidence in several pieces, the layouts by which a profile tells depth from distance. It tries the task's
+    #: other settings in the last one.
+    probe_layouts: ClassVar[tuple[str, ...]] = ()
+    #: By slice and value, kinds of problem that may fail before the others, in a verdict's words.
+    problem_kinds: ClassVar[Mapping[tuple[str, str], str]] = {}
     #: For each slice, the values that are the task's own words. A redacted report keeps these and replaces all others.
     own_slices: ClassVar[Mapping[str, Collection[str]]] = {}
 
@@ -79,6 +100,7 @@ class Task(Strict):
 class WholeTask(Task):
     """A task that builds its whole context, so that fillers and layouts do not apply."""
 
+    lookup = False
     #: The tokens that the baseline has, since there is no evidence to stand alone.
     baseline_length: ClassVar[int]
 
@@ -141,6 +163,11 @@ def fillers_of_tasks() -> dict[str, list[type[Task]]]:
         for name in kind.own_fillers:
             found.setdefault(name, []).append(kind)
     return found
+
+
+def task_class(name: str) -> type[Task]:
+    """The class of a stored condition's task, for what it declares. A missing plug-in has the defaults."""
+    return tasks.get(name) if name in tasks else Task
 
 
 def make_task(name: str, settings: Mapping[str, Any]) -> Task:

@@ -51,6 +51,7 @@ class _Example(NamedTuple):
 class Classify(SelfScoringTask):
     """Label a text, having only your labelled examples in the prompt to learn the labels from."""
 
+    lookup = False
     paths = ("examples",)
     own_fillers = {EXAMPLES: "All the other examples.", OTHER_LABELS: "Examples of labels that the evidence lacks."}
 

@@ -38,6 +38,7 @@ _TEMPLATE = (
 class Count(RecordTask):
     """Count the orders of one kind among all the others, or add up their amounts."""
 
+    lookup = False
     own_fillers = RECORD_FILLERS
 
     ask: Literal["count", "sum"] = "count"

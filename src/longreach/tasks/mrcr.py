@@ -46,6 +46,7 @@ def grade(reply: str, answer: str, prefix: str) -> float:
 class Mrcr(ConversationTask):
     """Repeat the Kth of several replies to the same request, among replies to similar ones."""
 
+    contrasts = {}  # Its needles are rivals, and no chain.
     ordered = True
     paths = ("logs", "file")
 

@@ -32,6 +32,7 @@ _FEW_SENTENCES = 4
 class Needle(SelfScoringTask, ParallelTask):
     """Look up one fact: a fresh random one, alone or among look-alikes, or your own."""
 
+    activity = "finding one planted fact"
     free_text = ("needle", "question", "answer")
     own_fillers = {**ParallelTask.own_fillers, LOOK_ALIKES: "Nothing but other needles."}
 

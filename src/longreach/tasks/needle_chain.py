@@ -29,6 +29,10 @@ _VALUES = 11  # From 0 to 10.
 class NeedleChain(SelfScoringTask, TaggedTask):
     """Work out a value from a chain of facts that are scattered through the text (Progressive Needles)."""
 
+    activity = "following a chain of planted facts"
+    # Hops are counted with the needles together, so that more of them does not also mean further apart.
+    probe_layouts = ("ABN", "depth:25%", "NABN", "depth:75%", "ANB", "NAB")
+
     form: Literal["numeric", "code"] = "numeric"
     needles: int = Field(default=4, ge=1, le=1000)
     #: The programming language of the code form. By default it is the filler's, or else Python.

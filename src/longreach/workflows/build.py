@@ -12,7 +12,7 @@ from longreach.core.calls import Reply, Request
 from longreach.core.lengths import parse_tokens
 from longreach.core.listener import Listener
 from longreach.core.problem import Problem
-from longreach.core.results import Condition
+from longreach.core.results import DIRECT, Condition
 from longreach.engine.session import Session
 from longreach.models.base import Model, ModelInfo
 from longreach.models.spec import ModelSpec
@@ -43,11 +43,11 @@ class _NoModel(Model):
 
 async def build(study: Study, write: Callable[[dict[str, Any]], None], listener: Listener) -> int:
     """Give `write` a record for each `direct` trial, and return their number. No model is asked for a reply."""
-    if any(name != "direct" for part in study.grids() for name in part.strategy):
+    if any(name != DIRECT for part in study.grids() for name in part.strategy):
         listener.say("Only the prompts of `direct` are written: a remedy's own prompts depend on the model's replies.")
     if not study.model and study.tokenizer:
         listener.say("Lengths leave out a chat template. To count a model's own, give --model.")
-    study = study.with_(strategy=["direct"], judge=None, budget=None, batch=False)
+    study = study.with_(strategy=[DIRECT], judge=None, budget=None, batch=False)
     stand_in = None
     if not study.model:
         window = parse_tokens(study.context_window, "context window") if study.context_window else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
-from longreach.core.results import Condition, Trial
+from longreach.core.results import Trial
 from longreach.report.data.reading import Part, read_parts, read_results
 from longreach.report.prose.gates import GateResult, min_reach_gate
 from longreach.store.last_command import read_command
@@ -34,7 +34,7 @@ def gate_last_command(
     with Store.read(folder) as store:
         [part], command = read_parts([store]), read_command(store)
         # A search chooses its own conditions, and refuses a folder that holds a model which it does not name.
-        named = {t.id for t in store.trials.all() if part.origin.job or _axes(t) in command.axes}
+        named = {t.id for t in store.trials.all() if part.origin.job or t.condition.axes in command.axes}
         own = [trial for trial in searched_trials(part) if trial.id in named]
         summary = _summary(part, own, threshold, absolute)
         result = min_reach_gate(summary, tokens)
@@ -56,20 +56,10 @@ def gate_last_command(
 
 def searched_trials(part: Part) -> list[Trial]:
     """Leave out a profile's small experiments on causes and remedies, which are not meant to bound a reach."""
-    if (part.origin.job or {}).get("kind") != "profile":
-        return part.trials
-    # A profile's search comes before its experiments, so a task's first baseline and first series are the search's.
-    first: dict[tuple[str, str, bool], Condition] = {}
-    return [
-        trial
-        for trial in part.trials
-        if first.setdefault((trial.condition.model, trial.condition.task, bool(trial.condition.length)), _axes(trial))
-        == _axes(trial)
-    ]
-
-
-def _axes(trial: Trial) -> Condition:
-    return replace(trial.condition, length=0)
+    records = part.records
+    baselines = {search.axes.baseline for search in records.searches}
+    kept = {c for c in {trial.condition for trial in part.trials} if c in baselines or records.has_reach(c.axes)}
+    return [trial for trial in part.trials if trial.condition in kept]
 
 
 def _summary(part: Part, trials: Sequence[Trial], threshold: float | None, absolute: float | None) -> Summary:

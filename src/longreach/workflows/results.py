@@ -143,6 +143,7 @@ def _save(page: str, path: Path) -> Path:
 
 
 def summary_json(results: "Results") -> dict[str, Any]:
+    from longreach.report.prose.reaches import reach_json
     from longreach.report.tables.published import published_json
 
     def with_length(row: dict[str, Any], condition: Condition) -> dict[str, Any]:
@@ -159,6 +160,7 @@ def summary_json(results: "Results") -> dict[str, Any]:
     return {
         **values,
         "conditions": [with_length(row, summary.condition) for row, summary in rows],
+        "reach": list(map(reach_json, results.summary.reach)),
         "differences": models,
         "published": published_json(results),
         **{section.key: section.value for section in results.sections},

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from longreach.core.errors import RunStopped, unknown
 from longreach.core.listener import Listener
+from longreach.core.results import UNFINISHED
 from longreach.engine.rehearsal import Estimate
 from longreach.engine.session import Session
 from longreach.study.definition import Study, shipped_studies
 from longreach.tasks.base import tasks
 from longreach.workflows.questions import orders as questions
 from longreach.workflows.questions.making import estimate
+from longreach.workflows.scorable import check_judging
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ async def run_study(study: Study, out: Path | None, listener: Listener) -> Endin
         if session.store.manifest.study_awaiting_questions.get():
             session.store.manifest.study_awaiting_questions.set(None)
         listener.started(session.folder)
+        if stop := await check_judging(session):
+            done = sum(trial.status not in UNFINISHED for trial in session.store.trials.all())
+            return Ending(session.folder, max(sum(session.conditions.values()) - done, 1), stop)
         return Ending(session.folder, await session.run(session.grid()), session.stopped)
 
 

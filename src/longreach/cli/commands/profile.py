@@ -52,7 +52,8 @@ def profile(
         Give the model the opening words of its reply, which small models need.
     """
     from longreach.study.given import load_named_code
-    from longreach.workflows.profile.profiling import profile_study, run_profile
+    from longreach.workflows.profile.materials import profile_study
+    from longreach.workflows.profile.profiling import run_profile
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
     given |= {"columns": columns, "strategy": strategy, "embedder": embedder, "prefill": prefill}

@@ -65,9 +65,9 @@ def print_summary(
             print(jsonlib.dumps(summary_json(results), indent=2))
         elif as_markdown:
             print(summary_markdown(results), end="")
-        elif write_report and results.recommendation:
+        elif write_report and results.is_profile:
             _print_tables(results, brief=True)
-            tell(f"\nEvery score and finding: longreach summary {quoted(folder)}")
+            tell(f"\nScores and findings: longreach summary {quoted(folder)}")
         else:
             _print_tables(results)
         if write_report:

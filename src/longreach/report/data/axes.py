@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from longreach.core.results import Condition, Setting
+from longreach.core.results import DIRECT, Condition, Setting
 
 _LONGEST = 40
 #: Their values say what they are without the axis's name.
@@ -59,7 +59,7 @@ class Axes:
     def common(self) -> dict[str, str]:
         """The axes on which all the conditions agree, with their values. The defaults are left out."""
         values = {axis: next(iter(short.values())) for axis, short in self._short.items() if len(short) == 1}
-        return {axis: value for axis, value in values.items() if value not in ("direct", "own context")}
+        return {axis: value for axis, value in values.items() if value not in (DIRECT, "own context")}
 
     def shared(self, *without: str) -> str:
         return ", ".join(named(axis, value) for axis, value in self.common().items() if axis not in without)

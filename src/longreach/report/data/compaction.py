@@ -5,6 +5,7 @@ from typing import Any
 from longreach.analysis.cells import grouped
 from longreach.analysis.compaction import Retention, retentions
 from longreach.core.lengths import format_tokens
+from longreach.core.results import DIRECT
 from longreach.report.data.results import Results, Section
 from longreach.report.prose.figures import with_interval
 from longreach.report.tables.table import Row, Table
@@ -18,7 +19,7 @@ _NOTE = (
 
 def compaction_section(results: Results) -> Section | None:
     compacted = {trial.condition for trial in results.trials if "kept" in trial.metrics}
-    strategies = {"direct", *(condition.strategy for condition in compacted)}
+    strategies = {DIRECT, *(condition.strategy for condition in compacted)}
     places = {(condition.model, condition.length) for condition in compacted}
     trials = [t for t in results.trials if t.condition.strategy in strategies]
     tables, values = [], []

@@ -1,18 +1,18 @@
 """Reads what is to be shown from the stores of one or more runs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content, Measured, NotComparable
 from longreach.analysis.compare import Difference, compare
+from longreach.analysis.records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.core.results import Condition, Trial
 from longreach.engine.contents import read_contents
 from longreach.engine.identity import describe
-from longreach.report.data.conversations import conversation_profile
 from longreach.report.data.redaction import Redactor
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
@@ -20,8 +20,9 @@ from longreach.report.data.sections import sections
 from longreach.report.prose.verdicts import verdicts
 from longreach.report.prose.verdicts.ranking import ranking
 from longreach.store.conversations import read_agents
+from longreach.store.profiles import Experiment, read_profiles
 from longreach.store.run import Store
-from longreach.store.stages import confirming_stages
+from longreach.store.searches import read_searches
 from longreach.study.definition import Published
 
 
@@ -37,8 +38,7 @@ class Part:
     setups: Mapping[Condition, Mapping[str, Any]]
     #: What each condition is matched by in another run.
     contents: Mapping[Condition, Content]
-    #: Of a profile, each stage that tested a suspect or a remedy on fresh problems: its conditions and its problems.
-    confirming: Sequence[tuple[Collection[Condition], range]]
+    records: Records
 
 
 def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[Part]:
@@ -56,7 +56,7 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
         labels = {*(c.model for c in own), *(spent.model for spent in store.calls.spending())}
         models = {m: (redactor.model(m) if redactor else m) + f" [{name}]" * (runs_with[m] > 1) for m in sorted(labels)}
         stored = read_contents(store)
-        shown = {c: replace(redactor.condition(c) if redactor else c, model=models[c.model]) for c in (*own, *stored)}
+        shown = {condition: _shown(condition, models, redactor) for condition in (*own, *stored)}
         trials = store.trials.all()
         if redactor or any(c != new for c, new in shown.items()):
             for trial in trials:
@@ -70,12 +70,36 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
         }
         studies = [redactor.study(study) for study in studies] if redactor else studies
         shown_models = list(dict.fromkeys(models[condition.model] for condition in own))
-        searches = {models[model]: own for model, own in store.manifest.searches.get().items() if model in models}
-        origin = Origin(folder, store.manifest.version.get(), studies, store.manifest.job.get(), shown_models, searches)
+        origin = Origin(folder, store.manifest.version.get(), studies, store.manifest.job.get(), shown_models)
         contents = {shown[condition]: content for condition, content in stored.items()}
-        stages = [({shown[c] for c in planned if c in shown}, numbers) for planned, numbers in confirming_stages(store)]
-        parts.append(Part(store, origin, trials, models, setups, contents, stages))
+        own_material = {c.baseline for c, content in contents.items() if content.from_file}
+        own_material |= {trial.condition.baseline for trial in trials if trial.set_size and not trial.problem}
+        records = replace(_records(store, models, redactor), own_material=own_material)
+        parts.append(Part(store, origin, trials, models, setups, contents, records))
     return parts
+
+
+def _shown(condition: Condition, models: Mapping[str, str], redactor: Redactor | None) -> Condition:
+    return replace(redactor.condition(condition) if redactor else condition, model=models[condition.model])
+
+
+def _records(store: Store, models: Mapping[str, str], redactor: Redactor | None) -> Records:
+    """Read what the run recorded of the models that it has trials or calls of, under the names that are shown."""
+
+    def shown(experiment: Experiment) -> Experiment:
+        return replace(experiment, conditions=[_shown(c, models, redactor) for c in experiment.conditions])
+
+    windows = {model: facts.get("window") for model, facts in store.manifest.models.get().items()}
+    return Records(
+        [replace(s, axes=_shown(s.axes, models, redactor)) for s in read_searches(store) if s.axes.model in models],
+        [
+            replace(profile, model=models[profile.model], experiments=list(map(shown, profile.experiments)))
+            for profile in read_profiles(store)
+            if profile.model in models
+        ],
+        {models[model]: agent for model, agent in read_agents(store).items() if model in models},
+        windows={models[model]: window for model, window in windows.items() if window and model in models},
+    )
 
 
 def read_results(
@@ -98,20 +122,16 @@ def read_results(
     warnings = [warning for part in parts for warning in part.store.manifest.warnings.get()]
     titled = [study for study in studies if study.get("title")][-1:]
     alike = len(parts) == 1 or len({study.get("title") for study in studies}) == 1
+    records = Records.joined([part.records for part in parts])
     results = Results(
         trials,
-        summarize(trials, threshold=threshold, absolute=absolute, by=by, confirming=_confirming(parts)),
+        summarize(trials, threshold=threshold, absolute=absolute, by=by, records=records),
         [part.origin for part in parts],
         title=titled[0]["title"] if titled and alike else None,
         description=titled[0].get("description") if titled and alike else None,
         metric=next((study["metric"] for study in reversed(studies) if study.get("metric")), None),
         published=list(published.values()),
-        windows={
-            part.models[model]: facts["window"]
-            for part in parts
-            for model, facts in part.store.manifest.models.get().items()
-            if model in part.models and facts.get("window")
-        },
+        records=records,
         estimated=frozenset(p.models.get(m, "") for p in parts for m in p.store.manifest.estimated.get()),
         counts={baseline: setup.get("count", "prompt") for baseline, setup in setups.items()},
         # A search gives each model lengths of its own, and the few shared trials would hide a real difference.
@@ -119,29 +139,17 @@ def read_results(
         spending=[replace(s, model=p.models.get(s.model, "")) for p in parts for s in p.store.calls.spending()],
         warnings=redactor.warnings(warnings) if redactor else list(dict.fromkeys(warnings)),
         contents={condition: content for part in parts for condition, content in part.contents.items()},
+        local_judges={
+            part.models[model]: judge
+            for part in parts
+            for model, judge in part.store.manifest.local_judges.get().items()
+            if model in part.models
+        },
         redacted=redactor is not None,
     )
-    conversations = {
-        model: conversation_profile(model, agent, results.summary.reach, _confirming([part]).get(model, []))
-        for part in parts
-        for model, agent in ((part.models[name], agent) for name, agent in read_agents(part.store).items())
-    }
-    results = replace(results, conversations=conversations)
     results = replace(results, verdicts=verdicts(results), ranking=ranking(results))
     reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
     return replace(results, sections=sections(results, reviewed, [part.store.manifest.inputs.get() for part in parts]))
-
-
-def _confirming(parts: Sequence[Part]) -> dict[str, list[list[Trial]]]:
-    """For each model that was profiled, find the trials on which the profile's verdict rests."""
-    found: dict[str, list[list[Trial]]] = {}
-    for part in parts:
-        if (part.origin.job or {}).get("kind") == "profile":
-            found |= {model: [] for model in part.models.values()}
-            for conditions, numbers in part.confirming:
-                if stage := [t for t in part.trials if t.problem in numbers and t.condition in conditions]:
-                    found[stage[0].condition.model].append(stage)
-    return found
 
 
 def _differences(parts: Sequence[Part]) -> Iterator[Difference]:

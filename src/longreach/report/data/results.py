@@ -1,7 +1,7 @@
 """All that is shown of one or more runs. The terminal, Markdown and the page are made from this alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,12 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content
 from longreach.analysis.compare import Difference
 from longreach.analysis.conditions import ConditionSummary
+from longreach.analysis.records import Records
 from longreach.analysis.summary import Summary
 from longreach.core.results import Condition, Trial
-from longreach.report.data.conversations import ConversationProfile
 from longreach.report.data.verdict import Verdict
 from longreach.report.tables.table import Table
 from longreach.store.calls import Spending
-from longreach.store.manifest import SearchEnding
 from longreach.study.definition import Published
 
 
@@ -31,8 +30,6 @@ class Origin:
     job: Mapping[str, Any] | None
     #: Its models, under the names that are shown.
     models: Sequence[str] = ()
-    #: By model and task: why a search ended, and what going on would take.
-    searches: Mapping[str, Mapping[str, SearchEnding]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,7 @@ class Results:
     #: The metric that tables show first.
     metric: str | None = None
     published: Sequence[Published] = ()
-    #: Each model's claimed window, where it is known.
-    windows: Mapping[str, int] = field(default_factory=dict)
+    records: Records = field(default_factory=Records)
     #: The models whose lengths are estimates.
     estimated: frozenset[str] = frozenset()
     #: By baseline, what a length counts where that is not the whole prompt.
@@ -76,8 +72,8 @@ class Results:
     warnings: Sequence[str] = ()
     #: What each condition is matched by in another run.
     contents: Mapping[Condition, Content] = field(default_factory=dict)
-    #: By model, the findings of a profile on conversations.
-    conversations: Mapping[str, ConversationProfile] = field(default_factory=dict)
+    #: By model, the local judge that decided some of its replies.
+    local_judges: Mapping[str, str] = field(default_factory=dict)
     #: One for each model.
     verdicts: Sequence[Verdict] = ()
     #: With several models, a sentence on which is the better, and those that qualify it.
@@ -86,23 +82,21 @@ class Results:
 
     @property
     def recommendation(self) -> list[str]:
-        """The verdicts of the models that were profiled, as lines of text."""
-        several = len(self.verdicts) > 1
-        own = [verdict for verdict in self.verdicts if self.is_profiled(verdict.model)]
-        lines = [f"{verdict.model}: " * several + line for verdict in own for line in verdict.sentences()]
-        return [*lines, *self.ranking] if own else []
+        """The verdicts as lines of text, with the ranking of several models."""
+        if len(self.verdicts) == 1:
+            return self.verdicts[0].sentences()
+        return [*(f"{v.model}: {line}" for v in self.verdicts for line in v.sentences()), *self.ranking]
+
+    @property
+    def windows(self) -> Mapping[str, int]:
+        return self.records.windows
+
+    @property
+    def is_profile(self) -> bool:
+        return bool(self.verdicts) and all(self.records.is_profiled(verdict.model) for verdict in self.verdicts)
 
     def origin_of(self, model: str) -> Origin | None:
         return next((origin for origin in self.origins if model in origin.models), None)
-
-    def is_profiled(self, model: str) -> bool:
-        origin = self.origin_of(model)
-        return bool(origin and origin.job and origin.job.get("kind") == "profile")
-
-    def search_of(self, condition: Condition) -> Mapping[str, object] | None:
-        """What the run noted of the condition's search, which may be nothing. None where the run is a grid."""
-        origin = self.origin_of(condition.model)
-        return origin.searches.get(condition.model, {}).get(condition.task, {}) if origin and origin.job else None
 
     @cached_property
     def trials_of(self) -> Mapping[Condition, Sequence[Trial]]:
@@ -115,12 +109,12 @@ class Results:
 
     def lengths_of(self, axes: Condition) -> Sequence[ConditionSummary]:
         """The conditions beyond the baseline that have these other axes and a score, shortest first."""
-        return self._curves.get(replace(axes, length=0), ())
+        return self._curves.get(axes.axes, ())
 
     @cached_property
     def _curves(self) -> Mapping[Condition, Sequence[ConditionSummary]]:
         rows = (row for row in self.summary.conditions if row.n and row.condition.length)
-        return grouped(sorted(rows, key=lambda r: r.condition.length), lambda r: replace(r.condition, length=0))
+        return grouped(sorted(rows, key=lambda r: r.condition.length), lambda r: r.condition.axes)
 
     def unit(self, condition: Condition) -> str:
         """What the condition's length counts."""

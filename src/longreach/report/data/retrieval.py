@@ -1,7 +1,6 @@
 """The section on retrieval: which k, in which order, and where the misses come from."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.retrieval import Sweep, Variant, sweeps
@@ -24,15 +23,17 @@ def retrieval_section(results: Results) -> Section | None:
     found = list(sweeps(results.trials))
     if not found:
         return None
-    axes = Axes(replace(sweep.best.condition, strategy="direct") for sweep in found)
+    axes = Axes(sweep.best.condition.directly for sweep in found)
     rows, sentences = [], []
-    for members in grouped(found, lambda sweep: replace(sweep.best.condition, strategy="direct", length=0)).values():
+    for members in grouped(found, lambda sweep: sweep.best.condition.directly.axes).values():
         members.sort(key=lambda sweep: sweep.best.condition.length)
-        label = axes.label(replace(members[0].best.condition, strategy="direct"))
+        label = axes.label(members[0].best.condition.directly)
         rows += [_row(results, label, sweep, variant) for sweep in members for variant in sweep.variants]
         # Retrieval matters most where there is the most text to choose from.
         if compared := [sweep for sweep in members if len(sweep.variants) > 1]:
             sentences.append(f"{_choice(results, compared[-1], label)} {_misses(compared[-1])}".strip())
+        elif misses := _misses(members[-1]):
+            sentences.append(f"{_scope(members[-1], label)}, one variant was tried. {misses}")
     table = Table("Retrieval", _COLUMNS, rows, 3, notes=[_NOTE]).without_empty_columns()
     return Section("Retrieval", "retrieval", [sweep.as_json() for sweep in found], [table], sentences)
 
@@ -57,9 +58,13 @@ def _name(variant: Variant, among: Sequence[Variant]) -> str:
     return f"k = {variant.k}" + f" {_ORDERS[variant.order]}" * ordered + f" ({', '.join(own)})" * bool(own)
 
 
+def _scope(sweep: Sweep, label: str) -> str:
+    return f"For retrieval{f' ({label})' if label else ''} {at_length(sweep.best.condition)}"
+
+
 def _choice(results: Results, sweep: Sweep, label: str) -> str:
     best, variants = sweep.best, sweep.variants
-    scope = f"For retrieval{f' ({label})' * bool(label)} {at_length(best.condition)}"
+    scope = _scope(sweep, label)
     score = short_score(results.summary.of(best.condition))
     if not sweep.beaten:
         return f"{scope}, no variant is clearly better than another; {_name(best, variants)} scored highest, {score}."

@@ -23,7 +23,6 @@ def sections(results: Results, reviewed: Sequence[Corrected], inputs: Sequence[M
         serving_section(results),
         _review_section(results, reviewed),
         ruler_section(results),
-        Section("Advice", "advice", [verdict.as_json() for verdict in results.verdicts], []),
         retrieval_section(results),
         compaction_section(results),
     ]

@@ -1,17 +1,17 @@
-"""What the report's first screen, and the end of a profile, say of one model."""
+"""One model's advice in words, as the terminal, the page, Markdown, JSON and Python all show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from longreach.analysis.reach import Reach
+from longreach.analysis.advice import Advice
 
 
 @dataclass(frozen=True)
 class Verdict:
     """Each text is whole sentences for someone who knows none of longreach's words, and none names the model."""
 
-    model: str
+    advice: Advice
     #: What was tested, in words that can follow "Tested on", such as "your 41 questions".
     subject: str
     #: One short sentence with the number.
@@ -21,33 +21,31 @@ class Verdict:
     why: str
     #: What to do about it.
     action: str
-    #: The reach behind the number, which the first screen draws against the window.
-    reach: Reach | None = None
     #: Further points, each in a line.
     details: Sequence[str] = ()
 
     @property
-    def basis(self) -> Literal["estimate", "shown", "tried"] | None:
-        """What `tokens` is: the estimate of a fall, a length that was shown to hold, or only the longest tried."""
-        reach = self.reach
-        if not reach or reach.state == "withheld":
-            return None
-        if reach.estimate or reach.high:
-            return "estimate"
-        return "shown" if reach.low_shown else None if reach.dip else "tried"
-
-    @property
-    def tokens(self) -> int | None:
-        if not self.reach or not self.basis:
-            return None
-        estimate = self.reach.estimate.tokens if self.reach.estimate else self.reach.high
-        return {"estimate": estimate, "shown": self.reach.low, "tried": self.reach.longest}[self.basis]
+    def model(self) -> str:
+        return self.advice.model
 
     def sentences(self) -> list[str]:
-        opening = " ".join(filter(None, [self.answer, f"Tested on {self.subject}.", self.certainty]))
+        opening = " ".join(filter(None, [self.answer, self.certainty, f"Tested on {self.subject}."]))
         return [opening, f"Why: {self.why}", f"What to do: {self.action}", *self.details]
 
     def as_json(self) -> dict[str, Any]:
-        task = self.reach and self.reach.condition.task
-        figures = {"model": self.model, "task": task, "tokens": self.tokens, "basis": self.basis}
-        return figures | {"answer": self.answer, "why": self.why, "action": self.action}
+        advice = self.advice
+        return {
+            "model": advice.model,
+            "task": advice.reach and advice.reach.condition.task,
+            "kind": advice.answer.kind,
+            "tokens": advice.tokens,
+            "basis": advice.basis,
+            "estimate": advice.answer.estimate and asdict(advice.answer.estimate),
+            "questions_asked": advice.questions and advice.questions[0],
+            "to_settle": advice.settling and {"length": advice.settling.length, **asdict(advice.settling.cost)},
+            "causes": list(dict.fromkeys(cause.kind for cause in advice.causes)) if advice.confirmed else [],
+            "remedy": advice.remedy and advice.remedy.effect.condition.strategy,
+            "answer": self.answer,
+            "why": self.why,
+            "action": self.action,
+        }

@@ -9,7 +9,6 @@ from markupsafe import Markup
 from longreach.report.data.results import Results
 from longreach.report.html.charts.length import length_charts
 from longreach.report.html.charts.remedies import remedy_charts
-from longreach.report.prose.reaches import reach_sentences
 from longreach.report.tables.scores import status_sentence
 
 _FRAME = Markup(
@@ -28,7 +27,7 @@ _LAYOUT = """
 def verdict_lines(results: Results) -> list[str]:
     """Say what the run found, the most important sentence first."""
     own = [sentence for section in results.sections for sentence in section.sentences]
-    return list(results.recommendation) or [*reach_sentences(results.summary), *own] or [status_sentence(results)]
+    return [*results.recommendation, *own] or [status_sentence(results)]
 
 
 def notebook_html(results: Results, folder: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from longreach.analysis.compare import NEGLIGIBLE, Comparison, Difference
 from longreach.analysis.compare_reaches import ReachComparison
 from longreach.core.lengths import format_tokens
+from longreach.core.results import DIRECT
 from longreach.report.prose.phrases import Namer, for_questions, interval, listing, points, reach_phrase
 
 #: Prompts of equal length that differ by more than this share of their characters come from different tokenizers.
@@ -55,9 +56,9 @@ def comparison_sentences(comparison: Comparison, first: str, second: str, *, gat
 def _overall_scope(comparison: Comparison) -> str:
     """Say which conditions the overall difference is the mean of."""
     strategies = dict.fromkeys(c.strategy for row in comparison.conditions if (c := row.effect.condition).length)
-    if set(strategies) <= {"direct"}:
+    if set(strategies) <= {DIRECT}:
         return "Over the lengths that both have"
-    if "direct" in strategies:
+    if DIRECT in strategies:
         return "Asked directly, over the lengths that both have"
     return f"With {listing(strategies)}, over the lengths that both have"
 

@@ -68,8 +68,8 @@ def money(dollars: float | None) -> str:
     return f"${dollars:,.{places}f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def estimate_of(row: ConditionSummary, metric: str = "score") -> Estimate | None:

@@ -4,18 +4,29 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from longreach.analysis.causes import by_subject, even_falls, telling
 from longreach.analysis.cells import LIMITS, grouped
 from longreach.analysis.conditions import Spending
-from longreach.analysis.contrasts import CHAIN_SETTINGS, Kind, length_alone, places
-from longreach.analysis.effects import ALPHA, Effect
+from longreach.analysis.contrasts import places
+from longreach.analysis.effects import Effect
 from longreach.analysis.summary import Summary
-from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points
-from longreach.report.prose.reaches import reach_sentence as reach_sentence
+from longreach.core.lengths import format_tokens
+from longreach.core.results import DIRECT
+from longreach.report.prose.phrases import (
+    Namer,
+    at_length,
+    depth_range,
+    for_questions,
+    interval,
+    length_range,
+    listing,
+    points,
+    times,
+)
 from longreach.report.prose.reaches import reach_sentences
+from longreach.tasks.base import task_class
 
 _ORDER = ("length", "depth", "distance", "direction", "hops", "strategy")
-#: The axes that an effect's sentence names itself.
-_OWN_AXES = {"depth": ["layout"], "distance": ["layout"], "direction": ["direction"], "hops": CHAIN_SETTINGS}
 _FAILURES = {
     "refusal": "refusals",
     "wrong_pair": "the wrong pair",
@@ -24,9 +35,15 @@ _FAILURES = {
 }
 
 
-def findings(summary: Summary) -> list[str]:
-    """The reach first. The sentences hold users' names as they are: whoever shows them escapes them."""
+def findings(summary: Summary, *, brief: bool = False) -> list[str]:
+    """The reach first. The sentences hold users' names as they are: whoever shows them escapes them.
+
+    With `brief`, only the reaches, the causes and the remedies that help are told.
+    """
     name = Namer([row.condition for row in summary.conditions], brief=True)
+    if brief:
+        plain = [*summary.causes, *(e for e in summary.effects if e.kind == "strategy" and e.is_gain)]
+        return [*reach_sentences(summary), *_effects(replace(summary, effects=tuple(plain)), name)]
     return [*reach_sentences(summary), *_unscored(summary, name), *_effects(summary, name), *_failures(summary, name)]
 
 
@@ -51,70 +68,35 @@ def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
 
 def _effects(summary: Summary, name: Namer) -> Iterator[str]:
     """One sentence for each model, task and kind of effect, and for each strategy. Causes come first."""
-    groups = _groups(summary)
+    groups = by_subject(effect for effect in summary.effects if not effect.exploratory)
     causes = {(e.condition.model, e.condition.task, e.kind): e for e in summary.causes}
     ordered = sorted(groups.items(), key=lambda item: (item[0][:3] not in causes, _ORDER.index(item[0][2])))
     for (model, task, kind, _), members in ordered:
         cause = causes.get((model, task, kind))
-        effect = cause or _telling(members)
-        sentence = effect_sentence(effect, name(effect.condition, *_OWN_AXES.get(kind, ["strategy"])))
+        effect = cause or telling(members)
+        sentence = effect_sentence(effect, name(effect.condition, *_own_axes(effect)))
         if kind == "strategy":
             own, direct = (summary.of(c).scored_spending for c in (effect.condition, effect.references[0]))
             sentence += _extremes(effect, members) + _price(own, direct)
-        elif kind == "length" and (effect.is_loss or _probable(effect)) and effect.difference < 0:
-            separated = any(not e.confounded for e in groups.get((model, task, "distance", "direct"), ()))
+        elif kind == "length" and (effect.is_loss or effect.is_probable) and effect.difference < 0:
+            separated = any(not e.confounded for e in groups.get((model, task, "distance", DIRECT), ()))
             sentence += _length_caveat(effect, members, named=cause is not None, separated=separated)
         elif kind == "depth" and cause:
             sentence += _other_depths(effect, members)
         yield sentence
 
 
-def _groups(summary: Summary) -> dict[tuple[str, str, Kind, str], list[Effect]]:
-    relevant = [e for e in summary.effects if e.kind == "strategy" or e.condition.strategy == "direct"]
-    return grouped(relevant, lambda e: (e.condition.model, e.condition.task, e.kind, e.condition.strategy))
-
-
-def probable_causes(summary: Summary) -> list[Effect]:
-    """List the effects that the findings call a probable cause. For each task, length explains away the others."""
-    found: dict[tuple[str, str], list[Effect]] = {}
-    for (model, task, kind, _), members in sorted(_groups(summary).items(), key=lambda item: item[0][2] != "length"):
-        effect, own = _telling(members), found.setdefault((model, task), [])
-        if kind == "strategy" or effect.difference >= 0 or effect.doubtful or any(e.kind == "length" for e in own):
-            continue
-        if kind == "length":
-            own += [effect] * bool((effect.is_loss or _probable(effect)) and _even_falls(effect, members))
-        elif _probable(effect) and not effect.confounded and not effect.exploratory:
-            own.append(effect)
-    return [effect for own in found.values() for effect in own]
-
-
-def _even_falls(effect: Effect, members: Sequence[Effect]) -> list[Effect]:
-    """Return the falls in all conditions of the effect's length, if there are several and they are much alike."""
-    alike = [e for e in members if length_alone(e.condition) == length_alone(effect.condition)]
-    falls = [-e.difference for e in alike]
-    even = len(alike) > 1 and min(falls) >= max(falls) / 2 and not any(e.doubtful for e in alike)
-    return alike if even and effect.condition.layout else []
-
-
-def _telling(members: Sequence[Effect]) -> Effect:
-    """The effect that speaks for its group: the plainest if any is clear, else the longest that is well sampled."""
-    members = [effect for effect in members if not effect.exploratory] or members
-    side = 1 if members[0].kind == "strategy" else -1
-    clear = [e for e in members if e.clear and (e.kind != "depth" or e.difference < 0)]
-    if clear:
-        return max(clear, key=lambda e: (not e.doubtful, side * (e.low if side > 0 else e.high), -e.condition.length))
-    most = max(effect.n for effect in members)
-    return max(members, key=lambda e: (2 * e.n >= most, not e.confounded, e.condition.length, side * e.difference))
-
-
-def _probable(effect: Effect) -> bool:
-    """Whether an effect that is not clear would be, one-sided and taken alone."""
-    return not effect.clear and effect.p / 2 <= ALPHA
+def _own_axes(effect: Effect) -> list[str]:
+    """The axes that an effect's sentence names itself."""
+    if effect.kind in ("depth", "distance"):
+        return ["layout"]
+    contrasts = task_class(effect.condition.task).contrasts
+    return [name for name, contrast in contrasts.items() if contrast.cause == effect.kind] or ["strategy"]
 
 
 def effect_sentence(effect: Effect, subject: str) -> str:
     change, reference = _sides(effect)
-    where = "" if effect.kind == "length" else f" {at_length(effect.condition)}"
+    where = "" if effect.kind == "length" else f" {length_range(effect)}"
     opening = f"For {subject}{where}, {change}"
     verb, sign = ("gains", 1) if effect.difference > 0 else ("costs", -1)
     size = f"{points(abs(effect.difference))} points against {reference}"
@@ -124,9 +106,8 @@ def effect_sentence(effect: Effect, subject: str) -> str:
         if effect.general and effect.general != (effect.low, effect.high):
             low, high = sorted(sign * end for end in effect.general)
             sentence += f" For other questions like these, the interval is {points(low)} to {points(high)}."
-    elif _probable(effect):
-        why = "it was not tested on fresh problems" if effect.exploratory else "it takes more samples to confirm"
-        sentence = f"{opening} probably {verb} {size}{figures}; {why}."
+    elif effect.is_probable and not effect.depths:
+        sentence = f"{opening} probably {verb} {size}{figures}; it takes more samples to confirm."
     else:
         size = f"{'+' * (effect.difference > 0)}{points(effect.difference)} points ({interval(effect)})"
         sentence = f"{opening} shows no clear difference from {reference}: {size}."
@@ -145,7 +126,10 @@ def _sides(effect: Effect) -> tuple[str, str]:
     own, other = effect.condition, effect.references[0]
     match effect.kind:
         case "length":
-            return f"a prompt of {at_length(own).removeprefix('at ')}", "the baseline"
+            longest = f" to {format_tokens(effect.longest)}" if effect.longest and effect.longest > own.length else ""
+            return f"a prompt of {format_tokens(own.length)}{longest} tokens", "the baseline"
+        case "depth" if effect.depths:
+            return f"evidence {depth_range(effect.depths)}", "the other depths"
         case "depth":
             others = "the other depths" if len(effect.references) > 1 else str(other.layout)
             named = "" if str(own.layout).startswith("depth") else f" ({own.layout})"
@@ -168,7 +152,7 @@ def _length_caveat(effect: Effect, members: Sequence[Effect], *, named: bool, se
         return ""
     if named:
         return " The score falls wherever the evidence stands, so length itself is a cause."
-    if alike := _even_falls(effect, members):
+    if alike := even_falls(effect, members):
         least, *_, most = sorted(-e.difference for e in alike)
         sizes = points(most) if points(least) == points(most) else f"{points(least)} to {points(most)}"
         ends = " To confirm it, run depth:0% and depth:100% too." * all(e.confounded for e in alike)
@@ -185,7 +169,8 @@ def _length_caveat(effect: Effect, members: Sequence[Effect], *, named: bool, se
 
 def _other_depths(effect: Effect, members: Sequence[Effect]) -> str:
     same = replace(effect.condition, layout=None)
-    weak = [e for e in members if e.is_loss and e is not effect and replace(e.condition, layout=None) == same]
+    others = (other for other in members if other is not effect and not other.depths)
+    weak = [other for other in others if other.is_loss and replace(other.condition, layout=None) == same]
     return f" It is also weak at {listing(f'{places(e.condition.layout)[0]:.0%}' for e in weak)}." if weak else ""
 
 
@@ -208,13 +193,12 @@ def _price(own: Spending, direct: Spending) -> str:
         ("time", own.seconds, direct.seconds),
     ):
         if spent and usual:
-            ratio = spent / own.trials / (usual / direct.trials)
-            parts.append(f"the same {what}" if abs(ratio - 1) < 0.05 else f"{float(f'{ratio:.2g}'):g} times the {what}")
+            parts.append(times(spent / own.trials / (usual / direct.trials), what))
     return f" A trial takes {listing(parts)}."
 
 
 def _failures(summary: Summary, name: Namer) -> Iterator[str]:
-    direct = (row for row in summary.conditions if row.condition.length and row.condition.strategy == "direct")
+    direct = (row for row in summary.conditions if row.condition.length and row.condition.is_direct)
     for (model, task), rows in grouped(direct, lambda row: (row.condition.model, row.condition.task)).items():
         counts: Counter[str] = Counter()
         for row in rows:

@@ -12,6 +12,7 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points, reach_phrase
+from longreach.report.prose.reaches import reason_of
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def check_min_reach(summary: Summary, tokens: int) -> list[str]:
 
 def _why_short(reach: Reach, tokens: int) -> str:
     if reach.state == "withheld":
-        return f" {reach.reason}"
+        return f" {reason_of(reach)}"
     if reach.high and reach.high <= tokens:
         return ""
     if (reach.longest or 0) < tokens:
@@ -185,7 +186,7 @@ def _reach_drop(pair: ReachPair, drop: float) -> str | None:
         return f"the score with no filler fell by {points(-effect.difference)} points ({interval(effect, -1)})"
     for side, reach in (("reference", pair.first), ("candidate", pair.second)):
         if reach.state == "withheld":
-            return f"the {side}'s reach is withheld. {(reach.reason or '').removesuffix('.')}"
+            return f"the {side}'s reach is withheld. {(reason_of(reach) or '').removesuffix('.')}"
     assert pair.reference_at_most is not None
     if pair.candidate_at_least >= (1 - drop) * pair.reference_at_most:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from longreach.analysis.effects import Effect
 from longreach.analysis.reach import Reach
 from longreach.core.lengths import format_tokens
-from longreach.core.results import Condition
+from longreach.core.results import DIRECT, Condition
 
 
 def reach_phrase(reach: Reach) -> str:
@@ -14,6 +14,8 @@ def reach_phrase(reach: Reach) -> str:
     if reach.state == "withheld":
         return "withheld"
     if reach.state == "below":
+        return f"under {high} tokens"
+    if reach.state == "bounded" and not (reach.estimate or reach.low_shown):
         return f"under {high} tokens"
     if reach.state == "at_least" and reach.estimate:
         bound = f"95% interval: at least {low}" if reach.low_shown else "no bound shown"
@@ -55,6 +57,32 @@ def at_length(condition: Condition) -> str:
     return f"at {format_tokens(condition.length)} tokens" if condition.length else "with no filler"
 
 
+def length_range(effect: Effect) -> str:
+    """The length of an effect, or the lengths that it takes in."""
+    if not effect.longest or effect.longest == effect.condition.length:
+        return at_length(effect.condition)
+    return f"from {format_tokens(effect.condition.length)} to {format_tokens(effect.longest)} tokens"
+
+
+def place_words(share: float) -> str:
+    return {0: "at the start", 0.5: "in the middle", 1: "at the end"}.get(share, f"{share:.0%} of the way through")
+
+
+def depth_range(depths: tuple[float, float]) -> str:
+    low, high = depths
+    if low == 0 or high == 1:
+        return f"in the {'first' if low == 0 else 'last'} {high - low:.0%} of the text"
+    span = f"{low:.0%} to {high:.0%} of the way through"
+    return f"in the middle, {span}" if low < 0.5 < high else span
+
+
+def times(ratio: float, what: str) -> str:
+    """Compare an amount with the usual one, as in "12% of the tokens", "the same tokens" or "3 times the tokens"."""
+    if ratio < 0.95:
+        return f"{ratio:.0%} of the {what}" if ratio >= 0.01 else f"under 1% of the {what}"
+    return f"the same {what}" if ratio < 1.05 else f"{float(f'{ratio:.2g}'):g} times the {what}"
+
+
 def sentence(words: str) -> str:
     return f"{words[:1].upper()}{words[1:].rstrip('.')}."
 
@@ -88,7 +116,7 @@ class Namer:
         details = [
             value
             for axis, value in _axes(condition).items()
-            if (condition.task, axis) in self._varied and axis not in without and value != "direct"
+            if (condition.task, axis) in self._varied and axis not in without and value != DIRECT
         ]
         return condition.task + (f" ({', '.join(details)})" if details else "")
 

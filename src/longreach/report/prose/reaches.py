@@ -1,106 +1,199 @@
-"""Each reach in sentences. A sentence about several conditions is true of each of them."""
+"""Each reach in sentences. They are evidence: only a model's verdict tells the reader what length to keep to."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from longreach.analysis.answers import Answer, Bounds
 from longreach.analysis.cells import grouped
-from longreach.analysis.reach import Reach
+from longreach.analysis.reach import Reach, fewest_problems
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
 from longreach.report.prose.phrases import Namer, for_questions, general_reach_sentence, listing
 
 
-def limit_clause(reach: Reach) -> str | None:
-    """Advise staying under the best estimate, or else under the upper bound. None where no fall was seen."""
-    if reach.estimate:
-        return f"keep prompts under about {format_tokens(reach.estimate.tokens)} tokens"
-    return f"keep prompts under {format_tokens(reach.high)} tokens" if reach.high else None
+def reach_json(reach: Reach) -> dict[str, Any]:
+    values = reach.as_json() | {"reason": reason_of(reach)}
+    general = reach.general and reach.as_json()["general"] | {"reason": reason_of(reach.general)}
+    return values | {"general": general}
 
 
-def verdict_clause(reach: Reach) -> str:
-    """Say what to do about a reach, best estimate first, in words that can follow "For this model on this task, "."""
-    if reach.state == "withheld":
-        return "the reach is withheld"
-    if advice := limit_clause(reach):
-        return f"{advice} ({certainty(reach)})"
-    fall = "no clear fall" if reach.dip or reach.doubtful else "no fall"
-    longest = format_tokens(reach.longest or 0)
-    return f"{fall} was seen up to {longest} tokens, the longest length scored ({certainty(reach)})"
+def likely_range(answer: Answer, longest: int) -> str | None:
+    """As in "35k to 110k", or where the range takes in models that never fall, "35k to 190k, or no limit"."""
+    if not (estimate := answer.estimate):
+        return None
+    end = format_tokens(estimate.high) if estimate.high else f"{format_tokens(longest)}, or no limit"
+    return f"{format_tokens(estimate.low)} to {end}"
+
+
+def shown(bounds: Bounds) -> str | None:
+    """The guaranteed bounds, as in "shown to hold up to 22k"."""
+    ends = [f"to hold up to {format_tokens(bounds.low)}"] if bounds.low_shown else []
+    if bounds.high:
+        ends.append(f"to fail at {format_tokens(bounds.high)}")
+    return f"shown {listing(ends)}" if ends else None
 
 
 def certainty(reach: Reach) -> str:
-    """The likely range and the guaranteed bounds, as in "likely 35k to 110k; shown to hold up to 22k"."""
-    shown = [f"to hold up to {format_tokens(reach.low or 0)}"] * reach.low_shown
-    shown += [f"to fail at {format_tokens(reach.high)}"] if reach.high else []
-    bounds = f"shown {listing(shown)}" if shown else "too few trials for a guaranteed bound"
-    if not (estimate := reach.estimate):
-        return bounds
-    return f"likely {format_tokens(estimate.low)} to {format_tokens(estimate.high)}; {bounds}"
+    bounds = shown(reach.bounds) or "too few trials for a guaranteed bound"
+    likely = likely_range(reach.answer, reach.longest or 0)
+    return f"likely {likely}; {bounds}" if likely else bounds
 
 
-def reach_sentence(reach: Reach, subject: str) -> str:
-    opening = f"For {subject}{_scope(reach)}, {verdict_clause(reach)}."
-    return " ".join(filter(None, [opening, general_reach_sentence(reach), reach.reason]))
+def finding(reach: Reach) -> str:
+    """Say what the trials show, in words that can follow "For this model on this task, "."""
+    if reach.state == "withheld":
+        return "the reach is withheld"
+    answer, longest = reach.answer, format_tokens(reach.longest or 0)
+    if answer.estimate:
+        seen = f"scores fall under the bar at about {format_tokens(answer.estimate.tokens)} tokens"
+    elif answer.kind == "limit":
+        seen = f"scores are under the bar at {format_tokens(reach.high or reach.longest or 0)} tokens"
+    elif answer.kind == "no_fall":
+        seen = f"no fall was seen up to {format_tokens(answer.holds or 0)} tokens"
+    else:
+        seen = f"it is not settled whether scores fall by {longest} tokens, the longest length scored"
+    return f"{seen} ({certainty(reach)})"
+
+
+def reach_sentence(reach: Reach, subject: str, *, with_reason: bool = True) -> str:
+    opening = f"For {subject}{_scope(reach)}, {finding(reach)}."
+    why = reason_of(reach) if with_reason or reach.state == "withheld" else None
+    return " ".join(filter(None, [opening, _shortened_prompts(reach), general_reach_sentence(reach), why]))
 
 
 def _scope(reach: Reach) -> str:
     return f",{for_questions(reach.questions)}" if reach.questions else ""
 
 
-def weakest_first(reaches: Sequence[Reach]) -> list[Reach]:
-    """Order by the top of the likely range, then by where the scores dip under the bar, then by lower bound.
-
-    The least of several noisy estimates would be too low, and a thinly sampled reach would lead by luck.
-    """
-
-    def rank(reach: Reach) -> tuple[float, ...]:
-        tokens = reach.estimate.high if reach.estimate else reach.high or math.inf
-        later = reach.tokens or math.inf, reach.dip or math.inf, reach.low_shown, reach.low or 0
-        return reach.state == "withheld", tokens, *later
-
-    return sorted(reaches, key=rank)
+def _shortened_prompts(reach: Reach) -> str | None:
+    """A strategy that sends a part of the text falls where it picks the wrong part, whatever its prompts' length."""
+    if reach.condition.is_direct or reach.answer.kind != "limit":
+        return None
+    trials = [trial for cell in reach.grounds.series.cells for trial in cell.trials if trial.score is not None]
+    most = max((trial.input_tokens for trial in trials), default=0)
+    if not 0 < most < (reach.longest or 0) / 2:
+        return None
+    opening = f"That is the text that it chooses from: its own prompts never pass {format_tokens(most)} tokens"
+    misses = [
+        t.metrics["retrieved"] for t in trials if t.condition.length and t.score != 1 and "retrieved" in t.metrics
+    ]
+    if not misses:
+        return f"{opening}."
+    return f"{opening}, and {misses.count(0):,} of its {len(misses):,} wrong answers are misses of retrieval."
 
 
 def reach_sentences(summary: Summary) -> Iterator[str]:
+    """A sentence about several layouts is true of each of them."""
     name = Namer([row.condition for row in summary.conditions], brief=True)
-    # Where a model has a bound on a task, the conditions that were too thinly sampled for one add nothing.
-    bounded = {(r.condition.model, r.condition.task) for r in summary.reach if r.low_shown or r.high}
-    profiled = {effect.condition.model for effect in summary.effects if effect.exploratory}
-
-    def adds_nothing(reach: Reach) -> bool:
-        model, task = reach.condition.model, reach.condition.task
-        dips = reach.dip and model not in profiled  # A profile tests its layouts where it knows that scores dip.
-        thin = reach.state == "at_least" and not (reach.low_shown or reach.doubtful or reach.limit or dips)
-        return thin and (model, task) in bounded
-
-    told = sorted((r for r in summary.reach if not adds_nothing(r)), key=lambda r: r.condition.strategy != "direct")
-    tried = grouped(summary.reach, lambda reach: replace(reach.condition, layout=None))
-    for axes, members in grouped(told, lambda reach: replace(reach.condition, layout=None)).items():
+    direct_first = sorted(summary.reach, key=lambda reach: not reach.condition.is_direct)
+    for axes, members in grouped(direct_first, lambda reach: replace(reach.condition, layout=None)).items():
         subject = name(replace(axes, length=1), "layout")
         if len(members) == 1:
             yield reach_sentence(members[0], name(replace(members[0].condition, length=1)))
-        elif len(members) == len(tried[axes]) and len({reach_sentence(reach, "") for reach in members}) == 1:
+        elif len({reach_sentence(reach, "") for reach in members}) == 1:
             yield reach_sentence(members[0], f"{subject}, in each of {len(members)} layouts")
         else:
             yield _by_layout(members, subject)
-
-
-def _needs_its_reason(reach: Reach) -> bool:
-    unproven_dip = reach.dip and not reach.high
-    return bool(reach.state == "withheld" or reach.doubtful or reach.limit or reach.recovers or unproven_dip)
 
 
 def _by_layout(reaches: Sequence[Reach], subject: str) -> str:
     def layouts(same: Sequence[Reach]) -> str:
         return listing(str(reach.condition.layout) for reach in same)
 
-    ordered = weakest_first(reaches)
-    (clause, weakest), *others = grouped(ordered, verdict_clause).items()
+    def weakness(reach: Reach) -> tuple[bool, bool, float]:
+        length = reach.estimate.tokens if reach.estimate else reach.high or reach.dip or np.inf
+        return reach.state == "withheld", reach.answer.kind != "limit", length
+
+    def needs_its_reason(reach: Reach) -> bool:
+        unproven_dip = reach.dip and not reach.high
+        return bool(reach.state == "withheld" or reach.doubtful or reach.limit or reach.recovers or unproven_dip)
+
+    ordered = sorted(reaches, key=weakness)
+    (clause, weakest), *others = grouped(ordered, finding).items()
     sentences = [f"For {subject} with {layouts(weakest)}{_scope(ordered[0])}, {clause}."]
     sentences += [f"With {layouts(same)}, {clause}." for clause, same in others]
-    notable = filter(_needs_its_reason, ordered)
-    remarks = [*grouped(notable, lambda reach: reach.reason).items()]
-    remarks += [(general_reach_sentence(ordered[0]), ordered[:1])]
+    remarks = [*grouped(filter(needs_its_reason, ordered), reason_of).items()]
+    remarks += [(_shortened_prompts(ordered[0]), ordered[:1]), (general_reach_sentence(ordered[0]), ordered[:1])]
     sentences += [f"With {layouts(same)}: {remark[0].lower()}{remark[1:]}" for remark, same in remarks if remark]
     return " ".join(sentences)
+
+
+def reason_of(reach: Reach) -> str | None:
+    """Say why a reach is withheld or open-ended, or what else the reader must know, in whole sentences."""
+    sentences = _why_withheld(reach) if reach.state == "withheld" else _remarks(reach)
+    return " ".join(sentences) or None
+
+
+def _why_withheld(reach: Reach) -> Iterator[str]:
+    base = reach.grounds.baseline
+    match reach.grounds.withheld:
+        case "low_bar":
+            yield f"The bar of {reach.absolute:.0%} is no higher than chance ({reach.chance:.0%})."
+        case "near_chance" if base:
+            figures = f"{base.value:.0%} ({base.low:.0%} to {base.high:.0%}, n = {base.n})"
+            yield f"The baseline, {figures}, is too near chance ({reach.chance:.0%})."
+            yield "Use more samples." if base.value > (1 + reach.chance) / 2 else "The task is too hard with no filler."
+        case "unpaired":
+            yield "No problem has a score both at the baseline and beyond it."
+            yield from _server_limit(reach)
+        case "few_problems":
+            yield f"Too few problems to show that any length keeps a score of {reach.bar:.0%}."
+        case _:
+            yield "The baseline has no scored trial."
+
+
+def _remarks(reach: Reach) -> Iterator[str]:
+    series, hopeful, low = reach.grounds.series, reach.grounds.hopeful, reach.low if reach.low_shown else None
+    if rise := reach.grounds.rise:
+        places = {n: f"{format_tokens(n)} tokens" if n else "the baseline" for n in rise.scores}
+        scores = ", ".join(f"{score:.0%} at {places[length]}" for length, score in rise.scores.items())
+        yield f"Scores {'recover after this first fall' if rise.after_fall else 'rise with length'}: {scores}."
+    if reach.state == "below":
+        yield "No length was shown to hold."
+    elif reach.state == "at_least" and reach.dip and reach.answer.kind != "no_fall":
+        unproven = "" if series.unchecked else ", but too few problems were run to show that a length fails"
+        yield f"Scores dip under the bar ({_scores_from(reach, reach.dip)}){unproven}."
+    if series.unchecked and reach.dip:
+        yield (
+            f"The server does not show that a prompt arrives whole, so {series.unchecked:,} of the misses may be its "
+            "fault, and no upper bound rests on them."
+        )
+    if reach.state != "below" and not low and not hopeful[0]:
+        needed = fewest_problems(series.bar)
+        opening = f"To show that a length holds takes {needed}"
+        if not series.questions:
+            yield f"{opening} independent problems or more; each miss raises that."
+        elif max(len(row.scores) for row in series.rows) < needed:
+            yield f"{opening} trials or more; `longreach reach` asks each question again."
+    if reach.state == "at_least":
+        yield from _server_limit(reach)
+    for end, length in (("lower", low), ("upper", reach.high)):
+        if unfit := len(series.unfit(length)):
+            yield f"The {end} bound leaves out {unfit:,} of the questions, whose evidence alone is longer."
+    if hopeful != (low, reach.high):
+        ends = [f"{word} {format_tokens(n)}" for word, n in zip(("at least", "under"), hopeful, strict=True) if n]
+        alone = f"; the scored ones alone would say {' and '.join(ends)}" if ends else ""
+        yield f"The interval allows for {series.lost} trials that got no score{alone}."
+    failing = (trial for cell in series.cells if cell.condition.length == reach.high for trial in cell.trials)
+    if any(trial.past_trained_window for trial in failing):
+        yield "The upper bound lies past the window that the model was trained for."
+    if series.overturned:
+        yield (
+            f"Reviews reversed {series.overturned:,} of the judge's verdicts, and the interval allows for like errors "
+            "in any that are not reviewed."
+        )
+
+
+def _scores_from(reach: Reach, length: int) -> str:
+    score, count = reach.score_from(length)
+    return f"{score:.0%} from {format_tokens(length)} tokens on, n = {count:,}"
+
+
+def _server_limit(reach: Reach) -> Iterator[str]:
+    if reach.limit:
+        size = format_tokens(reach.limit)
+        fate = "could not be made from this text" if reach.grounds.series.text_ran_out else "were not taken whole"
+        yield f"Prompts of {size} tokens {fate}, which says nothing of the model's reach."

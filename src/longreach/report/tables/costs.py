@@ -7,6 +7,7 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import Spending
 from longreach.analysis.effects import Effect
 from longreach.core.lengths import format_tokens
+from longreach.core.results import DIRECT
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import decimals, money, percent, rounded, signed, signed_span
@@ -23,7 +24,7 @@ def strategy_tables(results: Results) -> Iterator[Table]:
         lengths = len({direct.length for direct in by_direct}) > 1
         for direct in sorted(by_direct, key=axes.rank):
             keys = [*(axes.value(direct, axis) for axis in axes.varied), length_text(results, direct) * lengths]
-            rows.append(Row([*keys, "direct", "", "", "", *_per_trial(summary.of(direct).scored_spending)], direct))
+            rows.append(Row([*keys, DIRECT, "", "", "", *_per_trial(summary.of(direct).scored_spending)], direct))
             for effect in by_direct[direct]:
                 cells = [
                     *keys,

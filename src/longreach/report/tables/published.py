@@ -8,7 +8,7 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.intervals import Estimate
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens, parse_tokens
-from longreach.core.results import Condition
+from longreach.core.results import DIRECT, Condition
 from longreach.report.data.axes import Axes, axes_of, named, setting_text
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import (
@@ -159,6 +159,6 @@ def _pivot(title: str, cells: Sequence[_Cell], note: str) -> Table:
             texts = {cell.axes.get(across, ""): cell.text for cell in line}
             rows.append(Row([*block, "▸ " * own + who, *(texts.get(v, "") for v in values[across])], strong=own))
     fixed = {axis: found[0] for axis, found in values.items() if axis != across and axis not in keys}
-    shared = [named(axis, value) for axis, value in fixed.items() if value not in ("direct", _ANY)]
+    shared = [named(axis, value) for axis, value in fixed.items() if value not in (DIRECT, _ANY)]
     subtitle = ", ".join([*shared, f"by {across}"] if len(values[across]) > 1 else shared)
     return Table(title, [*keys, "model", *values[across]], rows, len(keys) + 1, subtitle, [note])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from longreach.analysis.intervals import Estimate
 from longreach.analysis.ruler import PREFIX, THRESHOLD, RulerResult, ruler_results
 from longreach.core.lengths import format_tokens
+from longreach.core.results import DIRECT
 from longreach.report.data.results import Results, Section
 from longreach.report.prose.figures import NONE, estimate_of, percent, sample_sizes, span, with_interval
 from longreach.report.tables.table import Row, Table
@@ -17,7 +18,7 @@ def ruler_section(results: Results) -> Section | None:
     layouts = len({result.layout for result in found}) > 1
     tables, sentences = [], []
     for result in found:
-        details = [result.strategy] * (result.strategy != "direct") + [result.layout] * layouts
+        details = [result.strategy] * (result.strategy != DIRECT) + [result.layout] * layouts
         subject = result.model + (f" ({', '.join(details)})" if details else "")
         tables += [*_by_task(results, result, subject), _averages(result, subject)]
         sentences.append(_sentence(result, subject))

@@ -9,6 +9,7 @@ from longreach.report.prose.findings import findings
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
 from longreach.report.tables.published import published_tables
 from longreach.report.tables.scores import score_tables, slice_tables, status_sentence, unscored_table
+from longreach.report.tables.searches import search_tables
 from longreach.report.tables.table import Table
 
 
@@ -23,10 +24,16 @@ Block: TypeAlias = Table | Points | str
 
 
 def evidence(results: Results) -> list[Block]:
+    """A profile's many small conditions are left to the page and the JSON, and so are the tables behind its verdict."""
+    if results.is_profile:
+        brief = (
+            block for section in results.sections if section.in_brief or section.sentences for block in _blocks(section)
+        )
+        shown = [*search_tables(results), *_unscored(results), *slice_tables(results), *brief, spending_table(results)]
+        return [block for block in shown if block]
     blocks = [
         *score_tables(results),
-        status_sentence(results),
-        unscored_table(results),
+        *_unscored(results),
         *slice_tables(results),
         *(block for section in results.sections for block in _blocks(section)),
         *published_tables(results),
@@ -35,6 +42,10 @@ def evidence(results: Results) -> list[Block]:
         spending_table(results),
     ]
     return [block for block in blocks if block]
+
+
+def _unscored(results: Results) -> list[Block | None]:
+    return [status_sentence(results), unscored_table(results)]
 
 
 def _blocks(section: Section) -> list[Block]:
@@ -52,7 +63,10 @@ def definition(results: Results) -> str:
 
 
 def all_findings(results: Results) -> list[str]:
-    return [*(sentence for section in results.sections for sentence in section.sentences), *findings(results.summary)]
+    return [
+        *(sentence for section in results.sections for sentence in section.sentences),
+        *findings(results.summary, brief=results.is_profile),
+    ]
 
 
 def conclusions(results: Results) -> list[Points]:
@@ -66,10 +80,9 @@ def conclusions(results: Results) -> list[Points]:
 
 
 def in_brief(results: Results) -> list[Block]:
-    """For a run with a recommendation, which already quotes the figures that matter."""
+    """For the end of a profile, whose recommendation already quotes the figures that matter."""
     blocks = [
-        status_sentence(results),
-        unscored_table(results),
+        *_unscored(results),
         *(block for section in results.sections if section.in_brief for block in _blocks(section)),
         spending_table(results),
         *(block for block in conclusions(results) if block.title != "Findings"),

@@ -1,6 +1,6 @@
 """The labelled pairs that a model must grade well before its verdicts count.
 
-They are model-labelled, and of the kinds that the rules leave to a model. Half are right, so a judge that always
+They are model-labelled, and of the kinds that the rules leave to a model. About half are right, so a judge that always
 gives one verdict fails.
 """
 
@@ -29,6 +29,20 @@ EXAM = (
     ExamPair("Which city hosts the fair?", "Lisbon", "Porto hosts it. Lisbon only applied.", False),
     ExamPair("What does Lena do for a living?", "She is a physician.", "Lena works as a doctor.", True),
     ExamPair("What did the audit find?", "Two invoices were paid twice.", "The audit took place in spring.", False),
+    # A weak judge passes whatever is fluent and on the subject, and those are the mistakes that long prompts cause.
+    ExamPair("What is the valley known as?", "the Green Mile", "The valley is known as the Upper Basin.", False),
+    ExamPair("What kind of homes does the town have?", "terraced", "The town has large, costly homes.", False),
+    ExamPair("What powers the pump?", "a wind turbine", "The pump is powered by a diesel engine.", False),
+    ExamPair("Why was the launch put off?", "a fuel leak", "The launch was put off because of bad weather.", False),
+    ExamPair("What must visitors show?", "a passport", "Visitors must show what the rules ask for.", False),
+    ExamPair("What did the treaty end?", "the border war", "The treaty was signed by both countries.", False),
+    ExamPair("What do the larvae eat?", "oak leaves", "The larvae eat small insects and pollen.", False),
+    ExamPair("What happens to the ice in May?", "it melts", "In May the ice thaws.", True),
+    ExamPair("How did the crew get home?", "by rail", "The crew took the train home.", True),
+    ExamPair("What is the roof made of?", "sheets of copper", "The roof is made of copper.", True),
+    ExamPair("What happened to the rent?", "it went down", "The rent was lowered.", True),
+    ExamPair("Who may use the pool?", "only people staying at the hotel", "Hotel guests only.", True),
 )
-#: A judge that guesses passes three times in a thousand.
-PASS_MARK = 11
+#: A judge that is right three times in four passes about one time in nine, and one that is right 19 times in 20 fails
+#: about one time in thirty.
+PASS_MARK = 21

@@ -12,6 +12,7 @@ from longreach.core.text import Span
 from longreach.core.turns import Tool
 from longreach.fillers.histories import Histories, generated_histories, logged_histories
 from longreach.tasks.base import Task
+from longreach.tasks.chat import planting
 
 HISTORY = "history"
 #: For `--logs`, where a command needs the flag to know that it is about conversations.
@@ -29,6 +30,13 @@ class ConversationTask(Task):
     own_fillers = {HISTORY: "The conversations of --logs, or else generated ones."}
     #: Tools that the model is offered beside those of the history.
     tools: ClassVar[tuple[Tool, ...]] = ()
+    #: Its share of the problems on which ways to compact are compared: more where it has several kinds of fact.
+    weight: ClassVar[int] = 1
+    problem_kinds = {
+        ("source", planting.TOOL): "facts in tool results",
+        ("source", planting.USER): "facts that the user gave",
+        ("source", planting.ASSISTANT): "facts in its own replies",
+    }
 
     logs: str | None = None
     #: Without logs, what is generated: a coding agent's history with tool calls, or a chat without any.

@@ -21,6 +21,7 @@ _CHANGE = "The quota of the {subject} account has been changed to {value}."
 class ChatLatest(FactTask):
     """Give a value as it stands after later turns have changed it."""
 
+    activity = "changed values"
     ordered = True
     own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
 

@@ -34,6 +34,7 @@ _ASK = "Give a short answer from our conversation, and do not call a tool."
 class ChatQA(ConversationTask, DocQA):
     """Answer a question about what an earlier step of your logs says."""
 
+    activity = "answers about your logs"
     paths = ("logs", "questions")
     own_slices = {"fact": (_FACT,)}
 

@@ -61,6 +61,8 @@ _FACTS = {
 class ChatRecall(FactTask):
     """Give an exact value from an earlier message or tool result, among look-alikes."""
 
+    activity = "earlier facts"
+    weight = 3
     own_slices = {"fact": tuple(kind.label for kind in _FACTS.values()), "source": planting.SOURCES}
 
     #: The kind of fact; with "any", the problems take turns.

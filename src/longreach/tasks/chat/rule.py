@@ -39,6 +39,7 @@ _GENERAL_REQUESTS = (
 class ChatRule(ConversationTask):
     """Obey a rule that was set early, without a reminder."""
 
+    activity = "early rules"
     paths = ("logs", "rules")
     own_slices = {"fact": (_FACT,), "source": (planting.USER,)}
 

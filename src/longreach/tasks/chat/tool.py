@@ -37,6 +37,7 @@ class _Arguments(BaseModel):
 class ChatTool(SubjectTask):
     """Make a valid tool call with an argument that was given far back."""
 
+    activity = "tool calls"
     tools = tuple(Tool.of(name, f"{verb} a background job.", _SCHEMA) for name, verb in _ACTIONS.items())
     own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
 

@@ -35,6 +35,8 @@ _SOURCES = {"generated": None, "e-care": "cause-effect", "characters": "name-des
 class Distance(SelfScoringTask, TaggedTask):
     """Join the two halves of a relation that stand far apart (Lost in the Distance)."""
 
+    activity = "joining two planted facts"
+    probe_layouts = ("ABN", "NABN", "NAB", "ANB")
     paths = ("source",)
     own_fillers = {**TaggedTask.own_fillers, RELATED: "A novel in which the names occur."}
 

@@ -45,6 +45,7 @@ square brackets, parted by commas. If there is no such node, leave the brackets 
 class Graphwalks(SelfScoringTask):
     """Search a directed graph breadth first, or find a node's parents, from a list of its edges (Graphwalks)."""
 
+    lookup = False
     scorer_version = 1
     paths = ("graphs",)
     own_fillers = {EDGES: "More edges of the same graph, which leave the answer as it is."}

@@ -30,6 +30,9 @@ Follow the definitions step by step. {CLOSING}"""
 class CallChain(RepositoryTask, RecordTask):
     """Follow calls or constants that are planted across the files of your repository, in its language and style."""
 
+    activity = "following calls in your repository"
+    probe_layouts = ("ABN", "NABN", "ANB", "NAB")
+
     link: Literal["calls", "constants"] = "calls"
     #: The definitions that the answer needs.
     needles: int = Field(default=4, ge=1, le=50)

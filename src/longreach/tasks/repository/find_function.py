@@ -56,6 +56,7 @@ class _Function(NamedTuple):
 class FindFunction(RepositoryTask, SelfScoringTask):
     """Name the function in your repository that a description fits, where matching its words is not enough."""
 
+    activity = "finding a function in your repository"
     paths = ("docs", "descriptions")
 
     #: A table with the columns function and description, in place of the functions' own documentation.

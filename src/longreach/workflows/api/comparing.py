@@ -15,7 +15,7 @@ from longreach.core.lengths import parse_tokens
 from longreach.report.prose.comparison import change_warnings, comparison_sentences, reach_comparison_sentences
 from longreach.report.prose.gates import GateResult, drop_flag, parse_drop, reach_drop_gate, score_drop_gate
 from longreach.report.prose.phrases import Namer
-from longreach.report.prose.reaches import reach_sentence
+from longreach.report.prose.reaches import reach_json, reach_sentence
 from longreach.workflows.api.arguments import PathLike, number_of
 from longreach.workflows.compare import Side, bar_of, labels, load_sides
 from longreach.workflows.gating import gate_run
@@ -89,7 +89,7 @@ def compare(
     if least is not None:
         gates.append(gate_run(sides[1].folder, least, threshold, absolute, model=sides[1].model))
     both = {
-        key: {"run": str(side.folder), "model": side.model, "reach": [reach.as_json() for reach in summary.reach]}
+        key: {"run": str(side.folder), "model": side.model, "reach": list(map(reach_json, summary.reach))}
         for key, side, summary in zip(("first", "second"), sides, summaries, strict=True)
     }
     verdicts = {"warnings": list(found.warnings), "failed_gates": [text for gate in gates for text in gate.failures]}
@@ -101,7 +101,10 @@ def _by_score(sides: tuple[Side, Side], drop: float | None, summaries: list[Summ
     sentences = comparison_sentences(comparison, *names, gated=drop is not None)
     for label, summary in zip(names, summaries, strict=True):
         name = Namer([row.condition for row in summary.conditions])
-        sentences += [reach_sentence(r, name(replace(r.condition, model=label, length=1))) for r in summary.reach]
+        sentences += [
+            reach_sentence(reach, name(replace(reach.condition, model=label, length=1)), with_reason=False)
+            for reach in summary.reach
+        ]
     gates = [] if drop is None else [score_drop_gate(comparison, drop)]
     warnings = change_warnings(comparison.changed)
     return RunComparison(sentences, warnings, comparison.as_json(), gates, (names, comparison))
@@ -112,6 +115,6 @@ def _by_reach(sides: tuple[Side, Side], drop: float | None, threshold: float, ab
     return RunComparison(
         reach_comparison_sentences(comparison, *labels(*sides)),
         change_warnings(comparison.changed),
-        comparison.as_json(),
+        comparison.as_json(reach_json),
         [] if drop is None else [reach_drop_gate(comparison, drop)],
     )

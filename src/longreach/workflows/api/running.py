@@ -14,7 +14,7 @@ from longreach.workflows.api.progress import listening
 from longreach.workflows.blocking import block_on
 from longreach.workflows.budgets import with_search_budget
 from longreach.workflows.folders import search_folder
-from longreach.workflows.profile import profiling
+from longreach.workflows.profile import materials, profiling
 from longreach.workflows.reach import finding
 from longreach.workflows.results import Run
 from longreach.workflows.run import Ending, run_study
@@ -81,7 +81,7 @@ def profile(
         keys = {"docs": study} | keys
     # Making a study turns data in memory into paths, which the profile's tasks then share.
     given = Study(**{"task": "needle"} | keys).model_dump(exclude_unset=True, exclude=_NOT_FOR_A_PROFILE)
-    whole = with_default_budget(profiling.profile_study(given), "profile", folder)
+    whole = with_default_budget(materials.profile_study(given), "profile", folder)
     return _finished(lambda listener: profiling.run_profile(whole, goal, folder, listener))
 
 

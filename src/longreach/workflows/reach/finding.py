@@ -6,42 +6,46 @@ from itertools import product
 from pathlib import Path
 
 from longreach.analysis.betting import Bar
-from longreach.analysis.reach import fewest_problems, reach_of
+from longreach.analysis.reach import fewest_problems
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
-from longreach.core.results import UNFINISHED, Condition
+from longreach.core.results import Condition
 from longreach.engine.session import Session
-from longreach.report.prose.phrases import Namer, reach_phrase
+from longreach.report.prose.phrases import Namer
+from longreach.report.prose.searches import ending_sentence, progress_sentence
 from longreach.store.database import is_run
 from longreach.store.run import Store
-from longreach.store.searches import save_ending
+from longreach.store.searches import save_searches
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.tasks.base import WholeTask
 from longreach.workflows.folders import as_search, search_folder
 from longreach.workflows.questions.orders import with_questions
-from longreach.workflows.reach.prices import budget_of
-from longreach.workflows.reach.search import Goal, Round, Search
+from longreach.workflows.reach.runner import Round, Runner
+from longreach.workflows.reach.search import Goal, Search
 from longreach.workflows.run import Ending
 
 #: The most of the budget that writing questions may take.
 _QUESTIONS_SHARE = 0.3
+#: Where searches share a budget by their probability of a fall, each has this much more.
+_LEAST_WEIGHT = 0.1
 
 
 async def run_search(study: Study, goal: Goal, out: Path | None, listener: Listener) -> Ending:
     """Search until the goal or the study's budget is reached. The same call again goes on where it stopped."""
     async with await search_session(study, "reach", out, listener) as session:
         claim_job(session, "reach", goal)
-        axes = all_axes(session)
+        runner = Runner(session)
+        searches = [Search(runner, axes, goal) for axes in all_axes(session)]
         try:
-            searches = await find_reaches(session, axes, goal)
+            await runner.retry_unfinished()
+            await find_reaches(searches, runner.budget.limit.amount)
         except RunStopped as stop:
             return Ending(session.folder, session.store.trials.unfinished(), stop)
-        name = Namer([replace(condition, length=1) for condition in axes])
+        name = Namer([search.at(1) for search in searches])
         for search in searches:
-            if sentence := ending_sentence(search):
-                subject = f"{name(replace(search.axes, length=1))}: " if len(searches) > 1 else ""
-                listener.say(subject + sentence)
+            if sentence := ending_sentence(search.reach(), search.ending, goal.precision):
+                listener.say(f"{name(search.at(1))}: {sentence}" if searches[1:] else sentence)
         return Ending(session.folder, session.store.trials.unfinished())
 
 
@@ -93,78 +97,32 @@ def all_axes(session: Session) -> list[Condition]:
     return list(dict.fromkeys(found))
 
 
-async def find_reaches(
-    session: Session, axes: Sequence[Condition], goal: Goal, allowance: float | None = None, first: int = 0
-) -> list[Search]:
-    """Search along each of `axes`, in shared rounds. Raises `RunStopped` where a round cannot be finished.
+async def find_reaches(searches: Sequence[Search], until: float, *, bounds: bool = True, weakest: bool = False) -> None:
+    """Run these searches in shared rounds, until they end or the run has spent `until`.
 
-    The searches that are still open share equally what the others leave of `allowance`, or of the budget.
+    Those that are still open share equally what the others leave. Where only the `weakest` matters, those that are
+    likelier to fall get more. Without `bounds`, a rough estimate ends a search.
+    Raises `RunStopped` where a round cannot be finished.
     """
-    searches = [Search(session, condition, goal, first) for condition in axes]
-    budget, name = budget_of(session), Namer([replace(condition, length=1) for condition in axes])
-    await retry_unfinished(session)
-    told: dict[Search, str] = {}
-    while True:
-        trials = session.store.trials.all()
-        spent = {search: search.spent(trials) for search in searches}
-        for search in searches:
-            reach = reach_of(search.axes, search.series(trials))
-            if (reach.low_shown or reach.high) and told.get(search) != (bounds := f"{reach.low} {reach.high}"):
-                told[search] = bounds
-                session.listener.say(f"So far, {name(replace(search.axes, length=1))}: {reach_phrase(reach)}.")
-        live = [search for search in searches if search.ending in (None, "budget")]
-        total = (budget.limit.amount if allowance is None else allowance) - sum(spent.values())
-        share = (total + sum(spent[search] for search in live)) / max(len(live), 1)
+    runner, name = searches[0].runner, Namer([search.at(1) for search in searches])
+    told: dict[Search, str | None] = {}
+    for search in searches:
+        search.ending = None
+    save_searches(runner.store, [search.record for search in searches])
+    while live := [search for search in searches if search.ending in (None, "budget")]:
+        left, spent = max(until - runner.budget.spent, 0), {search: search.spent for search in live}
+        weights = {search: _LEAST_WEIGHT + search.fall if weakest else 1 for search in live}
+        share = (left + sum(spent.values())) / sum(weights.values())
+        owed = {search: max(share * weights[search] - spent[search], 0) for search in live}
         wanted: Round = []
         for search in live:
-            wanted += await search.next_round(trials, min(share - spent[search], total, budget.left / len(live)))
+            wanted += await search.next_round(left * owed[search] / (sum(owed.values()) or 1), bounds=bounds)
+        if not wanted and all(search.ending == "budget" for search in live):
+            break
         if wanted:
-            await run_round(session, wanted)
-        elif all(search.ending == "budget" for search in live):
-            for search in searches:
-                search.more = await search.price_of_more() if search.ending == "budget" else ""
-                save_ending(session.store, search.axes, search.ending, search.more)
-            return searches
-
-
-async def retry_unfinished(session: Session) -> None:
-    """Finish the round that was under way, and try again what ended in an error."""
-    await session.run([(t.condition, t.problem) for t in session.store.trials.all() if t.status in UNFINISHED])
-    if session.stopped:
-        raise session.stopped
-
-
-async def run_round(session: Session, wanted: Round) -> None:
-    """Errors are left for a later resume, but a round of nothing else ends the work."""
-    asked = dict.fromkeys(wanted)
-    left = await session.run(asked)
-    if session.stopped:
-        raise session.stopped
-    if left == len(asked) > 2:
-        failed = next(t for t in session.store.trials.all() if (t.condition, t.problem) in asked)
-        raise RunStopped(f"All {left} trials of a round ended as {failed.status}: {failed.reason}")
-
-
-def ending_sentence(search: Search) -> str | None:
-    """Why the search stopped, with the width that it achieved."""
-    trials = search.session.store.trials.all()
-    reach = reach_of(search.axes, search.series(trials))
-    wanted = f"{search.goal.precision:g}"
-    width = (
-        f"the bounds a factor of {reach.width:.3g} apart" if reach.width and reach.low_shown else "a bound still open"
-    )
-    match search.ending:
-        case "precision" if reach.width:
-            return f"The search ended with {width} (asked: {wanted})."
-        case "ends" if reach.high:
-            return "The search ended at its shortest length."
-        case "ends":
-            return "The search ended at the longest length that the window, the filler or --max-length allows."
-        case "budget":
-            stop = f"The budget ended the search with {width} (asked: {wanted}); a larger --budget goes on from here."
-            return f"{stop} {search.more}".strip()
-        case "problems":
-            return f"The search ran out of independent problems with {width}; a larger data set would help."
-        case "unscored":
-            return f"The search ended with {width}, because too many trials got no score that can be trusted."
-    return None
+            await runner.run(wanted)
+        for search in live:
+            if (sentence := progress_sentence(search.series, name(search.at(1)))) != told.get(search) and sentence:
+                runner.listener.say(sentence)
+                told[search] = sentence
+    save_searches(runner.store, [search.record for search in searches])

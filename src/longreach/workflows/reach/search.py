@@ -1,47 +1,24 @@
 """One search for a reach: the next round, chosen from the stored trials alone, so that it resumes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Literal, TypeAlias
 
 import numpy as np
 
-from longreach.analysis.cells import Cell, make_cells
-from longreach.analysis.draws import baseline_wanted, next_problems
+from longreach.analysis.cells import Cell
+from longreach.analysis.draws import next_problems
 from longreach.analysis.intervals import Flags, Ints
-from longreach.analysis.reach import fewest_problems, reach_of, why_no_bar
+from longreach.analysis.obstacles import UNSCORABLE
+from longreach.analysis.reach import Reach, reach_of, why_no_bar
 from longreach.analysis.recovery import first_fall
-from longreach.analysis.search import (
-    BASELINE_ROUND,
-    FINEST,
-    SHORTEST,
-    Offer,
-    Planner,
-    Standing,
-    ladder,
-    shortest_length,
-)
+from longreach.analysis.search import BASELINE_ROUND, FINEST, SHORTEST, Offer, Planner, ladder, shortest_length
 from longreach.analysis.series import Series
 from longreach.analysis.summary import THRESHOLD, check_bar
 from longreach.core.errors import InputError
-from longreach.core.lengths import format_tokens
-from longreach.core.results import MISPLACED, Condition, Trial
-from longreach.engine.session import Session
+from longreach.core.results import MISPLACED, Condition
+from longreach.store.searches import SearchEnding, SearchRecord
 from longreach.strategies.base import make_strategy
-from longreach.workflows.reach.prices import (
-    Price,
-    affordable_in_order,
-    budget_of,
-    context_prices,
-    context_size,
-    price_of,
-    spent_on,
-)
-
-Round: TypeAlias = list[tuple[Condition, int]]
-#: Why a search ended.
-Reason: TypeAlias = Literal["precision", "ends", "budget", "problems", "unscored", "withheld"]
+from longreach.workflows.reach.runner import Round, Runner
 
 #: The longest length to try where the window is unknown.
 _LONGEST = 1_000_000
@@ -51,6 +28,13 @@ _FREE_TOKENS = 5_000_000
 _MOST_BASELINES = 4 * BASELINE_ROUND
 #: A length is given up where this share of its trials gets no score.
 _MOSTLY = 0.3
+#: Every length is set against the baseline, so while that is short of perfect, it gets this many trials for each longer
+#: one, up to a number, and up to a share of the search's spending.
+_BASELINES_A_TRIAL, _ENOUGH_BASELINES, _BASELINE_SHARE, _NEARLY_PERFECT = 2, 300, 0.05, 0.98
+#: A likely range that spans this factor is narrow enough to choose a length at which to look for causes.
+_ROUGHLY = 4
+#: A search with less than this share of its budget left was ended by the budget.
+_USED_UP = 0.1
 
 
 @dataclass(frozen=True)
@@ -70,167 +54,169 @@ class Goal:
 
 
 class Search:
-    """`axes` is the condition to search along; its length is 0. Problems before `first` are not fresh."""
+    """`axes` is the condition to search along; its length is 0."""
 
-    def __init__(self, session: Session, axes: Condition, goal: Goal, first: int = 0) -> None:
-        self._first = max(first, BASELINE_ROUND)
-        self.session = session
+    def __init__(self, runner: Runner, axes: Condition, goal: Goal) -> None:
+        self.runner = runner
         self.axes = axes
         self.goal = goal
-        self.ending: Reason | None = None
-        #: Where the budget ended the search, what a larger one would buy.
-        self.more = ""
+        self.ending: SearchEnding | None = None
+        #: The probability of a fall within its lengths, as of the last round that it planned.
+        self.fall = 0.5
+        self._read: tuple[object, dict[int, Cell], Series] | None = None
 
-    def own(self, trials: Sequence[Trial]) -> list[Trial]:
-        """The trials at this search's lengths, and their baseline's."""
-        conditions = {trial.condition for trial in trials}
-        mine = {c for c in conditions if c == self.axes.baseline or replace(c, length=0) == self.axes}
-        return [trial for trial in trials if trial.condition in mine]
+    def _trials(self) -> tuple[dict[int, Cell], Series]:
+        if not self._read or self._read[0] is not self.runner.cells:
+            every = self.runner.cells
+            cells = {c.length: cell for c, cell in every.items() if c.length and c.axes == self.axes}
+            series = Series(every.get(self.axes.baseline), [*cells.values()], self.goal.threshold, self.goal.absolute)
+            self._read = every, cells, series
+        return self._read[1:]
 
-    def spent(self, trials: Sequence[Trial]) -> float:
-        return spent_on(self.session, self.own(trials))
+    @property
+    def cells(self) -> dict[int, Cell]:
+        """By length, the trials beyond the baseline."""
+        return self._trials()[0]
 
-    def series(self, trials: Sequence[Trial]) -> Series:
-        cells = make_cells(self.own(trials))
-        baseline = cells.pop(self.axes.baseline, None)
-        return Series(baseline, list(cells.values()), self.goal.threshold, self.goal.absolute)
+    @property
+    def series(self) -> Series:
+        return self._trials()[1]
 
-    async def next_round(self, trials: Sequence[Trial], allowance: float) -> Round:
-        """Trials that fit `allowance`. With none, `ending` says why."""
-        trials, self.ending = self.own(trials), None
-        series = self.series(trials)
-        tried = [trial for trial in trials if trial.condition.length]
+    @property
+    def spent(self) -> float:
+        return self.runner.spent_on(filter(None, [self.series.baseline, *self.cells.values()]))
+
+    @property
+    def record(self) -> SearchRecord:
+        lengths = self.lengths()
+        return SearchRecord(self.axes, self.ending, int(lengths[-1]) if len(lengths) else None)
+
+    def reach(self) -> Reach:
+        return reach_of(self.axes, self.series, general=False)
+
+    def at(self, length: int) -> Condition:
+        return replace(self.axes, length=length)
+
+    async def next_round(self, allowance: float, *, bounds: bool = True) -> Round:
+        """Trials that fit `allowance`. With none, `ending` says why. Without `bounds`, a rough estimate ends it."""
+        series, self.ending = self.series, None
         done = len(series.baseline.trials) if series.baseline else 0
+        unscored = series.baseline.unscored if series.baseline else 0
         hopeless = why_no_bar(series)
-        if done < BASELINE_ROUND or (hopeless and done < _MOST_BASELINES and _promising(series)):
+        in_doubt = (hopeless and _promising(series)) or UNSCORABLE <= unscored < 2 * UNSCORABLE
+        if done < BASELINE_ROUND or (in_doubt and done < _MOST_BASELINES and not self.cells):
             opening = range(done, done - done % BASELINE_ROUND + BASELINE_ROUND)
-            return await self._fit([[(self.axes.baseline, number)] for number in opening], trials, allowance)
+            return await self._fit([[(self.axes.baseline, number)] for number in opening], allowance)
+        if unscored >= UNSCORABLE:
+            return self._end("unscored")
+        if hopeless or (not len(lengths := self.lengths()) and self.cells):
+            return self._end("withheld")
+        if not len(lengths):
+            # One trial puts the reason why no length can be tried into the summary.
+            return await self._fit([[(self.at(self.longest()), 0)]], allowance)
 
-        # The first problems decided whether to search at all, so the bets are on later ones.
-        first = max([self._first, *(trial.problem + 1 for trial in tried)])
-        lengths = self._lengths(series, trials)
-        if hopeless or not len(lengths):
-            if tried:
-                return self._end("withheld")
-            # One trial puts the condition, and so the reason why it has no reach, into the summary.
-            probe = replace(self.axes, length=int(lengths[0]) if len(lengths) else self.longest())
-            return await self._fit([[(probe, 0)]], trials, allowance)
-
-        # Past a recovery, or a length whose replies are mostly lost, more trials would teach nothing.
         kept = first_fall(series)[0]
-        cells = {condition.length: cell for condition, cell in make_cells(tried).items()}
+        closed, why_closed = self._closed(kept, lengths)
+        offer, rate = await self._offer(kept, lengths, closed)
+        tokens = (
+            sum(t.input_tokens for cell in self.cells.values() for t in cell.trials) + done * series.baseline_tokens
+        )
+        spent = self.spent / rate if rate else tokens
+        left = max(allowance / rate if rate else _FREE_TOKENS - spent, 0)
+        planner = Planner(kept, offer, self.goal.precision, spent, left)
+        self.fall = planner.fall
+        if planner.bracketed or planner.at_an_end:
+            return self._end("precision" if planner.bracketed else "ends")
+        if not bounds and self.cells and planner.decided and planner.width <= _ROUGHLY:
+            return self._end("estimate")
+        if not (sizes := planner.choose()).any():
+            return self._end(why_closed or ("estimate" if left > _USED_UP * (spent + left) else "budget"))
+
+        counts = zip(lengths[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True)
+        problems = self.problems({n: contexts * self.runner.context_size(self.at(n)) for n, contexts in counts})
+        more = self._more_baselines(len(problems), (spent + float(sizes @ offer.prices)) / series.baseline_tokens)
+        asked = series.baseline.problems.tolist() if series.baseline else []
+        asked += [problem[0][1] for problem in problems]
+        numbers = next_problems(asked, asked[-1] + 1, more, series.questions)
+        return await self._fit([*problems, *([(self.axes.baseline, number)] for number in numbers)], allowance)
+
+    def problems(self, counts: dict[int, int]) -> list[Round]:
+        """Draw so many fresh problems for each length, each as its baseline's trial and its own."""
+        first, problems = self.runner.next_problem(self.axes), []
+        for length, count in counts.items():
+            asked = [trial.problem for trial in self.cells[length].trials] if length in self.cells else []
+            baseline, condition = self.axes.baseline, self.at(length)
+            first += -first % self.runner.context_size(condition)
+            numbers = next_problems(asked, first, count, self.series.questions)
+            problems += [[(baseline, number), (condition, number)] for number in numbers]
+            first = max([first - 1, *numbers]) + 1
+        return problems
+
+    def _more_baselines(self, paired: int, affordable: float) -> int:
+        """Count the baselines to ask beside a round's `paired` ones, where the search's spending is worth so many."""
+        baseline = self.series.baseline
+        if (
+            not baseline
+            or self.goal.absolute
+            or baseline.mean >= _NEARLY_PERFECT
+            or self.runner.problem_count(self.axes)
+        ):
+            return 0
+        longer = paired + sum(len(cell.trials) for cell in self.cells.values())
+        wanted = min(_BASELINES_A_TRIAL * longer + _MOST_BASELINES, _ENOUGH_BASELINES, _BASELINE_SHARE * affordable)
+        return max(int(wanted) - paired - len(baseline.trials), 0)
+
+    def _closed(self, kept: Series, lengths: Ints) -> tuple[Flags, SearchEnding | None]:
+        """Flag the lengths at which more trials would teach nothing, as past a recovery or where replies are lost."""
+        cells = self.cells
         unfit = [length for length, cell in cells.items() if _unfit(cell)]
         losing = [length for length, cell in cells.items() if _mostly_lost(cell) and length not in unfit]
-        end = min([*losing, *series.lengths[len(kept.lengths) :].tolist()], default=np.inf)
+        end = min([*losing, *self.series.lengths[len(kept.lengths) :].tolist()], default=np.inf)
         closed = np.array([n >= end or n in unfit or (n in cells and _used_up(cells[n])) for n in lengths.tolist()])
+        return closed, "unscored" if losing else "problems" if closed[lengths < end].any() else None
 
-        offer, rate = await self._offer(kept, lengths, trials)
-        spent = self.spent(trials) / rate if rate else sum(trial.input_tokens for trial in trials)
-        left = allowance / rate if rate else _FREE_TOKENS - spent
-        standing = _standing(kept, lengths, closed, spent, max(left, 0))
-        planner = Planner(offer, series.bar, series.chance, self.goal.precision)
-        if planner.settled(standing)[0]:
-            return self._end("precision" if standing.shown[0].any(axis=1).all() else "ends")
-        sizes = planner.choose(standing)[0]
-        if not sizes.any():
-            return self._end("unscored" if losing else "problems" if closed[lengths < end].any() else "budget")
-
-        wanted, problems = baseline_wanted(series.baseline), []
-        for length, contexts in zip(lengths[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True):
-            condition = replace(self.axes, length=length)
-            asked = [trial.problem for trial in tried if trial.condition == condition]
-            together = context_size(self.session, condition)
-            first += -first % together
-            numbers = next_problems(asked, first, contexts * together, series.questions)
-            problems += [[(self.axes.baseline, n)] * wanted(n) + [(condition, n)] for n in numbers]
-            first = numbers[-1] + 1
-        return await self._fit(problems, trials, allowance)
-
-    async def _offer(self, series: Series, lengths: Ints, trials: Sequence[Trial]) -> tuple[Offer, float]:
+    async def _offer(self, series: Series, lengths: Ints, closed: Flags) -> tuple[Offer, float]:
         """Price the lengths in tokens, and give what one token counts for in the budget: 0 if the model is free."""
-        usual = max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])])
-        sample = replace(self.axes, length=usual)
-        rate = (await price_of(self.session, sample, trials)).reading / usual
+        runner = self.runner
+        sample = self.at(max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])]))
+        rate = (await runner.price(sample)).reading / sample.length
         by_size = sorted(series.baseline_sizes, key=series.baseline_sizes.__getitem__)
-        base = await price_of(self.session, self.axes.baseline, trials, by_size[len(by_size) // 2])
-        sizes = np.array([context_size(self.session, replace(self.axes, length=n)) for n in lengths.tolist()])
+        base = await runner.price(self.axes.baseline, by_size[len(by_size) // 2])
+        sizes = np.array([runner.context_size(self.at(length)) for length in lengths.tolist()])
         if rate:
-            contexts = np.array([price.usual for price in await context_prices(self.session, sample, lengths, trials)])
+            contexts = np.array([price.usual for price in await runner.context_prices(sample, lengths)])
             prices = (contexts + sizes * base.usual) / rate
         else:
             prices = sizes * (lengths + float(series.baseline_tokens))
         worth = sizes / (1 + (sizes - 1) * series.context_correlation())
-        at_once = max(self.session.driver.clients[self.axes.model].capacity // 2, Offer.at_once)
-        return Offer(lengths, prices, worth, at_once), rate
-
-    async def price_of_more(self) -> str:
-        """Say what a larger budget would buy, for a search that the budget ended."""
-        trials = self.own(self.session.store.trials.all())
-        series, limit = self.series(trials), budget_of(self.session).limit
-        reach, lengths = reach_of(self.axes, series), self._lengths(series, trials)
-        if reach.state == "withheld" or not len(lengths):
-            return ""
-        if reach.estimate:
-            more = limit.format(_rounded(3 * self.spent(trials)))
-            return f"About {more} more would halve the likely range and narrow the bounds."
-        offer, rate = await self._offer(series, lengths, trials)
-        more = limit.format(_rounded(1.5 * fewest_problems(series.bar) * offer.prices[-1] * rate))
-        return f"About {more} more would test lengths up to {format_tokens(int(lengths[-1]))} tokens." if rate else ""
+        return Offer(lengths, prices, closed, worth, max(runner.capacity(self.axes.model) // 2, Offer.at_once)), rate
 
     def longest(self) -> int:
-        room, wanted = self.session.room(self.axes), self.goal.max_length
+        room, wanted = self.runner.room(self.axes), self.goal.max_length
         if room is None or (wanted and make_strategy(self.axes.strategy).beyond_window):
             return wanted or _LONGEST
         # A little under the window, since a length may be an estimate.
         step = 10 ** max(len(str(room)) - 2, 0)
         return min(int(room * 0.97) // step * step, wanted or room)
 
-    def _lengths(self, series: Series, trials: Sequence[Trial]) -> Ints:
+    def lengths(self) -> Ints:
         """The ladder, from what the evidence needs up to what the server and the filler have proved to allow."""
+        series, longest = self.series, self.longest()
         shortest = shortest_length([size for n, size in series.baseline_sizes.items() if n < BASELINE_ROUND])
-        refused = [t.condition.length for t in trials if t.condition.length and series.is_limit(t)]
-        lengths = np.union1d(ladder(shortest, self.longest(), self.goal.precision), series.lengths)
+        lengths = np.union1d(ladder(shortest, longest, self.goal.precision), series.lengths)
         least = min(series.baseline_sizes.values(), default=0)
-        return lengths[(least <= lengths) & (lengths < min(refused, default=np.inf)) & (lengths <= self.longest())]
+        return lengths[(least <= lengths) & (lengths < min(series.refused, default=np.inf)) & (lengths <= longest)]
 
-    async def _fit(self, problems: Sequence[Round], trials: Sequence[Trial], left: float) -> Round:
-        """Keep as many of the problems, each given as its trials, as `left` pays for."""
-        # Prompts of one length cost alike, whereas a user's evidence, and so a baseline, may have any size.
-        varied = self.session.setup(self.axes).set_size
-        known: dict[tuple[Condition, int], Price] = {}
-        prices: list[list[Price]] = []
-        for problem in problems:
-            prices.append([])
-            for condition, number in problem:
-                key = (condition, number if varied and not condition.length else 0)
-                if condition.share_context:  # Only a context's first trial pays in full.
-                    key = (condition, number % context_size(self.session, condition) > 0)
-                if key not in known:
-                    known[key] = await price_of(self.session, condition, trials, number)
-                prices[-1].append(known[key])
-        size = affordable_in_order(self.session, prices, left)
-        return [trial for problem in problems[:size] for trial in problem] or self._end("budget")
+    async def _fit(self, problems: list[Round], allowance: float) -> Round:
+        return await self.runner.fit(problems, allowance) or self._end("budget")
 
-    def _end(self, ending: Reason) -> Round:
+    def _end(self, ending: SearchEnding) -> Round:
         self.ending = ending
         return []
 
 
 def _promising(series: Series) -> bool:
-    sample = series.baseline.sample if series.baseline else None
-    return sample is not None and sample.mean > series.chance + 0.2 * (1 - series.chance)
-
-
-def _standing(series: Series, lengths: Ints, closed: Flags, spent: float, left: float) -> Standing:
-    own, baselines = series.tallies()
-    tallies, evidence = np.zeros((len(lengths), own.shape[1])), np.zeros((2, len(lengths)))
-    tried, offered = np.isin(lengths, series.lengths), np.isin(series.lengths, lengths)
-    tallies[tried], evidence[:, tried] = own[offered], series.evidence()[:, offered]
-    return Standing(tallies[None], baselines[None], evidence[None], closed[None], np.array([spent]), np.array([left]))
-
-
-def _rounded(amount: float) -> float:
-    return float(f"{amount:.2g}")
+    return series.baseline is not None and series.baseline.mean > series.chance + 0.2 * (1 - series.chance)
 
 
 def _mostly_lost(cell: Cell) -> bool:

@@ -98,9 +98,15 @@ class Canvas:
     def circle(self, x: float, y: float, radius: float, style: str) -> None:
         self._parts.append(f'<circle class="{style}" cx="{_n(x)}" cy="{_n(y)}" r="{_n(radius)}"/>')
 
-    def marker(self, x: float, y: float, series: int, *, hollow: bool = False, style: str = "") -> None:
+    def marker(
+        self, x: float, y: float, series: int, *, hollow: bool = False, small: bool = False, style: str = ""
+    ) -> None:
         style = f"{'ring' if hollow else 'dot'} s{series % SERIES} {style}".strip()
-        self._parts.append(f'<path class="{style}" d="M{_n(x)} {_n(y)}{_MARKERS[series % SERIES]}"/>')
+        shape = f'd="M{_n(x)} {_n(y)}{_MARKERS[series % SERIES]}"'
+        if small:
+            style += " thin"
+            shape += f' transform="matrix(.65 0 0 .65 {_n(x * 0.35)} {_n(y * 0.35)})"'
+        self._parts.append(f'<path class="{style}" {shape}/>')
 
     def text(self, x: float, y: float, text: str, style: str = "") -> None:
         self._parts.append(f'<text class="{style}" x="{_n(x)}" y="{_n(y)}">{_text(text)}</text>')

@@ -11,10 +11,12 @@ from longreach.core.results import Condition, Trial
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart
+from longreach.report.html.charts.named import named_causes
+from longreach.report.html.charts.random_depths import pooled_words, trials_behind
 from longreach.report.html.charts.rows import Bar, Interval, bar_chart, interval_chart
 from longreach.report.html.charts.titles import heading
-from longreach.report.prose.figures import short_gain, signed, with_interval
-from longreach.report.prose.phrases import at_length
+from longreach.report.prose.figures import short_gain, signed, span, with_interval
+from longreach.report.prose.phrases import length_range
 
 _KINDS = ("length", "depth", "distance", "direction", "hops")
 _FAILURES = {"refusal": "refusal", "wrong_pair": "wrong pair", "near_miss": "near miss", "filler": "from the filler"}
@@ -22,36 +24,66 @@ _MOST_ROWS = 14
 
 
 def effect_charts(results: Results) -> Iterator[Chart]:
-    """For each kind, the effect that was named as a cause, or else the worst at the longest length."""
-    effects = [e for e in results.summary.effects if e.kind in _KINDS and e.condition.strategy == "direct"]
-    causes = {(e.condition.model, e.condition.task, e.kind): e for e in results.summary.causes}
+    """Draw a row for each kind of effect: the one named as a cause, or else one that stands for its kind."""
+    named = named_causes(results)
+    effects = [*named, *(e for e in results.summary.effects if e.kind in _KINDS and e.condition.is_direct)]
     for (model, task), own in grouped(effects, lambda e: (e.condition.model, e.condition.task)).items():
-        kinds, axes, rows = grouped(own, lambda effect: effect.kind), Axes(e.condition for e in own), []
-        if len(kinds) < 2 or not any(effect.clear for effect in own):
+        kinds, axes = grouped(own, lambda effect: effect.kind), Axes(e.condition for e in own)
+        if own[0] not in named and (len(kinds) < 2 or not any(effect.clear for effect in own)):
             continue
-        for kind, members in sorted(kinds.items(), key=lambda item: _KINDS.index(item[0])):
-            cause = causes.get((model, task, kind))
-            effect = cause or max(members, key=lambda e: (e.condition.length, -e.difference))
-            label = f"{kind} {at_length(effect.condition).removesuffix(' tokens')}"
-            label += f" ({details})" if (details := axes.label(effect.condition).replace("direction=", "")) else ""
-            rows.append(_effect_row(results, effect, label, named=cause is not None))
+        shown = [
+            members[0] if members[0] in named else _stand_in(members)
+            for _, members in sorted(kinds.items(), key=lambda item: _KINDS.index(item[0]))
+        ]
+        rows = [_effect_row(results, effect, _effect_label(effect, axes), named.get(effect)) for effect in shown]
         limits = (min(-0.2, *(row.low for row in rows)), max(0.2, *(row.high for row in rows)))
         title = _title(results, "What each change costs", model, task)
-        yield interval_chart(title, "Paired differences with 95% intervals", rows, limits, "points of score", signed)
+        yield interval_chart(title, _effects_subtitle(results, shown), rows, limits, "points of score", signed)
+
+
+def _stand_in(effects: Sequence[Effect]) -> Effect:
+    """Choose the effect that is read from random depths, or else the worst at the longest well-sampled length."""
+    most = max(effect.n for effect in effects)
+    return max(effects, key=lambda e: (bool(e.depths), 2 * e.n >= most, e.condition.length, -e.difference))
+
+
+def _effect_label(effect: Effect, axes: Axes) -> str:
+    lengths = length_range(effect).removesuffix(" tokens")
+    if effect.depths and effect.kind == "depth":
+        return f"depth {span(*effect.depths)}% {lengths}"
+    if effect.depths:
+        return f"length {lengths}, at any depth"
+    details = axes.label(effect.condition).replace("direction=", "")
+    return f"{effect.kind} {lengths} ({details})" if details else f"{effect.kind} {lengths}"
+
+
+def _effects_subtitle(results: Results, effects: Sequence[Effect]) -> str:
+    """Say how the effects were measured. Those read from random depths are not paired, and may pool several tasks."""
+    notes = []
+    for effect in (effect for effect in effects if effect.depths):
+        against = "the other depths" if effect.kind == "depth" else "the baseline"
+        note = f"{effect.kind} is read from trials at random depths, against {against}"
+        pooled = pooled_words(trials_behind(results, effect)[0])
+        notes.append(f"{note}, on {pooled}" if pooled else note)
+    if notes and len(notes) < len(effects):
+        notes.append("the rest is paired")
+    return "; ".join([f"{'Differences' if notes else 'Paired differences'} with 95% intervals", *notes])
 
 
 def _title(results: Results, what: str, model: str, task: str) -> str:
     return heading(results, what, [Condition(model, task)])[0]
 
 
-def _effect_row(results: Results, effect: Effect, label: str, *, named: bool) -> Interval:
+def _effect_row(results: Results, effect: Effect, label: str, name: str | None) -> Interval:
     sizes = (effect.difference, effect.low, effect.high)
-    label = f"Cause: {label}" if named else label
-    return Interval(label, *sizes, short_gain(effect), int(named), effect.doubtful, results.numbers[effect.condition])
+    # No one condition holds the trials of an effect that is read from random depths.
+    opens = None if effect.depths else results.numbers[effect.condition]
+    label = f"{name}: {label}" if name else label
+    return Interval(label, *sizes, short_gain(effect), 1 if name else 0, effect.doubtful, opens)
 
 
 def failure_charts(results: Results) -> Iterator[Chart]:
-    direct = (row for row in results.summary.conditions if row.n and row.condition.strategy == "direct")
+    direct = (row for row in results.summary.conditions if row.n and row.condition.is_direct)
     for (model, task), rows in grouped(direct, lambda row: (row.condition.model, row.condition.task)).items():
         ways = list(dict.fromkeys(way for row in rows for way in row.failures))
         if len(ways) < 2:  # The chart would only repeat that of the scores.
@@ -76,7 +108,7 @@ def length_label(length: int) -> str:
 
 def slice_charts(results: Results) -> Iterator[Chart]:
     """Direct trials beyond the baseline, taken together; a problem counts once however often it was run."""
-    sliced = (t for t in results.trials if t.slices and t.status == "scored" and t.condition.strategy == "direct")
+    sliced = (t for t in results.trials if t.slices and t.status == "scored" and t.condition.is_direct)
     for (model, task), trials in grouped(sliced, lambda t: (t.condition.model, t.condition.task)).items():
         longer = [trial for trial in trials if trial.condition.length]
         members: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))

@@ -14,7 +14,7 @@ LEFT, RIGHT, TOP, BOTTOM = 40, WIDTH - 8, 22, 192
 #: Where the keys begin, under the axis and its title.
 BELOW = BOTTOM + 58
 Y = Scale(0, 1, BOTTOM, TOP)
-#: A search leaves points with fewer trials than this, whose wide intervals would drown the rest.
+#: A search leaves points with fewer trials than this, which are drawn small and pale.
 FEW = 8
 _LEAST_GAP = 5
 
@@ -55,9 +55,9 @@ class Plot(Canvas):
         if levels and min(levels) >= 0.02 and max(levels) - min(levels) < 0.02:
             self.level(sum(levels) / len(levels), "chance", "rule dotted", end)
 
-    def curve(self, points: Sequence[Point], series: int, *, band: bool = True) -> None:
+    def curve(self, points: Sequence[Point], series: int) -> None:
         style = f"s{series % SERIES}"
-        if band and len(points) > 1:
+        if len(points) > 1:
             upper = [(p.x, Y(p.row.high or 0)) for p in points]
             self.path([*upper, *((p.x, Y(p.row.low or 0)) for p in reversed(points))], f"band {style}")
         self.path([(p.x, Y(p.row.score or 0)) for p in points], f"curve {style}")
@@ -82,7 +82,7 @@ class Plot(Canvas):
             tip = f"{label} {at_length(row.condition)}: {score_phrase(row)}".strip()
             with self.target(self._results.numbers[row.condition], tip):
                 self.path(catchment(spot, spots), "hit")
-                self.marker(*spot, series, hollow=row.doubtful, style="point")
+                self.marker(*spot, series, hollow=row.doubtful, small=row.n < FEW, style="point")
         return super().chart(title, subtitle, height)
 
     def keys(self, labels: Sequence[str], y: float = BELOW) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.effects import Effect
-from longreach.core.results import Condition
+from longreach.core.results import DIRECT, Condition
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import Chart, Scale
 from longreach.report.html.charts.plot import BELOW, LEFT, RIGHT, Plot, Y
@@ -44,7 +44,7 @@ def _chart(results: Results, direct: Condition, effects: Sequence[Effect]) -> Ch
     prices, unit = _prices(results, conditions)
     x = Scale(min(*prices, 0.7) / 1.4, max(*prices, 1.5) * 1.4, LEFT, RIGHT, log=True)
     plot.x_axis(((x(t), f"{t:g}×") for t in x.ticks()), f"{unit}, against asking directly (log scale)")
-    plot.level(results.summary.of(direct).score or 0, "direct")
+    plot.level(results.summary.of(direct).score or 0, DIRECT)
     rows = [results.summary.of(condition) for condition in conditions]
     spots: list[Spot] = []
     for price, row in zip(prices, rows, strict=True):

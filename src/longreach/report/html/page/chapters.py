@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 from longreach.report.data.results import Results
 from longreach.report.html.charts.accounts import status_charts
@@ -81,12 +81,15 @@ def _chapter(
 
 
 def _chapters(results: Results) -> Iterator[Chapter]:
+    lengths = length_charts(results)
     yield _chapter(
         "Length",
         "Score against length",
-        "Bands and whiskers are 95% intervals. The reach stands under each chart, on the same scale; an arrow "
-        "means that the data leave that side open. A hollow point is in doubt because of trials without a score.",
-        chain(reach_charts(results), length_charts(results)),
+        "Points are measured, with 95% intervals; a hollow one is in doubt because of trials without a score. A thick "
+        "curve is fitted to them, with its 90% band. The reach stands under each chart, on the same scale: the broad "
+        "stripe is where it probably lies, and the thin line its guaranteed bounds. An arrow leaves that "
+        "side open.",
+        chain(islice(lengths, 1), reach_charts(results), lengths),
     )
     yield _chapter("Models", "Models compared", "Each model had the very same problems.", tables=model_tables(results))
     yield _chapter(
@@ -110,7 +113,7 @@ def _chapters(results: Results) -> Iterator[Chapter]:
     yield _chapter(
         "Failures",
         "Why it fails",
-        "What each change costs on the same problems, and how the wrong answers divide. A loss is named as a cause "
+        "What each change costs, and how the wrong answers divide. A loss is named as a cause "
         "only where the trials tell it apart from the others.",
         chain(effect_charts(results), failure_charts(results)),
     )

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from longreach.analysis.advice import Advice
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
-from longreach.report.data.verdict import Verdict
 
 #: The kinds of stretch, with their words in the key.
 KEYS = {
@@ -35,41 +35,39 @@ class Bar:
 
 def bars(results: Results) -> list[Bar]:
     """All bars share one linear scale, so that their lengths can be compared by eye."""
-    drawn = [verdict for verdict in results.verdicts if verdict.reach and verdict.basis]
-    scale = max((_whole(results, verdict) for verdict in drawn), default=1)
-    return [_bar(results, verdict, scale) for verdict in drawn]
+    drawn = [advice for advice in results.summary.advice if advice.tokens]
+    scale = max((_whole(results, advice) for advice in drawn), default=1)
+    return [_bar(results, advice, scale) for advice in drawn]
 
 
-def _whole(results: Results, verdict: Verdict) -> int:
-    assert verdict.reach
-    return max(results.windows.get(verdict.model, 0), verdict.reach.longest or 0, verdict.tokens or 0)
+def _whole(results: Results, advice: Advice) -> int:
+    return max(results.windows.get(advice.model, 0), advice.longest or 0, advice.tokens or 0)
 
 
-def _bar(results: Results, verdict: Verdict, scale: int) -> Bar:
-    reach, tokens, whole = verdict.reach, verdict.tokens or 0, _whole(results, verdict)
-    assert reach
-    falls = verdict.basis == "estimate"
+def _bar(results: Results, advice: Advice, scale: int) -> Bar:
+    assert advice.bounds and advice.tokens
+    whole, falls, estimated = _whole(results, advice), advice.answer.kind == "limit", advice.answer.estimate
     ends = {
+        "shown": advice.bounds.low if advice.bounds.low_shown else 0,
+        "unknown" if falls and not estimated else "likely": advice.tokens,
         "worse" if falls else "unknown": whole,
-        "likely": tokens if falls or reach.dip else reach.longest or 0,
-        "shown": (reach.low or 0) * reach.low_shown,
     }
     stretches, covered = [], 0
-    for kind, end in reversed(ends.items()):
+    for kind, end in ends.items():
         if end > covered:
             stretches.append(Stretch(kind, round(max(100 * end / scale, _LEAST), 2)))
             covered = end
-    words = {"estimate": "about" if reach.estimate else "under", "shown": "at least", "tried": "no drop up to"}
-    trusted = f"{words[str(verdict.basis)]} {format_tokens(tokens)} tokens"
-    return Bar(verdict.model, trusted, _far_end(results, verdict, whole), stretches[::-1])
+    words = {"estimate": "about" if estimated else "under", "shown": "at least", "tried": "probably at least"}
+    trusted = f"{words[str(advice.basis)]} {format_tokens(advice.tokens)} tokens"
+    return Bar(advice.model, trusted, _far_end(results, advice, whole), stretches[::-1])
 
 
-def _far_end(results: Results, verdict: Verdict, whole: int) -> str:
-    assert verdict.reach
-    if (window := results.windows.get(verdict.model)) != whole:
+def _far_end(results: Results, advice: Advice, whole: int) -> str:
+    assert advice.reach
+    if (window := results.windows.get(advice.model)) != whole:
         claimed = f" (claimed window: {format_tokens(window)})" if window else ""
-        return f"longest tested: {format_tokens(verdict.reach.longest or 0)}{claimed}"
-    if verdict.basis == "estimate" and results.counts.get(verdict.reach.condition.baseline) != "filler":
-        share = float(f"{100 * (verdict.tokens or 0) / whole:.2g}")
+        return f"longest tested: {format_tokens(advice.longest or 0)}{claimed}"
+    if advice.answer.estimate and results.counts.get(advice.reach.condition.baseline) != "filler":
+        share = float(f"{100 * (advice.tokens or 0) / whole:.2g}")
         return f"{share:g}% of its claimed window of {format_tokens(whole)}"
     return f"claimed window: {format_tokens(whole)}"

@@ -122,7 +122,7 @@ def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
     """Give what the model was sent, each part under a title. Of a strategy's many calls, a few are shown."""
     trial, problem = record.trial, record.problem
     assert problem
-    if trial.condition.strategy == "direct":
+    if trial.condition.is_direct:
         if request := record.request:
             if request.system:
                 yield "System prompt", [("text", request.system)]

@@ -1,17 +1,36 @@
-"""Each model's verdict: how much context to use, why, and what to do. All of it is worded from `Results`."""
+"""Each model's advice in words: how much context to use, why, and what to do. Every output shows these sentences."""
 
+from longreach.analysis.advice import Advice
 from longreach.report.data.results import Results
 from longreach.report.data.verdict import Verdict
-from longreach.report.prose.verdicts.conversations import conversation_verdict
-from longreach.report.prose.verdicts.lengths import length_verdict
+from longreach.report.prose.verdicts import causes, compactions, coverage, lengths, next_steps, remedies
 
 
 def verdicts(results: Results) -> list[Verdict]:
-    models = dict.fromkeys(row.condition.model for row in results.summary.conditions)
-    return [_verdict(results, model) for model in models]
+    return [_verdict(results, advice) for advice in results.summary.advice]
 
 
-def _verdict(results: Results, model: str) -> Verdict:
-    if (profile := results.conversations.get(model)) and profile.reaches:
-        return conversation_verdict(results, model, profile)
-    return length_verdict(results, model)
+def _verdict(results: Results, advice: Advice) -> Verdict:
+    tested = coverage.tested_on(results, advice)
+    details = [*coverage.other_tasks(results, advice), *coverage.caveats(results, advice)]
+    if not advice.bounds:
+        answer, certainty = lengths.without_a_reach(results, advice)
+        why, action = next_steps.why_no_reach(advice), next_steps.next_step(results, advice)
+        return Verdict(advice, tested, answer, certainty, why, action, details)
+    found = causes.explanations(results, advice)
+    if advice.conversations:
+        best, *others = compactions.comparison(advice)
+        actions = [compactions.setting(results, advice), best]
+        details = [*others, *compactions.counting(advice), *details]
+    else:
+        actions = [found[0].action if found else causes.without_a_cause(advice), remedies.remedy(results, advice)]
+    step = next_steps.next_step(results, advice)
+    return Verdict(
+        advice,
+        tested,
+        lengths.answer(advice),
+        lengths.certainty(advice),
+        causes.why(results, advice, found),
+        " ".join(filter(None, [*actions, step] if advice.answer.kind == "limit" else [step, *actions])),
+        [*(f"Also: {other.why} {other.action}" for other in found[1:]), *causes.controls(results, advice), *details],
+    )

@@ -1,60 +1,99 @@
 """Why a model fails, in plain words, from the same effects that the findings state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from longreach.analysis.contrasts import CHAIN_SETTINGS, places
+from longreach.analysis.advice import Advice
+from longreach.analysis.contrasts import places
 from longreach.analysis.effects import Effect
-from longreach.analysis.reach import Reach
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent
-from longreach.report.prose.findings import probable_causes
-from longreach.report.prose.phrases import listing, points, sentence
-from longreach.report.prose.verdicts.subjects import is_own, subject
+from longreach.report.prose.phrases import depth_range, length_range, listing, place_words, points, sentence
+from longreach.report.prose.verdicts.coverage import scores_phrase, subject
+from longreach.report.prose.verdicts.next_steps import price
 
-#: The generated tasks that show how general a failure on the user's material is, with what each asks of a model.
-_CONTROLS = {"needle": "find one planted fact", "needle-chain": "follow a chain of planted facts"}
+#: To say that only a greater loss than this could have shown is to say that none could.
+_TOO_LARGE = 0.75
 
 
 class Explanation(NamedTuple):
-    kind: str
-    #: The length at which the weakness was seen.
-    length: int
     why: str
     action: str
 
 
-def explanations(results: Results, reach: Reach) -> list[Explanation]:
-    """Explain each kind of cause once, those on the reach's own task first. Without any, take the probable ones."""
-    model, task, own = reach.condition.model, reach.condition.task, is_own(results, reach.condition.baseline)
-
-    def relevant(effect: Effect) -> bool:
-        return effect.condition.model == model and is_own(results, effect.condition) == own
-
-    confirmed = list(filter(relevant, results.summary.causes))
-    falls = reach.estimate or reach.high or reach.dip
-    causes = confirmed or [effect for effect in probable_causes(results.summary) if falls and relevant(effect)]
+def explanations(results: Results, advice: Advice) -> list[Explanation]:
+    """Explain each kind of cause once."""
     found: dict[str, Explanation] = {}
-    for cause in sorted(causes, key=lambda effect: (effect.condition.task != task, effect.high)):
+    for cause in advice.causes:
         claim, evidence, action = _wording(cause)
-        claim = claim if confirmed else f"the likeliest cause, not yet confirmed, is that {claim}"
-        where = f"at {format_tokens(cause.condition.length)} tokens" if cause.condition.length else "in a short prompt"
-        where += f", on {subject(results, cause.condition)}," * (cause.condition.task != task)
-        why = f"{sentence(claim)} {sentence(f'{where} {evidence}')}"
-        found.setdefault(cause.kind, Explanation(cause.kind, cause.condition.length, why, action))
+        claim = claim if advice.confirmed else f"the likeliest cause, not yet confirmed, is that {claim}"
+        where = length_range(cause) if cause.condition.length else "in a short prompt"
+        if advice.reach and cause.condition.task != advice.reach.condition.task:
+            where = f"{where}, on {subject(results, cause.condition)},"
+        found.setdefault(cause.kind, Explanation(f"{sentence(claim)} {sentence(f'{where} {evidence}')}", action))
     return list(found.values())
+
+
+def why(results: Results, advice: Advice, found: Sequence[Explanation]) -> str:
+    assert advice.reach
+    first = [
+        f"{sentence(f'{each.kind} go first')} At {format_tokens(each.shortest)} tokens or more it scored "
+        f"{percent(each.score)} on them in {each.n:,} tries, and {percent(each.others)} on the rest."
+        for each in (advice.first_failures if advice.conversations else ())
+    ]
+    if first or found:
+        return " ".join([*first, *(explanation.why for explanation in found[:1])])
+    limit = advice.answer.kind == "limit"
+    beyond = (advice.sent_tokens or 0) + (advice.answer.kind == "unsettled")
+    scores = scores_phrase(advice.reach, beyond)
+    if advice.conversations:
+        scores = f"on {subject(results, advice.reach.condition)}, {scores}"
+    elif spots := places(advice.reach.condition.layout):
+        scores = f"with {'the facts apart' if spots[1:] else f'the answer {place_words(spots[0])}'}, {scores}"
+    if advice.obstacle == "unchecked":
+        return f"{sentence(scores)} The server may be cutting the prompts, so the model is not blamed."
+    if advice.answer.kind == "unsettled":
+        return f"{sentence(scores)} That does not tell a fall from luck."
+    if limit and advice.conversations and advice.reaches[1:]:
+        return f"No one thing is shown to go first. {sentence(scores)}"
+    return " ".join(filter(None, [sentence(scores), _search_for_causes(results, advice)]))
+
+
+def _search_for_causes(results: Results, advice: Advice) -> str:
+    """Say what the search for a cause could have found, where it found none."""
+    limit = advice.answer.kind == "limit"
+    if advice.detectable and advice.detectable <= _TOO_LARGE:
+        size = f"{points(advice.detectable)} points or more"
+        seen = f"a weak middle that costs {size} {length_range(advice.depth)}" if advice.depth else f"a loss of {size}"
+        return f"No {'cause' if limit else 'weakness'} is confirmed; {seen} would probably have shown."
+    if not limit:
+        return ""
+    if cost := advice.unaffordable.get("causes"):
+        return f"No cause was sought: where it fails, that takes about {price(cost)} beyond this budget."
+    if results.records.is_profiled(advice.model):
+        return "No cause is confirmed, and there were too few tries there to show one."
+    return "No cause is confirmed; `longreach profile` looks for one."
+
+
+def without_a_cause(advice: Advice) -> str:
+    return "Send less text." if advice.answer.kind == "limit" else ""
 
 
 def _wording(cause: Effect) -> tuple[str, str, str]:
     """Return the cause, the figure that shows it, and the way around it."""
     lower = f"it scores {points(-cause.difference)} points lower (out of 100)"
     match cause.kind:
+        case "depth" if cause.depths:
+            low, high = cause.depths
+            better = "near the start or the end" if 0 < low < high < 1 else f"near the {'start' if low else 'end'}"
+            evidence = f"{lower} when the answer stands {depth_range(cause.depths)}"
+            return "it depends on where the answer stands", evidence, f"Put what matters {better} of the prompt."
         case "depth":
-            better = listing(dict.fromkeys(place_words(reference.layout) for reference in cause.references))
+            better = listing(dict.fromkeys(place_words(places(other.layout)[0]) for other in cause.references))
             return (
                 "it depends on where the answer stands",
-                f"{lower} when the answer stands {place_words(cause.condition.layout)}",
+                f"{lower} when the answer stands {place_words(places(cause.condition.layout)[0])}",
                 f"Put what matters elsewhere in the prompt: it did better {better}.",
             )
         case "distance":
@@ -70,42 +109,25 @@ def _wording(cause: Effect) -> tuple[str, str, str]:
                 "Ask in the order in which the text gives the facts.",
             )
         case "hops":
-            own, fewer = (dict(c.settings) for c in (cause.condition, cause.references[0]))
-            name = next(name for name in CHAIN_SETTINGS if own.get(name) != fewer.get(name))
+            ((name, count),) = set(cause.condition.settings) - set(cause.references[0].settings)
             return (
                 "it fails on long chains of facts",
-                f"{lower} on a chain of {own[name]} facts than on a chain of {fewer[name]}",
+                f"{lower} on a chain of {count} facts than on a chain of {dict(cause.references[0].settings)[name]}",
                 "Split a question into shorter steps.",
             )
-    return (
-        "length itself hurts, wherever the answer stands",
-        f"{lower} than in a short prompt",
-        "Send less text.",
-    )
+    return "length itself hurts, wherever the answer stands", f"{lower} than in a short prompt", "Send less text."
 
 
-def place_words(layout: str | None) -> str:
-    share = places(layout)[0]
-    named = {0: "at the start", 0.5: "in the middle", 1: "at the end"}
-    return named.get(share, f"{share:.0%} of the way through")
-
-
-def control_sentences(results: Results, reach: Reach) -> Iterator[str]:
+def controls(results: Results, advice: Advice) -> Iterator[str]:
     """Say how the model did on generated tasks, where a profile asked them beside the user's own."""
-    model = reach.condition.model
-    if not (results.is_profiled(model) and is_own(results, reach.condition.baseline)):
-        return
-    for effect in results.summary.effects:
+    for effect in advice.controls:
         condition = effect.condition
-        if (effect.kind, condition.model) != ("length", model) or condition.task not in _CONTROLS:
-            continue
         row, short = results.summary.of(condition), results.summary.of(condition.baseline)
         counts = f"{percent(row.score)} in {row.n:,} tries, against {percent(short.score)} in a short prompt"
-        start, ability = f"At {format_tokens(condition.length)} tokens it", _CONTROLS[condition.task]
+        start, activity = f"At {format_tokens(condition.length)} tokens it", subject(results, condition)
         if effect.high < 0 and not effect.doubtful:
-            also = f"{'probably ' * (not effect.clear)}also fails to {ability}"
-            yield f"{start} {also} ({counts}), so the fall is not particular to your questions."
+            yield f"{start} also fails at {activity} ({counts}), so the fall is not particular to your questions."
         elif (row.score or 0) >= max(short.score or 0, 0.8):
-            yield f"{start} can still {ability} ({counts}), so such a test would have missed the fall."
+            yield f"{start} still succeeds at {activity} ({counts}), so such a test would have missed the fall."
         else:
-            yield f"{start} was also asked to {ability}, with no clear result ({counts})."
+            yield f"{start} was also tried on {activity}, with no clear result ({counts})."

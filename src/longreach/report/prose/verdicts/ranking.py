@@ -9,7 +9,7 @@ from longreach.analysis.reach import Reach
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent
 from longreach.report.prose.phrases import listing, points
-from longreach.report.prose.verdicts.subjects import curves, subject, task_reaches
+from longreach.report.prose.verdicts.coverage import subject
 
 #: Scores in a short prompt that differ by this much are named beside a ranking, since each model has its own bar.
 _UNLIKE_START = 0.1
@@ -27,7 +27,7 @@ def ranking(results: Results) -> list[str]:
     models = list(dict.fromkeys(row.condition.model for row in results.summary.conditions))
     if len(models) < 2:
         return []
-    reaches = {model: {r.condition.task: r for r in task_reaches(results, model)} for model in models}
+    reaches = {each.model: {r.condition.task: r for r in reversed(each.reaches)} for each in results.summary.advice}
     pairs = {(a, b): list(_comparable(results, reaches[a], reaches[b])) for a, b in permutations(models, 2)}
     wins = {pair: list(filter(None, (_win(*both) for both in own))) for pair, own in pairs.items()}
     leads = [(a, b) for a, b in wins if wins[a, b] and not wins[b, a]]
@@ -36,8 +36,9 @@ def ranking(results: Results) -> list[str]:
         own = [win for other in models if other != best for win in wins[best, other]]
         sure = all(any(win.sure for win in wins[best, other]) for other in models if other != best)
         others = listing(m for m in models if m != best) if len(models) == 2 else f"the other {len(models) - 1} models"
-        headline = f"{best} {'probably ' * (not sure)}handles longer prompts than {others}."
-        weakest = ["Each is judged by its weakest test."] * any(curves(results, win.other)[1:] for win in own)
+        headline = f"{best} {_handles(sure=sure)} than {others}."
+        several = any(len(each.reaches) > len(reaches[each.model]) for each in results.summary.advice)
+        weakest = ["Each is judged by its weakest test."] if several else []
         return [headline, *weakest, *_lower_starts(own), *scores]
     sentences = [_win_sentence(results, own) for own in wins.values() if own]
     if sentences:
@@ -67,14 +68,18 @@ def _win(reach: Reach, other: Reach) -> _Win | None:
     shown = reach.low if reach.low_shown and reach.low else 0
     if shown >= (other.high or math.inf):
         return _Win(reach, other, sure=True)
-    likely = reach.estimate.low if reach.estimate else shown if reach.dip or reach.high else reach.longest or 0
-    return _Win(reach, other, sure=False) if other.estimate and likely >= other.estimate.high else None
+    likely = reach.estimate.low if reach.estimate else reach.answer.holds or 0
+    return _Win(reach, other, sure=False) if other.estimate and likely >= (other.estimate.high or math.inf) else None
+
+
+def _handles(*, sure: bool) -> str:
+    return "handles longer prompts" if sure else "probably handles longer prompts"
 
 
 def _win_sentence(results: Results, wins: Sequence[_Win]) -> str:
     one, other = wins[0].reach.condition.model, wins[0].other.condition.model
     tasks = listing(subject(results, win.reach.condition) for win in wins)
-    return f"{one} {'probably ' * (not all(win.sure for win in wins))}handles longer prompts than {other} on {tasks}."
+    return f"{one} {_handles(sure=all(win.sure for win in wins))} than {other} on {tasks}."
 
 
 def _lower_starts(wins: Sequence[_Win]) -> Iterator[str]:
@@ -94,4 +99,6 @@ def _score_sentences(results: Results) -> Iterator[str]:
         names = [effect.references[0].model, effect.condition.model]
         better, worse = names if difference.verdict == "first" else reversed(names)
         size = f"about {points(abs(effect.difference))} points of 100"
-        yield f"{better} scores {size} above {worse} on {subject(results, effect.condition)}."
+        remedies = any(not condition.is_direct for condition in results.numbers)
+        asked = ", asked directly" if remedies and effect.condition.is_direct else ""
+        yield f"{better} scores {size} above {worse} on {subject(results, effect.condition)}{asked}."

@@ -1,0 +1,115 @@
+"""What a verdict covers, and what it does not."""
+
+from collections.abc import Iterator
+
+from longreach.analysis.advice import Advice
+from longreach.analysis.cells import grouped
+from longreach.analysis.conditions import ConditionSummary
+from longreach.analysis.reach import Reach
+from longreach.core.lengths import format_tokens
+from longreach.core.results import Condition
+from longreach.report.data.results import Results
+from longreach.report.prose.figures import counted, percent
+from longreach.report.prose.phrases import listing, sentence
+from longreach.report.prose.reaches import shown
+from longreach.tasks.base import task_class
+
+
+def subject(results: Results, condition: Condition) -> str:
+    """Name a condition's task in words that can follow "on"."""
+    if activity := task_class(condition.task).activity:
+        return activity
+    return (
+        f"your questions{_which_task(results, condition)}"
+        if results.records.is_own(condition)
+        else f"the {condition.task} task"
+    )
+
+
+def _which_task(results: Results, condition: Condition) -> str:
+    tasks = {baseline.task for baseline in results.records.own_material}
+    return f" ({condition.task})" if len(tasks) > 1 else ""
+
+
+def lowest_score(results: Results, model: str) -> ConditionSummary:
+    return min(_rows(results, model), key=lambda row: (row.score is None, row.score or 0))
+
+
+def _rows(results: Results, model: str) -> list[ConditionSummary]:
+    rows = [row for row in results.summary.conditions if row.condition.model == model]
+    return [row for row in rows if results.records.is_own(row.condition)] or rows
+
+
+def tested_on(results: Results, advice: Advice) -> str:
+    """Say what was tested, in words that can follow "Tested on"."""
+    if not (reach := advice.reach):
+        count, tested = (
+            len(_rows(results, advice.model)),
+            subject(results, lowest_score(results, advice.model).condition),
+        )
+        return f"{tested}, the lowest of {count} scores" if count > 1 else tested
+    measured = [other for other in advice.reaches if other.state != "withheld"]
+    if advice.conversations:
+        material = "your logs" if advice.conversations.agent else "generated conversations"
+        tasks = listing(subject(results, other.condition) for other in measured or advice.reaches)
+        return f"{material}, for {tasks} only" if 0 < len(measured) < len(advice.reaches) else material
+    tested = subject(results, reach.condition)
+    if advice.questions and reach.grounds.series.baseline and reach.grounds.series.baseline.set_size:
+        asked, size = advice.questions
+        whole = f"your {counted(size, 'question')}{_which_task(results, reach.condition)}"
+        tested = whole if asked == size else f"{asked:,} of {whole}"
+    if len(measured) > 1:
+        return f"{tested}, {'the weakest' if advice.answer.kind == 'limit' else 'one'} of {len(measured)} tests"
+    return tested
+
+
+def scores_phrase(reach: Reach, length: int) -> str:
+    """Set the score from a length on, or at the longest if that is shorter, against the baseline's."""
+    lengths = reach.grounds.series.lengths.tolist()
+    first = next((n for n in lengths if n >= length), lengths[-1])
+    score, tries = reach.score_from(first)
+    where = f"at {format_tokens(first)} tokens{'' if first == lengths[-1] else ' or more'}"
+    short = "" if reach.baseline is None else f", against {percent(reach.baseline)} in a short prompt"
+    return f"{where} it scored {percent(score)} in {counted(tries, 'try', 'tries')}{short}"
+
+
+def other_tasks(results: Results, advice: Advice) -> Iterator[str]:
+    """Give the other tasks' scores. Their own limits are left to the findings, so that the verdict has one."""
+    for reach, *_ in list(grouped(advice.reaches, lambda reach: reach.condition.task).values())[1:]:
+        on = f"On {subject(results, reach.condition)}"
+        if reach.state != "withheld":
+            yield f"{on}, {scores_phrase(reach, advice.sent_tokens or 0)}."
+        elif (base := reach.grounds.baseline) and reach.grounds.withheld == "near_chance":
+            yield f"{on}, no length was judged: it scored {percent(base.value)} in {base.n:,} tries of a short prompt."
+        else:
+            yield f"{on}, no length was judged: too few of its trials have a score."
+
+
+def caveats(results: Results, advice: Advice) -> Iterator[str]:
+    rows = [row for row in results.summary.conditions if row.condition.model == advice.model]
+    if pending := sum(row.statuses.get("pending", 0) for row in rows):
+        yield f"The run is unfinished, with {counted(pending, 'trial')} to go, so these figures may change."
+    if judge := results.local_judges.get(advice.model):
+        yield (
+            f"Replies that the rules could not decide were graded by a small local judge, {judge}, which fails "
+            "some right replies, above all long ones. `longreach review` checks its verdicts; --judge names another."
+        )
+    if not (reach := advice.reach) or not advice.bounds:
+        return
+    if reach.doubtful and not pending:
+        yield "Some trials have no sure score. They are not held against the model, and make the bounds wider."
+    if reach.recovers:
+        yield "Scores rise again at some greater lengths; the number is for the first fall."
+    if reach.questions and reach.unfit:
+        room = format_tokens(reach.high or reach.longest or 0)
+        yield f"At {room} tokens it leaves out {counted(reach.unfit, 'question')} whose evidence alone is longer."
+    if (general := reach.general) and general.state != "withheld" and shown(general.bounds) != shown(reach.bounds):
+        bounds = f"it is {shown(general.bounds)}" if shown(general.bounds) else "the set is too small to show a bound"
+        yield sentence(f"for other questions and documents like these, {bounds}")
+    if all(task_class(other.condition.task).lookup for other in advice.reaches):
+        yield (
+            "Each question here is answered by a passage or a few. That says little about work that needs the whole "
+            "text, such as summarising, counting or ranking, which often fails far sooner."
+        )
+    if (unit := results.unit(reach.condition)) != "tokens in the prompt":
+        yield f"Lengths are {unit.replace('of filler', 'of added text')}."
