@@ -120,6 +120,14 @@ def test_the_weakest_is_the_one_that_fails_soonest_whatever_else_has_more_length
     assert (advice.reach.condition.layout, advice.answer.kind, advice.tokens) == ("ANB", "limit", 4000)
 
 
+@pytest.mark.parametrize(("absolute", "obstacle"), [(0.95, "high_bar"), (0.82, "samples")])
+def test_a_bar_that_the_baseline_misses_gives_no_limit(absolute, obstacle):
+    trials = grid(lambda c, p: p % 5 > 0 and c.length < 4000, [1000, 2000, 4000], 100)
+    [advice] = summarize(trials, absolute=absolute).advice
+    assert (advice.tokens, advice.obstacle, advice.reach.grounds.withheld) == (None, obstacle, "high_bar")
+    assert summarize(trials, absolute=0.7).advice[0].answer.kind == "limit"
+
+
 def test_one_length_gives_no_estimate():
     summary = summarize(grid(cliff(900), [4000], 30))
     assert (summary.reach[0].estimate, summary.reach[0].tokens, summary.advice[0].obstacle) == (None, None, "lengths")

@@ -88,6 +88,14 @@ def test_a_model_that_is_flat_at_68_percent_is_given_no_limit(cli, standin, firm
         assert "says little about work that needs the whole text" in said
 
 
+@pytest.mark.parametrize("material", MATERIALS)
+def test_a_bar_above_the_baseline_is_not_blamed_on_length(cli, standin, firms, material):
+    server = standin(Reader(accuracy=lambda tokens: 0.7), window=3200)
+    done = cli("profile", MATERIALS[material], server.flags, "--absolute", 0.99, "--budget", "120k")
+    assert done.status == 0 and not INSTRUCTION.search(plain(done.out))
+    assert "under the bar of 99%. - What to do: A shorter prompt would not help" in plain(done.out)
+
+
 def test_a_profiles_summary_is_a_screen_or_two(cli, standin, firms):
     server = standin(Reader(max_length=1500, accuracy=lambda tokens: 0.85, uneven=True), window=3200)
     assert cli("profile", "docs", OWN, server.flags, "--budget", "400k", "--out", "run").status == 0

@@ -20,6 +20,7 @@ Obstacle: TypeAlias = Literal[
     "unchecked",  # The server may have cut the prompts that were missed.
     "too_hard",  # The model fails with no filler.
     "low_bar",  # Guessing meets the absolute bar.
+    "high_bar",  # The model misses the absolute bar with no filler.
     "server",  # It did not take longer prompts.
     "text",  # There is too little of it for longer prompts.
     "budget",
@@ -96,6 +97,8 @@ def _why_withheld(reach: Reach) -> Obstacle | None:
     baseline, why = reach.grounds.series.baseline, reach.grounds.withheld
     if why == "low_bar":
         return "low_bar"
+    if why == "high_bar" and (base := reach.grounds.baseline) and base.high < (reach.absolute or 0):
+        return "high_bar"
     if why == "no_baseline" or (baseline and baseline.unscored >= UNSCORABLE):
         return "unscored"
     if why == "near_chance" and (reach.baseline or 0) <= (1 + reach.chance) / 2:

@@ -15,9 +15,10 @@ from longreach.analysis.recovery import Rise, first_fall
 from longreach.analysis.series import Series
 from longreach.core.results import Condition
 
-#: Why there is no reach: a bar that guessing meets; a baseline without a score, or too near chance; no problem with a
-#: score at the baseline and beyond it; too few problems to show that any length keeps an absolute bar.
-Withheld: TypeAlias = Literal["low_bar", "no_baseline", "near_chance", "unpaired", "few_problems"]
+#: Why there is no reach: a bar that guessing meets, or that the baseline misses; a baseline without a score, or too
+#: near chance; no problem with a score at the baseline and beyond it; too few problems to show that any length keeps an
+#: absolute bar.
+Withheld: TypeAlias = Literal["low_bar", "high_bar", "no_baseline", "near_chance", "unpaired", "few_problems"]
 
 #: The baseline must be shown to lie this share of the way from chance to a perfect score.
 _ABOVE_CHANCE = 0.05
@@ -172,10 +173,13 @@ def _reach(axes: Condition, series: Series) -> Reach:
     )
     answer = answer_of(posterior, [series.fit.tallies], reach.bounds, sure=high is not None)
     reach = replace(reach, answer=answer if reach.is_curve else replace(answer, estimate=None))
+    if series.absolute and not low:
+        # A model that misses the bar with no filler would gain nothing from a shorter prompt.
+        withheld = "high_bar" if base and base.mean < series.absolute else "few_problems"
+        if withheld == "high_bar" or answer.kind != "limit":
+            return replace(reach, grounds=replace(reach.grounds, withheld=withheld), answer=Answer())
     if high and not low and (reach.dip == series.lengths[0] or series.absolute):
         return replace(reach, state="below")
-    if not low and series.absolute and answer.kind != "limit":
-        return replace(reach, grounds=replace(reach.grounds, withheld="few_problems"), answer=Answer())
     return replace(reach, state="bounded" if high else "at_least", low=reach.bounds.low)
 
 

@@ -129,11 +129,13 @@ def reason_of(reach: Reach) -> str | None:
 
 def _why_withheld(reach: Reach) -> Iterator[str]:
     base = reach.grounds.baseline
+    figures = base and f"{base.value:.0%} ({base.low:.0%} to {base.high:.0%}, n = {base.n})"
     match reach.grounds.withheld:
         case "low_bar":
             yield f"The bar of {reach.absolute:.0%} is no higher than chance ({reach.chance:.0%})."
+        case "high_bar":
+            yield f"The baseline, {figures}, is itself under the bar of {reach.absolute:.0%}."
         case "near_chance" if base:
-            figures = f"{base.value:.0%} ({base.low:.0%} to {base.high:.0%}, n = {base.n})"
             yield f"The baseline, {figures}, is too near chance ({reach.chance:.0%})."
             yield "Use more samples." if base.value > (1 + reach.chance) / 2 else "The task is too hard with no filler."
         case "unpaired":

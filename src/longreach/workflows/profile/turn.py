@@ -8,7 +8,7 @@ import numpy as np
 from longreach.analysis.cells import grouped
 from longreach.analysis.depths import depth_effects
 from longreach.analysis.effects import Effect
-from longreach.analysis.reach import Reach, why_no_bar
+from longreach.analysis.reach import Reach
 from longreach.analysis.weakest import Weakest, weakest
 from longreach.core.results import Condition, Trial
 from longreach.store.profiles import Experiment, Profile, Role, Stage, StageKind, read_profiles, save_profiles
@@ -57,12 +57,12 @@ class Turn:
 
     @property
     def usable(self) -> list[Search]:
-        """The searches on tasks that the model can do."""
-        return [search for search in self.searches if not why_no_bar(search.series) and search.series.cells]
+        """The searches that have a reach, as on tasks that the model can do."""
+        return [search for search in self.searches if search.reach().state != "withheld"]
 
     def standing(self) -> tuple[Weakest, Effect | None]:
         """Return what the searches say so far, and the range of depths that is clearly weak, if one is."""
-        joint = weakest([search.reach() for search in self.usable])
+        joint = weakest([search.reach() for search in self.searches])
         found = depth_effects([reach.grounds.series for reach in joint.measured], joint.limit)
         return joint, next((effect for effect in found if effect.kind == "depth" and effect.is_loss), None)
 

@@ -79,7 +79,7 @@ def other_tasks(results: Results, advice: Advice) -> Iterator[str]:
         on = f"On {subject(results, reach.condition)}"
         if reach.state != "withheld":
             yield f"{on}, {scores_phrase(reach, advice.sent_tokens or 0)}."
-        elif (base := reach.grounds.baseline) and reach.grounds.withheld == "near_chance":
+        elif (base := reach.grounds.baseline) and reach.grounds.withheld in ("near_chance", "high_bar"):
             yield f"{on}, no length was judged: it scored {percent(base.value)} in {base.n:,} tries of a short prompt."
         else:
             yield f"{on}, no length was judged: too few of its trials have a score."

@@ -34,6 +34,9 @@ def why_no_reach(advice: Advice) -> str:
             return "Too many trials have no score."
         case "low_bar" if reach:
             return f"Guessing alone meets the bar of {percent(reach.absolute)}."
+    if reach and base and reach.grounds.withheld == "high_bar":
+        scored = f"{percent(base.value)} in {counted(base.n, 'try', 'tries')}"
+        return f"Even in a short prompt it scored {scored}, under the bar of {percent(reach.absolute)}."
     return "There were too few tries to tell skill from luck."
 
 
@@ -52,6 +55,8 @@ def next_step(results: Results, advice: Advice) -> str:
             return "Read some of its replies in the report; then use easier questions or a stronger model."
         case "low_bar":
             return "Give a higher --absolute."
+        case "high_bar":
+            return "A shorter prompt would not help: use a stronger model, or give a lower --absolute."
         case "server" if advice.reach and advice.bounds:
             refused = format_tokens(min(reach.limit for reach in advice.reaches if reach.limit))
             return f"Stay within that: the server did not take prompts of {refused} tokens whole."
