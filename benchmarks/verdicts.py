@@ -107,9 +107,8 @@ def false_limits(bench, options):
     heading("limits advised", "model", "questions", "judge", *(f"at {baseline:.0%}" for baseline in BASELINES))
     for command, shape in product(("reach", "run", "profile", "profile --logs"), ("flat", "a twentieth")):
         usual = ON_LOGS if command == "profile --logs" else Model()
-        # The tasks on logs are generated and score themselves. A profile on documents is a search and then more of it.
-        sizes = {"profile --logs": [None], "profile": [30]}.get(command, SIZES)
-        for size, errs in product(sizes, (False, True) if usual.questions else [False]):
+        # The tasks on logs are generated and score themselves.
+        for size, errs in product(SIZES, (False, True)) if usual.questions else [(None, False)]:
             models = [
                 replace(usual, shape=shape, turn=2_000, baseline=b, questions=size, judge_errs=errs) for b in BASELINES
             ]
