@@ -149,23 +149,24 @@ def accuracy(bench, options):
 
 def causes(bench, options):
     heading("model", "depth named", "length named", "its remedy named", "median gain", "another remedy named")
-    cases = {
-        "flat": Model(),
-        "a middle that costs 25 points from 4k": Model(middle=0.25),
-        "the same from 16k": Model(middle=0.25, blind_from=16_000),
-        "the same from 4k, with a judge that errs": Model(middle=0.25, judge_errs=True),
-        "a steep fall at 30k": Model("steep"),
-        "the same; `retrieve` gains 20 points": Model("steep", remedy=("retrieve", 0.2)),
-        "the same; `edges` gains 20 points": Model("steep", remedy=("edges", 0.2)),
-        "a steep fall at 10k": Model("steep", 10_000),
-        "the same; `edges` gains 20 points ": Model("steep", 10_000, remedy=("edges", 0.2)),
-        "a gentle fall at 10k; `edges` gains 20 points": Model("gentle", 10_000, remedy=("edges", 0.2)),
-    }
-    for name, model in cases.items():
-        found, true = bench("profile", model), model.remedy[0]
+    cases = [
+        ("flat", Model()),
+        ("a middle that costs 25 points from 4k", Model(middle=0.25)),
+        ("the same from 16k", Model(middle=0.25, blind_from=16_000)),
+        ("the same from 4k, with a judge that errs", Model(middle=0.25, judge_errs=True)),
+        ("a steep fall at 30k", Model("steep")),
+        ("the same; `retrieve` gains 20 points", Model("steep", remedy=("retrieve", 0.2))),
+        ("the same; `edges` gains 20 points", Model("steep", remedy=("edges", 0.2))),
+        ("the same, on twice the budget", Model("steep", remedy=("edges", 0.2)), 2 * PROFILE_BUDGET),
+        ("a steep fall at 10k", Model("steep", 10_000)),
+        ("the same; `edges` gains 20 points", Model("steep", 10_000, remedy=("edges", 0.2))),
+        ("a gentle fall at 10k; `edges` gains 20 points", Model("gentle", 10_000, remedy=("edges", 0.2))),
+    ]
+    for name, model, *budget in cases:
+        found, true = bench("profile", model, *budget), model.remedy[0]
         gains = [outcome.gain for outcome in found if outcome.remedy == true]
         row(
-            name.strip(),
+            name,
             *(share(found, lambda outcome, kind=kind: kind in outcome.causes) for kind in ("depth", "length")),
             share(found, lambda outcome, true=true: outcome.remedy == true) if true else "–",
             f"{100 * np.median(gains):.0f}" if gains else "–",
