@@ -111,7 +111,8 @@ def test_a_judge_that_fails_leaves_trials_unjudged_until_it_works(cli, standin, 
     assert run(server, "--lengths", 0, "--samples", 3, "--judge", server.model()).status == 3
     assert {(t["status"], t["score"]) for t in cli("export", "run").lines} == {("unjudged", None)}
     server.intercept = lambda call: graded(call["prompt"]) and http_error(400, "filtered", "content_filter")
-    assert cli("resume", "run").status == 3
+    again = cli("resume", "run")
+    assert again.status == 3 and "longreach rescore run --judge MODEL" in again.err
     server.intercept, server.readers["reader"].script = None, fair_judge
     assert cli("resume", "run").status == 0
     assert [t["score"] for t in cli("export", "run").lines] == [1] * 3

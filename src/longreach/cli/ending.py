@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from longreach.cli.commands.summary import announce, print_summary
 from longreach.cli.options import GateOptions
-from longreach.cli.terminal import complain, resume_command, tell
+from longreach.cli.terminal import complain, quoted, resume_command, tell
 
 if TYPE_CHECKING:
     from longreach.workflows.run import Ending
@@ -16,8 +16,7 @@ def finish(ending: "Ending", bar: GateOptions | None = None) -> int:
     if ending.stopped:
         complain(str(ending.stopped))
     if ending.remaining:
-        trials = "1 trial remains" if ending.remaining == 1 else f"{ending.remaining:,} trials remain"
-        tell(f"{trials}; to go on: {resume_command(ending.folder)}")
+        _say_what_remains(ending)
     if ending.remaining or ending.stopped:
         return 3
     if not bar or bar.min_reach is None:
@@ -27,3 +26,14 @@ def finish(ending: "Ending", bar: GateOptions | None = None) -> int:
 
     tokens = parse_tokens(bar.min_reach)
     return announce(gate_last_command(ending.folder, tokens, bar.threshold, bar.absolute, reuse=bar.reuse))
+
+
+def _say_what_remains(ending: "Ending") -> None:
+    from longreach.store.run import Store
+
+    with Store.read(ending.folder) as store:
+        if store.trials.unjudged():
+            rescore = f"longreach rescore {quoted(ending.folder)} --judge MODEL"
+            tell(f"Some replies have no verdict. If the judge cannot decide them, name another: {rescore}")
+    trials = "1 trial remains" if ending.remaining == 1 else f"{ending.remaining:,} trials remain"
+    tell(f"{trials}; to go on: {resume_command(ending.folder)}")

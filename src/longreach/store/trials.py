@@ -105,6 +105,9 @@ class Trials:
     def unfinished(self) -> int:
         return int(self._db.row(f"SELECT count(*) FROM trials WHERE {_UNFINISHED}")[0])
 
+    def unjudged(self) -> int:
+        return int(self._db.row("SELECT count(*) FROM trials WHERE status = 'unjudged'")[0])
+
     def unfinished_models(self) -> set[str]:
         rows = list(self._db.rows(f"SELECT DISTINCT condition FROM trials WHERE {_UNFINISHED}"))
         return {self._condition(number).model for (number,) in rows}
