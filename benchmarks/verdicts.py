@@ -70,7 +70,7 @@ def run_once(command, model, budget, resume, seed):
         likely.low <= truth <= (likely.high or math.inf) if likely else (advice.answer.holds or 0) <= truth,
         not bounds or (bounds.low if bounds.low_shown else 0) <= truth <= (bounds.high or math.inf),
         tuple(cause.kind for cause in advice.causes if advice.confirmed),
-        tuple(failure.kind for failure in advice.first_failures),
+        tuple(failure.kind for failure in advice.conversations.first_failures) if advice.conversations else (),
         advice.remedy and advice.remedy.effect.condition.strategy,
         advice.remedy.gain if advice.remedy else math.nan,
         settled,

@@ -34,6 +34,7 @@ class Conversations:
     agent: Agent | None
     #: The tokens of system prompt and tools that the agent sends beyond those sent here.
     shift: int
+    first_failures: Sequence[FirstFailure]
     #: The length at which ways to compact were compared, if they were, and their results with the best first.
     length: int | None
     retentions: Sequence[Retention]
@@ -70,7 +71,6 @@ class Advice:
     #: Those on the weakest task first. Without `confirmed`, they are only probable.
     causes: Sequence[Effect]
     confirmed: bool
-    first_failures: Sequence[FirstFailure]
     #: What the middle costs where that is not clear, and the least loss that the search for causes would have found.
     depth: Effect | None
     detectable: float | None
@@ -124,7 +124,6 @@ def advise(
     stages = next((profile.stages for profile in reversed(records.profiles) if profile.model == model), [])
     needs = {kind: min(s.unaffordable or 0 for s in own) for kind, own in grouped(stages, lambda s: s.kind).items()}
     held_back = obstacle(joint, cells, records)
-    series = [reach.grounds.series for reach in joint.measured]
     advice = Advice(
         model=model,
         answer=joint.answer,
@@ -138,7 +137,6 @@ def advise(
         settling=settling(joint, cells, records) if held_back in ("budget", "samples") else None,
         causes=confirmed or probable,
         confirmed=bool(confirmed),
-        first_failures=first_failures(series, joint.limit) if joint.limit else [],
         depth=depth,
         detectable=detectable(depth) if depth else min(screened, default=None),
         remedy=_remedy(remedies),
@@ -147,7 +145,7 @@ def advise(
         unaffordable={kind: Cost.of(tokens, cells) for kind, tokens in needs.items() if tokens},
         conversations=None,
     )
-    return _for_agent(advice, records.agents[model], cells) if model in records.agents else advice
+    return _for_agent(advice, records.agents[model], joint, cells) if model in records.agents else advice
 
 
 def _remedy(tried: Sequence[Effect]) -> Remedy | None:
@@ -170,11 +168,13 @@ def _questions(joint: Weakest) -> tuple[int, int] | None:
     return len({trial.question for trial in trials if trial.score is not None}), size
 
 
-def _for_agent(advice: Advice, agent: Agent | None, cells: Mapping[Condition, Cell]) -> Advice:
-    """Add the ways to compact, and count the lengths as the user's agent does."""
+def _for_agent(advice: Advice, agent: Agent | None, joint: Weakest, cells: Mapping[Condition, Cell]) -> Advice:
+    """Add what goes first and the ways to compact, and count the lengths as the user's agent does."""
     shift = agent.recorded - agent.sent if agent and agent.recorded is not None else 0
     shift = shift if abs(shift) > _NEGLIGIBLE * (advice.tokens or advice.longest or 0) else 0
-    advice = replace(advice, conversations=Conversations(agent, shift, *latest_contest(cells)), remedy=None, tried=[])
+    first = first_failures([reach.grounds.series for reach in joint.measured], joint.limit) if joint.limit else []
+    conversations = Conversations(agent, shift, first, *latest_contest(cells))
+    advice = replace(advice, conversations=conversations, remedy=None, tried=[])
     if not shift or not advice.bounds:
         return advice
 

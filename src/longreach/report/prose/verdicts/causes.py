@@ -40,7 +40,7 @@ def why(results: Results, advice: Advice, found: Sequence[Explanation]) -> str:
     first = [
         f"{sentence(f'{each.kind} go first')} At {format_tokens(each.shortest)} tokens or more it scored "
         f"{percent(each.score)} on them in {each.n:,} tries, and {percent(each.others)} on the rest."
-        for each in (advice.first_failures if advice.conversations else ())
+        for each in (advice.conversations.first_failures if advice.conversations else ())
     ]
     if first or found:
         return " ".join([*first, *(explanation.why for explanation in found[:1])])
