@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from analysis.made_up import cliff, grid
 
+from longreach.analysis.compaction import FEWEST_FACTS
 from longreach.analysis.summary import summarize
 from longreach.core.results import Condition, Trial
 
@@ -94,6 +95,15 @@ def test_causes_and_remedies_are_sought_where_the_model_fails_or_not_at_all():
         lengths += [c.length for c in runner.cells if not c.is_direct]
         assert all(length >= 250_000 for length in lengths)
         assert advice.confirmed or advice.detectable or "causes" in advice.unaffordable
+
+
+def test_ways_to_compact_get_enough_problems_for_a_weak_model_or_none():
+    sizes = []
+    for seed in range(6):
+        runner = SimulatedRunner(replace(ON_LOGS, baseline=0.2, window=8_000), 1_000_000, seed)
+        [advice] = simulation.profile(runner, on_logs=True).advice
+        sizes += [len(retention.outcomes) for retention in advice.conversations.retentions[:1]]
+    assert len(sizes) >= 3 and sum(size < FEWEST_FACTS for size in sizes) <= 1
 
 
 def test_a_verdict_asks_for_more_budget_only_once_it_is_spent():

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 from statistics import fmean
 
+import numpy as np
+
 from longreach.analysis.answers import two_figures
+from longreach.analysis.compaction import FEWEST_FACTS
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT, Condition
 from longreach.store.profiles import Stage
@@ -19,6 +23,8 @@ COMPACTIONS = ("clear-results", "summary", "tail", "summary-tail", "repeat-rules
 #: The least and the most problems of a task whose weight is 1.
 _FEWEST, _MOST = 4, 12
 _FEWEST_COMPACTIONS = 3
+#: The facts that a comparison must expect, so that it seldom ends with too few.
+_ENOUGH_FACTS = 1.5 * FEWEST_FACTS
 #: A history is worth compacting once it is this many times the size of the evidence with the system prompt and tools.
 _LEAST_HISTORY = 2
 #: Summaries are longer than the replies from which a price is known.
@@ -64,19 +70,27 @@ async def _plan(
     wanted = joint.limit or joint.answer.holds or min(reach.longest or 0 for reach in joint.measured)
     length = min(max(wanted, least), *(search.longest() for search in searches))
     while True:
+        fewest = _fewest_problems(searches, length)
         for count in sorted({len(others), min(len(others), _FEWEST_COMPACTIONS)}, reverse=True):
             price = 0.0
             for search in searches:
                 each = [await turn.runner.price(c) for c in _conditions(search, length, [*own, *others[:count]])]
                 price += _LONGER_REPLIES * sum(one.usual for one in each) * _task(search).weight
             allowance = turn.left(stage) * (1 - _FOR_THE_SEARCH * (length > least))
-            if (size := min(int(allowance / price), _MOST) if price else _MOST) >= _FEWEST:
+            most = max(fewest, _MOST)
+            if (size := min(int(allowance / price), most) if price else most) >= fewest:
                 return length, list(others[:count]), size
         if length <= least:
-            trials = _FEWEST * (1 + len(own) + count) * sum(_task(search).weight for search in searches)
+            trials = fewest * (1 + len(own) + count) * sum(_task(search).weight for search in searches)
             stage.unaffordable = trials * length
             return None
         length = max(two_figures(length / 2), least)
+
+
+def _fewest_problems(searches: Sequence[Search], length: int) -> int:
+    """Only the facts that the model gives from the whole history count, so a weak model needs more problems."""
+    facts = sum(_task(search).weight * search.reach().fitted(np.array([length]))[1].mean() for search in searches)
+    return max(_FEWEST, ceil(_ENOUGH_FACTS / facts))
 
 
 def _task(search: Search) -> ConversationTask:
