@@ -23,6 +23,11 @@ def test_a_length_reads_back_as_it_is_written(tokens):
     assert parse_length(format_tokens(tokens).replace(",", "")) == tokens
 
 
+def test_millions_are_written_as_such():
+    assert [format_tokens(n) for n in (7_400_000, 2_000_000, 700_000)] == ["7.4M", "2M", "700k"]
+    assert all(parse_length(format_tokens(n)) == n for n in range(1_000_000, 20_000_000, 100_000))
+
+
 def test_budgets():
     assert [parse_budget(text) for text in ("20usd", "$0.50", "5M")] == [
         Limit(20, True),

@@ -48,7 +48,9 @@ def parse_length(text: str | int) -> int | Share:
 
 
 def format_tokens(tokens: int) -> str:
-    """Format a token count in its shortest exact form, such as 2k or 32Ki."""
+    """Format a token count in its shortest exact form, such as 2k, 32Ki or 7.4M."""
+    if tokens > _UNITS["m"] and tokens % 100_000 == 0:
+        return f"{tokens / _UNITS['m']:.1f}".removesuffix(".0") + "M"
     for unit in ("M", "Mi", "k", "Ki"):
         if tokens and tokens % _UNITS[unit.lower()] == 0:
             return f"{tokens // _UNITS[unit.lower()]}{unit}"
