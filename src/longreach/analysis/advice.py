@@ -88,6 +88,10 @@ class Advice:
         return self.reaches[0] if self.reaches else None
 
     @property
+    def measured(self) -> list[Reach]:
+        return Weakest(self.reaches).measured
+
+    @property
     def basis(self) -> Literal["estimate", "shown", "tried"] | None:
         """What `tokens` is: where a fall is likely, a length shown to hold, or one tried that probably holds."""
         if not self.tokens or not self.bounds:

@@ -34,6 +34,10 @@ class Bar:
     def of(cls, threshold: float, absolute: float | None, chance: float) -> "Bar":
         return cls(threshold, (1 - threshold) * chance) if absolute is None else cls(0.0, absolute)
 
+    def at(self, baseline: float) -> float:
+        """The score to keep, for a model with this baseline."""
+        return self.share * baseline + self.rest
+
     def margins(self, scores: Floats, baselines: Floats) -> Floats:
         return scores - self.share * baselines - self.rest
 

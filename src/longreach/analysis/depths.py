@@ -62,7 +62,7 @@ class _Placed:
 
 def depth_effects(series: Sequence[Series], limit: int | None) -> list[Effect]:
     """Find what depth costs in one model's series, and whether its fall beyond `limit` is the same at every depth."""
-    placed = sorted((own for each in series for own in _placed(each)), key=lambda own: own.condition.length)
+    placed = _shortest_first(series)
     while sum(len(own.depths) for own in placed[1:]) > _MOST:
         del placed[0]
     if sum(len(own.depths) for own in placed) < _FEWEST:
@@ -85,7 +85,7 @@ def scores_by_depth(
     There is one score for each range of depths between two `edges`, or None where no trial falls in it.
     """
     rows = {cell.condition: row for each in series for cell, row in zip(each.cells, each.rows, strict=True)}
-    placed = sorted((own for each in series for own in _placed(each)), key=lambda own: own.condition.length)
+    placed = _shortest_first(series)
     placed = placed[[own.condition for own in placed].index(effect.condition) :]
     kept = [(rows[own.condition], np.isin(rows[own.condition].problems, own.problems)) for own in placed]
     scores, clusters, contexts = (
@@ -96,6 +96,10 @@ def scores_by_depth(
     members = (ranges == number for number in range(len(edges) - 1))
     found = [Sample(scores[own], clusters[own], contexts[own]).estimate() if own.any() else None for own in members]
     return [own.condition for own in placed], found
+
+
+def _shortest_first(series: Sequence[Series]) -> list[_Placed]:
+    return sorted((own for each in series for own in _placed(each)), key=lambda own: own.condition.length)
 
 
 def _placed(series: Series) -> Iterator[_Placed]:

@@ -125,7 +125,7 @@ def settling(joint: Weakest, cells: Mapping[Condition, Cell], records: Records) 
     length, reach = _farthest(joint.measured, records), joint.measured[0]
     baselines, scores = reach.fitted(np.array([length]))
     baseline = float(np.median(baselines))
-    bar = reach.grounds.series.bar.share * baseline + reach.grounds.series.bar.rest
+    bar = reach.grounds.series.bar.at(baseline)
     trials = int(np.median([trials_to_settle(score, bar, baseline) for score in scores[:, 0].tolist()]))
     overhead = _SEARCH_OVERHEAD if records.search(reach.condition) else 1
     overhead = _PROFILE_OVERHEAD if records.is_profiled(reach.condition.model) else overhead

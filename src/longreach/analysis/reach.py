@@ -147,7 +147,7 @@ def _reach(axes: Condition, series: Series) -> Reach:
         series.absolute,
         baseline=base.mean if base else None,
         chance=series.chance,
-        bar=series.bar.share * (base.mean if base else 0) + series.bar.rest if base or series.absolute else None,
+        bar=series.bar.at(base.mean if base else 0) if base or series.absolute else None,
         n=sum(int((~np.isnan(cell.scores)).sum()) for cell in series.cells),
         longest=series.cells[-1].condition.length if series.cells else None,
         limit=series.limit,
@@ -156,9 +156,9 @@ def _reach(axes: Condition, series: Series) -> Reach:
         return reach
 
     series, rise = first_fall(series)
-    low, high = _bounds(series.lengths, series.evidence())
-    hopeful = _bounds(series.lengths, series.evidence(skip_lost=True)) if series.lost else (low, high)
-    trusting = _bounds(series.lengths, series.evidence(trust_delivery=True))[1] if series.unchecked else high
+    low, high = shown_lengths(series.lengths, series.evidence())
+    hopeful = shown_lengths(series.lengths, series.evidence(skip_lost=True)) if series.lost else (low, high)
+    trusting = shown_lengths(series.lengths, series.evidence(trust_delivery=True))[1] if series.unchecked else high
     posterior = Posterior.of(series.fit)
     reach = replace(
         reach,
@@ -193,7 +193,8 @@ def why_no_bar(series: Series) -> Withheld | None:
     return None if series.baseline.sample.p_above(least) < 0.025 else "near_chance"
 
 
-def _bounds(lengths: Ints, found: Floats) -> tuple[int | None, int | None]:
+def shown_lengths(lengths: Ints, found: Floats) -> tuple[int | None, int | None]:
+    """The longest length that this evidence shows to hold, and the shortest that it shows to fail."""
     low, high = (int(index) for index in bounds(found >= CUTOFF))
     return int(lengths[low]) if low >= 0 else None, int(lengths[high]) if high < len(lengths) else None
 

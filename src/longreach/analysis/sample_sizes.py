@@ -31,7 +31,7 @@ class UsualResults(NamedTuple):
 
 def usual_results(tokens: float, longest: int | None, bar: Bar, baseline: float) -> UsualResults | None:
     """What a search on so many tokens usually finds; None where the baseline is under the bar."""
-    if (kept := bar.share * baseline + bar.rest) >= baseline:
+    if (kept := bar.at(baseline)) >= baseline:
         return None
     length, most = tokens / trials_to_settle(baseline, kept, baseline), 0.9 * (longest or math.inf)
     return UsualResults(

@@ -30,6 +30,10 @@ class Weakest:
             return None
         return self.answer.estimate.tokens if self.answer.estimate else self.bounds.high or self.reaches[0].longest
 
+    def fails(self, reach: Reach) -> bool:
+        """Whether a limit is given, and this reach is the weakest or has a limit of its own."""
+        return bool(self.limit) and (reach.answer.kind == "limit" or reach is self.measured[0])
+
 
 def weakest(reaches: Sequence[Reach]) -> Weakest:
     measured = Weakest(reaches).measured

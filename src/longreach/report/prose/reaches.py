@@ -15,9 +15,9 @@ from longreach.report.prose.phrases import Namer, for_questions, general_reach_s
 
 
 def reach_json(reach: Reach) -> dict[str, Any]:
-    values = reach.as_json() | {"reason": reason_of(reach)}
-    general = reach.general and reach.as_json()["general"] | {"reason": reason_of(reach.general)}
-    return values | {"general": general}
+    values = reach.as_json()
+    general = reach.general and values["general"] | {"reason": reason_of(reach.general)}
+    return values | {"general": general, "reason": reason_of(reach)}
 
 
 def likely_range(answer: Answer, longest: int) -> str | None:

@@ -1,10 +1,9 @@
 """What a search says while it runs and when it ends. The advice comes after it, so neither gives an estimate."""
 
-from longreach.analysis.betting import CUTOFF, bounds
-from longreach.analysis.reach import Reach
+from longreach.analysis.answers import Bounds
+from longreach.analysis.reach import Reach, shown_lengths
 from longreach.analysis.series import Series
-from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import listing
+from longreach.report.prose.reaches import shown
 from longreach.store.searches import SearchEnding
 
 
@@ -12,10 +11,9 @@ def progress_sentence(series: Series, subject: str) -> str | None:
     """Give the guaranteed bounds so far; None while there are none."""
     if not series.cells:
         return None
-    low, high = map(int, bounds(series.evidence() >= CUTOFF))
-    shown = [f"to hold up to {format_tokens(series.lengths[low])}"] if 0 <= low < high else []
-    shown += [f"to fail at {format_tokens(series.lengths[high])}"] if high < len(series.lengths) else []
-    return f"So far, {subject} is shown {listing(shown)} tokens." if shown else None
+    low, high = shown_lengths(series.lengths, series.evidence())
+    words = shown(Bounds(low or 0, low is not None and (high is None or low < high), high))
+    return words and f"So far, {subject} is {words} tokens."
 
 
 def ending_sentence(reach: Reach, ending: SearchEnding | None, precision: float) -> str | None:

@@ -7,7 +7,7 @@ from longreach.analysis.reach import Reach
 from longreach.core.lengths import format_tokens
 from longreach.store.profiles import Stage
 from longreach.workflows.profile.probes import FEWEST_TRIALS, probe
-from longreach.workflows.profile.turn import Option, Turn
+from longreach.workflows.profile.turn import Option, Turn, weak_depths
 
 #: The trials with the evidence at random depths that show a weak middle of 25 points four times in five, and those that
 #: show one which alone explains a fall.
@@ -24,11 +24,12 @@ async def find_causes(turn: Turn, stage: Stage) -> None:
     A task with one piece of evidence needs only more of its search's trials, whose depths are random. A task with
     several is probed with the layouts that it declares.
     """
-    joint, weak = turn.standing()
+    joint = turn.standing()
+    weak = weak_depths(joint)
     probed = [reach for reach in joint.measured if turn.runner.task(reach.condition).probe_layouts]
     plain = [reach for reach in joint.measured if reach not in probed]
     if joint.limit:
-        probed = [reach for reach in probed if reach.answer.kind == "limit" or reach is joint.measured[0]]
+        probed = [reach for reach in probed if joint.fails(reach)]
     # For each search for a cause: 0, or the tokens that it would have taken.
     needs = []
     for done, reach in enumerate(probed):

@@ -41,7 +41,7 @@ async def compare_compactions(turn: Turn, stage: Stage, strategies: Sequence[str
     if not others:
         others = [name for name in COMPACTIONS if name != "clear-results" or _task(searches[0]).histories.tools]
     if not any(turn.experiment("compaction", search.axes.task) for search in searches):
-        if not (plan := await _plan(turn, stage, own, others)):
+        if not (plan := await _plan(turn, stage, searches, own, others)):
             return
         length, others, size = plan
         turn.say(f"comparing ways to compact, at {format_tokens(length)} tokens")
@@ -62,10 +62,10 @@ async def compare_compactions(turn: Turn, stage: Stage, strategies: Sequence[str
 
 
 async def _plan(
-    turn: Turn, stage: Stage, own: Sequence[str], others: Sequence[str]
+    turn: Turn, stage: Stage, searches: Sequence[Search], own: Sequence[str], others: Sequence[str]
 ) -> tuple[int, list[str], int] | None:
     """Choose the length, the ways and the problems. The length is the advised one, or less if that is too dear."""
-    searches, (joint, _) = turn.usable, turn.standing()
+    joint = turn.standing()
     least = two_figures(_LEAST_HISTORY * max(search.series.baseline_tokens for search in searches))
     wanted = joint.limit or joint.answer.holds or min(reach.longest or 0 for reach in joint.measured)
     length = min(max(wanted, least), *(search.longest() for search in searches))

@@ -18,7 +18,7 @@ async def run_controls(turn: Turn, stage: Stage, tasks: Sequence[str]) -> None:
     if not tasks:
         return
     if stage.length is None:
-        joint, _ = turn.standing()
+        joint = turn.standing()
         if not joint.limit or not (options := await turn.options(joint.measured[0], joint.limit)):
             return
         stage.length = next((option for option in options if option.loss >= _PLAIN_LOSS), options[-1]).length

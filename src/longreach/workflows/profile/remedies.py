@@ -15,7 +15,7 @@ from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.store.profiles import Stage
 from longreach.strategies.base import make_strategy
-from longreach.workflows.profile.turn import Option, Turn
+from longreach.workflows.profile.turn import Option, Turn, weak_depths
 from longreach.workflows.reach.runner import Round
 from longreach.workflows.reach.search import Search
 
@@ -35,7 +35,8 @@ async def try_remedies(turn: Turn, stage: Stage, strategies: Sequence[str]) -> N
 
     The dearest are left out if the budget is short.
     """
-    joint, weak = turn.standing()
+    joint = turn.standing()
+    weak = weak_depths(joint)
     needs = []
     for reach in joint.measured:
         search = turn.search_of(reach)
@@ -45,14 +46,13 @@ async def try_remedies(turn: Turn, stage: Stage, strategies: Sequence[str]) -> N
         length = next(
             (c.length for c in turn.runner.cells if c.strategy in names and c.directly.axes == search.axes), 0
         )
-        fails = joint.limit and (reach.answer.kind == "limit" or reach is joint.measured[0])
-        if names and not length and (fails or weak):
+        if names and not length and (joint.fails(reach) or weak):
             options = await turn.options(reach, joint.limit or (weak.condition.length if weak else 0))
             options = [replace(option, loss=max(option.loss, _mean_loss(weak, option.length))) for option in options]
             length = await _choose_length(search, options, names[0], turn.left(stage))
             needs.append(0 if length else _tokens_needed(options))
         if length:
-            await _hold_contest(turn, stage, search.at(length), names)
+            await _hold_contest(turn, stage, search, length, names)
     stage.unaffordable = min(needs, default=0) or None
 
 
@@ -63,8 +63,8 @@ def _mean_loss(weak: Effect | None, length: int) -> float:
     return -weak.difference * (weak.depths[1] - weak.depths[0])
 
 
-async def _hold_contest(turn: Turn, stage: Stage, direct: Condition, names: Sequence[str]) -> None:
-    search = next(search for search in turn.searches if search.axes == direct.axes)
+async def _hold_contest(turn: Turn, stage: Stage, search: Search, length: int, names: Sequence[str]) -> None:
+    direct = search.at(length)
     prices = {c: (await turn.runner.price(c)).usual for c in (direct, *(replace(direct, strategy=n) for n in names))}
     if wanted := await _next_round(turn, search, direct, prices, turn.left(stage)):
         turn.say(f"trying remedies on {direct.task} at {format_tokens(direct.length)} tokens")

@@ -60,11 +60,9 @@ class Turn:
         """The searches that have a reach, as on tasks that the model can do."""
         return [search for search in self.searches if search.reach().state != "withheld"]
 
-    def standing(self) -> tuple[Weakest, Effect | None]:
-        """Return what the searches say so far, and the range of depths that is clearly weak, if one is."""
-        joint = weakest([search.reach() for search in self.searches])
-        found = depth_effects([reach.grounds.series for reach in joint.measured], joint.limit)
-        return joint, next((effect for effect in found if effect.kind == "depth" and effect.is_loss), None)
+    def standing(self) -> Weakest:
+        """What the searches say so far."""
+        return weakest([search.reach() for search in self.searches])
 
     def search_of(self, reach: Reach) -> Search:
         return next(search for search in self.searches if search.axes == reach.condition)
@@ -119,6 +117,12 @@ class Turn:
         numbers = range(experiment.first, experiment.end)
         await self.runner.run([(condition, number) for number in numbers for condition in experiment.conditions])
         return list(filter(experiment.holds, self.runner.trials()))
+
+
+def weak_depths(joint: Weakest) -> Effect | None:
+    """The range of depths that is clearly weak, if one is."""
+    found = depth_effects([reach.grounds.series for reach in joint.measured], joint.limit)
+    return next((effect for effect in found if effect.kind == "depth" and effect.is_loss), None)
 
 
 def with_baselines(conditions: Sequence[Condition]) -> list[Condition]:

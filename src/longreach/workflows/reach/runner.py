@@ -97,8 +97,11 @@ class Runner:
 
     def next_problem(self, condition: Condition) -> int:
         """The first problem number that the condition's model has not met on its task."""
+        return max((trial.problem + 1 for trial in self._trials_on_task(condition)), default=0)
+
+    def _trials_on_task(self, condition: Condition) -> list[Trial]:
         own = (cell for c, cell in self.cells.items() if (c.model, c.task) == (condition.model, condition.task))
-        return max((trial.problem + 1 for cell in own for trial in cell.trials), default=0)
+        return [trial for cell in own for trial in cell.trials]
 
     def spent_on(self, cells: Iterable[Cell]) -> float:
         limit = self.budget.limit
@@ -165,8 +168,7 @@ class Runner:
 
     def _habits(self, condition: Condition) -> tuple[int, float]:
         """The usual tokens of the model's replies on a task, and how much of a shared context its server caches."""
-        own = (cell for c, cell in self.cells.items() if (c.model, c.task) == (condition.model, condition.task))
-        alike = [trial for cell in own for trial in cell.trials]
+        alike = self._trials_on_task(condition)
         reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
         return reply, cache_hit_rate(alike) if condition.share_context else 0
 

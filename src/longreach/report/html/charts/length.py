@@ -180,6 +180,6 @@ def _advised(plot: Plot, advice: Advice, place: float, y: float, series: int) ->
     if advice.tokens != advice.sent_tokens:
         sent = format_tokens(advice.sent_tokens or 0)
         plot.text(20, y := y + 15, f"as your agent counts, which is {sent} on this scale", "soft small")
-    if (count := sum(reach.state != "withheld" for reach in advice.reaches)) > 1:
+    if (count := len(advice.measured)) > 1:
         plot.text(20, y := y + 15, f"from the model's {count} reaches together", "soft small")
     return y

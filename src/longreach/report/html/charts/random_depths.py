@@ -29,7 +29,7 @@ def random_depth_charts(results: Results) -> Iterator[tuple[Effect, Chart]]:
 def trials_behind(results: Results, effect: Effect) -> tuple[list[Condition], list[Estimate | None]]:
     """Return the conditions that an effect read from random depths takes in, and the score in each fifth of depth."""
     advice = next(advice for advice in results.summary.advice if advice.model == effect.condition.model)
-    series = [reach.grounds.series for reach in advice.reaches if reach.state != "withheld"]
+    series = [reach.grounds.series for reach in advice.measured]
     return scores_by_depth(series, effect, _EDGES)
 
 

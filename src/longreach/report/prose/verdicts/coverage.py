@@ -48,7 +48,7 @@ def tested_on(results: Results, advice: Advice) -> str:
             subject(results, lowest_score(results, advice.model).condition),
         )
         return f"{tested}, the lowest of {count} scores" if count > 1 else tested
-    measured = [other for other in advice.reaches if other.state != "withheld"]
+    measured = advice.measured
     if advice.conversations:
         material = "your logs" if advice.conversations.agent else "generated conversations"
         tasks = listing(subject(results, other.condition) for other in measured or advice.reaches)
