@@ -67,7 +67,7 @@ def test_calls_go_through_the_proxy_which_sees_no_key(monkeypatch, kind, variabl
         monkeypatch.setenv(variable, f"{scheme}://{proxy.address}")
         assert service.ask(base_url=HIDDEN, api_key_env="THE_KEY").text == "4821"
     assert proxy.asked
-    assert all(b"model.invalid" in opening and b"made-up" not in opening for opening in proxy.asked)
+    assert all(b"model.invalid" in opening and b"made-up" not in opening for opening in proxy.asked), proxy.asked
 
 
 @CLIENTS
