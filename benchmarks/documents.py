@@ -82,7 +82,7 @@ def measure(folder: str) -> None:
     collection = load_documents(folder)
     spent = f"{sum(os.times()[:4]) - before:.1f} s of CPU, {time.perf_counter() - start:.1f} s in all"
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"  {collection.notes()[0]} Parsed {collection.parsed:,}: {spent}, peak {peak:.0f} MB.")
+    print(f"  {collection.summary()} Parsed {collection.parsed:,}: {spent}, peak {peak:.0f} MB.")
 
 
 def load_twice(folder: str) -> None:

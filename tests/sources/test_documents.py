@@ -71,7 +71,7 @@ def test_a_mixed_folder(tmp_path):
     unread = dict(collection.unread)
     assert list(unread) == ["empty.txt", "part of faq.csv", "photo.png", "questions.jsonl"]
     assert "line 1: there is no column 'text'" in unread["questions.jsonl"]
-    assert "Left out empty.txt: it is empty." in collection.notes()
+    assert "Left out empty.txt: it is empty." in collection.withheld().lines()
     assert ("Reading documents", 8, 8) in steps
 
 
@@ -187,7 +187,7 @@ def test_documents_filled_in_from_one_template_are_not_copies(tmp_path, filled):
     collection = load_documents(write(tmp_path, files))
     assert len({document.group for document in collection.unique}) == 40
     assert [d.id for d in collection.copies(collection.documents[-1])] == ["lease7.txt", "saved-again.html"]
-    assert collection.notes() == ["41 files; 1 repeats another file."]
+    assert collection.summary() == "41 files; 1 repeats another file."
 
 
 def test_a_blank_template_and_swapped_terms_are_not_copies(tmp_path):
@@ -201,7 +201,7 @@ def test_list_numbers_running_heads_and_typing_errors_make_no_new_document(tmp_p
     paragraphs = prose(1, 8).split("\n\n")
     numbered = "\n".join(f"{n}. {paragraph}\nAcme Limited, page {n}" for n, paragraph in enumerate(paragraphs, 1))
     files = {"a.txt": prose(1, 8), "b.txt": numbered, "c.txt": prose(1, 8).replace("e ", "ee ", 2)}
-    assert load_documents(write(tmp_path, files)).notes() == ["3 files; 2 repeat other files."]
+    assert load_documents(write(tmp_path, files)).summary() == "3 files; 2 repeat other files."
 
 
 def test_long_filings_share_only_the_sections_that_are_the_same(tmp_path):
@@ -209,7 +209,7 @@ def test_long_filings_share_only_the_sections_that_are_the_same(tmp_path):
     collection = load_documents(write(tmp_path, files), part_size=2_200)
     assert [document.id for document in collection.unique] == ["q1.txt#1", "q1.txt#2", "q2.txt#1", "q3.txt#1"]
     assert collection.copies(collection.documents[2]) == (collection.documents[2],)
-    assert collection.notes() == ["3 files, split into 6 sections; 2 repeat other sections."]
+    assert collection.summary() == "3 files, split into 6 sections; 2 repeat other sections."
 
 
 def test_cosmopedia_has_its_56_duplicates(data):

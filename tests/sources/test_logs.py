@@ -4,7 +4,6 @@ import gzip
 import json
 import tarfile
 import zipfile
-from collections import Counter
 
 import pytest
 
@@ -12,8 +11,8 @@ from longreach.core.errors import InputError
 from longreach.core.turns import Message, ToolCall, encode, readable
 from longreach.sources.logs import loading
 from longreach.sources.logs.loading import load_logs
-from longreach.sources.logs.masking import masked
 from longreach.sources.logs.rules import read_rules
+from longreach.sources.secrets.gate import Gate
 from standin.logs import call, write_lines
 
 EXPECTED = (
@@ -208,42 +207,6 @@ def test_large_logs_are_sampled_the_same_in_any_order(tmp_path, monkeypatch):
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "my key is sk-ant-api03-{}.",
-        "line\\nghp_{}",
-        "Authorization: Bearer {}",
-        'curl -H "x-api-key: {}"',
-        "AWS_SECRET_ACCESS_KEY={}",
-        '{{\\"client_secret\\": \\"{}\\"}}',
-        "postgres://admin:{}@db.example/app",
-        "DB_PASSWORD={}",
-        "the password is {}",
-        "tool --token {}",
-        "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
-        "eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.{}",
-    ],
-)
-def test_secrets_are_masked(text):
-    assert masked(text.format(RANDOM), Counter()).count("[masked]") >= 1
-    assert RANDOM[4:20] not in masked(text.format(RANDOM), Counter())
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "api_key = os.environ['OPENAI_API_KEY']",
-        "def login(user: str, password: str) -> Token:",
-        "max_tokens=4096, token = next_token_from_the_stream()",
-        "commit 4fd80e2903904adb845380ec3b20f5fa4fd80e29 in task-management-dashboard-component",
-        "PASSWORD=${DB_PASSWORD} at https://example.com:8080/a@b",
-    ],
-)
-def test_code_about_secrets_stays(text):
-    assert masked(text, Counter()) == text
-
-
 def test_secrets_are_masked_wherever_a_log_holds_them(tmp_path):
     key = f"sk-{RANDOM}"
     messages = [
@@ -262,7 +225,10 @@ def test_secrets_are_masked_wherever_a_log_holds_them(tmp_path):
 def test_rules_are_read_from_markdown(tmp_path):
     text = "# Rules\n\n- Never use\n  emojis.\n1. Use uv. => How do I install rich?\n```\ncode\n```\n---\n"
     (tmp_path / "rules.md").write_text(text)
-    assert read_rules(str(tmp_path / "rules.md")) == [("Never use emojis.", ""), ("Use uv.", "How do I install rich?")]
+    assert read_rules(str(tmp_path / "rules.md"), Gate()) == [
+        ("Never use emojis.", ""),
+        ("Use uv.", "How do I install rich?"),
+    ]
 
 
 def test_the_real_samples_load(data):

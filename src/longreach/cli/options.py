@@ -32,6 +32,8 @@ class _Counting:
     "Your system prompt, as text or a file. It may hold {context}."
     template: str | None = None
     "Your message, as text or a file, with {context} and {question} where they go."
+    keep_secrets: bool | None = None
+    "Send and store the keys, tokens and passwords in your text as they are, and do not mask them."
 
     def changes(self) -> dict[str, Any]:
         """Return the study keys that were given, and load the Python files that they name."""

@@ -31,7 +31,9 @@ class Inputs:
         """Return the summary's sentences, then one line for each of the first `most` items that were left out."""
         shown = [f"Left out {name}: {reason}." for name, reason in self.left_out[:most]]
         more = len(self.left_out) - most
-        return [*self.sentences, *shown, *[f"Left out {more:,} more, which the run's report lists."] * (more > 0)]
+        if more > 0:
+            shown.append(f"Left out {more:,} more, which a run's report lists.")
+        return [*self.sentences, *shown]
 
     def as_json(self) -> dict[str, Any]:
         return {"sentences": list(self.sentences), "left_out": [item._asdict() for item in self.left_out]}

@@ -26,7 +26,6 @@ from longreach.prompts.wording import Wording
 from longreach.study.plan import Setup
 from longreach.tasks import hooks
 from longreach.tasks.base import DocumentTask, Task, WholeTask, pieces_to_place
-from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.multilingual import MultilingualTask
 from longreach.tokens.index import units
 
@@ -35,27 +34,28 @@ _SAMPLES, _PIECES, _PIECE = 12, 3, 600
 
 
 class Prompter:
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+    def __init__(self, progress: Progress, keep_secrets: bool = False) -> None:
+        self._progress, self._keep_secrets = progress, keep_secrets
         self._fillers: dict[str, Filler] = {}
         self._sharing: dict[Setup, Sharing] = {}
 
     def filler(self, name: str) -> Filler:
         if name not in self._fillers:
-            self._fillers[name] = load_filler(name, self._progress)
+            self._fillers[name] = load_filler(name, self._progress, keep_secrets=self._keep_secrets)
         return self._fillers[name]
 
     def keep_text(self, name: str, fingerprint: str | None) -> None:
         """Go on with the text that a run of format 1 began with, where today's readers give its files another."""
         today = self.filler(name)
-        earlier = format_1_filler(name) if fingerprint and fingerprint != today.fingerprint() else None
+        earlier = (
+            format_1_filler(name, self._keep_secrets) if fingerprint and fingerprint != today.fingerprint() else None
+        )
         if earlier and earlier.kind == today.kind and earlier.fingerprint() == fingerprint:
             self._fillers[name] = earlier
 
     def inputs(self, tasks: Iterable[Task]) -> Inputs:
-        """What these tasks and the fillers loaded so far were given, and what of that they leave out."""
-        of_tasks = [task.inputs() for task in tasks if isinstance(task, DocumentTask | ConversationTask)]
-        return Inputs.joined([*of_tasks, *(Inputs((), filler.left_out) for filler in self._fillers.values())])
+        """What these tasks and the fillers loaded so far were given, and what of that they mask or leave out."""
+        return Inputs.joined([*(task.inputs() for task in tasks), *(f.withheld for f in self._fillers.values())])
 
     def sharing(self, setup: Setup) -> Sharing:
         if setup not in self._sharing:

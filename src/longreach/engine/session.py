@@ -79,7 +79,7 @@ class Session:
         #: What ended the last `run` early: the budget, a key, a server or the disk.
         self.stopped: RunStopped | None = None
         self._retrieval = Retrieval(self.study, self.grids)
-        self.prompter = Prompter(self.listener.progress)
+        self.prompter = Prompter(self.listener.progress, self.study.keep_secrets)
         self._dry, self._embeds = dry, embeds or not dry
         self._setups = {(g.setup.task.name, g.setup.settings): g.setup for g in reversed(self.grids)}
         self._targets: dict[str, Target] = {}
@@ -129,7 +129,8 @@ class Session:
                 record_study(driver, self._setups.values(), self.conditions)
                 self._claim_axes(self.conditions)
                 self._retrieval.claim(self.store)
-                if (inputs := self.prompter.inputs(setup.task for setup in self._setups.values())) != Inputs():
+                given = self.prompter.inputs(setup.task for setup in self._setups.values())
+                if (inputs := Inputs.joined([given, Inputs(self.study.masked_in_prompts())])) != Inputs():
                     self.store.manifest.inputs.set(inputs.as_json())
             self._charge_unpriced()
             if not self._dry:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from itertools import accumulate, count
 
 from longreach.core.errors import InputError
-from longreach.core.inputs import LeftOut
+from longreach.core.inputs import Inputs
 from longreach.core.registry import Registry
 from longreach.core.text import Kind, Source, Span
 from longreach.sources.wrapping import BLOCK
@@ -17,8 +17,8 @@ from longreach.tokens.cuts import comment_out, join_units, make_source, sentence
 
 class Filler(ABC):
     kind: Kind = "prose"
-    #: The user's files that the filler leaves out.
-    left_out: tuple[LeftOut, ...] = ()
+    #: What of the user's files the filler masks or leaves out.
+    withheld = Inputs()
 
     @abstractmethod
     def spans(self, start: float) -> Iterator[Span]:

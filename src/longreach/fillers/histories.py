@@ -69,8 +69,8 @@ class ConversationFiller(Filler):
         return self._digest
 
 
-def logged_histories(path: str) -> Histories:
-    return _logged(load_logs(path))
+def logged_histories(path: str, keep_secrets: bool) -> Histories:
+    return _logged(load_logs(path, keep_secrets=keep_secrets))
 
 
 @lru_cache(maxsize=2)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 
-from longreach.core.inputs import LeftOut
+from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.text import Kind, Source, Span
 from longreach.fillers.base import Filler
 from longreach.sources.code.outline import Definition
@@ -28,7 +28,8 @@ class RepositoryFiller(Filler):
         # Python that is cut short is commented out, so that a prompt of Python still parses. Each file must, too.
         broken = [f for f in repository.files if f.language.syntax == "python" and not parse_python(f.text)]
         self.files = [file for file in repository.files if file not in broken]
-        self.left_out = (*repository.inputs().left_out, *(LeftOut(f.path, "it does not parse") for f in broken))
+        left_out = (*repository.inputs().left_out, *(LeftOut(f.path, "it does not parse") for f in broken))
+        self.withheld = Inputs(repository.collection.withheld().sentences, left_out)
         self._offsets = [0, *accumulate(len(file.text) for file in self.files)]
         self._units = cache(_units)
         self._whole = cache(lambda file: _headed(file, self._units(file)))

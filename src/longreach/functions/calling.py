@@ -8,7 +8,6 @@ import re
 import sys
 import threading
 import traceback
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar, copy_context
@@ -19,7 +18,7 @@ from typing import Any
 from longreach.core.errors import InputError, RunStopped
 from longreach.functions.fingerprint import is_users_file
 from longreach.functions.naming import find, shown
-from longreach.sources.logs.masking import masked
+from longreach.sources.secrets.gate import Gate
 
 #: Seconds to wait for a function, unless the study says otherwise.
 TIMEOUT = 300.0
@@ -167,4 +166,4 @@ def _without_secrets(text: str) -> str:
     for name, value in os.environ.items():
         if len(value) >= 8 and _SECRET_VARIABLE.search(name.upper()):
             text = text.replace(value, f"${name}")
-    return masked(text[-20_000:], Counter())
+    return Gate().masked(text[-20_000:])

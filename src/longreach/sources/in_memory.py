@@ -6,6 +6,7 @@ files, and the same data finds the same run again.
 
 import hashlib
 import json
+import logging
 import os
 import re
 import shutil
@@ -16,6 +17,9 @@ from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.sources.corpora import cache_folder
+from longreach.sources.documents.walking import list_folder
+from longreach.sources.limits import FileError, read_bytes
+from longreach.sources.secrets import key_files
 
 _TEXTS = ("text", "page_content", "content", "contents", "body", "passage", "document")
 _NAMES = ("name", "file_name", "filename", "source", "path", "file", "title", "doc_id", "id")
@@ -101,9 +105,16 @@ def _named_text(row: Any) -> tuple[str, bytes]:
 def _files(path: Path) -> Iterator[tuple[str, bytes]]:
     if not path.exists():
         raise InputError(f"There is no file or folder at {path}; check the path.")
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file():
-            yield "/".join(step for step in file.parts[bool(file.anchor) :] if step != ".."), file.read_bytes()
+    for file in list_folder(path) if path.is_dir() else [path]:
+        try:
+            if not isinstance(file, Path):
+                raise FileError(*file)
+            key_files.check_name(file.name)
+            key_files.check_content(file.name, content := read_bytes(file))
+        except FileError as error:
+            logging.getLogger("longreach").warning(f"Left out {error.name}: {error.reason}.")
+        else:
+            yield "/".join(step for step in file.parts[bool(file.anchor) :] if step != ".."), content
 
 
 def _lines(rows: list[Any], name: str) -> str:

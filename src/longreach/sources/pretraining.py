@@ -30,7 +30,9 @@ _Shard: TypeAlias = tuple[str, Callable[[], AbstractContextManager[IO[bytes]]]]
 
 def shards_in(path: Path) -> list[Path]:
     """The JSON Lines or Parquet files that a path stands for; none if it holds other documents too."""
-    files = [entry for entry in list_folder(path) if isinstance(entry, Path)] if path.is_dir() else [path]
+    files = (
+        [entry for entry in list_folder(path, from_root=False) if isinstance(entry, Path)] if path.is_dir() else [path]
+    )
     files = [file for file in files if not _PAPERWORK.fullmatch(file.name)]
     return files if all(_SHARD.search(file.name) for file in files) else []
 

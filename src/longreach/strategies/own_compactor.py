@@ -13,9 +13,9 @@ from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
 from longreach.core.plugins import plugin_module
 from longreach.core.turns import Message, ToolCall, openai_messages
-from longreach.sources.logs.masking import masked
 from longreach.sources.logs.mending import mended
 from longreach.sources.logs.messages import read_entry, speaker
+from longreach.sources.secrets.gate import Gate
 from longreach.strategies.compaction import Compacted, Compaction, History, last_steps
 
 
@@ -57,7 +57,7 @@ class OwnCompactor(Compaction):
             result = self._function()([*system, *openai_messages(history.messages)], **options)
             result = asyncio.run(result) if inspect.iscoroutine(result) else result
         except (Exception, SystemExit) as error:
-            said = masked(" ".join(str(error).split()), Counter())[:300]
+            said = Gate().masked(" ".join(str(error).split()))[:300]
             return Reply(failure="error", reason=f"{name} raised {type(error).__name__}: {said}")
         entries = [{"role": "user", "content": result}] if isinstance(result, str) else result
         if not isinstance(entries, list | tuple) or not all(map(speaker, entries)):

@@ -3,12 +3,12 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_serializer, model_validator
 
 from longreach.core.errors import InputError, unknown
 from longreach.core.results import DIRECT, Setting
@@ -17,6 +17,7 @@ from longreach.functions.naming import FunctionName
 from longreach.models.spec import ModelSpec
 from longreach.sources.decoding import read_text
 from longreach.sources.in_memory import documents_path, logs_path, questions_path
+from longreach.sources.secrets.gate import Gate
 from longreach.strategies.base import swept
 from longreach.study import given
 
@@ -129,6 +130,8 @@ class Study(Part):
     #: Logs of an agent or a chat, and a file of rules to test in them, for the tasks on conversations.
     logs: Annotated[str | None, BeforeValidator(given.path_or(logs_path))] = None
     rules: PathText | None = None
+    #: Whether keys, tokens and passwords in the user's text are sent and stored as they are, and not masked.
+    keep_secrets: bool = False
     #: The question set's own names for its fields: "document=doc_name", or a table of such pairs.
     columns: Annotated[str | None, BeforeValidator(_pairs)] = None
     judge: ModelName | None = None
@@ -168,6 +171,12 @@ class Study(Part):
             raise ValueError('A study needs a task, such as task = "needle"; `longreach list tasks` names them')
         return self
 
+    @model_serializer(mode="wrap", when_used="json")
+    def _as_stored(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        values, gate = dump(self), Gate(self.keep_secrets)
+        parts = {"parts": [_masked_prompts(part, gate) for part in values["parts"]]} if "parts" in values else {}
+        return _masked_prompts(values, gate) | parts
+
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
         """Read a TOML file, or a shipped study such as "paper/progressive-needles"."""
@@ -193,14 +202,27 @@ class Study(Part):
         return type(self)(**{**values, **changes, "settings": settings})
 
     def grids(self) -> Iterator[Part]:
-        """Return the study's parts. A key that a part leaves unset gets the study's value."""
+        """Return the study's parts. A key that a part leaves unset gets the study's value, and prompts are masked."""
         shared = {key: getattr(self, key) for key in Part.model_fields}
         if self.retriever and not any(part.strategy for part in (self, *self.parts)):
             shared["strategy"] = ("retrieve",)
         columns = {"columns": self.columns} if self.columns else {}
         for part in self.parts or [Part()]:
             own = part.model_dump(exclude_unset=True)
-            yield Part(**{**shared, **own, "settings": {**columns, **self.settings, **part.settings}})
+            values = {**shared, **own, "settings": {**columns, **self.settings, **part.settings}}
+            yield Part(**_masked_prompts(values, Gate(self.keep_secrets)))
+
+    def masked_in_prompts(self) -> tuple[str, ...]:
+        """Say how many secrets the study's own prompts hold."""
+        gate = Gate(self.keep_secrets)
+        for part in (self, *self.parts):
+            _masked_prompts(dict(part), gate)
+        return gate.sentences("your prompt")
+
+
+def _masked_prompts(values: dict[str, Any], gate: Gate) -> dict[str, Any]:
+    prompts = [key for key in ("system", "template", "prefill") if isinstance(values.get(key), str)]
+    return values | {key: gate.masked(values[key]) for key in prompts}
 
 
 def shipped_studies() -> dict[str, Path]:

@@ -41,7 +41,8 @@ def _is_translated(kind: type[Task]) -> bool:
 def _detected(part: Part, settings: Mapping[str, Any]) -> str:
     if isinstance(docs := settings.get("docs"), str):
         size = settings.get("part_size")
-        return open_library(docs, size if isinstance(size, int) else PART_SIZE).language()
+        size = size if isinstance(size, int) else PART_SIZE
+        return open_library(docs, size, keep_secrets=settings.get("keep_secrets") is True).language()
     paths = [find_path(name.removeprefix(SHUFFLED)) for name in part.filler]
     found = {_of_files(path, stamp(str(path))) if path else ENGLISH for path in paths}
     return found.pop() if len(found) == 1 else ENGLISH

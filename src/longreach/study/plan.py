@@ -228,6 +228,7 @@ def _tasks(study: Study, part: Part, name: str) -> list[Task]:
     kind = tasks.get(name)
     given: dict[str, Any] = {key: getattr(study, key) for key in _GIVEN if getattr(study, key)}
     settings = {key: value for key, value in given.items() if key in kind.model_fields}
+    settings["keep_secrets"] = study.keep_secrets
     settings |= {key.replace("-", "_"): value for key, value in part.settings.items()}
     # Among several tasks, a setting applies to those that have it.
     others = {key for grid in study.grids() for other in grid.task for key in tasks.get(other).model_fields}

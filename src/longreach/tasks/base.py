@@ -2,8 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+
+from pydantic import Field
 
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
@@ -11,6 +14,7 @@ from longreach.core.registry import Registry
 from longreach.core.seeds import Draw
 from longreach.core.surroundings import Surroundings
 from longreach.core.validation import Strict, validate
+from longreach.sources.secrets.gate import Gate
 from longreach.tokens.cuts import sentence_cuts
 
 
@@ -58,6 +62,9 @@ class Task(Strict):
     #: For each slice, the values that are the task's own words. A redacted report keeps these and replaces all others.
     own_slices: ClassVar[Mapping[str, Collection[str]]] = {}
 
+    #: From the study. It is no part of a condition: where it changes the text, the problems or the fingerprint differ.
+    keep_secrets: bool = Field(default=False, exclude=True)
+
     @abstractmethod
     def problem(self, draw: Draw) -> Problem:
         """The problem that `draw` picks. All randomness comes from it."""
@@ -73,6 +80,15 @@ class Task(Strict):
         already complete counts. None then makes the trial `cut_off`, not wrong.
         """
         return (reply.strip() or None) if finished else None
+
+    @cached_property
+    def gate(self) -> Gate:
+        """Masks the secrets of a file that the task reads itself."""
+        return Gate(self.keep_secrets)
+
+    def inputs(self) -> Inputs:
+        """What the task was given, and what of that it masks or leaves out."""
+        return Inputs(self.gate.sentences(f"the file of {self.name}"))
 
     def frame(self) -> Frame:
         return Frame()
@@ -119,10 +135,6 @@ class DocumentTask(Task):
     @abstractmethod
     def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
         """The pieces of evidence as they stand away from their documents: each under its own heading."""
-
-    @abstractmethod
-    def inputs(self) -> Inputs:
-        """What the task was given, and what of that it leaves out."""
 
 
 def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool:

@@ -145,8 +145,9 @@ class Classify(SelfScoringTask):
             raise InputError("classify needs a table with the columns text and label; give --set examples=FILE.")
         by_text: dict[str, list[_Example]] = {}
         spellings: dict[str, str] = {}
-        for row in read_table(existing_path(self.examples), _COLUMNS):
-            text, label = (" ".join(row[column].split()) for column in _COLUMNS)
+        rows = read_table(existing_path(self.examples), _COLUMNS)
+        for row, masked in zip(rows, self.gate.masked_texts(row["text"] for row in rows), strict=True):
+            text, label = " ".join(masked.split()), " ".join(row["label"].split())
             if len(text) + len(label) > _MAX_TEXT:
                 raise row.error(f"it is over the limit of {_MAX_TEXT:,} characters; shorten it")
             label = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)

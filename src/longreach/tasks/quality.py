@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import Field
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.scoring.choice import read_choice
@@ -20,6 +21,7 @@ from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import normalize
 from longreach.sources.corpora import corpus_path
 from longreach.sources.decoding import read_text
+from longreach.sources.secrets.gate import Gate
 from longreach.sources.wrapping import unwrap
 from longreach.tasks.base import task
 from longreach.tasks.self_scoring import SelfScoringTask
@@ -46,6 +48,13 @@ class _Question:
     gold: str
     #: "easy" or "hard"; None where the file does not say.
     difficulty: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    #: The questions of each article.
+    groups: list[list[_Question]]
+    inputs: Inputs
 
 
 @task("quality")
@@ -100,11 +109,17 @@ class Quality(SelfScoringTask):
         named = set(re.findall(letter, first_item(plain(reply))))
         return answer is None and named == {problem.gold} and not is_refusal(reply)
 
+    def inputs(self) -> Inputs:
+        return self._file().inputs
+
     def _questions(self, seed: int) -> list[_Question]:
+        return _in_order(self._file(), seed, self.per_article)
+
+    def _file(self) -> _File:
         path = Path(self.questions).expanduser() if self.questions else _official()
         if not path.is_file():
             raise InputError(f"There is no file at {path}; give one in QuALITY's format, such as {OFFICIAL}.")
-        return _in_order(path, path.stat().st_mtime_ns, seed, self.per_article)
+        return _load(path, path.stat().st_mtime_ns, self.keep_secrets)
 
 
 def _quoted_option(problem: Problem, reply: str) -> str | None:
@@ -120,15 +135,26 @@ def _official() -> Path:
 
 
 @lru_cache(maxsize=8)
-def _in_order(path: Path, modified: int, seed: int, per_article: int | None) -> list[_Question]:
+def _load(path: Path, modified: int, keep_secrets: bool) -> _File:
+    questions, gate, left_out = list(_read(path)), Gate(keep_secrets), []
+    articles = list(dict.fromkeys(question.article for question in questions))
+    masked = dict(zip(articles, gate.masked_texts(articles), strict=True))
+    groups: dict[str, list[_Question]] = {}
+    for number, question in enumerate(questions, 1):
+        if any(map(gate.hides, (question.text, *question.options))):
+            left_out.append(LeftOut(f"question {number}", "it or one of its options holds a secret"))
+        else:
+            groups.setdefault(question.article, []).append(replace(question, article=masked[question.article]))
+    if not groups:
+        raise InputError(f"{path} holds no questions that can be asked; give a file in QuALITY's format.")
+    return _File(list(groups.values()), Inputs(gate.sentences("the articles"), tuple(left_out)))
+
+
+@lru_cache(maxsize=8)
+def _in_order(file: _File, seed: int, per_article: int | None) -> list[_Question]:
     """Return the questions with the articles shuffled. An article's questions stay together, for prompt caching."""
-    articles: dict[str, list[_Question]] = {}
-    for question in _read(path):
-        articles.setdefault(question.article, []).append(question)
-    if not articles:
-        raise InputError(f"{path} holds no questions; give a file in QuALITY's format.")
     rng = seeded(seed, "quality")
-    groups = rng.sample(list(articles.values()), len(articles))
+    groups = rng.sample(file.groups, len(file.groups))
     return [question for group in groups for question in rng.sample(group, len(group))[:per_article]]
 
 

@@ -4,13 +4,14 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from longreach.calls.calibration import calibrate
 from longreach.calls.driver import Driver, Exchange
 from longreach.calls.target import Target
 from longreach.core.calls import Reply
 from longreach.core.errors import InputError, LongreachError, RunStopped, unknown
+from longreach.core.inputs import Inputs
 from longreach.core.listener import Listener
 from longreach.core.problem import Problem
 from longreach.core.results import Condition, Trial
@@ -23,6 +24,7 @@ from longreach.prompts.wording import Wording, make_wording
 from longreach.sources.documents import PART_SIZE, load_documents
 from longreach.sources.documents.splitting import split_text
 from longreach.sources.in_memory import documents_path, is_path
+from longreach.sources.secrets.gate import Gate, replaced
 from longreach.store.run import Store
 from longreach.strategies.base import Outcome, make_strategy, strategies
 from longreach.strategies.own_retriever import OwnRetriever
@@ -43,9 +45,16 @@ _TASK = DocQA(part_size=PART_SIZE)
 _OPTIONS = (
     *("models", "base_url", "tokenizer", "context_window", "embedder", "seed", "concurrency", "retries", "budget"),
     *("system", "template", "max_tokens", "temperature", "effort", "thinking_tokens", "timeout", "retriever"),
+    "keep_secrets",
 )
 # No server is known to cut a prompt this short, so it is not worth the calls that learn how it counts.
 _SAFE_TOKENS = 1_000
+
+
+class _Given(NamedTuple):
+    text: str
+    #: Empty for a text that came from no file.
+    heading: str = ""
 
 
 @dataclass(frozen=True)
@@ -105,9 +114,9 @@ async def answer_question(
         raise InputError("--retriever serves the strategy retrieve; add it, as in --strategy retrieve:8.")
     if not question.strip():
         raise InputError("The question is empty; give one.")
-    problem = Problem(_storable(question), (), "")
-    wording = make_wording(frame_for(_TASK, study), problem, temperature=study.temperature or 0.0)
-    texts = await asyncio.to_thread(_texts, documents, listener)
+    question, texts = await asyncio.to_thread(_read, question, documents, study, listener)
+    problem, [part] = Problem(question, (), ""), study.grids()
+    wording = make_wording(frame_for(_TASK, part), problem, temperature=study.temperature or 0.0)
     prompt = Prompt(wording, _context(texts), (), "documents" if len(texts) > 1 else "prose", 0, ())
     transcript: list[Exchange] = []
     with Store.scratch() as store:
@@ -134,8 +143,8 @@ def _study(options: dict[str, Any]) -> Study:
     return study
 
 
-def _texts(documents: Documents, listener: Listener) -> list[str]:
-    """Read the documents, and head each file's text with its source, as the document tasks do.
+def _read(question: str, documents: Documents, study: Study, listener: Listener) -> tuple[str, list[str]]:
+    """Return the question and the documents' texts, masked. A file's text is headed as in the document tasks.
 
     Only exact copies are dropped: two versions of a document may differ in the very fact asked for.
     """
@@ -145,22 +154,32 @@ def _texts(documents: Documents, listener: Listener) -> list[str]:
         plain = isinstance(documents, list | tuple | set) and all(map(is_path, documents))
         documents = documents if plain else documents_path(documents)
     one_path = isinstance(documents, str | os.PathLike)
-    headings: dict[str, str] = {}
+    gate, withheld = Gate(study.keep_secrets), [Inputs(study.masked_in_prompts())]
+    found = [_Given(_storable(question))]
     for item in [documents] if isinstance(documents, str | os.PathLike) else documents:
         if isinstance(item, str) and not one_path:
-            found = [(text, "") for text in split_text(_storable(item), PART_SIZE)]
+            found.append(_Given(_storable(item)))
         elif isinstance(item, str | os.PathLike):
-            collection = load_documents(os.fspath(item), listener.progress)
-            for note in collection.notes()[1:]:
-                listener.warn(note)
-            found = [(document.text, _TASK.heading(_TASK.source_of(document))) for document in collection.documents]
+            collection = load_documents(os.fspath(item), listener.progress, keep_secrets=study.keep_secrets)
+            withheld.append(collection.withheld())
+            gate.learn_from(collection.gate)
+            found += [_Given(d.text, _TASK.heading(_TASK.source_of(d))) for d in collection.documents]
         else:
             raise InputError(f"A document is a text or a Path, not {type(item).__name__}.")
-        for text, heading in found:
-            headings.setdefault(text.strip(), heading)
+
+    def masked(given: _Given) -> _Given:
+        return given._replace(text=replaced(given.text, gate.secrets_in(given.text, scanned=bool(given.heading))))
+
+    asked, *found = gate.twice(lambda whole: list(map(masked, whole)), found)
+    for line in Inputs.joined([*withheld, Inputs(gate.sentences("the question and the texts"))]).lines():
+        listener.warn(line)
+    headings: dict[str, str] = {}
+    for text, heading in found:
+        for part in [text] if heading else split_text(text, PART_SIZE):
+            headings.setdefault(part.strip(), heading)
     if not (texts := [heading + text for text, heading in headings.items() if text]):
         raise InputError("The documents hold no text; give at least one that does.")
-    return texts
+    return asked.text, texts
 
 
 def _storable(text: str) -> str:

@@ -77,7 +77,7 @@ def _located(store: Store, stored: Mapping[str, Any], places: Mapping[str, str],
             moves[old] = new
     study = Study(**with_paths(stored, {*known, *moves}, moves))
     if changed := {old: new for old, new in moves.items() if old != new and old in known}:
-        same = find_moves(store, plan_grids(study), Prompter(listener.progress))
+        same = find_moves(store, plan_grids(study), Prompter(listener.progress, study.keep_secrets))
         if unlike := [f"{new} (for {old})" for old, new in changed.items() if same.get(old) != new]:
             raise InputError(
                 f"The content of {' or '.join(unlike)} differs from what the run was made with. "

@@ -63,6 +63,8 @@ def _first_line(doc: str | None) -> str:
 def _options(kind: "type[BaseModel]") -> str:
     options = []
     for name, field in kind.model_fields.items():
+        if field.exclude:
+            continue
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         default = "…" if field.is_required() or field.default is None else field.default
         values = (str(v).lower() if isinstance(v, bool) else str(v) for v in dict.fromkeys([default, *choices]))

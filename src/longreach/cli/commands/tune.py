@@ -28,6 +28,7 @@ def data(
     layouts: list[str] | None = None,
     tokenizer: str | None = None,
     seed: int | None = None,
+    keep_secrets: bool = False,
 ) -> None:
     """Write training examples with worked answers, as chat-format JSONL. No run ever tests their problems.
 
@@ -51,13 +52,16 @@ def data(
         What counts the lengths: a hub name, a tokenizer.json or a tiktoken encoding. Without it they are estimates.
     seed
         Picks the problems (0 by default).
+    keep_secrets
+        Write the keys, tokens and passwords in your filler as they are, and do not mask them.
     """
     from longreach.cli.progress import Display
     from longreach.core.validation import validate
     from longreach.workflows.tune.examples import Recipe, write_examples
 
     given = _given(samples=samples, lengths=lengths, filler=filler, layouts=layouts, tokenizer=tokenizer, seed=seed)
-    recipe = validate(Recipe, {"task": task, **given, "settings": read_settings(settings or [])}, "option")
+    given |= {"task": task, "settings": read_settings(settings or []), "keep_secrets": keep_secrets}
+    recipe = validate(Recipe, given, "option")
     with Display() as display:
         written = write_examples(recipe, out, display.progress)
     print(safe(f"{out}: {written.examples:,} examples, {'' if tokenizer else 'about '}{written.tokens:,} tokens."))

@@ -11,6 +11,8 @@ from longreach.core.text import Source
 from longreach.sources.code.languages import LANGUAGES, Language, language_of, suffix_of
 from longreach.sources.code.outline import Definition, cut_points, outline
 from longreach.sources.documents import Collection, Document
+from longreach.sources.documents.walking import IGNORED
+from longreach.sources.secrets import key_files
 
 # Settings, data and lock files make a folder neither code nor prose.
 _PROSE = {
@@ -82,21 +84,23 @@ class Repository:
         return [file for file in parsed if file]
 
     def inputs(self) -> Inputs:
-        """Say what is used, and list the source files that are not."""
+        """Say what is used, and what was masked, and list the source files and key files that are left out."""
         used = {file.path for file in self.files}
-        left_out = [LeftOut(*unread) for unread in self.collection.unread if _is_lost_source(*unread)]
+        withheld = self.collection.withheld()
+        left_out = [unread for unread in withheld.left_out if _is_worth_listing(*unread)]
         unparsed = [d.path for d in filter(self._is_source, self.collection.unique) if d.path not in used]
         left_out += [LeftOut(path, "it is minified, or longer than 1M characters") for path in unparsed]
         functions = sum(len(file.functions) for file in self.files)
         title = self.language.title if self.language else "source"
         others = len({document.path for document in self.collection.documents}) - len(used) - len(unparsed)
         sentence = f"{len(used):,} {title} file{'s' * (len(used) != 1)} with {functions:,} functions"
-        return Inputs((sentence + (f"; other files are not used ({others:,})." if others else "."),), tuple(left_out))
+        sentence += f"; other files are not used ({others:,})." if others else "."
+        return Inputs((sentence, *withheld.sentences), tuple(left_out))
 
     def _is_source(self, document: Document) -> bool:
         language = language_of(document.path)
         return language is not None and language.syntax in self._syntaxes
 
 
-def _is_lost_source(path: str, reason: str) -> bool:
-    return language_of(path) is not None and reason != "it is empty"
+def _is_worth_listing(path: str, reason: str) -> bool:
+    return reason in (IGNORED, key_files.REASON) or (language_of(path) is not None and reason != "it is empty")

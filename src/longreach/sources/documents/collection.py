@@ -5,11 +5,13 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs, LeftOut
+from longreach.sources.secrets.gate import Gate
 
 K = TypeVar("K", bound=Hashable)
 
@@ -51,6 +53,8 @@ class Collection:
     unread: tuple[Unread, ...] = ()
     #: Files that were parsed now, and not found in the cache.
     parsed: int = 0
+    #: The gate that the texts passed, which knows what it masked.
+    gate: Gate = field(default_factory=Gate, compare=False)
 
     @cached_property
     def unique(self) -> tuple[Document, ...]:
@@ -94,15 +98,12 @@ class Collection:
             digest.update(f"{document.id}\0{document.text}\0".encode())
         return digest.hexdigest()[:32]
 
-    def notes(self, most: int = 20) -> list[str]:
-        """Return lines for the user: first what was read and how much of it repeats, then each file left out."""
-        lines = [self._summary()]
-        lines += [f"Left out {path}: {reason}." for path, reason in self.unread[:most]]
-        if len(self.unread) > most:
-            lines.append(f"Left out {len(self.unread) - most:,} more files.")
-        return lines
+    def withheld(self) -> Inputs:
+        """Say what was masked, and list the files that were left out."""
+        return Inputs(self.gate.sentences("the documents"), tuple(LeftOut(*unread) for unread in self.unread))
 
-    def _summary(self) -> str:
+    def summary(self) -> str:
+        """Say what was read, and how much of it repeats."""
         files = len({_table_of(document.path) for document in self.documents})
         count, repeats = len(self.documents), len(self.documents) - len(self.unique)
         unit = "file" if count == files else "section"

@@ -1,7 +1,7 @@
 """Load a folder, an archive, a file or a named corpus as a collection of documents."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -9,15 +9,16 @@ from typing import NamedTuple
 from longreach.core.errors import InputError
 from longreach.core.protocols import Progress, no_progress
 from longreach.sources import limits
+from longreach.sources.code.languages import language_of
 from longreach.sources.code.outline import outline
 from longreach.sources.corpora import corpus_path
-from longreach.sources.documents import readers
 from longreach.sources.documents.collection import Collection, Document, Unread
-from longreach.sources.documents.parsing import Parser
+from longreach.sources.documents.parsing import Parser, Scanned
 from longreach.sources.documents.splitting import pages_within, split_spans
 from longreach.sources.documents.walking import File, inner_path, is_archive, list_folder, unpack
 from longreach.sources.limits import FileError
 from longreach.sources.paths import existing_path
+from longreach.sources.secrets.gate import Gate, moved, replaced
 
 #: Corpora that `--docs` takes by name.
 NAMED = {"cosmopedia-stories": "cosmopedia-stories.tar.gz", "cosmopedia-wikihow": "cosmopedia-wikihow.tar.gz"}
@@ -26,31 +27,68 @@ PART_SIZE = 8_000
 
 
 class _Text(NamedTuple):
+    """The text of a file, or of a table's row."""
+
     path: str
     file: str
     suffix: str
+    text: str
+    pages: Sequence[tuple[int, int]]
+    #: Whether it is known to hold no secret.
+    clean: bool
+
+
+class _Split(NamedTuple):
+    whole: _Text
     parts: list[str]
     #: For each part, its `Document.pages`.
     pages: list[tuple[tuple[int, int], ...]]
 
 
 def load_documents(
-    spec: str | Path, progress: Progress = no_progress, part_size: int = PART_SIZE, *, format_1: bool = False
+    spec: str | Path,
+    progress: Progress = no_progress,
+    part_size: int = PART_SIZE,
+    *,
+    keep_secrets: bool = False,
+    format_1: bool = False,
 ) -> Collection:
-    """Read a folder, an archive, a file or a named corpus. It fails only where nothing can be read.
+    """Read a folder, an archive, a file or a named corpus, and mask its secrets. Fail only if nothing can be read.
 
     `format_1` gives the documents on which a run of format 1 began, so that the run can go on.
     """
     name = str(spec)
     root = corpus_path(NAMED[name]) if name in NAMED and not Path(name).is_dir() else existing_path(name, NAMED)
     with Parser(format_1) as parser:
-        loader = _Loader(name, part_size, parser, format_1)
+        loader = _Loader(name, parser)
         loader.add(_folder(root, progress, format_1) if root.is_dir() else _file(root, progress))
-    if not loader.texts:
-        first = "; ".join(f"{path}: {reason}" for path, reason in loader.unread[:3]) or "it holds no files"
+    gate = Gate(keep_secrets)
+    texts = gate.twice(
+        lambda whole: [_masked(text, gate) for text in whole], sorted(loader.texts, key=lambda t: t.file)
+    )
+    # A reason may quote the start of its file.
+    unread = [Unread(path, gate.fork().masked(reason)) for path, reason in loader.unread]
+    if not texts:
+        first = "; ".join(f"{path}: {reason}" for path, reason in unread[:3]) or "it holds no files"
         raise InputError(f"No document could be read from {name} ({first}).")
-    documents = _documents(sorted(loader.texts, key=lambda text: text.file), progress)
-    return Collection(name, tuple(documents), tuple(sorted(loader.unread)), parser.parsed)
+    documents = _documents([_split(text, part_size, format_1) for text in texts], progress)
+    return Collection(name, tuple(documents), tuple(sorted(unread)), parser.parsed, gate)
+
+
+def _masked(text: _Text, gate: Gate) -> _Text:
+    secrets = gate.secrets_in(text.text, text.path, code=bool(language_of(text.file)), scanned=text.clean)
+    if not secrets:
+        return text
+    pages = [(number, moved(offset, secrets)) for number, offset in text.pages]
+    return text._replace(text=replaced(text.text, secrets), pages=pages)
+
+
+def _split(whole: _Text, part_size: int, format_1: bool) -> _Split:
+    definitions = outline(whole.file, whole.text) if len(whole.text) > part_size and not format_1 else None
+    spans = split_spans(whole.text, part_size, definitions or ())
+    return _Split(
+        whole, [whole.text[start:end] for start, end in spans], [pages_within(whole.pages, *s) for s in spans]
+    )
 
 
 class _Failed(NamedTuple):
@@ -85,11 +123,11 @@ def _file(path: Path, progress: Progress) -> Iterator[File | Unread]:
 
 
 class _Loader:
-    def __init__(self, name: str, part_size: int, parser: Parser, format_1: bool) -> None:
-        self._name, self._part_size, self._parser, self._format_1 = name, part_size, parser, format_1
+    def __init__(self, name: str, parser: Parser) -> None:
+        self._name, self._parser = name, parser
         self._characters = 0
         self._seen: Counter[str] = Counter()
-        self._waiting: deque[tuple[File, Future[readers.Parsed]]] = deque()
+        self._waiting: deque[tuple[File, Future[Scanned]]] = deque()
         self.texts: list[_Text] = []
         self.unread: list[Unread] = []
 
@@ -112,8 +150,8 @@ class _Loader:
             file, parsing = self._waiting.popleft()
             self._add(file, parsing.result())
 
-    def _add(self, file: File, parsed: readers.Parsed) -> None:
-        texts, lost, pages = parsed
+    def _add(self, file: File, scanned: Scanned) -> None:
+        texts, lost, pages = scanned.parsed
         if lost:
             self.unread.append(Unread(f"part of {file.path}" if texts else file.path, lost))
         # An archive may hold two files of one name.
@@ -126,13 +164,10 @@ class _Loader:
                     f"{self._name} holds more than the limit of {limits.MAX_DOCUMENTS:,} documents or "
                     f"{limits.MAX_CHARACTERS:,} characters; give a part of it."
                 )
-            definitions = outline(file.path, text) if len(text) > self._part_size and not self._format_1 else None
-            spans = split_spans(text, self._part_size, definitions or ())
-            parts = [text[start:end] for start, end in spans]
-            self.texts.append(_Text(name + row, name, file.suffix, parts, [pages_within(pages, *s) for s in spans]))
+            self.texts.append(_Text(name + row, name, file.suffix, text, pages, scanned.clean))
 
 
-def _documents(texts: list[_Text], progress: Progress) -> Iterator[Document]:
+def _documents(texts: list[_Split], progress: Progress) -> Iterator[Document]:
     import numpy as np
 
     from longreach.sources.documents.duplicates import group_copies, signature
@@ -152,11 +187,11 @@ def _documents(texts: list[_Text], progress: Progress) -> Iterator[Document]:
     # Two versions of a long file may be split at different places, so that no two of their parts are alike.
     for number in range(len(texts)):
         if (original := wholes.of(number)) != number:
-            parts.join(part for whole in (original, number) for part in range(firsts[whole], firsts[whole + 1]))
-    for number, text in enumerate(texts):
-        folder, file_type = str(PurePosixPath(text.file).parent), text.suffix.lstrip(".") or "txt"
-        for place, part in enumerate(text.parts):
-            name = f"{text.path}#{place + 1}" if len(text.parts) > 1 else text.path
+            parts.join(part for file in (original, number) for part in range(firsts[file], firsts[file + 1]))
+    for number, (whole, pieces, pages) in enumerate(texts):
+        folder, file_type = str(PurePosixPath(whole.file).parent), whole.suffix.lstrip(".") or "txt"
+        for place, part in enumerate(pieces):
+            name = f"{whole.path}#{place + 1}" if len(pieces) > 1 else whole.path
             at = firsts[number] + place
             copy = repeated[at] or wholes.of(number) != number
-            yield Document(name, text.path, part, folder, file_type, parts.of(at), copy, text.pages[place])
+            yield Document(name, whole.path, part, folder, file_type, parts.of(at), copy, pages[place])

@@ -11,17 +11,25 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Any, Self, cast
+from typing import IO, Any, NamedTuple, Self, cast
 
 from longreach.core.errors import InputError
+from longreach.sources.code.languages import language_of
 from longreach.sources.documents import readers
 from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.walking import File
 from longreach.sources.limits import MB, FileError
+from longreach.sources.secrets import finding
 
 #: Workers start once this many bytes of PDF have had to be parsed; for less, starting them would take longer.
 WORKERS_AFTER = 2 * MB
 _MOST_WORKERS = 8
+
+
+class Scanned(NamedTuple):
+    parsed: readers.Parsed
+    #: Whether the text is known to hold no secret. Only such text is cached.
+    clean: bool
 
 
 def parse_file(file: File) -> tuple[readers.Parsed, bool]:
@@ -64,19 +72,20 @@ class Parser:
         for worker in self._workers:
             worker.close()
 
-    def submit(self, file: File) -> Future[readers.Parsed]:
+    def submit(self, file: File) -> Future[Scanned]:
         content = f"{file.suffix} {hashlib.sha256(file.content).hexdigest()}"
-        key = f"{readers.VERSION} {content}"
-        result: Future[readers.Parsed] = Future()
-        if cached := (self._format_1 and self._format_1_text(file, content)) or self._cache.get(key):
-            result.set_result(readers.Parsed(*cached))
+        key = f"{readers.VERSION} {finding.VERSION} {content}"
+        result: Future[Scanned] = Future()
+        earlier = self._format_1 and self._format_1_text(file, content)
+        if cached := earlier or self._cache.get(key):
+            result.set_result(Scanned(readers.Parsed(*cached), clean=not earlier))
             return result
         self.parsed += 1
         if file.suffix == ".pdf":
             started, self._pdf_bytes = self._pdf_bytes >= WORKERS_AFTER, self._pdf_bytes + len(file.content)
             if started and self._size > 1:
-                return self._threads.submit(lambda: self._kept(key, *self._in_worker(file)))
-        result.set_result(self._kept(key, *parse_file(file)))
+                return self._threads.submit(lambda: self._kept(key, file, *self._in_worker(file)))
+        result.set_result(self._kept(key, file, *parse_file(file)))
         return result
 
     def _format_1_text(self, file: File, content: str) -> Any:
@@ -84,10 +93,12 @@ class Parser:
             return [], "its format was not read when this run began"
         return self._cache.get(f"{readers.FORMAT_1_VERSION} {content}")
 
-    def _kept(self, key: str, parsed: readers.Parsed, lasting: bool) -> readers.Parsed:
-        if lasting:
+    def _kept(self, key: str, file: File, parsed: readers.Parsed, lasting: bool) -> Scanned:
+        texts = (parsed.lost or "", *(text for _, text in parsed.texts))
+        clean = not any(finding.find_secrets(text, code=bool(language_of(file.path))) for text in texts)
+        if lasting and clean:
             self._cache.put(key, parsed)
-        return parsed
+        return Scanned(parsed, clean)
 
     def _in_worker(self, file: File) -> tuple[readers.Parsed, bool]:
         try:

@@ -45,7 +45,6 @@ _REFUSED = {
     "its format is not read; save it as XLSX or CSV": "numbers xls xlsb",
     "its kind of archive is not read; unpack it, or use ZIP or tar": "7z rar zst",
     "it is not a text file": "bin class db dll dylib exe jar npy o onnx pt pyc safetensors so sqlite ttf whl woff",
-    "it may hold a secret key": "env p12 pem pfx ppk",
 }
 _REASONS = {f".{suffix}": reason for reason, suffixes in _REFUSED.items() for suffix in suffixes.split()}
 

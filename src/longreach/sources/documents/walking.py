@@ -19,12 +19,14 @@ from longreach.core.errors import InputError
 from longreach.sources import limits
 from longreach.sources.decoding import clean
 from longreach.sources.documents.collection import Unread
-from longreach.sources.documents.ignoring import GitIgnores
+from longreach.sources.documents.ignoring import GitIgnores, folders_above
 from longreach.sources.documents.readers import check_type
 from longreach.sources.limits import FileError
+from longreach.sources.secrets import key_files
 
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _PACKED: dict[str, Callable[[IO[bytes]], limits.Readable]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+IGNORED = "named in .gitignore"
 _CLUTTER = {"__MACOSX", "__pycache__", "node_modules", "Thumbs.db", "desktop.ini"}
 
 
@@ -43,10 +45,26 @@ def is_archive(name: str) -> bool:
     return name.lower().endswith((".zip", *_TARS))
 
 
-def list_folder(folder: Path, gitignore: bool = True) -> list[Path | Unread]:
-    """List every file below a folder, in an order that is the same on every system. Hidden ones are passed over."""
+def list_folder(folder: Path, gitignore: bool = True, from_root: bool = True) -> list[Path | Unread]:
+    """List every file below a folder, in an order that is the same on every system. Hidden ones are passed over.
+
+    With `from_root`, git's rules count from the root of the folder's repository, and not only from the folder.
+    """
+    root = folder.resolve()
+    above = folders_above(root) if from_root else []
+    # Rules that leave nothing only keep the folder out of git, and the user has named it. The broadest go first.
+    for ignores in (GitIgnores(), GitIgnores(spared=root)) if gitignore else ():
+        for place in above:
+            ignores.enter(place)
+        entries = _list_folder(folder, ignores)
+        if any(isinstance(entry, Path) for entry in entries):
+            return entries
+    return _list_folder(folder, None)
+
+
+def _list_folder(folder: Path, ignores: GitIgnores | None) -> list[Path | Unread]:
     found: dict[str, Path | Unread] = {}
-    root, ignores, ignored = folder.resolve(), GitIgnores(), []
+    root, ignored = folder.resolve(), []
 
     def leave_out(path: Path, reason: str) -> None:
         name = inner_path(path, folder)
@@ -57,12 +75,14 @@ def list_folder(folder: Path, gitignore: bool = True) -> list[Path | Unread]:
 
     for parent, folders, files in os.walk(folder, onerror=refused):
         folders[:] = [name for name in folders if not _hidden(name) and not _generated(Path(parent, name))]
-        if gitignore and ".gitignore" in files:
-            ignores.enter(Path(parent))
-        for names in (folders, files):
-            unwanted = {name for name in names if not _hidden(name) and ignores.ignores(Path(parent, name))}
-            ignored += [inner_path(Path(parent, name), folder) for name in unwanted]
-            names[:] = [name for name in names if name not in unwanted]
+        if ignores:
+            ignores.enter(here := root / Path(parent).relative_to(folder))
+            for names in (folders, files):
+                unwanted = {
+                    n for n in names if not _hidden(n) and ignores.ignores(here / n, is_folder=names is folders)
+                }
+                ignored += [inner_path(Path(parent, name), folder) for name in unwanted]
+                names[:] = [name for name in names if name not in unwanted]
         for path in (Path(parent, name) for name in (*folders, *files) if not _hidden(name)):
             if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
                 leave_out(path, "it is a link to a place outside the folder")
@@ -72,12 +92,13 @@ def list_folder(folder: Path, gitignore: bool = True) -> list[Path | Unread]:
             raise InputError(
                 f"{folder} holds more than the limit of {limits.MAX_DOCUMENTS:,} files; give a part of it."
             )
-    if ignored and not found:  # A `.gitignore` that names everything is there to keep the folder out of git.
-        return list_folder(folder, gitignore=False)
     if ignored:
-        more = f" and {len(ignored) - 1:,} more" * (len(ignored) > 1)
-        found[""] = Unread(min(ignored) + more, "named in .gitignore")
+        found[""] = _ignored(ignored)
     return [found[name] for name in sorted(found)]
+
+
+def _ignored(paths: list[str]) -> Unread:
+    return Unread(f"{min(paths)} and {len(paths) - 1:,} more" if paths[1:] else paths[0], IGNORED)
 
 
 def inner_path(path: Path, folder: Path) -> str:
@@ -97,11 +118,14 @@ def _read(stream: IO[bytes], name: str, size: int) -> File:
     plain = PurePosixPath(name.lower())
     opener = _PACKED.get(plain.suffix)
     suffix = plain.with_suffix("").suffix if opener else plain.suffix
+    key_files.check_name(name[: -len(plain.suffix)] if opener else name)
     check_type(name, suffix)
     if size > limits.MAX_FILE:
         raise limits.too_large(name, limits.MAX_FILE)
     with limits.parsing(name, "a compressed file" if opener else "readable"):
-        return File(name, suffix, limits.read_stream(opener(stream) if opener else stream, name))
+        content = limits.read_stream(opener(stream) if opener else stream, name)
+    key_files.check_content(name, content)
+    return File(name, suffix, content)
 
 
 class _Member(NamedTuple):
@@ -110,6 +134,14 @@ class _Member(NamedTuple):
     open: Callable[[], IO[bytes] | None]
     #: Why it is not to be read.
     fault: str | None
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(_printable(self.name).replace("\\", "/"))
+
+    @property
+    def is_hidden(self) -> bool:
+        return any(map(_hidden, self.path.parts))
 
 
 class _Archive:
@@ -121,13 +153,32 @@ class _Archive:
 
     def members(self, stream: IO[bytes], name: str, prefix: str, depth: int) -> Iterator[File | Unread]:
         with limits.parsing(prefix or self._name, "an archive"):
-            for member in self._zip(stream) if name.lower().endswith(".zip") else self._tar(stream):
-                inner = PurePosixPath(_printable(member.name).replace("\\", "/"))
-                path = f"{prefix}/{inner}" if prefix else str(inner)
-                if ".." in inner.parts or PureWindowsPath(inner).anchor:
+            unwanted, ignored = _Archive(self._name).ignored_members(stream, name), []
+            for member in self._list(stream, name):
+                path = f"{prefix}/{member.path}" if prefix else str(member.path)
+                if ".." in member.path.parts or PureWindowsPath(member.path).anchor:
                     yield Unread(path, "its path leads outside the archive")
-                elif not any(map(_hidden, inner.parts)):
+                elif member.path in unwanted:
+                    ignored.append(path)
+                elif not member.is_hidden:
                     yield from self._member(member, path, depth)
+            if ignored:
+                yield _ignored(ignored)
+
+    def ignored_members(self, stream: IO[bytes], name: str) -> set[PurePosixPath]:
+        """Find the members that the archive's own `.gitignore` files name, unless they name them all."""
+        ignores, paths = GitIgnores(), set()
+        for member in self._list(stream, name):
+            if member.path.name == ".gitignore" and not member.fault and (rules := member.open()):
+                ignores.add(member.path.parent, rules.read(limits.MB).decode("utf-8-sig", "replace").splitlines())
+            elif not member.is_hidden:
+                paths.add(member.path)
+        ignored = set(filter(ignores.ignores, paths))
+        return ignored if ignored < paths else set()
+
+    def _list(self, stream: IO[bytes], name: str) -> Iterator[_Member]:
+        stream.seek(0)
+        return self._zip(stream) if name.lower().endswith(".zip") else self._tar(stream)
 
     def _member(self, member: _Member, path: str, depth: int) -> Iterator[File | Unread]:
         try:

@@ -49,7 +49,7 @@ class _Unpacked(io.RawIOBase):
 
 def streams(path: Path) -> Iterator[tuple[str, "io.BufferedReader[Any]"] | LeftOut]:
     """Yield each file with its name, unpacked. A stream is valid until the next one is asked for."""
-    for found in list_folder(path) if path.is_dir() else [path]:
+    for found in list_folder(path, from_root=False) if path.is_dir() else [path]:
         if not isinstance(found, Path):
             yield LeftOut(*found)
             continue

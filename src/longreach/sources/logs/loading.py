@@ -13,14 +13,15 @@ from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs, LeftOut
-from longreach.core.turns import Message, Tool, encode, sendable
+from longreach.core.turns import Message, encode, sendable
 from longreach.sources.limits import FileError
 from longreach.sources.logs import claude_code, codex, files, message_lists, otel, pi
 from longreach.sources.logs.conversation import Conversation, Omitted
-from longreach.sources.logs.masking import SECRETS, masked, masked_message, masked_tool
+from longreach.sources.logs.masking import masked_conversations
 from longreach.sources.logs.mending import mended, tool_name
 from longreach.sources.logs.preamble import Opening, Preamble, choose_preamble
 from longreach.sources.paths import existing_path
+from longreach.sources.secrets.gate import Gate
 
 #: Conversations are kept up to this many characters, about eight million tokens. Larger logs are sampled.
 MAX_KEPT = 32_000_000
@@ -42,13 +43,14 @@ class Logs:
     openings: tuple[Opening, ...]
     inputs: Inputs
     digest: str
+    gate: Gate
 
 
-def load_logs(spec: str) -> Logs:
+def load_logs(spec: str, *, keep_secrets: bool = False) -> Logs:
     """Read a file, a folder or an archive. A process reads it again only if it has changed."""
     path = existing_path(spec)
     changed = [p.stat().st_mtime_ns for p in (path.rglob("*") if path.is_dir() else [path]) if p.is_file()]
-    return _load(path.resolve(), (len(changed), max(changed, default=0)))
+    return _load(path.resolve(), (len(changed), max(changed, default=0)), keep_secrets)
 
 
 def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) -> Iterator[Conversation]:
@@ -139,33 +141,30 @@ class _Sample:
 
 
 @lru_cache(maxsize=2)
-def _load(path: Path, version: object) -> Logs:
-    omitted, found, sample = Counter[str](), Counter[str](), _Sample()
+def _load(path: Path, version: object, keep_secrets: bool) -> Logs:
+    omitted, gate, sample = Counter[str](), Gate(keep_secrets), _Sample()
     left_out: list[LeftOut] = []
     for conversation in read_conversations(path, omitted, left_out):
         sample.add(conversation)
-    systems: dict[str, str] = {}
-    tools: dict[Tool, Tool] = {}
     kept, openings = [], []
     for raw in sample.kept():
         if not any(message.role == "assistant" and (message.text or message.calls) for message in raw.messages):
             omitted["conversations without a reply"] += 1
             continue
-        if raw.system not in systems:
-            systems[raw.system] = sendable(masked(raw.system, found))
-        tools |= {t: masked_tool(t._replace(name=tool_name(t.name)), found) for t in raw.tools if t not in tools}
-        messages = [masked_message(message, found) for message in mended(raw.messages, omitted)]
-        kept.append(replace(raw, messages=messages, system=systems[raw.system], tools=[tools[t] for t in raw.tools]))
+        tools = [tool._replace(name=tool_name(tool.name)) for tool in raw.tools]
+        kept.append(
+            replace(raw, messages=list(mended(raw.messages, omitted)), system=sendable(raw.system), tools=tools)
+        )
         if (
             raw.fresh
             and raw.usage
             and min(raw.usage) <= next(n for n, m in enumerate(raw.messages) if m.role == "assistant")
         ):
-            before = masked(encode(raw.messages[: min(raw.usage)]), Counter())
-            openings.append((raw.format, Opening(before, raw.usage[min(raw.usage)])))
+            openings.append((raw.format, Opening(encode(raw.messages[: min(raw.usage)]), raw.usage[min(raw.usage)])))
     if not kept:
         cause = f" {left_out[0].name}: {left_out[0].reason}." if left_out else ""
         raise InputError(f"There is no conversation in {path}.{cause} --logs reads {FORMATS}.")
+    kept = masked_conversations(kept, gate, omitted)
     preamble = choose_preamble(kept)
     conversations = tuple(tuple(preamble.within(c.messages, omitted)) for c in kept)
     sizes = Counter[str]()
@@ -176,14 +175,14 @@ def _load(path: Path, version: object) -> Logs:
     for messages_ in conversations:
         digest.update(encode(messages_).encode())
     omitted["repeats of a conversation's beginning"] += sample.repeats
-    sentences = (*_sentences(kept, sample, omitted, found), preamble.description)
-    own_openings = tuple(opening for name, opening in openings if name == main)
-    return Logs(
-        conversations, preamble, main, own_openings, Inputs(sentences, tuple(left_out)), digest.hexdigest()[:32]
-    )
+    sentences = (*_sentences(kept, sample, omitted, gate), preamble.description)
+    uncounted = gate.fork()
+    own_openings = tuple(Opening(uncounted.masked(text), tokens) for name, (text, tokens) in openings if name == main)
+    inputs = Inputs(sentences, tuple(left_out))
+    return Logs(conversations, preamble, main, own_openings, inputs, digest.hexdigest()[:32], gate)
 
 
-def _sentences(kept: list[Conversation], sample: _Sample, omitted: Omitted, found: Counter[str]) -> Iterator[str]:
+def _sentences(kept: list[Conversation], sample: _Sample, omitted: Omitted, gate: Gate) -> Iterator[str]:
     formats = ", ".join(f"{n:,} {name}" for name, n in Counter(c.format for c in kept).most_common())
     turns, calls = sum(len(c.messages) for c in kept), sum(len(m.calls) for c in kept for m in c.messages)
     noun = "conversation" if len(kept) == 1 else "conversations"
@@ -193,8 +192,6 @@ def _sentences(kept: list[Conversation], sample: _Sample, omitted: Omitted, foun
             f"They are a sample: the logs hold {sample.read - sample.repeats:,} conversations and "
             f"{sample.characters:,} characters, which is more than any prompt needs."
         )
-    if found[SECRETS]:
-        yield f"Masked {found[SECRETS]:,} of what look like keys, tokens or passwords."
-    dropped = omitted + Counter({name: count for name, count in found.items() if name != SECRETS})
-    if dropped:
+    yield from gate.sentences("the logs")
+    if dropped := +omitted:
         yield f"Left out of the logs: {', '.join(f'{name} ({count:,})' for name, count in dropped.most_common())}."

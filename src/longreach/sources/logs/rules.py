@@ -1,13 +1,12 @@
 """A user's own rules for an agent: a text or Markdown file with one rule a line."""
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.sources.decoding import read_text
-from longreach.sources.logs.masking import masked
 from longreach.sources.paths import existing_path
+from longreach.sources.secrets.gate import Gate
 
 MAX_RULES = 500
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
@@ -20,9 +19,9 @@ class Rule(NamedTuple):
     request: str
 
 
-def read_rules(path: str) -> list[Rule]:
+def read_rules(path: str, gate: Gate) -> list[Rule]:
     """Read the rules. Headings and code blocks are not rules, and an indented line continues the line before."""
-    text = _CODE.sub("", masked(read_text(existing_path(path)), Counter()))
+    text = _CODE.sub("", gate.masked_texts([read_text(existing_path(path))])[0])
     lines = [line.strip() for line in re.sub(r"\n[ \t]+(?![-*+•\s]|\d{1,3}[.)])", " ", text).splitlines()]
     entries = [_BULLET.sub("", line, 1) if _BULLET.match(line) else line for line in lines if not line.startswith("#")]
     pairs = (re.split(r"\s=>\s", entry, maxsplit=1) for entry in entries if re.search(r"\w", entry))

@@ -45,7 +45,7 @@ class ConversationTask(Task):
     @cached_property
     def histories(self) -> Histories:
         if self.logs and self.logs != GENERATED:
-            return logged_histories(self.logs)
+            return logged_histories(self.logs, self.keep_secrets)
         return generated_histories(self.history)
 
     def frame(self) -> Frame:
@@ -56,7 +56,6 @@ class ConversationTask(Task):
         return Frame("{context}{question}", system, max_tokens=256, turns=True, tools=tools)
 
     def inputs(self) -> Inputs:
-        """What the task was given, and what of that it leaves out."""
         return self.histories.logs.inputs if self.histories.logs else Inputs()
 
     def fingerprint(self) -> str | None:

@@ -50,8 +50,8 @@ class ChatQA(ConversationTask, DocQA):
         return _steps(self.histories, self.logs)[0]
 
     def inputs(self, *, searching: bool = False) -> Inputs:
-        asked = DocQA.inputs(self, searching=searching) if self.questions else Inputs()
-        return Inputs.joined([ConversationTask.inputs(self), replace(asked, sentences=asked.sentences[1:])])
+        asked = self.questions_asked(searching) if self.questions else Inputs()
+        return Inputs.joined([ConversationTask.inputs(self), asked])
 
     def fingerprint(self) -> str:
         return self.histories.filler.fingerprint()
@@ -113,4 +113,4 @@ def _steps(histories: Histories, name: str) -> tuple[Library, dict[str, str]]:
     if not steps:
         raise InputError(f"The conversations of {name} are too short to ask about; give longer ones.")
     documents = (Document(key, key, readable(steps[key]), ".", "log", n) for n, key in enumerate(sorted(steps)))
-    return Library(Collection(name, tuple(documents))), steps
+    return Library(Collection(name, tuple(documents), gate=histories.logs.gate)), steps

@@ -10,6 +10,7 @@ from functools import cached_property
 from pydantic import Field
 
 from longreach.core.calls import Steps
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import readable, split_calls
@@ -54,7 +55,10 @@ class ChatRule(ConversationTask):
 
     @cached_property
     def own_rules(self) -> list[Rule]:
-        return read_rules(self.rules) if self.rules else []
+        return read_rules(self.rules, self.gate) if self.rules else []
+
+    def inputs(self) -> Inputs:
+        return Inputs.joined([super().inputs(), Inputs(self.gate.sentences("the rules") if self.own_rules else ())])
 
     def default_layout(self) -> str:
         return "depth:0%"

@@ -5,9 +5,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.seeds import Draw, Split, stable_hash
 from longreach.scoring.words import canonical
 from longreach.sources.corpora import corpus_path
+from longreach.sources.secrets.gate import Gate
 from longreach.sources.tables import read_table
 from longreach.tasks.distance.relations import Pair
 
@@ -18,6 +20,7 @@ class PairTable:
 
     name: str
     pairs: tuple[Pair, ...]
+    inputs: Inputs
 
     def size(self, wanted: int) -> int:
         return len(self._pool(wanted, 0, "test"))
@@ -49,17 +52,20 @@ def _shuffled_split(size: int, seed: int, split: Split) -> list[int]:
     return list(rows)
 
 
-def user_pairs(path: Path, sides: tuple[str, str]) -> PairTable:
+def user_pairs(path: Path, sides: tuple[str, str], keep_secrets: bool) -> PairTable:
     status = path.stat()
-    return _read_pairs(path, sides, (status.st_mtime_ns, status.st_size))
+    return _read_pairs(path, sides, keep_secrets, (status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=8)
-def _read_pairs(path: Path, sides: tuple[str, str], version: object) -> PairTable:
-    pairs = []
+def _read_pairs(path: Path, sides: tuple[str, str], keep_secrets: bool, version: object) -> PairTable:
+    pairs, left_out, gate = [], [], Gate(keep_secrets)
     seen: dict[tuple[str, str], int] = {}
     for row in read_table(path, {sides[0]: ("a", f"{sides[0]}s"), sides[1]: ("b", f"{sides[1]}s")}):
         pair = Pair(*(_phrase(row[side]) for side in sides))
+        if any(map(gate.secrets_in, pair)):  # Either half may be the answer.
+            left_out.append(LeftOut(f"{path.name}, {row.unit} {row.line}", "it holds a secret"))
+            continue
         for side, half in zip(sides, pair, strict=True):
             if not (key := canonical(half)):
                 raise row.error(f"the {side} {row[side][:60]!r} has no words in it")
@@ -70,7 +76,7 @@ def _read_pairs(path: Path, sides: tuple[str, str], version: object) -> PairTabl
         if canonical(pair.a) == canonical(pair.b):
             raise row.error(f"the {sides[0]} and the {sides[1]} are the same, which gives the answer away; change one")
         pairs.append(pair)
-    return PairTable(str(path), tuple(pairs))
+    return PairTable(str(path), tuple(pairs), Inputs((), tuple(left_out)))
 
 
 @cache
@@ -85,7 +91,7 @@ def e_care() -> PairTable:
         if len(keys) == 2 and not keys & seen:
             seen |= keys
             pairs.append(Pair(*halves if row["ask-for"] == "effect" else reversed(halves)))
-    return PairTable("e-CARE", tuple(pairs))
+    return PairTable("e-CARE", tuple(pairs), Inputs())
 
 
 def _phrase(cell: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.text import Span
@@ -100,6 +101,10 @@ class Distance(SelfScoringTask, TaggedTask):
         table = self._table()
         return table.size(self.pairs) if table else None
 
+    def inputs(self) -> Inputs:
+        table = self._table()
+        return table.inputs if table else Inputs()
+
     def fingerprint(self) -> str | None:
         table = self._table()
         return table.fingerprint() if table else None
@@ -174,7 +179,7 @@ class Distance(SelfScoringTask, TaggedTask):
             return e_care()
         if self.source in _SOURCES:
             return None
-        return user_pairs(existing_path(self.source, _SOURCES), RELATIONS[self.relation].sides)
+        return user_pairs(existing_path(self.source, _SOURCES), RELATIONS[self.relation].sides, self.keep_secrets)
 
     def _pairs(self, draw: Draw) -> tuple[list[Pair], dict[str, Any]]:
         """Return the pairs, with the one asked about first, and the data that the filler `related` needs."""

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from longreach.core.calls import Steps, Vectors, embed
-from longreach.core.inputs import Inputs, LeftOut
+from longreach.core.inputs import Inputs
 from longreach.core.protocols import Progress, no_progress
 from longreach.core.seeds import seeded
 from longreach.core.text import Source
@@ -58,7 +58,7 @@ class Library:
         return tuple(tuple(f for f in scope if f in originals) or scope[:1] for scope in scopes) or (self.originals,)
 
     def inputs(self) -> Inputs:
-        return Inputs((self.collection.notes()[0],), tuple(LeftOut(*unread) for unread in self.collection.unread))
+        return Inputs.joined([Inputs((self.collection.summary(),)), self.collection.withheld()])
 
     def estimated_tokens(self) -> float:
         """Estimate from a sample how many tokens the documents have, without copies."""
@@ -107,18 +107,24 @@ def _shuffled(items: Sequence[T], start: float) -> Iterator[T]:
         yield left.pop()
 
 
-_open: dict[tuple[str, int, bool], tuple[int, Library]] = {}
+_open: dict[tuple[str, int, bool, bool], tuple[int, Library]] = {}
 
 
 def open_library(
-    docs: str, part_size: int = PART_SIZE, progress: Progress = no_progress, *, format_1: bool = False
+    docs: str,
+    part_size: int = PART_SIZE,
+    progress: Progress = no_progress,
+    *,
+    keep_secrets: bool = False,
+    format_1: bool = False,
 ) -> Library:
     """Read a folder or file of documents. The last few libraries are cached until their files change."""
     path = Path(docs).expanduser()
     name = str(path.resolve()) if docs and os.path.exists(path) else docs  # noqa: PTH110
-    key, now = (name, part_size, format_1), stamp(name)
+    key, now = (name, part_size, keep_secrets, format_1), stamp(name)
     if key not in _open or _open[key][0] != now:
-        _open[key] = now, Library(_without_question_sets(load_documents(name, progress, part_size, format_1=format_1)))
+        collection = load_documents(name, progress, part_size, keep_secrets=keep_secrets, format_1=format_1)
+        _open[key] = now, Library(_without_question_sets(collection))
         if len(_open) > 4:
             del _open[next(iter(_open))]
     return _open[key][1]

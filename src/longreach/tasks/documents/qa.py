@@ -12,7 +12,7 @@ from longreach.core.calls import Steps, Vectors
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
-from longreach.core.protocols import Progress
+from longreach.core.protocols import Progress, no_progress
 from longreach.core.seeds import Draw, seeded
 from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Span
@@ -79,9 +79,14 @@ class DocQA(DocumentTask, MultilingualTask):
 
     @cached_property
     def library(self) -> Library:
+        return self.open_documents(no_progress)
+
+    def open_documents(self, progress: Progress) -> Library:
         if not self.docs:
             raise InputError(f"{self.name} needs your documents; give --docs FOLDER, or --docs cosmopedia-stories.")
-        return open_library(self.docs, self.part_size, format_1=bool(self.format_1_text))
+        return open_library(
+            self.docs, self.part_size, progress, keep_secrets=self.keep_secrets, format_1=bool(self.format_1_text)
+        )
 
     @cached_property
     def survey(self) -> Survey:
@@ -104,11 +109,12 @@ class DocQA(DocumentTask, MultilingualTask):
 
     def inputs(self, *, searching: bool = False) -> Inputs:
         """Describe the documents and questions. With `searching`, questions without evidence are not yet set aside."""
+        return Inputs.joined([self.library.inputs(), self.questions_asked(searching)])
+
+    def questions_asked(self, searching: bool) -> Inputs:
         asked = [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]
-        searched = len(self.survey.unlocated) * searching
-        return Inputs.joined(
-            [self.library.inputs(), describe(self.library, asked, self._set_aside(searching), searched)]
-        )
+        searched = len(self.survey.unlocated) if searching else 0
+        return describe(self.library, asked, self._set_aside(searching), searched)
 
     def size(self) -> int:
         return len(self.asked) * self.per_question

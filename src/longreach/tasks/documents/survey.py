@@ -14,6 +14,7 @@ from longreach.core.protocols import Progress, no_progress
 from longreach.sources.questions.sets import Question, QuestionSet, SetAside, read_question_set
 from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, page_offsets
 from longreach.tasks.documents.library import Library, stamp
+from longreach.tasks.documents.masking import without_secrets
 from longreach.tokens.estimate import Estimator
 
 #: About what the instruction, the headings and a chat template add to the evidence and the question.
@@ -55,13 +56,14 @@ def _slot(*key: object) -> list[Survey]:
 
 
 def survey(library: Library, found: QuestionSet, progress: Progress = no_progress) -> Survey:
-    """Find each question's evidence, and set aside rejected rows, repeats and rows whose document is unknown."""
-    set_aside = list(found.set_aside)
+    """Find each question's evidence, and set aside the rows that cannot be asked, each with its reason."""
+    set_aside = [SetAside(where, library.collection.gate.fork().masked(reason)) for where, reason in found.set_aside]
     kept: dict[object, Question] = {}
     for question in found.questions:
         try:
             if question.review == "rejected":
                 raise InputError("it was rejected in review")
+            question = without_secrets(question, library)
             # A repeated row would count twice, and narrow the intervals for nothing.
             key = question.text, frozenset(library.scopes(question.documents))
             if key in kept:

@@ -20,8 +20,8 @@ from longreach.tasks.documents.library import Library, open_library
 REPOSITORY = "repository"
 
 
-def open_repository(docs: str) -> Repository:
-    return _repository(open_library(docs, MAX_FILE))
+def open_repository(docs: str, keep_secrets: bool) -> Repository:
+    return _repository(open_library(docs, MAX_FILE, keep_secrets=keep_secrets))
 
 
 @lru_cache(maxsize=4)
@@ -48,13 +48,13 @@ class RepositoryTask(DocumentTask):
     def repository(self) -> Repository:
         if not self.docs:
             raise InputError(f"{self.name} needs your source code; give --docs FOLDER.")
-        if not (repository := open_repository(self.docs)).files:
+        if not (repository := open_repository(self.docs, self.keep_secrets)).files:
             titles = ", ".join(language.title for language in LANGUAGES.values())
             raise InputError(f"{self.docs} has no source file in a language that {self.name} reads ({titles}).")
         return repository
 
     def inputs(self) -> Inputs:
-        return self.repository.inputs()
+        return Inputs.joined([self.repository.inputs(), super().inputs()])
 
     def fingerprint(self) -> str:
         return self.repository.collection.fingerprint()

@@ -156,7 +156,7 @@ class FindFunction(RepositoryTask, SelfScoringTask):
             if names[_key(row["function"])] != 1:
                 count = names[_key(row["function"])] or "no"
                 raise row.error(f"{count} functions are named {row['function']!r}; mend or remove the row")
-            given[_key(row["function"])] = row["description"]
+            given[_key(row["function"])] = self.gate.masked(row["description"])
         return [f._replace(description=without_name(given.get(_key(f.name), ""), f.name)) for f in pool]
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
@@ -53,7 +54,10 @@ class QA(SelfScoringTask):
                 f"{self.name} needs {self.source}'s {self.official}: give --set {setting}=FILE, or put it in the "
                 "folder that LONGREACH_DATA names. The study ruler-no-qa runs without it."
             )
-        return read_data_set(self.source, path, path.stat().st_mtime_ns)
+        return read_data_set(self.source, path, path.stat().st_mtime_ns, self.keep_secrets)
+
+    def inputs(self) -> Inputs:
+        return self.data_set.inputs
 
     def size(self) -> int:
         return min(self.first, len(self.data_set.questions))

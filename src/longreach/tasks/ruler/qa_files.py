@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.seeds import seeded
 from longreach.core.text import Source, Span
 from longreach.sources.decoding import clean, read_text
+from longreach.sources.secrets.gate import Gate
 from longreach.tasks.records import without
 from longreach.tokens.cuts import join_units
 
@@ -30,10 +32,21 @@ class Question:
 class DataSet:
     """The questions of SQuAD or HotpotQA, and all their paragraphs as filler."""
 
-    def __init__(self, questions: Sequence[Question], paragraphs: Sequence[str]) -> None:
-        self.questions = questions
+    def __init__(self, questions: Sequence[Question], paragraphs: Sequence[str], gate: Gate) -> None:
+        distinct = list(dict.fromkeys(paragraphs))
+        masked = dict(zip(distinct, gate.masked_texts(distinct), strict=True))
+        self.questions, left_out = [], []
+        for number, question in enumerate(questions, 1):
+            if any(map(gate.hides, (question.text, *question.answers))):
+                left_out.append(LeftOut(f"question {number}", "it or its answer holds a secret"))
+            else:
+                evidence, related = (
+                    tuple(map(masked.__getitem__, own)) for own in (question.evidence, question.related)
+                )
+                self.questions.append(Question(question.text, question.answers, evidence, related))
+        self.inputs = Inputs(gate.sentences("the paragraphs"), tuple(left_out))
         # One order for all problems, so that they share what a run tokenizes and stores.
-        self._paragraphs = sorted(set(paragraphs))
+        self._paragraphs = sorted(set(masked.values()))
         seeded("paragraphs").shuffle(self._paragraphs)
         self.fingerprint = hashlib.sha256("\0".join(self._paragraphs).encode()).hexdigest()[:32]
         self._block = cache(self._make_block)
@@ -59,7 +72,7 @@ def _answers(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(clean(text).strip() for text in texts if text.strip()))
 
 
-def _squad(data: Any) -> DataSet:
+def _squad(data: Any, gate: Gate) -> DataSet:
     questions: list[Question] = []
     paragraphs: list[str] = []
     for article in data["data"]:
@@ -70,10 +83,10 @@ def _squad(data: Any) -> DataSet:
                 answers = _answers(answer["text"] for answer in entry["answers"])
                 if answers and not entry.get("is_impossible"):
                     questions.append(Question(clean(entry["question"]).strip(), answers, (text,), related))
-    return DataSet(questions, paragraphs)
+    return DataSet(questions, paragraphs, gate)
 
 
-def _hotpotqa(data: Any) -> DataSet:
+def _hotpotqa(data: Any, gate: Gate) -> DataSet:
     questions: list[Question] = []
     paragraphs: list[str] = []
     for entry in data:
@@ -85,17 +98,17 @@ def _hotpotqa(data: Any) -> DataSet:
         if answers and titles and titles.keys() <= related.keys():
             evidence = tuple(related[title] for title in titles)
             questions.append(Question(clean(entry["question"]).strip(), answers, evidence, tuple(related.values())))
-    return DataSet(questions, paragraphs)
+    return DataSet(questions, paragraphs, gate)
 
 
-_READERS: dict[str, Callable[[Any], DataSet]] = {"SQuAD": _squad, "HotpotQA": _hotpotqa}
+_READERS: dict[str, Callable[[Any, Gate], DataSet]] = {"SQuAD": _squad, "HotpotQA": _hotpotqa}
 
 
 @lru_cache(maxsize=4)
-def read_data_set(kind: str, path: Path, modified: int) -> DataSet:
+def read_data_set(kind: str, path: Path, modified: int, keep_secrets: bool) -> DataSet:
     text = read_text(path)
     try:
-        data_set = _READERS[kind](json.loads(text, strict=False))
+        data_set = _READERS[kind](json.loads(text, strict=False), Gate(keep_secrets))
     except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
         missing = f" ({error} is missing)" if isinstance(error, KeyError) else ""
         raise InputError(f"{path} is not in {kind}'s JSON format{missing}; give the makers' own dev file.") from None

@@ -42,7 +42,7 @@ def profile_study(changes: Mapping[str, Any]) -> Study:
         return Study(title="profile", parts=_conversation_parts(keys), **keys)
     filler = keys.pop("filler", None) or keys.get("docs")
     shared = {"filler": filler} if filler else {}
-    if keys.get("docs") and not keys.get("questions") and (code := _repository_parts(keys["docs"])):
+    if keys.get("docs") and not keys.get("questions") and (code := _repository_parts(keys)):
         parts = [*code, {"task": "needle", **shared}]
     elif keys.get("docs"):
         own = {"task": "doc-qa", "settings": {"needs": "any"}}
@@ -67,10 +67,11 @@ def _conversation_parts(keys: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _repository_parts(docs: str) -> list[dict[str, Any]]:
+def _repository_parts(keys: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Return the study's parts on a repository's own code; none if the folder is mostly prose or has little code."""
-    repository = open_repository(docs)
-    if not (repository.is_code and repository.files and CallChain(docs=docs).has_room()):
+    given = {"docs": keys["docs"], "keep_secrets": bool(keys.get("keep_secrets"))}
+    repository = open_repository(**given)
+    if not (repository.is_code and repository.files and CallChain(**given).has_room()):
         return []
     chain = {"task": "call-chain", "settings": {"needles": [4, 2]}}
-    return [chain, {"task": "find-function"}] if len(FindFunction(docs=docs).targets) >= _FEWEST_FUNCTIONS else [chain]
+    return [chain, {"task": "find-function"}] if len(FindFunction(**given).targets) >= _FEWEST_FUNCTIONS else [chain]

@@ -20,7 +20,7 @@ from longreach.scoring.judging.judge import RULES
 from longreach.sources.questions.sets import Question, write_questions
 from longreach.store.database import is_run
 from longreach.store.run import Store
-from longreach.study.definition import Study
+from longreach.study.definition import Part, Study
 from longreach.study.model_names import resolve_models
 from longreach.tasks.documents.library import Library
 from longreach.workflows.questions.checks import Checks
@@ -174,13 +174,11 @@ async def _opened(
 def _jobs(order: Order, driver: Driver, targets: Mapping[Role, Target], in_run: bool) -> dict[str, Job]:
     study = driver.study
     # In a run, these settings are for the model under test.
-    max_tokens, temperature, system = (
-        (None, None, None) if in_run else (study.max_tokens, study.temperature, study.system)
-    )
+    own = Part() if in_run else next(study.grids())
     language = find_language(study.language[0] if len(study.language) == 1 else order.library.language())
     excerpts = Excerpts(order.library, study.seed)
-    checks = Checks(order.library, excerpts, study.judge, max_tokens, not order.brought, language)
-    return {kind: Job(driver, targets, checks, kind, temperature or 0, system or "") for kind in order.wanted}
+    checks = Checks(order.library, excerpts, study.judge, own.max_tokens, not order.brought, language)
+    return {kind: Job(driver, targets, checks, kind, own.temperature or 0, own.system or "") for kind in order.wanted}
 
 
 def _digest(questions: Sequence[Question]) -> str:

@@ -21,7 +21,6 @@ from longreach.study.definition import Part, Study
 from longreach.study.plan import DEFAULT_SAMPLES, sweep
 from longreach.tasks.base import tasks
 from longreach.tasks.chat.base import GENERATED
-from longreach.tasks.documents.library import open_library
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.survey import survey_of
 from longreach.workflows.questions.excerpts import Excerpts
@@ -98,7 +97,8 @@ def announce(study: Study, listener: Listener, *, searching: bool = True) -> Non
     found = [task for task, _ in _document_tasks(study, listener)]
     parts = [t.inputs(searching=searching) if t.questions else t.library.inputs() for t in found if t.docs]
     if study.logs and study.logs != GENERATED:
-        parts += [load_logs(study.logs).inputs, *(t.inputs(searching=searching) for t in found if not t.docs)]
+        parts += [load_logs(study.logs, keep_secrets=study.keep_secrets).inputs]
+        parts += [t.inputs(searching=searching) for t in found if not t.docs]
     inputs = Inputs.joined(parts)
     for line in inputs.lines():
         listener.say(line)
@@ -182,6 +182,7 @@ def _document_tasks(study: Study, listener: Listener) -> list[tuple[DocQA, Part]
     found = []
     for part in study.grids() if study.docs or study.logs else ():
         given: dict[str, object] = {"docs": study.docs, "logs": study.logs, "questions": study.questions}
+        given["keep_secrets"] = study.keep_secrets
         given |= {key.replace("-", "_"): value for key, value in part.settings.items()}
         for name in _document_names(part):
             for task in sweep(
@@ -189,7 +190,7 @@ def _document_tasks(study: Study, listener: Listener) -> list[tuple[DocQA, Part]
             ):
                 assert isinstance(task, DocQA)
                 if task.docs:  # Read here, so that progress is shown.
-                    open_library(task.docs, task.part_size, listener.progress, format_1=bool(task.format_1_text))
+                    task.open_documents(listener.progress)
                 library = task.library
                 if task.questions:
                     survey_of(library, task.questions, task.columns, listener.progress)

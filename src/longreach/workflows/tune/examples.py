@@ -46,6 +46,7 @@ class Recipe(Strict):
     #: Without one, lengths are estimates.
     tokenizer: str | None = None
     seed: int = 0
+    keep_secrets: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class _Maker:
     def __init__(self, recipe: Recipe, progress: Progress) -> None:
         self._recipe = recipe
         self._progress = progress
-        self._tasks = _tasks(recipe.task, recipe.settings)
+        self._tasks = _tasks(recipe.task, {**recipe.settings, "keep_secrets": recipe.keep_secrets})
         self._ranges = [_range(text) for text in recipe.lengths]
         self._layouts = [parse_layout(name) for name in recipe.layouts or [self._tasks[0].default_layout()]]
         self._fillers: dict[str, Filler] = {}
@@ -124,7 +125,7 @@ class _Maker:
 
     def _filler(self, name: str) -> Filler:
         if name not in self._fillers:
-            self._fillers[name] = load_filler(name, self._progress)
+            self._fillers[name] = load_filler(name, self._progress, keep_secrets=self._recipe.keep_secrets)
         return self._fillers[name]
 
 

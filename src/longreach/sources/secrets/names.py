@@ -1,0 +1,67 @@
+"""What the name of a variable, a field or a flag says of its value."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+from longreach.sources.secrets.values import words_of
+
+
+class Holds(Enum):
+    #: Any value is secret, even a short word.
+    PASSWORD = 1
+    #: Any value of some length is secret.
+    KEY = 2
+    #: Only a random value is secret, since the name has other meanings: `token`, `key`, `auth`.
+    PERHAPS = 3
+
+
+FOREIGN_PASSWORDS = (
+    *("passwort", "kennwort", "contraseña", "mot de passe", "senha", "wachtwoord", "hasło", "lösenord", "пароль"),
+    *("密码", "密碼", "パスワード", "비밀번호", "पासवर्ड", "كلمة المرور"),
+)
+#: Every name that may hold a secret has one of these in it.
+CUES = ("pass", "pw", "psk", "secret", "key", "token", "auth", "cred", "salt", "session", "hmac", *FOREIGN_PASSWORDS)
+
+_PASSWORD = re.compile(
+    rf"(?:pass ?(?:word|wd|phrase|code)|(?:^| )(?:pwd|psk|requirepass|masterauth|(?:ssh|db|store|key|root|admin)pass)"
+    r"|(?:db|smtp|mail|email|admin|root|mysql|postgres|pg|redis|mongo|rabbitmq|ftp|ssh|auth|ldap|login|wifi|default"
+    rf"|become|vault) (?:pass|pw)|{'|'.join(FOREIGN_PASSWORDS)})\Z"
+)
+_KEY = re.compile(
+    r"(?:secret|credentials?|creds|key base|key data"
+    r"|(?:api|app|access|account|secret|private|priv|client|consumer|encryption|signing|master|license|subscription"
+    r"|auth|jwt|hmac|shared|service|service role|deploy|webhook) ?key"
+    r"|(?:api|app|access|refresh|auth|bearer|bot|session|private|secret|oauth|admin|deploy|service|security|personal"
+    r"|github|gh|gitlab|slack|npm|hf|vault|discord|telegram) ?token)\Z"
+)
+_PERHAPS = re.compile(r"(?:key|token|auth|authorization|salt|hmac|session ?(?:id)?|\bpass|\bpw|password hash)\Z")
+#: Words that make a name's value public, or no secret at all.
+_OTHER_MEANING = re.compile(
+    r"\b(?:pub|public|publishable|cache|primary|foreign|partition|sort|idempotency|lock|storage|gpg|host|page|next"
+    r"|continuation|thought|site|socket) ?(?:key|token|key token)\Z"
+    r"|\b(?:first|second|last|single|next|forward|backward|render|per|to|num|all|tests|must|should|multi) pass\Z"
+    r"|\A(?:is|has|use|show|hide|no|ask|need|needs|require|requires|allow|enable|with|include|forgot|reset|change)"
+    r" (?:pass|secret|cred|api)|\b(?:existing|pull|tls) secret\Z|\Asession id\Z"
+)
+_TOKENIZER = re.compile(r"(?:bos|eos|pad|unk|sep|cls|mask|start|end|stop|image|audio|video|special) ")
+#: Words after which a name still means the secret itself, as in `API_KEY_PROD`.
+_QUALIFIER = re.compile(
+    r"(?: (?:\d+|v|b|base|value|val|str|string|plain|raw|hex|prod|production|dev|staging|test|live|local|old|new|admin"
+    r"|default|backup|primary|secondary|confirm|confirmation))+\Z"
+)
+
+
+@lru_cache(maxsize=4096)
+def holds(name: str) -> Holds | None:
+    """Return the kind of secret that a value of this name is, if any."""
+    words = _QUALIFIER.sub("", " ".join(words_of(name)) if name.isascii() else name.lower())
+    if _OTHER_MEANING.search(words) or name.endswith(".data"):
+        return None
+    if _PASSWORD.search(words) or re.fullmatch(r"(?:[A-Z0-9]+_){0,3}(?:PASS|PW)|--?pass", name):
+        return Holds.PASSWORD
+    if _KEY.search(words):
+        return Holds.KEY
+    if re.fullmatch(r"--?token|[A-Z0-9]+_TOKEN", name) and not _TOKENIZER.match(words):
+        return Holds.KEY
+    return Holds.PERHAPS if _PERHAPS.search(words) else None

@@ -1,0 +1,80 @@
+"""What a value looks like: a placeholder, a word, a password that someone chose, or a random key."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+#: Syllables, as in a word that can be spoken.
+_SPOKEN = re.compile(
+    r"(?=[a-z]{3})(?!.*(?:q[^u]|[jvxz][^aeiouypt]|[^aeiouynbs][jqxz]))"
+    r"(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)+[^aeiouy]{0,4}"
+)
+#: A variable, a field of a template, a path, or text that is already blanked out.
+_REFERENCE = re.compile(
+    r"""\$[{(]|\$\w+\Z(?<=[A-Z_])|\$(?:[A-Z][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:\Z|[-/:.\[])
+    |%(?:[sdvqr]\Z|\(|\w+%\Z)|[#@]?\{.*\}|\{\{|<.*>\Z|<[%?<]|\[.*\]\Z|[:.][a-z_.]+\Z|[a-z]+\?\Z|@\w+@\Z|\\\w
+    |(?:~|\.{1,2})?/[a-z_.-]+(?:/[\w.-]*)*\Z|[A-Z]:\\|[a-z+]+://|(?:op|vault|arn|ref|env|file):
+    |[\w./-]+\.(?:txt|json|pem|key|ya?ml)\Z
+    |.*(?:\.\.\.|…|\*\*\*|xxxx|XXXX|•|\[masked\]|\$\{|\{\{)""",
+    re.X,
+)
+#: The words of which placeholders such as "your-api-key-here" are made.
+_PLACEHOLDER_WORDS = """
+    a access account actual add an anthropic api app auth aws azure bar baz bearer change changeme client confirm
+    credential credentials current database db dummy enter example fake foo from github goes google hash here hidden id
+    in insert invalid is key masked me mock name new none null of old openai or own pass passphrase passwd password
+    personal placeholder private proj put pw pwd real redacted refresh removed replace sample secret sk some string
+    tbd test the this to todo token user username value with wrong xxx your yourpassword
+    """
+_PLACEHOLDERS = frozenset(_PLACEHOLDER_WORDS.split())
+
+
+def words_of(name: str) -> list[str]:
+    """Split a name in any of programmers' styles into its words and numbers, in lower case."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_placeholder(value: str, name: str = "") -> bool:
+    """Tell whether a value only stands for a secret, as `${TOKEN}` and `your-key-here` do, or repeats its name."""
+    words = words_of(value)
+    if not words or len(set(value)) == 1 or _REFERENCE.match(value):
+        return True
+    if re.search(r"[^\w .:-]", value):
+        return False
+    squeezed = "".join(words)
+    repeats = set(words) & set(words_of(name)) and set(words) - _PLACEHOLDERS <= set(words_of(name))
+    if len(words) > 1 and repeats and not squeezed[-1].isdigit():
+        return True
+    return words[0] == "your" or set(words) <= _PLACEHOLDERS or squeezed == "".join(words_of(name))
+
+
+def is_strong(value: str) -> bool:
+    """Tell whether a value is unlike a word or a name in code: it has digits or symbols, or is a passphrase."""
+    if len(value) < 6 or not re.search(r"[A-Za-z]", value):
+        return False
+    if re.search(r"\d|\w[!@#$%^&*+=~?]+\w|\A[!#%^]\w", value) or is_random(value):
+        return True
+    return re.fullmatch(r"[A-Za-z]{3,}(?:-[A-Za-z]{2,}){2,}", value) is not None
+
+
+def is_random(value: str) -> bool:
+    """Tell whether a value looks drawn at random, and not put together from words."""
+    if len(value) < 12 or not re.fullmatch(r"[!-\[\]-~]+", value) or len(set(value)) < 7:
+        return False
+    if re.fullmatch(r"(?i)(?=.*\d)(?=.*[a-f])[a-f\d-]{16,}", value):
+        return True
+    if re.fullmatch(r"[a-z]+(?:[\W_]+[a-z]+)+|[A-Z]+(?:[\W_]+[A-Z]+)+", value):
+        return False
+    words = words_of(value)
+    letters = sum(len(word) for word in words if word.isalpha())
+    spoken = sum(len(word) for word in words if _SPOKEN.fullmatch(word))
+    breaks = len(re.findall(r"[\W_]", value))
+    if breaks > len(value) / 4 or letters < len(value) / 3:
+        return False
+    if not breaks and len(value) >= 20 and (sum(map(str.isdigit, words)) >= 3 or max(map(len, words)) >= 20):
+        return True
+    return spoken < 0.5 * letters or (len(words) >= 6 + 2 * breaks and sum(map(len, words)) < 3 * len(words))
+
+
+def is_distinctive(secret: str) -> bool:
+    """Tell whether a secret is so unlike other text that it can be masked wherever it stands."""
+    return len(secret) >= 8 and (is_strong(secret) or (len(secret) >= 16 and "_" not in secret))
