@@ -18,9 +18,9 @@ from longreach.core.plugins import load_plugin
 from longreach.core.protocols import TokenCounter, no_progress
 from longreach.core.results import Condition
 from longreach.core.text import render
-from longreach.core.tool_text import read_written_calls
 from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, Prompt
+from longreach.scoring.server_formats import as_written
 from longreach.study.plan import Setup
 from longreach.tasks.base import Task, WholeTask, make_task, tasks
 from longreach.tokens.estimate import Estimator
@@ -97,9 +97,9 @@ class _TaskUnderTest:
         return _prompter.prompt(self.setup, condition, number, self.builder)
 
     def score(self, number: int, reply: str) -> float:
-        task = self.setup.task
-        reply = read_written_calls(reply) if self.setup.frame.tools else reply
-        return task.score(self.setup.problem(number), task.read(reply, True), reply).value
+        task, problem = self.setup.task, self.setup.problem(number)
+        reply = as_written(reply, True, self.setup.frame.tools, problem.golds).text
+        return task.score(problem, task.read(reply, True), reply).value
 
 
 _Prompts = Mapping[tuple[int, int], Prompt]

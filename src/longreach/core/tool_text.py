@@ -4,12 +4,11 @@ The tags are those that Hermes, Qwen and SmolLM models were trained on.
 """
 
 import json
-import re
 from collections.abc import Sequence
 
-from longreach.core.turns import Message, Tool, ToolCall, split_calls, with_calls
+from longreach.core.call_formats import written_calls
+from longreach.core.turns import Message, Tool, split_calls, with_calls
 
-_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.S)
 _OFFER = """\
 You may call these functions:
 <tools>
@@ -41,19 +40,12 @@ def without_tool_turns(messages: Sequence[Message]) -> list[Message]:
     return plain
 
 
-def read_written_calls(reply: str) -> str:
-    """Return the reply with the calls that it writes in tags made into tool calls. Malformed calls stay text."""
+def read_written_calls(reply: str, tools: Sequence[Tool] = ()) -> str:
+    """Return the reply with the calls that it writes as text made into tool calls. Malformed calls stay text."""
     words, calls = split_calls(reply)
-    found = list(calls)
-
-    def take(match: re.Match[str]) -> str:
-        try:
-            value = json.loads(match[1])
-            entries = value if isinstance(value, list) else [value]
-            found.extend([ToolCall.of(str(entry["name"]), entry.get("arguments", {})) for entry in entries])
-        except (ValueError, KeyError, TypeError, RecursionError):
-            return match[0]
-        return ""
-
-    words = _CALL.sub(take, words)
-    return with_calls(words.strip(), found) if found else reply
+    written = written_calls(words, tools)
+    if not written:
+        return reply
+    gaps = zip([0, *(each.end for each in written)], [*(each.start for each in written), len(words)], strict=True)
+    said = "\n".join(filter(None, (words[start:end].strip() for start, end in gaps)))
+    return with_calls(said, [*calls, *(each.call for each in written)])

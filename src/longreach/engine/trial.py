@@ -24,12 +24,15 @@ from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
 from longreach.scoring.judging.judge import NO_MODEL, is_exam
 from longreach.scoring.judging.obedience import is_rule_exam
+from longreach.scoring.server_formats import as_written
+from longreach.scoring.tool_use import with_tool_use
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
 from longreach.study.plan import Setup
 from longreach.tasks import hooks
 from longreach.tasks.base import Task, evidence_shown
+from longreach.tasks.chat.base import ConversationTask
 
 # Evidence this far from its depth is nearer to the next of the usual five. In so few characters, depth means little.
 _ASTRAY, _LITTLE_FILLER = 0.15, 2_000
@@ -70,7 +73,7 @@ class TrialContext:
             prompt,
             self.target.calibration.builder,
             self.target.client.room(prompt.wording.max_tokens),
-            self.setup.task.read,
+            lambda text, finished: self.setup.task.read(*as_written(text, finished, prompt.wording.tools)[:2]),
         )
 
 
@@ -121,7 +124,7 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
         return record
     record.response, record.finished = outcome.reply.text, outcome.reply.finished
     if request.tools_as_text:
-        record.response = read_written_calls(record.response)
+        record.response = read_written_calls(record.response, request.tools)
     await score_record(driver, context.setup.task, record, context.judge)
     return record
 
@@ -130,20 +133,25 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
     """Set the status and the score of a trial that has a response."""
     trial = record.trial
     assert record.problem and record.response is not None
-    record.answer = task.read(record.response, record.finished)
+    tools = record.request.tools if record.request else ()
+    reply = as_written(record.response, record.finished, tools, record.problem.golds)
+    record.answer = task.read(reply.text, reply.finished)
     trial.score, trial.metrics, trial.failure = None, {}, None
-    if record.answer is None and not record.finished:
+    if record.answer is None and not reply.finished:
         remedy = "raise --max-tokens" if record.response.strip() else "raise --thinking-tokens or lower --effort"
         trial.status, trial.reason = "cut_off", f"the output limit came before an answer; {remedy}"
         return
     transcript: list[Exchange] = []
     named = driver.study.judge or (None if judge else NO_MODEL)
-    steps = hooks.assess(task, record.problem, record.answer, record.response, named)
+    steps = hooks.assess(task, record.problem, record.answer, reply.text, named)
     try:
         scope = f"{trial_scope(trial.id)}:judge"
         score = await driver.drive(steps, scope, {"judge": judge or NO_JUDGE}, transcript=transcript)
     except JudgeGone as gone:
         score, transcript = str(gone), []
+    if isinstance(score, Score) and tools:
+        wants_words = isinstance(task, ConversationTask) and not task.tools
+        score = with_tool_use(score, record.problem, reply, wants_words=wants_words)
     if isinstance(score, Score):
         if not 0 <= score.value <= 1:
             raise ValueError(f"{task.name} gave the score {score.value}, which is not from 0 to 1")

@@ -47,6 +47,7 @@ class Mrcr(ConversationTask):
     """Repeat the Kth of several replies to the same request, among replies to similar ones."""
 
     contrasts = {}  # Its needles are rivals, and no chain.
+    scorer_version = 2
     ordered = True
     paths = ("logs", "file")
 
@@ -113,12 +114,9 @@ class Mrcr(ConversationTask):
         assert self.published
         return ConversationFiller(self.published.exchanges, self.published.digest)
 
-    def read(self, reply: str, finished: bool) -> str | None:
-        return (reply or None) if finished else None
-
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         prefix = problem.data["prefix"]
-        value = grade(reply, problem.golds[0], prefix)
+        value = grade(reply, problem.golds[0].strip(), prefix)  # A reply comes without the space around it.
         confused = value < 0.9 and any(grade(reply, other, prefix) >= 0.9 for other in problem.data["others"])
         failure = None if value == 1 else "wrong_pair" if confused else "near_miss" if value >= 0.9 else "other"
         return Score(value, {"prefix": float(reply.startswith(prefix))}, failure)

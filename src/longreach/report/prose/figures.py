@@ -10,7 +10,7 @@ NONE = "–"
 #: Metrics that are shares. Any other is shown as a plain number, unless it has an interval.
 SHARES = frozenset(
     {"score", "gain", "exact_match", "refusal", "f1", "precision", "recall", "right_pair", "wrong_pair"}
-    | {"called_tool", "valid_call", "recalled", "prefix", "kept", "dropped_turns", "summary_cut_off"}
+    | {"called_tool", "call_as_text", "valid_call", "recalled", "prefix", "kept", "dropped_turns", "summary_cut_off"}
     | {"from_filler", "retrieved", "confidence", "easy", "hard", "no_choice", "strict", "stale"}
     | {"right_answer", "right_source", "real_quote", "hallucination", "wrongly_declined", "valid_label"}
 )

@@ -32,6 +32,7 @@ _FAILURES = {
     "wrong_pair": "the wrong pair",
     "near_miss": "near misses",
     "filler": "text from the filler",
+    "tool_call": "tool calls in place of an answer",
 }
 
 

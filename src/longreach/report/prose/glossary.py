@@ -34,6 +34,7 @@ _TERMS = (
     ("refusal", r"refusals?", "the model said that it could not answer"),
     ("near miss", r"near miss(?:es)?", "a wrong answer that is close to the right one"),
     ("wrong pair", r"wrong[ _]pair", "an answer that belongs to a similar fact in the text"),
+    ("call_as_text", r"call_as_text", "the share of tool calls that the server returned as plain text"),
     ("f1", r"f1", "the overlap of words between the reply and the right answer"),
     ("exact_match", r"exact_match", "the share of answers that are exactly right"),
     ("absolute_deviation", r"absolute_deviation", "how far the answered number is from the right one, on average"),

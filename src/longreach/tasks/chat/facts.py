@@ -39,6 +39,8 @@ class SubjectTask(ConversationTask):
 class FactTask(SubjectTask):
     """A problem's `data` has the `others`, which are wrong values, and the `other_subjects` that some belong to."""
 
+    scorer_version = 2
+
     def read(self, reply: str, finished: bool) -> str | None:
         words, calls = split_calls(reply)
         if calls and not words.strip():

@@ -1,12 +1,15 @@
 """A tool call whose argument was given far back, among the arguments that other jobs would need."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from longreach.core.calls import Steps
 from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import Tool, ToolCall, readable, split_calls
+from longreach.scoring.tool_use import UNREAD_CALL
 from longreach.tasks.base import task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import SubjectTask
@@ -37,6 +40,7 @@ class _Arguments(BaseModel):
 class ChatTool(SubjectTask):
     """Make a valid tool call with an argument that was given far back."""
 
+    scorer_version = 2
     activity = "tool calls"
     tools = tuple(Tool.of(name, f"{verb} a background job.", _SCHEMA) for name, verb in _ACTIONS.items())
     own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
@@ -91,6 +95,21 @@ class ChatTool(SubjectTask):
             return Score(1, metrics)
         confused = any(arguments and arguments.job_id in problem.data["others"] for _, arguments in made)
         return Score(0, metrics, "wrong_pair" if confused else "other", "the call is valid, but not the one asked for")
+
+    def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
+        yield from ()
+        words, calls = split_calls(reply)
+        return UNREAD_CALL if not calls and _may_be_the_call(problem, words) else self.score(problem, answer, reply)
+
+
+def _may_be_the_call(problem: Problem, text: str) -> bool:
+    """Tell whether a text has the right arguments and no wrong one, in what may be a call of an unknown format."""
+    gold = ToolCall(*problem.golds[0].split(" ", 1))
+    wanted = _Arguments.model_validate_json(gold.arguments)
+    wrong = [*problem.data["others"], *(name for name in _ACTIONS if name != gold.name)]
+    # Prose that only announces the call has no brackets, and does not name the parameter.
+    formal = "job_id" in text or (gold.name in text and re.search(r"[<{(\[]", text))
+    return bool(formal) and wanted.job_id in text and wanted.priority in text and not any(w in text for w in wrong)
 
 
 def _arguments(call: ToolCall) -> _Arguments | None:

@@ -19,7 +19,13 @@ from longreach.report.prose.figures import short_gain, signed, span, with_interv
 from longreach.report.prose.phrases import length_range
 
 _KINDS = ("length", "depth", "distance", "direction", "hops")
-_FAILURES = {"refusal": "refusal", "wrong_pair": "wrong pair", "near_miss": "near miss", "filler": "from the filler"}
+_FAILURES = {
+    "refusal": "refusal",
+    "wrong_pair": "wrong pair",
+    "near_miss": "near miss",
+    "filler": "from the filler",
+    "tool_call": "tool call",
+}
 _MOST_ROWS = 14
 
 

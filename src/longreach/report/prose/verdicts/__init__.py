@@ -3,7 +3,7 @@
 from longreach.analysis.advice import Advice
 from longreach.report.data.results import Results
 from longreach.report.data.verdict import Verdict
-from longreach.report.prose.verdicts import causes, compactions, coverage, lengths, next_steps, remedies
+from longreach.report.prose.verdicts import causes, compactions, coverage, lengths, next_steps, remedies, tool_calls
 
 
 def verdicts(results: Results) -> list[Verdict]:
@@ -12,7 +12,11 @@ def verdicts(results: Results) -> list[Verdict]:
 
 def _verdict(results: Results, advice: Advice) -> Verdict:
     tested = coverage.tested_on(results, advice)
-    details = [*coverage.other_tasks(results, advice), *coverage.caveats(results, advice)]
+    details = [
+        *tool_calls.remarks(results, advice),
+        *coverage.other_tasks(results, advice),
+        *coverage.caveats(results, advice),
+    ]
     if not advice.bounds:
         answer, certainty = lengths.without_a_reach(results, advice)
         why, action = next_steps.why_no_reach(advice), next_steps.next_step(results, advice)
