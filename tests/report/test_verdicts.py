@@ -1,14 +1,17 @@
 """The verdict agrees with the planted truth, with the findings, and with what the trials can show."""
 
 import html
+import random
 import re
 
 import pytest
 from report.made_runs import at, make_profile, make_run, rate
 
 import longreach
+from longreach.analysis.corrected import review_order
 from longreach.core.lengths import parse_tokens
 from longreach.report.data.reading import read_parts, read_results
+from longreach.store.reviews import save_review
 from longreach.store.run import Store
 from longreach.store.searches import SearchRecord
 from standin import Reader
@@ -150,3 +153,25 @@ def curve(model, baseline, *rights, **axes):
 def test_models_are_ranked_only_on_the_same_test(tmp_path, second, words):
     ranking = results_of(make_run(tmp_path, curve("a", 60, 60, 0, 0, 0) | second)).ranking
     assert [line[: len(start)] for line, start in zip(ranking, words, strict=False)] == words
+
+
+@pytest.mark.parametrize("share", [0.3, 1])
+@pytest.mark.parametrize("layouts", [["scatter"], ["depth:0%", "depth:100%"]], ids=["scatter", "ends"])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("judged", "true"), [(0.4, 0.98), (0.98, 0.4), (0.5, 0.8)], ids=["harsh", "lenient", "near"])
+def test_after_reviews_the_figures_support_their_sentences(tmp_path, judged, true, seed, layouts, share):
+    rng = random.Random(seed)
+    luck = {at(n, layout): [rng.random() for _ in range(40)] for n in (0, 1000, 4000, 8000) for layout in layouts}
+    outcomes = {c: [float(c.length < 4000 or draw < judged) for draw in own] for c, own in luck.items()}
+    with Store.write(make_run(tmp_path, outcomes)) as store:
+        for trial in review_order(store.trials.all())[: round(40 * len(luck) * share)]:
+            save_review(store, trial.id, trial.condition.length < 4000 or luck[trial.condition][trial.problem] < true)
+    summary = longreach.load(tmp_path).summary()
+    [advice] = summary["advice"]
+    for dip in re.findall(r"dip under the bar \((\d+)%", " ".join(reach["reason"] or "" for reach in summary["reach"])):
+        assert int(dip) <= 85
+    scores = [int(score) for score in re.findall(r"it scored (\d+)%", advice["why"])]
+    scores += [100 - int(loss) for loss in re.findall(r"(\d+) points lower", advice["why"])]
+    assert scores and all(abs(score - 100 * true) < (15 if share == 1 else 30) for score in scores), advice["why"]
+    if true > 0.9:
+        assert advice["kind"] != "limit" and not advice["causes"], advice

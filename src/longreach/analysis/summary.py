@@ -15,6 +15,7 @@ from longreach.analysis.depths import depth_effects
 from longreach.analysis.effects import Effect, effects
 from longreach.analysis.reach import Reach, reach_of
 from longreach.analysis.records import Records
+from longreach.analysis.reviewed_effects import after_reviews
 from longreach.analysis.series import Series
 from longreach.analysis.weakest import Weakest, weakest
 from longreach.core.errors import InputError, unknown
@@ -118,12 +119,13 @@ def _effects(cells: Mapping[Condition, Cell], joint: Weakest, records: Records) 
 
     A profile picks its suspects by their scores, so only trials on fresh problems can make one of those clear.
     """
-    model, pooled = next(iter(cells)).model, effects(cells)
+    model, pooled = next(iter(cells)).model, after_reviews(effects, cells)
     families = [pooled]
     if records.is_profiled(model):
         trials = [trial for cell in cells.values() for trial in cell.trials]
         confirming = records.experiments(model, "confirming")
-        families = [*(effects(make_cells(filter(each.holds, trials))) for each in confirming), gains(cells)]
+        families = [after_reviews(effects, make_cells(filter(each.holds, trials))) for each in confirming]
+        families.append(after_reviews(gains, cells))
     tested = {(effect.kind, effect.condition) for family in families for effect in family}
     explored = [replace(e, clear=False, exploratory=True) for e in pooled if (e.kind, e.condition) not in tested]
     scattered = depth_effects([reach.grounds.series for reach in joint.measured], joint.limit)
