@@ -112,7 +112,7 @@ def test_redacting_leaves_out_all_of_the_users_text(cli, standin, tmp_path):
 
 def test_redacting_keeps_longreachs_own_words_and_hides_folders_of_models(cli, tmp_path):
     study = Study.load("paper/distance-gap").model_dump(mode="json", exclude_unset=True)
-    models = ("hf//home/quokka/tuned", "openai/x@http://quokka:8000/v1", "hf/org/public")
+    models = ("hf//home/quokka/tuned", "openai/x@http://quokka:8000/v1", "hf/Qwen/Qwen3-8B")
     outcomes = {
         at(n, "ANB", task="distance", direction="backward", model=model): rate(30)
         for model in models
@@ -123,7 +123,13 @@ def test_redacting_keeps_longreachs_own_words_and_hides_folders_of_models(cli, t
         cli("report", make_run(tmp_path / "run", outcomes, notes=notes, metrics={"f1": 1}), "--redact").out.strip()
     )
     assert "quokka" not in page
-    kept = ("hf/org/public", "direction=backward", "synthetic filler", "<b>model 1</b>", "Published figures: Table 2")
+    kept = (
+        "hf/Qwen/Qwen3-8B",
+        "direction=backward",
+        "synthetic filler",
+        "<b>model 1</b>",
+        "Published figures: Table 2",
+    )
     assert [text for text in (*kept, study["title"]) if text not in page] == []
 
 

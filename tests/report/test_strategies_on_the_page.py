@@ -98,7 +98,7 @@ def test_the_clearest_remedy_comes_first(cli, tmp_path):
 
 
 def test_redacting_a_profile_on_logs_keeps_every_row_and_figure(cli, standin):
-    server = standin(Reader(script=forgetful))
+    server = standin(**{"qwen3-8b": Reader(script=forgetful)})
     flags = ["--strategy", "summary", "--strategy", "tail", "--max-length", "3k", "--budget", "700k", "--out", "run"]
     assert cli("profile", "--logs", "generated", server.flags, flags).status == 0
     full, redacted = page_of(cli, "run"), page_of(cli, "run", "--redact")

@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from longreach.analysis.cells import grouped
+from longreach.analysis.declared import declared
 from longreach.core.results import Condition, Setting
 from longreach.prompts.layouts import parse_layout
-from longreach.tasks.base import SettingContrast, task_class
+from longreach.tasks.base import SettingContrast
 
 Kind: TypeAlias = Literal["length", "depth", "distance", "direction", "hops", "strategy", "model"]
 
@@ -44,7 +45,7 @@ def contrasts(conditions: Collection[Condition]) -> Iterator[Contrast]:
         if not c.is_direct and c.directly in conditions:
             yield Contrast("strategy", c, ((c.directly,),))
     for task, own in grouped(conditions, lambda condition: condition.task).items():
-        for name, contrast in task_class(task).contrasts.items():
+        for name, contrast in declared(task).contrasts.items():
             yield from _settings(own, name, contrast)
 
 
@@ -59,7 +60,7 @@ def _settings(conditions: Collection[Condition], name: str, contrast: SettingCon
 
 def length_alone(condition: Condition) -> Condition:
     """The condition without the axes that other kinds of effect vary."""
-    for name in task_class(condition.task).contrasts:
+    for name in declared(condition.task).contrasts:
         condition = _with(condition, name, None)
     return replace(condition, layout=None)
 

@@ -6,9 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from longreach.analysis.declared import declared
 from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.series import Series
-from longreach.tasks.base import task_class
 
 #: Where all fail alike, one is said to go first at most this often.
 _LEVEL = 0.03
@@ -50,7 +50,7 @@ def first_failures(series: Sequence[Series], limit: int) -> list[FirstFailure]:
     ]
     members: dict[str, Flags] = {}
     for index, (trial, _, _) in enumerate(rows):
-        task = task_class(trial.condition.task)
+        task = declared(trial.condition.task)
         kinds = (words for (name, value), words in task.problem_kinds.items() if value in trial.slices.get(name, ()))
         for kind in (task.activity or trial.condition.task, *kinds):
             members.setdefault(kind, np.zeros(len(rows), bool))[index] = True

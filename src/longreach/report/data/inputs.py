@@ -1,24 +1,15 @@
 """The section on what a run was given, and what of that was left out."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
+from longreach.core.inputs import Inputs
 from longreach.report.data.results import Section
-from longreach.report.prose.figures import counted
 from longreach.report.tables.table import Row, Table
 
 _TERMINAL_ROWS = 8
 
 
-def inputs_section(notes: Sequence[Mapping[str, Any]], *, redacted: bool) -> Section | None:
-    """Make the section from each run's note `inputs`. Any part of that may quote the user's text."""
-    sentences = list(dict.fromkeys(sentence for note in notes for sentence in note.get("sentences", ())))
-    left_out = list(dict.fromkeys((row["name"], row["reason"]) for note in notes for row in note.get("left_out", ())))
-    if not sentences and not left_out:
+def inputs_section(inputs: Inputs) -> Section | None:
+    if not inputs.sentences and not inputs.left_out:
         return None
-    if redacted:
-        count = f"The run left out {counted(len(left_out), 'input')}. " * bool(left_out)
-        sentences, left_out = [f"{count}The details are redacted, since they name files and questions."], []
-    table = Table("Left out", ["name", "reason"], list(map(Row, left_out)), prose=True, terminal_rows=_TERMINAL_ROWS)
-    value = {"sentences": sentences, "left_out": [{"name": name, "reason": reason} for name, reason in left_out]}
-    return Section("Inputs", "inputs", value, [table] * bool(left_out), points=sentences, in_brief=True)
+    rows = list(map(Row, inputs.left_out))
+    tables = [Table("Left out", ["name", "reason"], rows, prose=True, terminal_rows=_TERMINAL_ROWS)] if rows else []
+    return Section("Inputs", "inputs", inputs.as_json(), tables, points=inputs.sentences, in_brief=True)

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content, Measured, NotComparable
 from longreach.analysis.compare import Difference, compare
 from longreach.analysis.records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
+from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.results import Condition, Trial
 from longreach.engine.contents import read_contents
-from longreach.engine.identity import describe
+from longreach.report.data.part import Part
 from longreach.report.data.redaction import Redactor
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
@@ -25,73 +25,68 @@ from longreach.store.run import Store
 from longreach.store.searches import read_searches
 from longreach.study.definition import Published
 
-
-@dataclass(frozen=True)
-class Part:
-    """One run, with its models and conditions under the names that are shown."""
-
-    store: Store
-    origin: Origin
-    trials: list[Trial]
-    models: Mapping[str, str]
-    #: By baseline, the facts that stay fixed within the run, such as what a length counts.
-    setups: Mapping[Condition, Mapping[str, Any]]
-    #: What each condition is matched by in another run.
-    contents: Mapping[Condition, Content]
-    records: Records
+__all__ = ["Part", "read_parts", "read_results"]
 
 
 def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[Part]:
     """A model that is in several runs is told apart by the run's name, so that no results are mixed."""
-    folders = [str(store.database.folder) for store in stores]
     names = [store.database.folder.resolve().name if store.database.folder else "" for store in stores]
     if redactor or len(set(names)) < len(names):
         names = [f"run {n}" for n in range(1, len(stores) + 1)]
+    runs_with = Counter(model for store in stores for model in {c.model for c in store.trials.conditions()})
+    repeated = [model for model, runs in runs_with.items() if runs > 1]
+    parts = [
+        _read_part(store, {model: f"{model} [{name}]" for model in repeated})
+        for store, name in zip(stores, names, strict=True)
+    ]
     if redactor:
-        folders = ["RUN"] if len(stores) == 1 else [f"RUN{n}" for n in range(1, len(stores) + 1)]
-    conditions = [store.trials.conditions() for store in stores]
-    runs_with = Counter(model for own in conditions for model in {condition.model for condition in own})
-    parts = []
-    for store, folder, name, own in zip(stores, folders, names, conditions, strict=True):
-        labels = {*(c.model for c in own), *(spent.model for spent in store.calls.spending())}
-        models = {m: (redactor.model(m) if redactor else m) + f" [{name}]" * (runs_with[m] > 1) for m in sorted(labels)}
-        stored = read_contents(store)
-        shown = {condition: _shown(condition, models, redactor) for condition in (*own, *stored)}
-        trials = store.trials.all()
-        if redactor or any(c != new for c, new in shown.items()):
-            for trial in trials:
-                trial.condition = shown[trial.condition]
-                if redactor:
-                    redactor.trial(trial)
-        identity, studies = store.manifest.identity.get(), store.manifest.studies.get()
-        setups = {
-            new.baseline: identity.get(describe(c.task, dict(c.settings)), {}) | identity.get("the study", {})
-            for c, new in shown.items()
-        }
-        studies = [redactor.study(study) for study in studies] if redactor else studies
-        shown_models = list(dict.fromkeys(models[condition.model] for condition in own))
-        origin = Origin(folder, store.manifest.version.get(), studies, store.manifest.job.get(), shown_models)
-        contents = {shown[condition]: content for condition, content in stored.items()}
-        own_material = {c.baseline for c, content in contents.items() if content.from_file}
-        own_material |= {trial.condition.baseline for trial in trials if trial.set_size and not trial.problem}
-        records = replace(_records(store, models, redactor), own_material=own_material)
-        parts.append(Part(store, origin, trials, models, setups, contents, records))
-    return parts
+        parts = redactor.parts(parts)
+    return [replace(p, reviewed=reviewed_scores(store, p.trials)) for store, p in zip(stores, parts, strict=True)]
 
 
-def _shown(condition: Condition, models: Mapping[str, str], redactor: Redactor | None) -> Condition:
-    return replace(redactor.condition(condition) if redactor else condition, model=models[condition.model])
+def _read_part(store: Store, renamed: Mapping[str, str]) -> Part:
+    """`renamed` gives the name that is shown for each model that another run has too."""
+    manifest, conditions, spending = store.manifest, store.trials.conditions(), store.calls.spending()
+    labels = {condition.model for condition in conditions} | {spent.model for spent in spending}
+    models = {label: renamed.get(label, label) for label in labels}
+    trials = store.trials.all()
+    if renamed:
+        shown = {condition: _shown(condition, models) for condition in conditions}
+        for trial in trials:
+            trial.condition = shown[trial.condition]
+    contents = {_shown(condition, models): content for condition, content in read_contents(store).items()}
+    own_material = {c.baseline for c, content in contents.items() if content.from_file}
+    own_material |= {trial.condition.baseline for trial in trials if trial.set_size and not trial.problem}
+    tested = list(dict.fromkeys(models[condition.model] for condition in conditions))
+    inputs = manifest.inputs.get()
+    left_out = (LeftOut(row["name"], row["reason"]) for row in inputs.get("left_out", ()))
+    return Part(
+        Origin(str(store.database.folder), manifest.version.get(), manifest.studies.get(), manifest.job.get(), tested),
+        trials,
+        contents,
+        replace(_records(store, models), own_material=own_material),
+        estimated=[models[model] for model in manifest.estimated.get() if model in models],
+        spending=[replace(spent, model=models[spent.model]) for spent in spending],
+        warnings=manifest.warnings.get(),
+        inputs=Inputs(tuple(inputs.get("sentences", ())), tuple(left_out)),
+        local_judges={models[model]: judge for model, judge in manifest.local_judges.get().items() if model in models},
+        store=store,
+    )
 
 
-def _records(store: Store, models: Mapping[str, str], redactor: Redactor | None) -> Records:
+def _shown(condition: Condition, models: Mapping[str, str]) -> Condition:
+    return replace(condition, model=models[condition.model])
+
+
+def _records(store: Store, models: Mapping[str, str]) -> Records:
     """Read what the run recorded of the models that it has trials or calls of, under the names that are shown."""
 
     def shown(experiment: Experiment) -> Experiment:
-        return replace(experiment, conditions=[_shown(c, models, redactor) for c in experiment.conditions])
+        return replace(experiment, conditions=[_shown(c, models) for c in experiment.conditions])
 
     windows = {model: facts.get("window") for model, facts in store.manifest.models.get().items()}
     return Records(
-        [replace(s, axes=_shown(s.axes, models, redactor)) for s in read_searches(store) if s.axes.model in models],
+        [replace(s, axes=_shown(s.axes, models)) for s in read_searches(store) if s.axes.model in models],
         [
             replace(profile, model=models[profile.model], experiments=list(map(shown, profile.experiments)))
             for profile in read_profiles(store)
@@ -117,9 +112,8 @@ def read_results(
         threshold, absolute = bars.pop() if len(bars) == 1 and absolute is None else (THRESHOLD, absolute)
     trials = [trial for part in parts for trial in part.trials]
     studies = [study for part in parts for study in part.origin.studies]
-    setups = {baseline: setup for part in parts for baseline, setup in part.setups.items()}
+    contents = {condition: content for part in parts for condition, content in part.contents.items()}
     published = {str(entry): Published(**entry) for study in studies for entry in study.get("published", ())}
-    warnings = [warning for part in parts for warning in part.store.manifest.warnings.get()]
     titled = [study for study in studies if study.get("title")][-1:]
     alike = len(parts) == 1 or len({study.get("title") for study in studies}) == 1
     records = Records.joined([part.records for part in parts])
@@ -132,31 +126,24 @@ def read_results(
         metric=next((study["metric"] for study in reversed(studies) if study.get("metric")), None),
         published=list(published.values()),
         records=records,
-        estimated=frozenset(p.models.get(m, "") for p in parts for m in p.store.manifest.estimated.get()),
-        counts={baseline: setup.get("count", "prompt") for baseline, setup in setups.items()},
+        estimated=frozenset(model for part in parts for model in part.estimated),
+        counts={condition.baseline: content.count or "prompt" for condition, content in contents.items()},
         # A search gives each model lengths of its own, and the few shared trials would hide a real difference.
-        differences=[] if any(jobs) else list(_differences(parts)),
-        spending=[replace(s, model=p.models.get(s.model, "")) for p in parts for s in p.store.calls.spending()],
-        warnings=redactor.warnings(warnings) if redactor else list(dict.fromkeys(warnings)),
-        contents={condition: content for part in parts for condition, content in part.contents.items()},
-        local_judges={
-            part.models[model]: judge
-            for part in parts
-            for model, judge in part.store.manifest.local_judges.get().items()
-            if model in part.models
-        },
+        differences=[] if any(jobs) else list(_differences(trials, contents)),
+        spending=[spent for part in parts for spent in part.spending],
+        warnings=list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        contents=contents,
+        local_judges={model: judge for part in parts for model, judge in part.local_judges.items()},
         redacted=redactor is not None,
     )
     results = replace(results, verdicts=verdicts(results), ranking=ranking(results))
-    reviewed = [row for part in parts for row in reviewed_scores(part.store, part.trials)]
-    return replace(results, sections=sections(results, reviewed, [part.store.manifest.inputs.get() for part in parts]))
+    reviewed = [row for part in parts for row in part.reviewed]
+    return replace(results, sections=sections(results, reviewed, Inputs.joined(part.inputs for part in parts)))
 
 
-def _differences(parts: Sequence[Part]) -> Iterator[Difference]:
-    contents = {condition: content for part in parts for condition, content in part.contents.items()}
+def _differences(trials: Sequence[Trial], contents: Mapping[Condition, Content]) -> Iterator[Difference]:
     if len({condition.model for condition in contents}) < 2:
         return
-    trials = (trial for part in parts for trial in part.trials)
     for members in grouped(trials, lambda trial: trial.condition.task).values():
         first, *others = grouped(members, lambda trial: trial.condition.model).values()
         for other in others:

@@ -1,9 +1,9 @@
 """Results that only some runs have. A new kind is one more function that returns a `Section`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from longreach.analysis.corrected import Corrected
+from longreach.core.inputs import Inputs
 from longreach.report.data.axes import Axes
 from longreach.report.data.compaction import compaction_section
 from longreach.report.data.inputs import inputs_section
@@ -16,10 +16,9 @@ from longreach.report.tables.scores import length_text
 from longreach.report.tables.table import Row, Table
 
 
-def sections(results: Results, reviewed: Sequence[Corrected], inputs: Sequence[Mapping[str, Any]]) -> list[Section]:
-    """`inputs` holds each run's note of that name."""
+def sections(results: Results, reviewed: Sequence[Corrected], inputs: Inputs) -> list[Section]:
     made = [
-        inputs_section(inputs, redacted=results.redacted),
+        inputs_section(inputs),
         serving_section(results),
         _review_section(results, reviewed),
         ruler_section(results),
@@ -50,6 +49,6 @@ def _review_section(results: Results, reviewed: Sequence[Corrected]) -> Section 
                 f"the score over all {row.judged.n:,} judged trials is {with_interval(row.corrected)}."
             )
     columns = ["condition", "length", "reviewed", "judge agrees", "judge's score", "corrected score"]
-    note = "With 95% intervals. The reach allows for the reviews too; other figures rest on the judge's verdicts."
+    note = "With 95% intervals. The reach and the effects allow for the reviews too; other scores are the judge's."
     table = Table("Scores corrected by review", columns, rows, 2, notes=[note])
     return Section("Review", "review", [row.as_json() for row in reviewed], [table], sentences)

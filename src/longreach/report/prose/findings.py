@@ -8,6 +8,7 @@ from longreach.analysis.causes import by_subject, even_falls, telling
 from longreach.analysis.cells import LIMITS, grouped
 from longreach.analysis.conditions import Spending
 from longreach.analysis.contrasts import places
+from longreach.analysis.declared import declared
 from longreach.analysis.effects import Effect
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
@@ -24,7 +25,6 @@ from longreach.report.prose.phrases import (
     times,
 )
 from longreach.report.prose.reaches import reach_sentences
-from longreach.tasks.base import task_class
 
 _ORDER = ("length", "depth", "distance", "direction", "hops", "strategy")
 _FAILURES = {
@@ -91,7 +91,7 @@ def _own_axes(effect: Effect) -> list[str]:
     """The axes that an effect's sentence names itself."""
     if effect.kind in ("depth", "distance"):
         return ["layout"]
-    contrasts = task_class(effect.condition.task).contrasts
+    contrasts = declared(effect.condition.task).contrasts
     return [name for name, contrast in contrasts.items() if contrast.cause == effect.kind] or ["strategy"]
 
 

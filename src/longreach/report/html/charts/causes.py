@@ -120,11 +120,11 @@ def slice_charts(results: Results) -> Iterator[Chart]:
         members: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
         for trial in longer or trials:
             for name, values in trial.slices.items():
-                for value in set(values):
+                for value in dict.fromkeys(values):
                     members[name][value].append(trial)
         for name, groups in members.items():
             if len(groups) > 1:
-                largest = sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))[:_MOST_ROWS]
+                largest = sorted(groups.items(), key=lambda item: -len(item[1]))[:_MOST_ROWS]
                 rows = sorted((_slice_row(value, found) for value, found in largest), key=lambda row: row.value)
                 subtitle = "All lengths beyond the baseline together, asked directly" if longer else "At the baseline"
                 subtitle += f"; the {_MOST_ROWS} largest of {len(groups):,}" * (len(groups) > _MOST_ROWS)

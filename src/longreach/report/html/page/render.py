@@ -9,7 +9,7 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from longreach.report.data.reading import Part
+from longreach.report.data.part import Part
 from longreach.report.data.results import Results
 from longreach.report.html.page.chapters import chapters
 from longreach.report.html.page.picture import KEYS, bars

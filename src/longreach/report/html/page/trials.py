@@ -11,7 +11,7 @@ from longreach.core.results import Condition, Trial
 from longreach.core.turns import readable
 from longreach.report.data.axes import Axes
 from longreach.report.data.marks import source_names
-from longreach.report.data.reading import Part
+from longreach.report.data.part import Part
 from longreach.report.data.results import Results
 from longreach.report.html.page.conversation_excerpts import conversation_excerpt
 from longreach.report.html.page.excerpts import Stretch, excerpt
@@ -69,12 +69,12 @@ def trial_data(results: Results, parts: Sequence[Part], text_bytes: int, total_b
     ]
     room = min(text_bytes, total_bytes - len(to_script(conditions).encode(errors="replace")))
     turns = ((c, n) for n in range(max(map(len, listed.values()), default=0)) for c in listed if n < len(listed[c]))
-    for _, (condition, number) in zip(range(0 if results.redacted else MOST_READ), turns, strict=False):
+    for _, (condition, number) in zip(range(MOST_READ), turns, strict=False):
         if texts.size >= room:
             break
-        record = homes[condition].store.trials.record(listed[condition][number].id)
-        if record and record.problem:
-            rows[condition][number].append(detail := _detail(record, homes[condition].store, texts))
+        store = homes[condition].store
+        if store and (record := store.trials.record(listed[condition][number].id)) and record.problem:
+            rows[condition][number].append(detail := _detail(record, store, texts))
             room -= len(to_script(detail))
     return {"texts": list(texts.numbers), "conditions": conditions, "redacted": results.redacted}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from longreach.analysis.advice import Advice
 from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import ConditionSummary
+from longreach.analysis.declared import declared
 from longreach.analysis.reach import Reach
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
@@ -12,12 +13,11 @@ from longreach.report.data.results import Results
 from longreach.report.prose.figures import counted, percent
 from longreach.report.prose.phrases import listing, sentence
 from longreach.report.prose.reaches import shown
-from longreach.tasks.base import task_class
 
 
 def subject(results: Results, condition: Condition) -> str:
     """Name a condition's task in words that can follow "on"."""
-    if activity := task_class(condition.task).activity:
+    if activity := declared(condition.task).activity:
         return activity
     return (
         f"your questions{_which_task(results, condition)}"
@@ -106,7 +106,7 @@ def caveats(results: Results, advice: Advice) -> Iterator[str]:
     if (general := reach.general) and general.state != "withheld" and shown(general.bounds) != shown(reach.bounds):
         bounds = f"it is {shown(general.bounds)}" if shown(general.bounds) else "the set is too small to show a bound"
         yield sentence(f"for other questions and documents like these, {bounds}")
-    if all(task_class(other.condition.task).lookup for other in advice.reaches):
+    if all(declared(other.condition.task).lookup for other in advice.reaches):
         yield (
             "Each question here is answered by a passage or a few. That says little about work that needs the whole "
             "text, such as summarising, counting or ranking, which often fails far sooner."
