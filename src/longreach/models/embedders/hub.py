@@ -168,13 +168,14 @@ def _onnx(path: Path) -> Encoder:
 
 def _torch(name: str) -> Encoder:
     from longreach.models.local.files import first_line, import_transformers
+    from longreach.models.local.no_hub_code import LOADING
 
     transformers = import_transformers()
     import torch
 
     try:
-        model = transformers.AutoModel.from_pretrained(os.path.expanduser(name), trust_remote_code=False).eval()  # noqa: PTH111
-    except (OSError, ValueError) as error:
+        model = transformers.AutoModel.from_pretrained(os.path.expanduser(name), **LOADING).eval()  # noqa: PTH111
+    except (OSError, ValueError, ImportError) as error:
         raise InputError(f"The embedder {name} could not be loaded: {first_line(error)}") from None
 
     def encode(ids: Ids, mask: Ids) -> Vectors:

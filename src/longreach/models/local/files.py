@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from longreach.core.errors import InputError, require
+from longreach.models.local.no_hub_code import refuse_hub_kernels
 
 _WHOLE_FILE = 256 * 2**20
 _SAMPLES = 1024
@@ -48,13 +49,14 @@ class Checkpoint:
 
 
 def import_transformers() -> Any:
-    """Import transformers, with its warnings and progress bars turned off."""
+    """Import transformers, with its warnings, its progress bars and the hub's kernels turned off."""
     require("torch", "local")
     transformers = require("transformers", "local")
     transformers.logging.set_verbosity(transformers.logging.CRITICAL)
     transformers.logging.disable_progress_bar()
     require("huggingface_hub.utils.logging", "local").set_verbosity_error()
     warnings.filterwarnings("ignore", module=r"(transformers|peft|accelerate|huggingface_hub)(\.|$)")
+    refuse_hub_kernels()
     return transformers
 
 

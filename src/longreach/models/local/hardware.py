@@ -1,5 +1,6 @@
 """Chooses a device and a number format, measures the free memory, and loads a model's weights."""
 
+import copy
 import logging
 import platform
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 
 from longreach.core.errors import InputError, require
 from longreach.models.local.files import Checkpoint, first_line, import_transformers
+from longreach.models.local.no_hub_code import LOADING, unpack_quantized_weights
 from longreach.models.local.options import Options
 
 
@@ -42,14 +44,17 @@ def load_weights(checkpoint: Checkpoint, options: Options) -> Any:
     spread = options.device == "auto" and torch.cuda.device_count() > 1
     if checkpoint.needs_download:
         logging.getLogger("longreach").info(f"Downloading the weights of {checkpoint.base}, for this first time only.")
+    config = copy.deepcopy(checkpoint.config)
+    unpack_quantized_weights(config)
     try:
         model, report = import_transformers().AutoModelForCausalLM.from_pretrained(
             checkpoint.base,
             revision=checkpoint.commit,
+            config=config,
             dtype=dtype,
             device_map="auto" if spread else device,
-            trust_remote_code=False,
             output_loading_info=True,
+            **LOADING,
         )
         if report["missing_keys"]:
             # transformers would fill missing weights with random numbers, and the model would answer nonsense.
