@@ -6,11 +6,12 @@ import os
 import random
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from aiohttp import web
-from models.batch_services import OpenAIBatching
+from models.billing import AnthropicBilling, OpenAIBilling
 from models.loopback import Answer, Loopback
 
 import longreach
@@ -145,39 +146,63 @@ def test_a_run_far_beyond_its_budget_is_refused_or_only_partly_planned(cli, stan
     assert 0 < longreach.load("run").remaining < 10_000
 
 
-class Biller(OpenAIBatching):
-    """Bills a dollar for a million prompt tokens and ten for output, by seeded rules, and fails at random."""
+class Unruly:
+    """Bills by seeded rules that no price list tells, and fails at random."""
 
     def __init__(self, dice):
-        super().__init__(Reader())
-        self.dice, self.bills, self.on_bill = dice, [], lambda: None
+        super().__init__()
+        self.dice, self.on_bill = dice, lambda: None
         self.hidden_prompt, self.outside = dice.choice([0, 0, 700]), dice.choice([0, 0, 1500])
         self.trouble = dice.choice([0, 0.15, 0.3])
-        self.default = lambda seen: self.respond(seen.body, 1)
-        self.fault = lambda body: self.respond(body, 0.5)
 
     def respond(self, body, rate):
-        said, dice = self.read(body), self.dice
+        dice = self.dice
         fault = dice.choice(["504", "429", "lost", "empty"]) if dice.random() < self.trouble else None
         if fault == "429":
             return self.error(429, "Slow down.")
         if fault in ("504", "lost") and rate < 1:  # A request of a batch that ends in an error is not billed.
             return self.error(504, "Timeout.")
-        prompt = said.prompt_tokens + self.hidden_prompt
+        said = self.read(body)
         output = 8 + round(self.outside * dice.uniform(0.6, 1)) * (fault not in ("504", "lost"))
-        self.bills.append((prompt, (prompt + 10 * output) * rate / 1e6))
+        said = replace(said, prompt_tokens=said.prompt_tokens + self.hidden_prompt, output=output)
+        self.charge(said, rate)
         self.on_bill()
         if fault in ("504", "lost"):
             return Answer(hang_up="before") if fault == "lost" else self.error(504, "Timeout.")
-        reply = self.say(said)
-        reply["choices"][0]["message"]["content"] = "" if fault else said.text
-        return Answer(reply | {"usage": {"prompt_tokens": prompt, "completion_tokens": output}})
+        return Answer(self.reply(body, replace(said, text="") if fault else said))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LONGREACH_TEST_SEEDS", 8))))
-def test_no_mix_of_faults_kills_batches_and_billing_rules_passes_the_budget(tmp_path, monkeypatch, seed):
+class UnrulyOpenAI(Unruly, OpenAIBilling):
+    pass
+
+
+class UnrulyAnthropic(Unruly, AnthropicBilling):
+    pass
+
+
+NEEDLES = {"task": "needle", "lengths": "400,900", "filler": "synthetic"}
+SHARED_CHATS = {"task": "chat-recall", "lengths": "3k", "share_context": True}
+#: A service, its model, the study, and how many times the needles' budget it gets.
+SCENES = {
+    "needles": (UnrulyOpenAI, "m", NEEDLES, 1),
+    "shared conversations at OpenAI": (UnrulyOpenAI, "gpt-6-luna", SHARED_CHATS, 4),
+    "shared conversations at Anthropic": (UnrulyAnthropic, "claude-sonnet-5-5", SHARED_CHATS, 4),
+}
+SEEDS = range(int(os.environ.get("LONGREACH_TEST_SEEDS", 8)))
+
+
+@pytest.fixture
+def quick_batches(monkeypatch):
     monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
     monkeypatch.setattr("longreach.engine.batch_sender._LISTING_SECONDS", 0)
+
+
+@pytest.mark.parametrize(
+    ("scene", "seed"),
+    [(scene, seed) for scene in SCENES for seed in (SEEDS if scene == "needles" else SEEDS[: len(SEEDS) // 2])],
+)
+def test_no_mix_of_faults_kills_batches_and_billing_rules_passes_the_budget(tmp_path, quick_batches, scene, seed):
+    kind, name, keys, scale = SCENES[scene]
     dice = random.Random(seed)
     money = dice.random() < 0.6
 
@@ -188,13 +213,11 @@ def test_no_mix_of_faults_kills_batches_and_billing_rules_passes_the_budget(tmp_
             await task
         service.on_bill = lambda: None
 
-    with Biller(dice) as service:
-        model = {"model": service.flags[1], "tokenizer": service.flags[3], "price": {"input": 1, "output": 10}}
-        budget = (0.3 if service.outside else 0.03) if money else 25_000
-        study = longreach.Study(
-            task="needle", lengths="400,900", samples=60, filler="synthetic", model="m", models={"m": model}
-        ).with_(budget=f"{budget}usd" if money else budget)
-        for kill_at in (dice.randrange(4, 10), dice.randrange(12, 20), None):
+    with kind(dice) as service:
+        budget = scale * ((0.3 if service.outside else 0.03) if money else 25_000)
+        study = longreach.Study(samples=30 * (1 + scale), model="m", models={"m": service.model_table(name)}, **keys)
+        study = study.with_(budget=f"{budget}usd" if money else budget)
+        for kill_at in (dice.randrange(4, 10), dice.randrange(12, 20) * scale, None):
             changes = {"concurrency": dice.choice([1, 8, 32]), "batch": dice.random() < 0.4}
             asyncio.run(command(study.with_(**changes), service, kill_at))
     bills = [bill[money] for bill in service.bills]
@@ -203,3 +226,38 @@ def test_no_mix_of_faults_kills_batches_and_billing_rules_passes_the_budget(tmp_
     surprise = max(bills) if service.outside or service.hidden_prompt else 0
     assert budget * 0.15 < sum(bills) <= budget + surprise
     assert told >= sum(bills) - surprise * bool(service.trouble) - 1e-9
+
+
+THREE_DEPTHS = ["--layouts", "depth:10%,depth:50%,depth:90%"]
+IN_THE_SYSTEM_PROMPT = ["needle", "--filler", "synthetic", "--system", "Read this: {context}"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "flags", "cached"),
+    [
+        (AnthropicBilling, "claude-sonnet-5-5", ["chat-recall", *THREE_DEPTHS, "--lengths", "8k"], True),
+        (AnthropicBilling, "claude-sonnet-5-5", ["chat-latest", "--strategy", "resample:3"], True),
+        (AnthropicBilling, "claude-haiku-4-5", ["chat-recall", "--lengths", "3500"], False),
+        (AnthropicBilling, "claude-sonnet-5-5", ["chat-recall", "--batch"], False),
+        (AnthropicBilling, "claude-sonnet-5-5", IN_THE_SYSTEM_PROMPT, True),
+        (OpenAIBilling, "gpt-6-luna", ["chat-tool", *THREE_DEPTHS, "--lengths", "8k"], True),
+        (OpenAIBilling, "gpt-5.6", ["chat-recall", "--effort", "none"], True),
+        (OpenAIBilling, "gpt-5.6", IN_THE_SYSTEM_PROMPT, True),
+        (OpenAIBilling, "anthropic/claude-sonnet-5-5", ["chat-recall"], True),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else None,
+)
+def test_shared_contexts_are_quoted_within_a_fifth_of_the_bill(cli, quick_batches, kind, name, flags, cached):
+    with kind() as service:
+        service.write_alias("m", name)
+        lengths = [] if "--lengths" in flags else ["--lengths", "6k"]
+        command = ["run", *flags, *lengths, "--model", "m", "--share-context", "--samples", 24, "--out", "run"]
+        quote, most = map(float, re.search(r"\$([\d.]+) +\$([\d.]+)", cli(command, "--dry-run").out).groups())
+        assert not service.bills
+        assert cli(command).status == 0
+    assert quote == pytest.approx(service.input_bill, rel=0.2)
+    tokens, dollars = map(sum, zip(*service.bills, strict=True))
+    assert service.read_from_cache > tokens / 3 if cached else not service.read_from_cache
+    assert dollars <= most
+    assert sum(row["cost"] for row in longreach.load("run").summary()["spending"]) == pytest.approx(dollars)
+    assert {trial["score"] for trial in cli("export", "run").lines} == {1}

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from dataclasses import dataclass
 
 from models.loopback import Answer, Loopback
@@ -9,6 +10,7 @@ from models.loopback import Answer, Loopback
 from longreach.core.calls import Request
 from longreach.models.factory import make_model
 from longreach.models.spec import ModelSpec
+from standin import rules
 
 KEY = "lr-test-0123456789abcdefghij"
 WINDOW = 32_768
@@ -27,16 +29,23 @@ class Said:
     model: str = "m"
     prompt_tokens: int = 100
     cached: int = 60
+    written: int = 0
+    output: int = 12
+    thought: int = 7
 
 
 class Service(Loopback):
-    """Plays `script` to calls, in order, and then says "4821". An entry may be a function of the call."""
+    """Plays `script` to calls, in order, and then says "4821". An entry may be a function of the call.
+
+    A call that breaks one of the service's `rules` is refused first.
+    """
 
     provider: str
     name = "m"
     key_variable: str
     key_header = ("authorization", f"Bearer {KEY}")
     route: str
+    rules = staticmethod(lambda model, body: None)
     finishes: dict
     #: The statuses and bodies with which it says that a prompt is too long.
     overflows: list
@@ -62,12 +71,22 @@ class Service(Loopback):
         if seen.path != self.route:
             body = self.others().get(seen.path)
             return self.error(404, "No such route") if body is None else Answer(body)
+        if broken := self.broken_rule(seen.body):
+            return self.error(400, broken)
         step = self.script.pop(0) if self.script else self.default
         step = step(seen) if callable(step) else step
         return step if isinstance(step, Answer) else Answer(self.say(step))
 
+    def broken_rule(self, body):
+        return self.rules(body.get("model", self.route), body)
+
     def finish(self, said):
         return self.finishes.get(said.finish, said.finish)
+
+    def named(self, name):
+        """Serve the model of this name, also where the name is part of the route."""
+        self.route, self.name = re.sub(rf"/{re.escape(self.name)}(?=[:/])", f"/{name}", self.route), name
+        return self
 
     def configure(self, monkeypatch, stack, home):
         monkeypatch.setenv(self.key_variable, KEY)
@@ -99,6 +118,7 @@ class Chat(Service):
     provider = "openai"
     key_variable = "OPENAI_API_KEY"
     route = "/v1/chat/completions"
+    rules = staticmethod(rules.chat_completions)
     finishes = {"done": "stop", "limit": "length", "filter": "content_filter"}
     overflows = [
         ("This model's maximum context length is 32768 tokens. However, your messages resulted in 40000 tokens.", None),
@@ -121,10 +141,10 @@ class Chat(Service):
         message = {"role": "assistant", "content": said.text or None, self.thinking_field: said.thinking or None}
         usage = {
             "prompt_tokens": said.prompt_tokens,
-            "completion_tokens": 12,
-            "total_tokens": said.prompt_tokens + 12,
-            "prompt_tokens_details": {"cached_tokens": said.cached},
-            "completion_tokens_details": {"reasoning_tokens": 7},
+            "completion_tokens": said.output,
+            "total_tokens": said.prompt_tokens + said.output,
+            "prompt_tokens_details": {"cached_tokens": said.cached, "cache_write_tokens": said.written},
+            "completion_tokens_details": {"reasoning_tokens": said.thought},
         }
         choices = [{"index": 0, "message": message, "finish_reason": self.finish(said)}]
         head = {"id": "c", "object": "chat.completion", "created": 0, "model": said.model}
@@ -208,6 +228,7 @@ class LlamaCpp(VLLM):
 class Responses(Chat):
     provider = "openai-responses"
     route = "/v1/responses"
+    rules = staticmethod(rules.responses)
     finishes = {"done": None, "limit": "max_output_tokens", "filter": "content_filter"}
     overflows = [("Your input exceeds the context window of this model.", None)]
     count = COUNT
@@ -216,17 +237,20 @@ class Responses(Chat):
         return super().others() | {"/v1/responses/input_tokens": {"input_tokens": COUNT}}
 
     def say(self, said):
+        return self.response(said, self.finish(said))
+
+    @staticmethod
+    def response(said, reason):
         thought = {"id": "r", "type": "reasoning", "summary": [{"type": "summary_text", "text": said.thinking}]}
         content = [{"type": "output_text", "text": said.text, "annotations": []}]
         message = {"id": "a", "type": "message", "role": "assistant", "status": "completed", "content": content}
         usage = {
             "input_tokens": said.prompt_tokens,
-            "output_tokens": 12,
-            "total_tokens": said.prompt_tokens + 12,
-            "input_tokens_details": {"cached_tokens": said.cached, "cache_write_tokens": 0},
-            "output_tokens_details": {"reasoning_tokens": 7},
+            "output_tokens": said.output,
+            "total_tokens": said.prompt_tokens + said.output,
+            "input_tokens_details": {"cached_tokens": said.cached, "cache_write_tokens": said.written},
+            "output_tokens_details": {"reasoning_tokens": said.thought},
         }
-        reason = self.finish(said)
         return {
             **{"id": "r", "object": "response", "created_at": 0, "model": said.model, "error": None},
             **{"parallel_tool_calls": False, "tool_choice": "none", "tools": []},
@@ -245,6 +269,7 @@ class Anthropic(Service):
     key_variable = "ANTHROPIC_API_KEY"
     key_header = ("x-api-key", KEY)
     route = "/v1/messages"
+    rules = staticmethod(rules.messages)
     finishes = {"done": "end_turn", "limit": "max_tokens", "filter": "refusal"}
     overflows = [
         ("prompt is too long: 40000 tokens > 32768 maximum", None),
@@ -263,10 +288,11 @@ class Anthropic(Service):
     def say(self, said):
         thought = {"type": "thinking", "thinking": said.thinking, "signature": ""}
         usage = {
-            "input_tokens": said.prompt_tokens - said.cached,
+            "input_tokens": said.prompt_tokens - said.cached - said.written,
             "cache_read_input_tokens": said.cached,
-            "output_tokens": 12,
-            "output_tokens_details": {"thinking_tokens": 7},
+            "cache_creation_input_tokens": said.written,
+            "output_tokens": said.output,
+            "output_tokens_details": {"thinking_tokens": said.thought},
         }
         return {
             **{"id": "a", "type": "message", "role": "assistant", "model": said.model},
@@ -284,6 +310,7 @@ class Google(Service):
     key_variable = "GEMINI_API_KEY"
     key_header = ("x-goog-api-key", KEY)
     route = "/v1beta/models/m:generateContent"
+    rules = staticmethod(rules.gemini)
     finishes = {"done": "STOP", "limit": "MAX_TOKENS", "filter": "SAFETY"}
     overflows = [("The input token count (40000) exceeds the maximum number of tokens allowed (32768).", None)]
 

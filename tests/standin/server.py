@@ -8,7 +8,9 @@ from itertools import accumulate
 
 from aiohttp import web
 
-from standin import turns
+from standin import rules, turns
+from standin.caches import ExplicitCache, has_explicit_cache
+from standin.protocols import read_prompt
 from standin.reader import Reader
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -36,6 +38,8 @@ def http_error(status, message="failed", code=None, headers=None):
 
 class StandIn:
     """An OpenAI-compatible server on loopback. Each keyword names a model and gives its `Reader`.
+
+    A model with the name of a service's model has that service's `rules`, and its explicit cache.
 
     Its attributes may be changed while it runs:
 
@@ -71,6 +75,7 @@ class StandIn:
         self.thinks = thinks
         self.calls = []
         self._cache = set() if caches else None
+        self._explicit_cache = ExplicitCache(self.count)
         self.software, self.trained = "standin", None
         self.tools = True
         self._loop = asyncio.new_event_loop()
@@ -136,6 +141,10 @@ class StandIn:
 
     async def _chat(self, request):
         call = await request.json()
+        if broken := rules.chat_completions(call["model"], call):
+            return http_error(400, broken)
+        sent = read_prompt(call)
+        call["messages"] = sent.messages
         prompt = call["prompt"] = "\n\n".join(m["content"] for m in call["messages"] if m["role"] != "assistant")
         if turns.is_conversation(call["messages"]):
             if broken := turns.broken_rule(call["messages"], call.get("tools")):
@@ -162,7 +171,10 @@ class StandIn:
             )
         if self.keeps and tokens > self.keeps:
             prompt, tokens = prompt[-len(prompt) * self.keeps // tokens :], self.keeps
-        if blocks:
+        if has_explicit_cache(call["model"]):
+            call["cached"], call["written"] = self._explicit_cache.bill(call, sent)
+            self._explicit_cache.publish()
+        elif blocks:
             self._cache.update(blocks)
         if "check codes" in prompt[-200:]:  # The test of whether a prompt arrives, which any reader passes.
             codes = re.findall(r"check code is (\d+)", prompt)
@@ -179,7 +191,7 @@ class StandIn:
         counted = (tokens or call["tokens"]) if self.usage is True else self.usage
         call["output"] = limit if thought == limit else thought + len(text) // 4 + 1
         usage = {"prompt_tokens": counted, "completion_tokens": call["output"]}
-        usage["prompt_tokens_details"] = {"cached_tokens": call["cached"]}
+        usage["prompt_tokens_details"] = {"cached_tokens": call["cached"], "cache_write_tokens": call.get("written", 0)}
         usage["completion_tokens_details"] = {"reasoning_tokens": thought}
         body = {"object": "chat.completion", "model": call["model"], "choices": [choice]}
         return web.json_response(body | ({"usage": usage} if self.usage else {}))

@@ -28,6 +28,10 @@ class UnusableReply(CallError):
         self.reply = reply
 
 
+class ClientStopped(RunStopped):
+    """The client makes no more calls, whatever they ask."""
+
+
 class ModelClient:
     def __init__(
         self, label: str, model: Model, info: ModelInfo, concurrency: int | None, retries: int, listener: Listener
@@ -214,7 +218,7 @@ class ModelClient:
 
     def _stop(self, reason: str) -> None:
         if not self._stopped:
-            self._stopped = RunStopped(f"{self.label}: {reason}")
+            self._stopped = ClientStopped(f"{self.label}: {reason}")
             self._pacer.stop_waiting()
             if self._in_flight:  # They can take minutes, and the run ends only after them.
                 self._listener.say(f"Stopping once the calls in flight have ended. {self._stopped}")

@@ -24,6 +24,8 @@ class Observations:
     thinking_room: int = 0
     first_thinking_room: int = 0
     most_thinking_room: int | None = None
+    #: Whether the service answers a call that reaches its output limit with an error, which holds no token counts.
+    errs_at_the_limit: bool = False
     #: Whether replies begin inside thinking that the chat template opened.
     opens_thinking: bool = False
 

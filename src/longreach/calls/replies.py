@@ -58,6 +58,9 @@ def review_probe(reply: Reply, request: Request, target: Target) -> Reviewed:
             return Reviewed(replace(reply, failure="error", reason=fault), "fault")
         note_server(reply, client)
     observe(reply, client)
+    if reply.billable and not reply.failure:
+        client.observed.update(errs_at_the_limit=True)
+        return Reviewed(reply, "room" if adjust_room(reply, request, client) else None)
     return Reviewed(reply)
 
 

@@ -50,7 +50,10 @@ class Sender:
         return await asyncio.shield(self._in_flight[twin])
 
     async def probe(self, request: Request, target: Target, number: int = 0) -> Reply:
-        """Make a call only to learn how the server counts. It is never batched, and gets no room for thinking."""
+        """Make a call only to learn how the server counts. It is never batched.
+
+        It gets no room for thinking, unless the service gives no count without.
+        """
         request = replace(request, tokens=target.tokens(request))
         reply = await self.shared_reply(CallKey(PROBES, number, target.label), request, target)
         observe(reply, target.client)  # It may be a stored reply from before observations were kept.
@@ -110,7 +113,8 @@ class Sender:
                         f"{client.label} reports no cost, so a budget in money cannot be kept. Have it return `cost`, "
                         "or give the budget in tokens (5M)."
                     )
-                sent = request if key.scope == PROBES else with_room(request, client)
+                needs_room = key.scope != PROBES or client.observed.errs_at_the_limit
+                sent = with_room(request, client) if needs_room else request
                 hold = await self._ledger.hold(key, sent, most_for(sent, target, batch=False))
                 try:
                     raw = await client.complete(sent)

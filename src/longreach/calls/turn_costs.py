@@ -1,8 +1,10 @@
 """Learns what a server's chat template adds for turns and tools, and whether tools reach the model at all."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from longreach.calls.client import ClientStopped
 from longreach.calls.driver import Driver
 from longreach.calls.target import Calibration, Target
 from longreach.core.calls import Request
@@ -17,6 +19,7 @@ _TOOL = Tool.of("note", "Keep a note.", {"type": "object", "properties": {"text"
 # Long enough that a count shows whether it arrived.
 _TEXT = " ".join(["one two three four five"] * 12)
 _ROUNDS, _MAX_TOKENS = 4, 16
+_ABOUT_TOOLS = re.compile("tool|function|template", re.IGNORECASE)
 
 Count = Callable[[Request], Awaitable[int | None]]
 
@@ -62,7 +65,7 @@ async def _drops_tools(driver: Driver, target: Target, measured: Callable[..., A
                 await measured(_calls(_TOOL.name, "", _TEXT), (_TOOL,)),
             ]
         except RunStopped as stop:
-            if not any(word in str(stop).lower() for word in ("tool", "function", "template")):
+            if isinstance(stop, ClientStopped) or not _ABOUT_TOOLS.search(str(stop)):
                 raise
             drops = True
         else:

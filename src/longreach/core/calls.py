@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from longreach.core import turns
-from longreach.core.text import Text, as_json, render
+from longreach.core.text import Text, as_json, characters, render
 from longreach.core.tool_text import system_with_tools, without_tool_turns
 from longreach.core.turns import Tool, ToolCall
 
@@ -57,6 +57,8 @@ class Request:
     seed: int = 0
     tokens: int = 0
     shared_prefix: int = 0
+    #: The shared characters of the system prompt, where the context has been moved there.
+    shared_system: int = 0
     #: Set by the engine: output tokens allowed on top of `max_tokens`, for a model that was seen to think.
     thinking_tokens: int = 0
     #: Gives the question and the documents apart, for a user's function that takes them so. It is not stored.
@@ -82,7 +84,12 @@ class Request:
             return self
         prompt = turns.encode(without_tool_turns(turns.decode(render(self.prompt))))
         system = system_with_tools(self.system, self.tools)
-        return replace(self, prompt=(prompt,), system=system, tools=(), tools_as_text=False)
+        return replace(self.with_history(prompt), system=system, tools=(), tools_as_text=False)
+
+    def with_history(self, conversation: str) -> "Request":
+        """Return the request with its earlier turns spelt otherwise. What follows its shared start is unchanged."""
+        shared = self.shared_prefix and self.shared_prefix + len(conversation) - characters(self.prompt)
+        return replace(self, prompt=(conversation,), shared_prefix=shared)
 
     def with_system_apart(self) -> "Request":
         """Return the request with everything before `END_OF_SYSTEM` as its system prompt, if it has that mark."""
@@ -90,15 +97,18 @@ class Request:
             if isinstance(tail := self.prompt[number], str) and END_OF_SYSTEM in tail:
                 end, _, message = tail.partition(END_OF_SYSTEM)
                 system = render(self.prompt[:number]) + end
-                return replace(self, system=system, prompt=(message, *self.prompt[number + 1 :]), shared_prefix=0)
+                prompt = (message, *self.prompt[number + 1 :])
+                in_message = max(self.shared_prefix - len(system) - len(END_OF_SYSTEM), 0)
+                in_system = 0 if in_message else min(self.shared_prefix, len(system))
+                return replace(self, system=system, prompt=prompt, shared_prefix=in_message, shared_system=in_system)
         return self
 
     def without_system(self, joint: str = "\n\n") -> "Request":
         """Return the request with its system prompt at the start of the user's first message."""
         opening = self.system + joint
         prompt = (turns.USER, opening, render(self.prompt)[1:]) if self.is_conversation else (opening, *self.prompt)
-        shared = self.shared_prefix and self.shared_prefix + len(opening)
-        return replace(self, system="", prompt=prompt, shared_prefix=shared)
+        shared = self.shared_prefix + len(opening) if self.shared_prefix else self.shared_system
+        return replace(self, system="", prompt=prompt, shared_prefix=shared, shared_system=0)
 
     def sent_as(self, **details: int) -> "Request":
         """With the fields that the engine sets. The digest is not worked out again."""
@@ -163,7 +173,7 @@ class Reply:
     seconds: float = 0.0
     #: US dollars; None where the price is unknown.
     cost: float | None = None
-    #: Whether a failure that came without token counts may still have been billed.
+    #: Whether the service sent an error, without token counts, for a call that it may still have billed.
     billable: bool = False
 
     @property

@@ -1,11 +1,11 @@
 """Prompts that start alike: a server that has read one reads the others from its cache."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from longreach.core.calls import Compute, Embed, Entail, Request, Steps
-from longreach.core.results import Trial
+from longreach.core.results import DIRECT, Condition, Trial
 from longreach.core.text import characters
 from longreach.prompts.layouts import parse_layout
 
@@ -29,10 +29,16 @@ def family(trial: Trial) -> Hashable:
     return condition.model, condition.task, condition.settings, condition.filler, trial.problem
 
 
+def context_writer(condition: Condition, beside: Collection[Condition]) -> Condition:
+    """Return the condition whose trials are the first to send this one's shared contexts: its direct twin, if any."""
+    direct = replace(condition, strategy=DIRECT)
+    return direct if direct in beside else condition
+
+
 def marked(steps: Steps[T], direct: Request, shared: bool) -> Steps[T]:
     """The same steps, with what a provider should cache marked on each request.
 
-    That is the context of the `direct` prompt where it is `shared`, and the whole of a long prompt that
+    That is the context of the `direct` prompt where it is `shared`, or else the whole of a long prompt that
     a round repeats. The first of such repeats goes out before the rest.
     """
     answer: Any = None
@@ -43,14 +49,15 @@ def marked(steps: Steps[T], direct: Request, shared: bool) -> Steps[T]:
             return done.value  # type: ignore[no-any-return]
         if isinstance(asked, Embed | Entail | Compute):
             answer = yield asked
-        elif _repeats(asked):
-            first, *rest = [replace(request, shared_prefix=characters(request.prompt)) for request in asked]
-            answer = [*(yield [first]), *(yield rest)]
-        else:
-            context = characters(direct.prompt[:-1])
-            answer = yield [
-                replace(r, shared_prefix=context) if shared and r.prompt == direct.prompt else r for r in asked
-            ]
+            continue
+        repeats = _repeats(asked)
+        requests = []
+        for request in asked:
+            if shared and request.prompt == direct.prompt:
+                requests.append(replace(request, shared_prefix=characters(direct.prompt[:-1])))
+            else:
+                requests.append(replace(request, shared_prefix=characters(request.prompt)) if repeats else request)
+        answer = [*(yield requests[:1]), *(yield requests[1:])] if repeats else (yield requests)
 
 
 def _repeats(requests: Sequence[Request]) -> bool:

@@ -1,17 +1,21 @@
 """What a trial will take, found by driving it with made-up replies."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from longreach.calls.budget import Limit
 from longreach.calls.driver import Driver
 from longreach.calls.embedding import embedding_price, is_served
 from longreach.calls.steps import Rounds
 from longreach.calls.target import Target
-from longreach.core.calls import Compute, Embed, Entail, Reply, Role, Steps, Usage
+from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, Steps, Usage
 from longreach.core.results import Condition, Trial
+from longreach.core.text import characters, render
+from longreach.core.turns import split_turns
+from longreach.engine.prefixes import context_writer, marked
 from longreach.engine.trial import TrialContext
 from longreach.models.base import thinking_room
 from longreach.prompts.build import TooLittleFiller, TooShort
@@ -21,9 +25,11 @@ from longreach.store.run import Store, trial_scope
 
 # An estimate rehearses this many problems of each condition.
 _REHEARSED = 8
+# So many problems show how many share a context.
+_LOOKED_AT = 480
 _CHARACTERS_IN_A_TOKEN = 4
-# Services cache no shorter prefix, and a question with the rest of its cache block takes about so many tokens.
-_SHORTEST_CACHED, _AFTER_THE_CONTEXT = 1024, 128
+# About the tokens that a chat template puts around a question, and before the reply.
+_AROUND_A_QUESTION = 8
 
 
 class Expected(NamedTuple):
@@ -33,7 +39,9 @@ class Expected(NamedTuple):
     role: Role
     tokens: int
     max_tokens: int
-    #: Of a shared context, the tokens that the call would read from a prefix cache, and those it would write there.
+    #: The tokens at the end of the prompt that a prefix cache would not keep; None where it would keep nothing.
+    uncached: int | None = None
+    #: The tokens that the call would read from a prefix cache, and those that it would write there.
     cache_read: int = 0
     cache_write: int = 0
 
@@ -43,6 +51,15 @@ class Expected(NamedTuple):
         listed = self.target.client.cost(usage)
         # A pipeline has no list price, and may report what its calls cost.
         return self.target.client.observed.dearest_call if listed is None else listed
+
+    def cached(self, *, writes: bool) -> "Expected":
+        """Return the call as one that writes its shared start to the cache, or reads it there."""
+        client = self.target.client
+        caching = client.model.caching()
+        if self.uncached is None or caching is None or (start := self.tokens - self.uncached) < caching.shortest:
+            return self
+        # The calls of a batch run in any order and at once, so none can count on another's entry.
+        return self._replace(cache_write=start) if writes or client.batched else self._replace(cache_read=start)
 
 
 @dataclass
@@ -72,18 +89,25 @@ class Estimate:
         self.most_cost = None if most is None or self.most_cost is None else self.most_cost + most * times
 
 
-def rehearse_trial(context: TrialContext, trial: Trial, embedded: set[str] | None = None) -> list[Expected]:
-    """List the calls that a trial would make. The texts that it would embed are added to `embedded`."""
+def rehearse_trial(
+    context: TrialContext, trial: Trial, embedded: set[str] | None = None, *, writes: bool = True
+) -> list[Expected]:
+    """List the calls that a trial would make. The texts that it would embed are added to `embedded`.
+
+    `writes` is false where the trials of another condition send the same shared contexts first.
+    """
     try:
         prompt = context.prompt(trial)
     except (TooShort, TooLittleFiller):
         return []
     target = replace(context.target, known={prompt.request.digest: prompt.tokens})
-    calls = list(
-        rehearse(context.strategy.answer(context.inquiry(trial, prompt)), {"subject": target}, embedded=embedded)
-    )
-    if calls and (shared := context.shared_context(trial)) and len(shared.members) > 1:
-        calls = in_shared_context(calls, prompt.tokens, first=shared.members[0][0] == trial.problem)
+    steps = context.strategy.answer(context.inquiry(trial, prompt))
+    # Where a context is the trial's own, the calls are still told apart, for a search to scale to other lengths.
+    steps = marked(steps, prompt.request, trial.condition.share_context)
+    calls = list(rehearse(steps, {"subject": target}, embedded=embedded))
+    turn = _turn_in_context(context, trial)
+    if turn != "alone" or sum(call.uncached is not None for call in calls) > 1:
+        calls = in_shared_context(calls, prompt.tokens, first=turn == "alone" or (turn == "first" and writes))
     if calls and context.judge:  # The rules may decide, but the most that a trial takes includes one verdict.
         problem = context.setup.problem(trial.problem)
         reply = "A reply of the usual length, in about this many words, that a judge would have to read."
@@ -91,12 +115,36 @@ def rehearse_trial(context: TrialContext, trial: Trial, embedded: set[str] | Non
     return calls
 
 
+def _turn_in_context(context: TrialContext, trial: Trial) -> Literal["alone", "first", "later"]:
+    shared = context.shared_context(trial)
+    if shared is None or len(shared.members) == 1:
+        return "alone"
+    return "first" if shared.members[0][0] == trial.problem else "later"
+
+
 def in_shared_context(calls: list[Expected], tokens: int, *, first: bool) -> list[Expected]:
-    """Mark what a trial's first call writes to a prefix cache, or reads there, if it sends the whole context."""
-    prefix = tokens - _AFTER_THE_CONTEXT
-    if not calls or prefix < _SHORTEST_CACHED or calls[0].tokens < 0.9 * tokens:
-        return calls
-    return [calls[0]._replace(cache_read=prefix * (not first), cache_write=prefix * first), *calls[1:]]
+    """Set what a trial's calls write to a prefix cache or read there, where they send its whole prompt of `tokens`."""
+    priced = []
+    for call in calls:
+        if call.uncached is not None and call.tokens >= 0.9 * tokens:
+            priced.append(call.cached(writes=first))
+            first = False
+        else:
+            priced.append(call)
+    return priced
+
+
+def _uncached(request: Request, target: Target) -> int | None:
+    """Estimate the tokens of a request that follow what its service would keep."""
+    caching = target.client.model.caching()
+    if not (caching and request.shared_prefix):
+        return None
+    if request.shared_prefix == characters(request.prompt):
+        return caching.remainder
+    rest = request.prompt[-1:]
+    if request.is_conversation and not caching.last_reply:
+        rest = tuple(segment for turn in split_turns(request.prompt)[-2:] for segment in turn)
+    return round(target.calibration.builder.meter.count(render(rest))) + _AROUND_A_QUESTION + caching.remainder
 
 
 def rehearse(
@@ -128,7 +176,7 @@ def rehearse(
                 asking.answer.append(Reply(failure="overflow"))
             else:
                 asking.answer.append(Reply(f"Answer: {1000 + 37 * made}"))
-                yield Expected(target, request.role, tokens, request.max_tokens)
+                yield Expected(target, request.role, tokens, request.max_tokens, _uncached(request, target))
 
 
 def calls_still_to_pay(store: Store, context: TrialContext, trial: Trial) -> list[Expected]:
@@ -149,15 +197,33 @@ def estimate_trials(
             estimates.setdefault(key, Estimate(*key)).add(call, times)
 
     for condition, count in counts.items():
-        # The evidence alone varies in size, and is quick to rehearse.
-        tried = min(count, _REHEARSED if condition.length else 25 * _REHEARSED)
+        context = contexts[condition]
         embedded: set[str] = set()
-        for number in range(tried):
-            add(rehearse_trial(contexts[condition], Trial(0, condition, number), embedded), count / tried)
-        embedded_characters += sum(map(len, embedded)) * count / tried
+        sample = _sample(context, condition, count)
+        for trial, times in sample:
+            add(rehearse_trial(context, trial, embedded, writes=context_writer(condition, counts) == condition), times)
+        embedded_characters += sum(map(len, embedded)) * count / len(sample)
     for judge in judges_of(contexts[condition] for condition in counts):
         add(_exam_still_to_pay(driver, judge), 1)
     return [*estimates.values(), *_embedding_estimate(driver.study.embedder, embedded_characters)]
+
+
+def _sample(context: TrialContext, condition: Condition, count: int) -> list[tuple[Trial, float]]:
+    """Choose the trials to rehearse, each with the number of trials that it stands for.
+
+    A trial that reads a shared context costs a fraction of one that writes it, so each kind is sampled by itself.
+    """
+    trials = [Trial(0, condition, number) for number in range(min(count, _LOOKED_AT))]
+    # The evidence alone varies in size, and is quick to rehearse.
+    most = _REHEARSED if condition.length else 25 * _REHEARSED
+    kinds: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        kinds[_turn_in_context(context, trial)].append(trial)
+    return [
+        (trial, count * len(kind) / len(trials) / min(len(kind), most))
+        for kind in kinds.values()
+        for trial in kind[:most]
+    ]
 
 
 def _embedding_estimate(embedder: str | None, characters: float) -> list[Estimate]:

@@ -19,7 +19,7 @@ from longreach.core.errors import RunStopped
 from longreach.core.results import Condition, Trial
 from longreach.engine.admission import Admission
 from longreach.engine.batch_sender import Deferred
-from longreach.engine.prefixes import SHORTEST_PREFIX, family, opening_filler
+from longreach.engine.prefixes import SHORTEST_PREFIX, context_writer, family, opening_filler
 from longreach.engine.sharing import group_size
 from longreach.engine.trial import TrialContext, run_trial
 
@@ -134,13 +134,14 @@ class Scheduler:
     def _families(self, trials: list[Trial]) -> list[list[Trial]]:
         """Group the trials whose prompts start alike, and put the one with the longest common start first."""
         families: dict[Hashable, list[Trial]] = defaultdict(list)
+        conditions = {trial.condition for trial in trials}
         for trial in trials:
-            c = trial.condition
-            if slot := self._contexts[c].shared_context(trial):
+            if slot := self._contexts[trial.condition].shared_context(trial):
+                c = context_writer(trial.condition, conditions)
                 families[c.model, c.task, c.settings, c.filler, c.length, c.strategy, slot].append(trial)
             else:
                 families[family(trial) if opening_filler(trial) >= SHORTEST_PREFIX else trial.id].append(trial)
-        return [sorted(members, key=opening_filler, reverse=True) for members in families.values()]
+        return [sorted(members, key=_precedence, reverse=True) for members in families.values()]
 
     async def _admit(self, trials: list[Trial], may_postpone: bool) -> _Row | None:
         price = self._admission.price(trials)
@@ -189,6 +190,10 @@ class Scheduler:
 
     def _report(self) -> None:
         self._driver.listener.progress("Trials", len(self.ended), self._total, self._weight_done / self._weight)
+
+
+def _precedence(trial: Trial) -> tuple[bool, float]:
+    return trial.condition.is_direct, opening_filler(trial)
 
 
 def _length(trial: Trial) -> int:

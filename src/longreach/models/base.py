@@ -42,6 +42,17 @@ class ModelInfo:
     revision: str | None = None
 
 
+class Caching(NamedTuple):
+    """What a service keeps of a start that prompts share, from which their cost is estimated."""
+
+    #: The tokens of the shortest start that it keeps.
+    shortest: int = 1024
+    #: About how many tokens at the end of a start it does not keep, since it keeps whole blocks.
+    remainder: int = 96
+    #: Whether it keeps the assistant's words where those end the start.
+    last_reply: bool = True
+
+
 class Allowance(NamedTuple):
     """An account's limit for a minute, and what was left of it once a call had been taken."""
 
@@ -120,6 +131,10 @@ class Model(ABC):
         A fault that may pass is a `CallError`.
         """
         return None
+
+    def caching(self) -> Caching | None:
+        """Describe the prefix cache that this model's calls use, or return None if they use none."""
+        return Caching()
 
     def allowances(self) -> list[Allowance]:
         """Return the rate limits that the service reported with the call that has just returned."""

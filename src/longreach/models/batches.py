@@ -65,7 +65,7 @@ class Batches(ABC):
         parts = self.model.parts(request)
         body = {name: value for name, value in self.model.body(request, parts).items() if not name.startswith("stream")}
         # The id records what was sent, since another process may be the one to read the result.
-        sent = sum(1 << bit for bit, name in enumerate(PARTS) if name in parts)
+        sent = sum(1 << PARTS[name].bit for name in parts)
         return encode(self._entry(f"{key}-{sent:x}", body))
 
     def reply(self, result: Result, request: Request) -> Reply:
@@ -237,7 +237,7 @@ def _result(custom_id: str, status: int, body: Any) -> dict[str, Result]:
         mask = int(sent, 16)
     except ValueError:
         return {}
-    return {key: Result(status, body, frozenset(name for bit, name in enumerate(PARTS) if mask >> bit & 1))}
+    return {key: Result(status, body, frozenset(name for name, part in PARTS.items() if mask >> part.bit & 1))}
 
 
 def _time(value: float | str) -> float:

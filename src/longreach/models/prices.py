@@ -29,8 +29,11 @@ _SELLERS = {
 # What a premium tier multiplies the price by, for a model whose listing has no rates for that tier.
 _PREMIUMS = {"priority": 2.0, "fast": 2.0, "ultrafast": 6.0}
 _GOOGLE_PRIORITY = 1.8
-# The premium listed for Claude outside Vertex AI's global endpoint, and for Anthropic's inference in one region.
+# The premium for inference in one region: Vertex AI's, Anthropic's and OpenAI's.
 _REGIONAL = 1.1
+_OPENAI_REGION = re.compile(r"(?<![\w.-])[\w-]+\.api\.openai\.com(?![\w.-])", re.IGNORECASE)
+# OpenAI's premium is for models released from 5 March 2026 on, of which GPT-5.4 was the first.
+_BEFORE_OPENAIS_PREMIUM = re.compile(r"(ft:)?(gpt-[34]|gpt-5(?!\.([4-9]|\d\d))|o[134]|chatgpt-)")
 
 
 class _Rates(NamedTuple):
@@ -107,8 +110,18 @@ def _rates(spec: ModelSpec, prompt_tokens: int, batch: bool, tier: str = "") -> 
         rates = _times(rates, 0.5 if batch else _GOOGLE_PRIORITY if google else _PREMIUMS.get(tier, 1.0))
     if re.search(r"'ttl': '\d+h'", repr(spec.params)):  # A cache entry that lasts for hours costs twice the input.
         rates = rates._replace(cache_write=2 * rates.input)
-    place = vertex_location(spec.base_url) if spec.provider == "vertex" else spec.params.get("inference_geo", "global")
-    return rates if place == "global" else _times(rates, _REGIONAL)
+    return _times(rates, _REGIONAL) if _is_regional(spec, listing.id) else rates
+
+
+def _is_regional(spec: ModelSpec, model: str) -> bool:
+    """Tell whether calls are kept in one region, at a premium that the price list leaves out."""
+    if spec.provider == "vertex":
+        return vertex_location(spec.base_url) != "global"
+    if _SELLERS.get(spec.provider) == "openai":
+        addresses = [spec.base_url or os.environ.get("OPENAI_BASE_URL", ""), *spec.replicas]
+        if any(map(_OPENAI_REGION.search, addresses)):
+            return not _BEFORE_OPENAIS_PREMIUM.match(model)
+    return bool(spec.params.get("inference_geo", "global") != "global")
 
 
 def _asked_tier(spec: ModelSpec) -> str:
@@ -156,7 +169,7 @@ def _listing(model: str, url: str | None, priced_as: str | None) -> "Listing | N
 
     snapshot = get_snapshot()
     if by_address:
-        regional = re.sub(r"//\w+\.api\.openai\.com", "//api.openai.com", by_address)
+        regional = _OPENAI_REGION.sub("api.openai.com", by_address)
         seller = next((p.id for p in snapshot.providers if re.match(p.api_pattern, regional)), None)
     try:
         return snapshot.find_provider_model(name, None, seller, None)[1] if seller else None

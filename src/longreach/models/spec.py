@@ -72,6 +72,11 @@ class ModelSpec(Strict):
     def name(self) -> str:
         return self.model.partition("/")[2]
 
+    @property
+    def listed_name(self) -> str:
+        """The name that tells which model this is. A deployment's or a gateway's own name may not."""
+        return self.priced_as or self.name
+
     def most_output(self, asked: int) -> int:
         """Return the most output tokens that a call can be billed for, once `params` apply to a limit of `asked`."""
         numbers = list(_numbers(self.params))

@@ -44,6 +44,13 @@ _RETIRED = _any(
     r"model\W+([\w./:@-]+\W+)?(has been|was|is) (deprecated|retired|shut down|decommissioned|no longer)",
 )
 _TOO_LARGE = _any(r"request too large for .*limit")
+_OUTPUT_LIMIT = r"max[_ ]?(completion|output|new)?[_ ]?tokens"
+# The output limit ended the reply, or is too low to begin one.
+_WANTS_ROOM = _any(
+    rf"({_OUTPUT_LIMIT}|output (token )?limit)\W* (limit )?(was |has been |is )?(reached|exhausted|too (low|small))",
+    rf"(higher|larger|increas(e|ing)|raise) (the |your )?\W?{_OUTPUT_LIMIT}",
+    rf"{_OUTPUT_LIMIT}.{{0,30}}(below (the )?minimum|must be greater than \W?thinking|must be at least \d\d)",
+)
 _FILTER = _any(
     r"invalid_prompt|bio_policy|content_filter|content_policy|content (management|filtering) policy|was flagged"
 )
@@ -81,6 +88,11 @@ class Rejected(Exception):
         return self.status != 429 and bool(_OVERFLOW.search(self.words))
 
     @property
+    def wants_room(self) -> bool:
+        """Whether the service asks for a higher output limit."""
+        return (self.status in (400, 422) or self.after_success) and bool(_WANTS_ROOM.search(self.words))
+
+    @property
     def retired(self) -> bool:
         return self.status < 500 and bool(_RETIRED.search(self.words))
 
@@ -96,7 +108,7 @@ class Rejected(Exception):
     @property
     def about_the_request(self) -> bool:
         """Whether the same prompt with other parameters might pass."""
-        other = (_OVERFLOW, _BILLING, _BAD_KEY, _FILTER, _NO_MODEL, _RETIRED)
+        other = (_OVERFLOW, _WANTS_ROOM, _BILLING, _BAD_KEY, _FILTER, _NO_MODEL, _RETIRED)
         return self.status in (400, 422) and not any(pattern.search(self.words) for pattern in other)
 
 
@@ -162,6 +174,9 @@ def _describe(body: Any) -> tuple[str, list[str]]:
     if isinstance(body.get("metadata"), dict) and body["metadata"].get("raw"):  # OpenRouter wraps its host's error.
         raw, raw_labels = _describe(body["metadata"]["raw"])
         message, more = f"{message}: {raw}", more + raw_labels
+    if body.get("failed_generation"):  # Groq gives the cause here, or else the model's own words.
+        cause = _WANTS_ROOM.match(str(body["failed_generation"]))
+        message += f" {cause[0]}" if cause else ""
     if isinstance(body.get("loc"), list):
         message = f"{'.'.join(map(str, body['loc']))}: {message}"
     return message or " ".join(labels), labels + more

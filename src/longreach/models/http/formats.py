@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from longreach.core.calls import Reply, Request
+from longreach.core.calls import Reply
 from longreach.models.base import CallError
 
 
@@ -67,15 +67,3 @@ def read_tier(value: Any) -> str:
 
 def _words(pieces: Any) -> str:
     return "".join(piece.get("text", "") for piece in pieces) if isinstance(pieces, list) else pieces or ""
-
-
-def split_shared(request: Request) -> tuple[str, str]:
-    """Split a prompt into the start that is worth caching, and the rest. Services refuse a blank block."""
-    if request.is_conversation:  # Of its last message, all or nothing is marked.
-        last = request.messages()[-1]["content"]
-        return (last, "") if request.shared_prefix else ("", last)
-    content = request.content
-    shared, rest = content[: request.shared_prefix], content[request.shared_prefix :]
-    if not shared or shared.isspace():
-        return "", content
-    return (shared, rest) if rest.strip() else (content, "")

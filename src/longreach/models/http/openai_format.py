@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from longreach.core.calls import Request, Usage
-from longreach.models.http.formats import read_tier, split_shared, whole
+from longreach.core.calls import Usage
+from longreach.models.http.formats import read_tier, whole
 from longreach.models.http.transport import Json
 
 
@@ -32,15 +32,6 @@ def read_usage(response: Json, prompt_field: str, output_field: str) -> Usage:
         reasoning,
         read_tier(response.get("service_tier")),
     )
-
-
-def with_breakpoint(request: Request, kind: str) -> str | list[Json]:
-    """Write the prompt with the end of its shared start marked. Where nothing is marked, nothing is cached."""
-    shared, rest = split_shared(request)
-    if not shared:
-        return rest
-    marked = {"type": kind, "text": shared, "prompt_cache_breakpoint": {"mode": "explicit"}}
-    return [marked, {"type": kind, "text": rest}] if rest else [marked]
 
 
 def schema_format(schema: Any) -> Json:

@@ -20,11 +20,13 @@ from longreach.models.http.parts import PARTS, Parts, named_in, wanted
 from longreach.models.http.rate_limits import read_allowances
 from longreach.models.http.retry import retried
 from longreach.models.http.sdk_transport import Authorize
+from longreach.models.http.tool_schemas import with_accepted_tools
 from longreach.models.http.transport import Json, Transport, Unreachable
 from longreach.models.spec import ModelSpec
 from longreach.models.templates import begun_in_thinking
 
 _PASSING = (429, 500, 502, 503, 504, 529)
+_REFUSED_BY_COUNTERS = {"prefill", "phase", "call_ids", "no_effort", "least_effort"}
 _LOOKUP_SECONDS = 60.0
 _LOOKUP_PAUSES = (0.1, 0.4, 1.0)
 
@@ -35,6 +37,8 @@ class Remote(Model):
     service: ClassVar[Service]
     #: Whether the service describes a model when asked, with its window and its abilities.
     has_cards: ClassVar[bool] = True
+    #: The service's word for the least thinking, for a model that refuses the effort "none".
+    least_effort: ClassVar[str] = "minimal"
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
@@ -151,8 +155,16 @@ class Remote(Model):
         thinks = self.opens_thinking or self.info.thinking_tokens or request.thinking_tokens
         return parts - {"prefill"} if "schema" in parts or thinks else parts
 
+    def effort(self, parts: Parts) -> str | None:
+        """Return the effort to send. Leaving a refused "none" out would have the model think as hard as by default."""
+        if "effort" not in parts:
+            return None
+        if self.spec.effort != "none" or "no_effort" in parts:
+            return self.spec.effort
+        return self.least_effort if "least_effort" in parts else "low"
+
     def body(self, request: Request, parts: Parts) -> Json:
-        request = request.spelled_out()
+        request = with_accepted_tools(request.spelled_out())
         if request.system and "system" not in parts:
             request = request.without_system()
         thinking = max(request.thinking_tokens, self.info.thinking_tokens)
@@ -187,6 +199,8 @@ class Remote(Model):
         missed = wanted(request, self.spec) - parts - ({"prefill"} if request.schema else set())
         missed |= {"temperature"} if ignores_temperature(served) else set()
         notes = [*self.notes, *filter(None, (PARTS[name].note for name in sorted(missed)))]
+        if self.spec.effort == "none" and (effort := self.effort(self.parts(request))) not in (None, "none"):
+            notes.append(f"does not take the effort 'none', so it is asked for the least thinking it has: {effort!r}")
         if served and bare_name(served) != bare_name(self.spec.name):
             notes.append(f"that answered calls itself {served}")
         return replace(
@@ -204,13 +218,17 @@ class Remote(Model):
 
         Each call is judged by the parts that it sent, so calls that were already under way are sent again too.
         """
+        named = named_in(error.words, parts)
+        # A model that chat completions do not serve at all may be refused there with a 404.
+        if named == "chat" and error.status in (400, 404, 422):
+            self.refused.add(named)
+            return True
         if not error.about_the_request:
             return False
         said = self.endpoint.scrub(error.message)
         for name in self.spec.params:
             if re.search(rf"(?<![a-z_]){re.escape(name)}(?![a-z_])", error.words):
                 raise CallError("fatal", f"The service refuses {name!r} in its params: {said}")
-        named = named_in(error.words, parts)
         mistyped = self.spec.effort != "none" and re.search(r"value|should be|must be|one of", error.words, re.I)
         if named == "effort" and mistyped:
             raise CallError("fatal", f"The service refuses the effort {self.spec.effort!r}: {said}")
@@ -219,6 +237,8 @@ class Remote(Model):
         return named is not None
 
     def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
+        if error.wants_room and not error.overflow:
+            return Reply(finished=False, billable=True)
         return outcome(error, self.endpoint, prompt_tokens)
 
     async def lookup(self, path: str, body: Json | None = None) -> Json:
@@ -252,7 +272,7 @@ class Remote(Model):
         while True:
             parts = self.parts(request)
             body = {key: value for key, value in self.body(request, parts).items() if key in fields.split()}
-            found = await self.ask_counter(path, body, answer, parts & {"prefill"})
+            found = await self.ask_counter(path, body, answer, parts & _REFUSED_BY_COUNTERS)
             if found is not None or parts == self.parts(request):
                 return found
 

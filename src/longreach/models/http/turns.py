@@ -6,6 +6,7 @@ from typing import Any
 
 from longreach.core.calls import Request
 from longreach.core.turns import ToolCall, with_calls
+from longreach.models.http.cache_marks import ANTHROPIC_MARK, shared_messages
 from longreach.models.http.transport import Json
 
 
@@ -36,7 +37,8 @@ def with_parsed_arguments(request: Request) -> list[Json]:
     return messages
 
 
-def responses_input(request: Request) -> Json:
+def responses_input(request: Request, *, phases: bool) -> Json:
+    """With `phases`, the assistant's words before a call are told apart from its answers, as newer models expect."""
     items: list[Json] = []
     for message in _turns(request):
         if message["role"] == "tool":
@@ -45,21 +47,23 @@ def responses_input(request: Request) -> Json:
             )
         elif message["content"]:
             items.append({"role": message["role"], "content": message["content"]})
+            if phases and message["role"] == "assistant":
+                items[-1]["phase"] = "commentary" if "tool_calls" in message else "final_answer"
         items += ({"type": "function_call", "call_id": c["id"], **c["function"]} for c in message.get("tool_calls", ()))
     # Left out, `strict` is true, and the service would rewrite the schemas.
     tools = [{"type": "function", **t.as_function()["function"], "strict": False} for t in request.offered_tools]
     return {"input": items} | ({"tools": tools} if tools else {})
 
 
-def anthropic_turns(request: Request, cache: bool) -> Json:
+def anthropic_turns(request: Request) -> Json:
     messages = _blocks(
         request,
         lambda text: {"type": "text", "text": text},
         lambda id, name, arguments: {"type": "tool_use", "id": id, "name": name, "input": arguments},
         lambda id, name, text: {"type": "tool_result", "tool_use_id": id, "content": text},
     )
-    if cache and request.shared_prefix:
-        messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    if blocks := [block for message in shared_messages(request, messages) for block in message["content"]]:
+        blocks[-1].update(ANTHROPIC_MARK)
     tools = [{"name": t.name, "description": t.description, "input_schema": t.schema} for t in request.offered_tools]
     return {"messages": messages} | ({"tools": tools} if tools else {})
 
@@ -78,12 +82,17 @@ def converse_turns(request: Request) -> Json:
     return {"messages": messages} | ({"toolConfig": {"tools": tools}} if tools else {})
 
 
-def gemini_turns(request: Request) -> Json:
+def gemini_turns(request: Request, *, ids: bool) -> Json:
+    """From Gemini 3 on, a result is matched to its call by `ids`. Older models may refuse them."""
+
+    def naming(id: str, name: str) -> Json:
+        return {"id": id, "name": name} if ids else {"name": name}
+
     messages = _blocks(
         request,
         lambda text: {"text": text},
-        lambda id, name, arguments: {"functionCall": {"name": name, "args": arguments}},
-        lambda id, name, text: {"functionResponse": {"name": name, "response": {"output": text}}},
+        lambda id, name, arguments: {"functionCall": {**naming(id, name), "args": arguments}},
+        lambda id, name, text: {"functionResponse": {**naming(id, name), "response": {"output": text}}},
     )
     contents = [{"role": "user" if m["role"] == "user" else "model", "parts": m["content"]} for m in messages]
     declared = [

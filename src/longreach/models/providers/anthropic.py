@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from longreach.core.calls import Reply, Request, Usage
-from longreach.models.base import ModelInfo, provider
+from longreach.models.base import Caching, ModelInfo, provider
+from longreach.models.http.cache_marks import ANTHROPIC_MARK, marked_text
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, read_host, read_tier, split_shared, whole
-from longreach.models.http.names import retirement_notes
+from longreach.models.http.formats import ended, read_host, read_tier, whole
+from longreach.models.http.names import retirement_notes, shortest_cached_by_claude
 from longreach.models.http.network import client_options
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
@@ -21,6 +22,7 @@ from longreach.models.prices import listed_window
 # Beyond this many output tokens the service may take over ten minutes, and then requires a stream.
 _MOST_UNSTREAMED = 21_333
 _LEAST_BUDGET = 1024
+_PARTS_OF_THINKING = {"disabled": "no_effort", "between_tools": "least_effort"}
 # For services without model cards: models up to Claude 4.5 must be given a number of thinking tokens.
 _TAKES_A_BUDGET = re.compile(r"claude-(3-|[a-z]+-4(-[0-5])?(?!-?\d(?!\d{7})))")
 
@@ -38,6 +40,7 @@ class Anthropic(Remote):
     #: Whether a long reply is asked for as a stream.
     streams = True
     count_field = "input_tokens"
+    least_effort = "between_tools"
 
     @property
     def path(self) -> str:
@@ -82,6 +85,7 @@ class Anthropic(Remote):
         self.adaptive = "adaptive" not in unsupported if kinds else not _TAKES_A_BUDGET.search(self.spec.name)
         window = whole(card.get("max_input_tokens")) or listed_window(self.spec)
         self.refused |= {"temperature", "seed"}
+        self.refused |= {part for kind, part in _PARTS_OF_THINKING.items() if kind in unsupported}
         return self._described(window, thinks="disabled" in unsupported)
 
     def _described(self, window: int | None, thinks: bool) -> ModelInfo:
@@ -96,33 +100,37 @@ class Anthropic(Remote):
         fields = "model messages system tools thinking output_config"
         return whole(await self.counted(request, f"{self.path}/count_tokens", fields, self.count_field))
 
+    def caching(self) -> Caching | None:
+        if "cache" in self.refused:
+            return None
+        return Caching(shortest_cached_by_claude(self.spec.listed_name), remainder=0)
+
     def write(self, request: Request, parts: Parts) -> Json:
-        shared, rest = split_shared(request) if "cache" in parts else ("", request.content)
-        content: str | list[Json] = rest
-        if shared:
-            marked = {"type": "text", "text": shared, "cache_control": {"type": "ephemeral"}}
-            content = [marked, {"type": "text", "text": rest}] if rest else [marked]
-        messages = [{"role": "user", "content": content}]
-        body: Json = {"model": self.spec.name, "max_tokens": request.max_tokens, "messages": messages}
+        if "cache" not in parts:
+            request = replace(request, shared_prefix=0, shared_system=0)
+        body: Json = {"model": self.spec.name, "max_tokens": request.max_tokens}
         if request.is_conversation:
-            body |= anthropic_turns(request, "cache" in parts)
+            body |= anthropic_turns(request)
+        else:
+            content = marked_text(request.content, request.shared_prefix, ANTHROPIC_MARK)
+            body["messages"] = [{"role": "user", "content": content}]
         if request.prefill:  # It refuses a closing space.
             body["messages"].append({"role": "assistant", "content": request.prefill.rstrip()})
         if request.system:
-            body["system"] = request.system
-        if "effort" in parts:
-            body |= self._thinking(request)
+            body["system"] = marked_text(request.system, request.shared_system, ANTHROPIC_MARK)
+        if effort := self.effort(parts):
+            body |= self._thinking(request, effort)
         if request.schema is not None:
             body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": _fitted(request.schema)}
         if self.streams and self.spec.most_output(request.max_tokens) > _MOST_UNSTREAMED:
             body["stream"] = True
         return body
 
-    def _thinking(self, request: Request) -> Json:
-        if self.spec.effort == "none":
-            return {"thinking": {"type": "disabled"}}
+    def _thinking(self, request: Request, effort: str) -> Json:
+        if effort in ("none", self.least_effort):
+            return {"thinking": {"type": "disabled" if effort == "none" else effort}}
         if self.adaptive:
-            return {"thinking": {"type": "adaptive"}, "output_config": {"effort": self.spec.effort}}
+            return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
         return {"thinking": {"type": "enabled", "budget_tokens": max(request.thinking_tokens, _LEAST_BUDGET)}}
 
     def read(self, data: Any) -> Reply:

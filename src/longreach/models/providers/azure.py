@@ -21,7 +21,7 @@ class Azure(OpenAIChat):
     @property
     def base(self) -> str:
         """The versionless API, unless the address names another route."""
-        url = self.endpoint.url.removesuffix(self.path).removesuffix("/openai")
+        url = self.url_without_route.removesuffix("/openai")
         return url if urlsplit(url).path else f"{url}/openai/v1"
 
     @cached_property

@@ -12,6 +12,7 @@ from longreach.models.base import Model, ModelInfo, provider
 from longreach.models.cloud.aws import SERVICE, AwsSignIn, bedrock_endpoint, bedrock_region
 from longreach.models.http.endpoint import Endpoint
 from longreach.models.http.formats import ended, read_tier, whole
+from longreach.models.http.names import gpt_version
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.sdk_transport import RoutingTransport
@@ -63,6 +64,9 @@ class BedrockConverse(_OnBedrock):
         self.refused |= {"prefill", "seed"}
         return self.known()
 
+    def caching(self) -> None:
+        return None  # A model without a cache refuses a mark as it would a bad key, so none is set.
+
     def write(self, request: Request, parts: Parts) -> Json:
         config: Json = {"maxTokens": request.max_tokens}
         body: Json = {"messages": [{"role": "user", "content": [{"text": request.content}]}], "inferenceConfig": config}
@@ -72,8 +76,11 @@ class BedrockConverse(_OnBedrock):
             body["system"] = [{"text": request.system}]
         if "temperature" in parts:
             config["temperature"] = request.temperature
-        if "effort" in parts:
-            body["outputConfig"] = {"effort": self.spec.effort}
+        effort = self.effort(parts)
+        if effort and gpt_version(self.spec.listed_name) >= (5, 0):
+            body["additionalModelRequestFields"] = {"reasoning": {"effort": effort}}
+        elif effort:
+            body["outputConfig"] = {"effort": effort}
         if request.schema is not None:
             structure = {"jsonSchema": {"name": "reply", "schema": json.dumps(dict(request.schema))}}
             body.setdefault("outputConfig", {})["textFormat"] = {"type": "json_schema", "structure": structure}

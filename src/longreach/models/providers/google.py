@@ -15,6 +15,8 @@ from longreach.models.http.transport import Json, Transport
 from longreach.models.http.turns import gemini_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
+# The thinking tokens of Gemini 2.5: the fewest that Pro takes, and the most that Flash does.
+_LEAST_BUDGET, _MOST_BUDGET = 128, 24_576
 _TRAFFIC_TIERS = {"ON_DEMAND": "standard", "ON_DEMAND_PRIORITY": "priority", "ON_DEMAND_FLEX": "flex"}
 _FILTERS = "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII ESCALATION MODEL_ARMOR"
 
@@ -69,7 +71,7 @@ class Google(Remote):
         config: Json = {"maxOutputTokens": request.max_tokens}
         body: Json = {"contents": [{"role": "user", "parts": [{"text": request.content}]}], "generationConfig": config}
         if request.is_conversation:
-            body |= gemini_turns(request)
+            body |= gemini_turns(request, ids="call_ids" in parts)
         if request.system:
             body["systemInstruction"] = {"parts": [{"text": request.system}]}
         if "temperature" in parts:
@@ -78,12 +80,17 @@ class Google(Remote):
             config["seed"] = request.seed
         if request.schema is not None:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": dict(request.schema)}
-        if "effort" in parts and (self.spec.effort == "none" or "gemini-2" in self.spec.name):
-            budget = 0 if self.spec.effort == "none" else min(request.thinking_tokens, 24_576)
-            config["thinkingConfig"] = {"thinkingBudget": budget, "includeThoughts": budget > 0}
-        elif "effort" in parts:
-            config["thinkingConfig"] = {"thinkingLevel": str(self.spec.effort).upper(), "includeThoughts": True}
+        if effort := self.effort(parts):
+            config["thinkingConfig"] = self._thinking(request, effort)
         return body
+
+    def _thinking(self, request: Request, effort: str) -> Json:
+        if effort == "none":
+            return {"thinkingBudget": 0, "includeThoughts": False}
+        if "gemini-2" not in self.spec.name:
+            return {"thinkingLevel": effort.upper(), "includeThoughts": True}
+        budget = _LEAST_BUDGET if self.spec.effort == "none" else min(request.thinking_tokens, _MOST_BUDGET)
+        return {"thinkingBudget": budget, "includeThoughts": budget > 0}
 
     def read(self, data: Any) -> Reply:
         reply = Reply(usage=_usage(data.get("usageMetadata") or {}), model=data.get("modelVersion") or "")

@@ -130,8 +130,8 @@ class Ollama(Remote):
             options["temperature"] = request.temperature
         if "seed" in parts:
             options["seed"] = request.seed
-        if "effort" in parts:
-            body["think"] = self.spec.effort != "none" and self.spec.effort
+        if effort := self.effort(parts):
+            body["think"] = False if effort == "none" else effort
         if request.schema is not None:
             body["format"] = dict(request.schema)
         return body | {"stream": False, "truncate": False, "shift": False}

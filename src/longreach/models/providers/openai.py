@@ -1,4 +1,7 @@
-"""OpenAI's chat completions, and any server that speaks them: `openai/NAME[@URL]`."""
+"""OpenAI's chat completions, and any server that speaks them: `openai/NAME[@URL]`.
+
+Some models take tools, or any call, only on the Responses API. Once the service says so, all calls go there.
+"""
 
 import os
 import re
@@ -7,15 +10,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from longreach.core.calls import Reply, Request
-from longreach.models.base import CallError, ModelInfo, provider
+from longreach.models.base import Caching, CallError, ModelInfo, provider
+from longreach.models.http.cache_marks import ANTHROPIC_MARK, OPENAI_MARK, mark_openai_messages
 from longreach.models.http.endpoint import Service
 from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, read_content, read_host, whole
-from longreach.models.http.names import bare_name, retirement_notes
+from longreach.models.http.names import bare_name, gpt_version, retirement_notes, shortest_cached_by_claude
 from longreach.models.http.network import client_options
-from longreach.models.http.openai_format import read_usage, schema_format, with_breakpoint
+from longreach.models.http.openai_format import read_usage, schema_format
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.responses_format import is_from_responses, read_responses, write_responses
 from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_chat
 from longreach.models.http.transport import Json, PlainTransport, Transport
@@ -46,13 +51,17 @@ class OpenAIChat(Remote):
     needs_client = False
 
     @property
+    def url_without_route(self) -> str:
+        return re.sub(r"/(chat/completions|responses)$", "", self.endpoint.url)
+
+    @property
     def base(self) -> str:
-        url = self.endpoint.url.removesuffix(self.path)
+        url = self.url_without_route
         return url if urlsplit(url).path else f"{url}/v1"
 
     @property
     def path(self) -> str:
-        return "/chat/completions"
+        return "/responses" if "chat" in self.refused else "/chat/completions"
 
     def shortcut(self) -> Transport | None:
         # Only OpenAI's client knows what to do with these variables.
@@ -154,8 +163,21 @@ class OpenAIChat(Remote):
         )
         return str(text.get("prompt", ""))
 
+    def parts(self, request: Request) -> Parts:
+        parts = super().parts(request)
+        return parts if "chat" in parts else parts - {"prefill", "seed"}
+
     def write(self, request: Request, parts: Parts) -> Json:
+        if "chat" in parts:
+            return self.write_chat(request, parts)
+        return write_responses(self.spec.name, request, parts, self.effort(parts), self.cache_mark == OPENAI_MARK)
+
+    def write_chat(self, request: Request, parts: Parts) -> Json:
         messages: list[Json] = [*request.messages()]
+        if "plain_turns" not in parts:
+            for message in messages:
+                if message["role"] == "assistant":
+                    message["reasoning_content"] = " "  # An empty one counts as missing.
         newer = self.endpoint.official == ("max_tokens" in parts)
         body: Json = {"model": self.spec.name, "messages": messages} | openai_tools(request)
         body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
@@ -167,13 +189,14 @@ class OpenAIChat(Remote):
             body["store"] = False  # Left out, it follows the project's logging setting, which may keep the documents.
         if "seed" in parts:
             body["random_seed" if self.server == "mistralai" else "seed"] = request.seed
-        if "effort" in parts:
-            body["reasoning_effort"] = self.spec.effort
+        if effort := self.effort(parts):
+            body["reasoning_effort"] = effort
         if request.schema is not None:
             body["response_format"] = {"type": "json_schema", "json_schema": schema_format(request.schema)}
-        if "cache" in parts and self.charges_for_caching:
+        if mark := self.cache_mark:
+            mark_openai_messages(request, messages, mark, "text")
+        if mark == OPENAI_MARK:
             body["prompt_cache_options"] = {"mode": "explicit"}
-            messages[-1]["content"] = with_breakpoint(request, "text")
         if request.prefill:
             messages.append({"role": "assistant", "content": request.prefill})
             if self.server == "mistralai":
@@ -185,11 +208,44 @@ class OpenAIChat(Remote):
         return body
 
     @property
-    def charges_for_caching(self) -> bool:
-        version = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", self.spec.name)
-        return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+    def cache_mark(self) -> Json | None:
+        """The mark that this model's cache needs, if any. Gateways pass Anthropic's on to Claude."""
+        if "cache" in self.refused:
+            return None
+        if gpt_version(self.spec.listed_name) >= (5, 6):
+            return OPENAI_MARK
+        return ANTHROPIC_MARK if self._is_claude and "chat" not in self.refused else None
+
+    @property
+    def _is_claude(self) -> bool:
+        return bool(re.search(r"(^|[/.])claude-", self.spec.listed_name))
+
+    def caching(self) -> Caching | None:
+        shortest = shortest_cached_by_claude(self.spec.listed_name) if self._is_claude else Caching().shortest
+        if self.cache_mark:
+            return Caching(shortest, remainder=0, last_reply=False)
+        # Unmarked, Claude keeps nothing, and GPT from 5.6 on keeps whole prompts alone.
+        return None if self._is_claude or gpt_version(self.spec.listed_name) >= (5, 6) else Caching()
+
+    def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
+        if error.status in (404, 405, 501) and self.moved_to_responses:
+            said = f"{self.endpoint.shown} answered {error.status}: {self.endpoint.scrub(error.message).rstrip('.')}"
+            raise CallError(
+                "fatal",
+                f"The model takes these calls only on the Responses API, and there {said}. "
+                "Use an address that serves that API, or try --effort none in a new run.",
+            )
+        return super().failure(error, prompt_tokens)
+
+    @property
+    def moved_to_responses(self) -> bool:
+        return "chat" in self.refused and self.provider != "openai-responses"
 
     def read(self, data: Any) -> Reply:
+        # Told by its shape, since a batch may have been sent before the route changed.
+        return read_responses(data) if is_from_responses(data) else self.read_chat(data)
+
+    def read_chat(self, data: Any) -> Reply:
         if isinstance(data, list):
             data = fold_chat(data)
         choice = data["choices"][0]

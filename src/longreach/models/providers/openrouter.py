@@ -107,13 +107,14 @@ class OpenRouter(OpenAIChat):
             body["plugins"] = [*plugins, {"id": "context-compression", "enabled": False}]
         return body
 
-    def write(self, request: Request, parts: Parts) -> Json:
-        body = super().write(request, parts - {"effort", "cache"}) | {"transforms": [], "usage": {"include": True}}
-        return body | ({"reasoning": {"effort": self.spec.effort}} if "effort" in parts else {})
+    def write_chat(self, request: Request, parts: Parts) -> Json:
+        body = super().write_chat(request, parts - {"effort"}) | {"transforms": [], "usage": {"include": True}}
+        effort = self.effort(parts)
+        return body | {"reasoning": {"effort": effort}} if effort else body
 
-    def read(self, data: Any) -> Reply:
+    def read_chat(self, data: Any) -> Reply:
         data = fold_chat(data) if isinstance(data, list) else data
-        reply = super().read(data)
+        reply = super().read_chat(data)
         self._host = self._host or reply.host
         usage = data.get("usage") or {}
         cost = _dollars(usage.get("cost"))
