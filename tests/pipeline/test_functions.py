@@ -52,10 +52,28 @@ def test_a_function_that_reads_12000_characters_gets_that_reach(own, look_up):
     trials, [reach] = list(run.trials()), run.summary()["reach"]
     longest = max((trial for trial in trials if trial["characters"]), key=lambda trial: trial["length"])
     planted = 12_000 * longest["prompt_tokens"] / longest["characters"]
-    # The search finds where the documents end by prompts that cannot be built, and that the function never sees.
-    assert {t["status"] for t in trials if "Too little text" not in (t["reason"] or "")} == {"scored"}
+    assert {trial["status"] for trial in trials} == {"scored"}
     assert planted / 1.4 < reach["low"] <= planted * 1.05 < reach["high"] * 1.1 < planted * 1.6
     assert {trial["model"] for trial in trials} == {"py/my_rag"}
+
+
+@pytest.mark.parametrize(
+    ("search", "keys"), [(longreach.reach, {}), (longreach.reach, {"layouts": "depth:50%"}), (longreach.profile, {})]
+)
+def test_a_search_stops_where_the_documents_end_and_skips_no_trial(own, look_up, search, keys):
+    run = search(model=lambda question, context: look_up(question, context), budget="500k", **own, **keys)
+    [reach] = run.summary()["reach"]
+    assert set(statuses(run)) == {"scored"}
+    assert (reach["state"], reach["longest"] >= 4000) == ("at_least", True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--share-context"]])
+def test_a_search_stops_where_its_filler_ends_and_remembers_that(cli, firms, standin, flags):
+    server = standin()
+    assert cli("reach", "needle", server.flags, "--filler", "docs", flags, "--out", "run").status == 0
+    calls = len(server.calls)
+    assert cli("resume", "run").status == 0
+    assert (set(statuses(longreach.load("run"))), len(server.calls)) == ({"scored"}, calls)
 
 
 def test_each_shape_of_function_gets_the_same_text(own, look_up):
@@ -202,16 +220,16 @@ def test_a_function_that_always_hangs_stops_the_run(own):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
-def test_ctrl_c_during_a_hang_ends_the_process_and_loses_nothing(cli, firms):
+def test_ctrl_c_during_a_hang_ends_the_process_and_loses_nothing(cli, firms, monkeypatch):
     Path("app.py").write_text(APP)
+    monkeypatch.setenv("HANG_AT", "6")
     start = "import signal; signal.signal(2, signal.default_int_handler); from longreach.cli.main import main; main()"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [sys.executable, "-c", start, *COMMAND, *SMALL], env=os.environ | {"HANG_AT": "6"}, **pipes
-    ) as child:
+    with subprocess.Popen([sys.executable, "-c", start, *COMMAND, *SMALL], **pipes) as child:
         assert child.stdout.readline() == "hanging\n"
         child.send_signal(signal.SIGINT)
-        assert "resume run --plugin" in child.communicate(timeout=60)[1]
+        said = child.communicate(timeout=60)[1]
+    assert ("resume run --plugin" in said, "Traceback" in said) == (True, False)
     assert child.returncode == 130
     assert cli(COMMAND, SMALL).status == 0
     assert (statuses(longreach.load("run")), len(Path("calls.txt").read_text().split())) == ({"scored": 8}, 9)

@@ -64,7 +64,7 @@ def test_a_comparison_gives_one_figure_for_the_samples_needed(cli, standin):
         str(cli("compare", "few", "few", "--json").json["overall"]["samples_needed"])
     ]
     assert re.findall(figure, gated.out + gated.err) == ["72"]
-    cli(run, 72, "--out", "few")
+    cli(run, 72, "--out", "few", "--reuse")
     assert cli("compare", "few", "few", "--max-drop", "5%").status == 0
 
 
@@ -167,7 +167,10 @@ def test_a_gate_passes_on_old_replies_only_when_asked_to(cli, standin, command):
 def test_a_few_new_replies_do_not_vouch_for_old_ones_but_enough_do(cli, standin):
     server = standin()
     command = ["run", *NEEDLE, *server.flags, "--lengths", "300", "--min-reach", "300", "--samples"]
-    assert [cli(command, samples).status for samples in (24, 26, 50)] == [0, 1, 0]
+    assert [cli(command, samples).status for samples in (24, 26)] == [0, 2]
+    for budget, status in [("2k", 0), ("22k", 1)]:
+        stopped = [*command, 50, "--out", budget, "--budget"]
+        assert [cli(stopped, budget).status, cli(stopped, "1M").status] == [3, status]
 
 
 def test_a_gate_covers_only_the_models_and_conditions_of_its_own_command(cli, standin):

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 def finish(ending: "Ending", bar: GateOptions | None = None) -> int:
     """Show the results, and then say what remains or apply `--min-reach`. Returns the exit status."""
     print_summary(ending.folder, bar, write_report=True)
+    if ending.note:
+        tell(ending.note)
     if ending.stopped:
         complain(str(ending.stopped))
     if ending.remaining:

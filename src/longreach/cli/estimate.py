@@ -1,6 +1,5 @@
 """Showing what a run would take, and asking before a dear one."""
 
-import asyncio
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from longreach.core.listener import Quiet
 from longreach.engine.rehearsal import Estimate
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
+from longreach.workflows.blocking import block_on
 from longreach.workflows.budgets import greet_models
 from longreach.workflows.run import estimate_study
 
@@ -56,11 +56,11 @@ def agreed(study: Study, out: Path | None) -> bool:
     if cap <= ASK_ABOVE:
         return True
     with Display() as display:
-        estimates, samples = asyncio.run(estimate_study(study, out, display))
+        estimates, samples = block_on(estimate_study(study, out, display), calls_functions=False)
         if _most(estimates) <= ASK_ABOVE < _most(estimates, thinking=True):
             # The run would start without a question unless a model thinks, which its first short call shows.
-            asyncio.run(greet_models(study, out, display))
-            estimates, samples = asyncio.run(estimate_study(study, out, Quiet()))
+            block_on(greet_models(study, out, display))
+            estimates, samples = block_on(estimate_study(study, out, Quiet()), calls_functions=False)
     most = min(_most(estimates, thinking=True), cap)
     if most <= ASK_ABOVE:
         return True

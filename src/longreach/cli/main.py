@@ -106,6 +106,8 @@ def _after_plugins(arguments: Sequence[str]) -> list[str]:
 def main() -> NoReturn:
     use_utf8()
     gc.set_threshold(20_000)  # Most of what a run makes is short-lived, and holds no cycles.
-    status = execute(sys.argv[1:])
+    arguments = sys.argv[1:]
+    del sys.argv[1:]  # A user's function that parses them must find none, as in `python app.py`.
+    status = execute(arguments)
     gc.freeze()  # The interpreter would search all that is left for cycles before it ends.
     sys.exit(status)

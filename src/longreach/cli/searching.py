@@ -44,13 +44,13 @@ def search(
 
     `kind` is the command's name.
     """
-    import asyncio
-
     from longreach.calls.budget import parse_budget
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
+    from longreach.study.functions import calls_functions
     from longreach.workflows.api.arguments import goal_of
     from longreach.workflows.api.running import with_default_budget
+    from longreach.workflows.blocking import block_on
     from longreach.workflows.outlook import outlook
     from longreach.workflows.questions.orders import announce
 
@@ -67,8 +67,9 @@ def search(
         sentence, dear = _limit(study)
         if dear and not (given is not None and parse_budget(given).money) and not confirmed(f"{sentence} Go on?"):
             return 3
+    served = calls_functions(study)
     with Display() as display:
-        ending = asyncio.run(workflow(study, goal, options.out, display))
+        ending = block_on(workflow(study, goal, options.out, display, reuse=options.reuse), calls_functions=served)
     return finish_with_spending(ending, options)
 
 

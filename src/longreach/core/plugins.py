@@ -7,6 +7,9 @@ import logging
 import sys
 import traceback
 import types
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from longreach.core.errors import InputError
@@ -14,7 +17,8 @@ from longreach.core.seeds import stable_hash
 
 GROUP = "longreach.plugins"
 
-_files: list[Path] = []
+#: The files loaded so far, each with the working folder that it changed to, if it did.
+_files: dict[Path, Path | None] = {}
 
 
 def load_plugin(file: str | Path) -> None:
@@ -28,27 +32,60 @@ def load_plugin(file: str | Path) -> None:
     module = types.ModuleType(f"plugin_{stable_hash(str(path)):x}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:  # Last, so that it can import its neighbours and they hide nothing.
-        sys.path.append(str(path.parent))
+    started_in = Path.cwd()
     try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        with _as_script(path):
+            exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+            _files[path] = None if Path.cwd() == started_in else Path.cwd()
     except (Exception, SystemExit) as error:
         del sys.modules[module.__name__]
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         where = f", line {lines[-1]}" if lines else ""
         raise InputError(f"The plug-in {file}{where} failed: {_describe(error)}") from error
-    _files.append(path)
+
+
+@contextmanager
+def _as_script(path: Path) -> Iterator[None]:
+    """Give a file the arguments and the import path of `python FILE`, and undo a change of the working folder.
+
+    Its own folder then stays last on the import path, where its neighbours hide none of longreach's libraries.
+    """
+    folder, arguments = str(path.parent), sys.argv
+    if folder not in sys.path:
+        sys.path.append(folder)
+    # A file that is named like a library would otherwise import itself in the library's place.
+    namesake = PathFinder.find_spec(path.stem)
+    first = not namesake or namesake.origin == str(path)
+    if first:
+        sys.path.insert(0, folder)
+    sys.argv = [str(path)]
+    try:
+        with chdir("."):
+            yield
+    finally:
+        sys.argv = arguments
+        if first and folder in sys.path:
+            sys.path.remove(folder)
 
 
 def plugin_module(file: str) -> types.ModuleType:
     """Return a file that was loaded, by the path as it was typed, from any working folder."""
+    return sys.modules[f"plugin_{stable_hash(str(_loaded(file))):x}"]
+
+
+def chosen_folder(file: str) -> Path | None:
+    """Return the working folder that a file changed to as it was loaded, and that its functions therefore expect."""
+    return _files[_loaded(file)]
+
+
+def _loaded(file: str) -> Path:
     path, typed = Path(file).expanduser().resolve(), [part for part in Path(file).parts if part != ".."]
     found = [path] if path in _files else [known for known in _files if list(known.parts[-len(typed) :]) == typed]
     if not found:
         raise InputError(
             f"{file} is not loaded, since a study or a run never runs code by itself; add --plugin {file}."
         )
-    return sys.modules[f"plugin_{stable_hash(str(found[-1])):x}"]
+    return found[-1]
 
 
 def plugin_files() -> tuple[Path, ...]:

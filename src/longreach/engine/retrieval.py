@@ -1,13 +1,15 @@
-"""Gives the strategy `retrieve` what a study supplies: the user's retriever, and the whole collection."""
+"""Gives strategies what a study supplies: the user's retriever and compactors, and the whole collection."""
 
 from collections.abc import Iterable
 
 from longreach.core.errors import InputError
 from longreach.engine.identity import claim_source
+from longreach.functions.calling import UserFunction
 from longreach.functions.fingerprint import fingerprint
 from longreach.store.run import Store
 from longreach.strategies.base import Strategy, make_strategy
 from longreach.strategies.chunks import Corpus
+from longreach.strategies.own_compactor import OwnCompactor
 from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.retrieve import Retrieve
 from longreach.study.definition import Study
@@ -26,9 +28,11 @@ class Retrieval:
     def __init__(self, study: Study, grids: Iterable[Grid]) -> None:
         self._name = study.retriever
         self._retriever = OwnRetriever(study.retriever, study.timeout) if study.retriever else None
+        self._compactors: dict[str, UserFunction] = {}
+        self._timeout, self._concurrent = study.timeout, (study.concurrency or 1) > 1
         self._collections: dict[str | None, Corpus] = {}
         named = [(name, grid.setup.task) for grid in grids for name in grid.strategies]
-        self._ranks = any(_follows_the_study(name) for name, _ in named)
+        self._ranks = any(follows_the_study(name) for name, _ in named)
         if self._retriever and not self._ranks:
             raise InputError("--retriever serves the strategy retrieve; add it, as in --strategy retrieve:4,8,16.")
         for name, task in named:
@@ -38,6 +42,8 @@ class Retrieval:
         made = make_strategy(name)
         if isinstance(made, Retrieve):
             made.bind(self._retriever, self._collection(task) if made.searches_collection(self._retriever) else None)
+        elif isinstance(made, OwnCompactor):
+            made.bind(self._compactors, self._timeout, may_overlap=self._concurrent)
         return made
 
     def claim(self, store: Store) -> None:
@@ -45,7 +51,7 @@ class Retrieval:
         if self._name or (self._ranks and f"the source of {_SUBJECT}" in store.manifest.identity.get()):
             scored = {trial.condition.strategy for trial in store.trials.all() if trial.status == "scored"}
             source = fingerprint(self._name) if self._name else "built-in"
-            claim_source(store, _SUBJECT, source, used=any(map(_follows_the_study, scored)))
+            claim_source(store, _SUBJECT, source, used=any(map(follows_the_study, scored)))
 
     def _collection(self, task: Task) -> Corpus:
         if not isinstance(task, DocQA) or task.name not in _ON_WHOLE_COLLECTION:
@@ -60,6 +66,6 @@ class Retrieval:
         return self._collections[task.docs]
 
 
-def _follows_the_study(strategy: str) -> bool:
+def follows_the_study(strategy: str) -> bool:
     """Tell whether a strategy ranks with the study's retriever, where there is one."""
     return strategy.partition(":")[0] == Retrieve.name and ":by=" not in strategy

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, chdir, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from longreach.calls.budget import stored_cap
 from longreach.calls.calibration import calibrate, greet
@@ -31,9 +31,11 @@ from longreach.engine.redo import redo_truncated
 from longreach.engine.rehearsal import Estimate, Expected, estimate_trials, judges_of, rehearse, rehearse_trial
 from longreach.engine.rescore import score_again
 from longreach.engine.retrieval import Retrieval
+from longreach.engine.reuse import Reuse
 from longreach.engine.sharing import group_size
 from longreach.engine.trial import TrialContext
 from longreach.models.base import Model
+from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.store.database import is_run
 from longreach.store.run import Store
 from longreach.strategies.base import make_strategy
@@ -42,13 +44,17 @@ from longreach.study.model_names import resolve_models
 from longreach.study.plan import Setup, plan_grids
 from longreach.tasks import hooks
 
+#: A prompt that is fitted to the server's own count may take this much more text than was estimated.
+_ROOM_TO_REFIT = 1.05
+
 
 class Session:
     """Use as `async with Session(study) as session: await session.run(session.grid())`.
 
     Bad input is refused on entry, before the folder is made or a call is paid for. A dry session
     works on a copy in memory and makes no paid call; unless it `embeds`, its embeddings are made up.
-    `model` is one that is ready made, for a study that names none.
+    `model` is one that is ready made, for a study that names none. With `reuse`, the user has asked to go on with the
+    run's stored replies. `job` is the kind and the goal of a search.
     """
 
     def __init__(
@@ -60,7 +66,10 @@ class Session:
         dry: bool = False,
         embeds: bool = False,
         model: Model | None = None,
+        reuse: bool = False,
+        job: dict[str, Any] | None = None,
     ) -> None:
+        self._may_reuse, self._job = reuse, job
         self.study = resolve_models(study)
         self._ready = {model.spec.model: model} if model else {}
         if model:
@@ -125,12 +134,20 @@ class Session:
             if not self._dry and self.store.database.folder is None:
                 self.store = stores.enter_context(Store.write(self.folder))
                 self.driver.use(self.store)
+            reuse = Reuse(driver, self.conditions, self._job)
             with self.store.database.transaction():
                 record_study(driver, self._setups.values(), self.conditions)
                 self._claim_axes(self.conditions)
                 self._retrieval.claim(self.store)
+                if not self._may_reuse:
+                    reuse.refuse_unasked()
+                reuse.record_start()
+                if self._job:
+                    self.store.manifest.job.set(self._job)
                 if (inputs := self.prompter.inputs(setup.task for setup in self._setups.values())) != Inputs():
                     self.store.manifest.inputs.set(inputs.as_json())
+            stack.callback(reuse.record_end)
+            stack.enter_context(chdir("."))  # A user's function may change the working folder.
             self._charge_unpriced()
             if not self._dry:
                 await self._fit_shares_to_thinking()
@@ -187,6 +204,18 @@ class Session:
         """The calls that one trial would make. Nothing is planned, and only calibration is sent."""
         await self._prepare([condition])
         return rehearse_trial(self._contexts[condition], Trial(0, condition, number))
+
+    async def lacks_text(self, condition: Condition, number: int) -> bool:
+        """Tell whether a trial's filler is too short for its length. Only calibration is sent."""
+        await self._prepare([condition])
+        context = self._contexts[condition]
+        calibration = context.target.calibration
+        refitted = context.correction or (calibration.trust != "exact" and calibration.countable)
+        try:
+            context.prompt(Trial(0, condition, number), _ROOM_TO_REFIT if refitted else 1)
+        except (TooShort, TooLittleFiller) as error:
+            return isinstance(error, TooLittleFiller)
+        return False
 
     async def _run_queue(self) -> None:
         """Run the planned trials, or raise what stopped them."""

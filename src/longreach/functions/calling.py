@@ -5,29 +5,41 @@ import inspect
 import logging
 import os
 import re
-import sys
-import threading
+import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from contextvars import ContextVar, copy_context
-from functools import cache
+from contextlib import nullcontext
+from contextvars import copy_context
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from longreach.core.errors import InputError, RunStopped
+from longreach.core.plugins import chosen_folder
+from longreach.functions import attempts
+from longreach.functions.attempts import Attempt, Outcome
+from longreach.functions.caller import lent
 from longreach.functions.fingerprint import is_users_file
-from longreach.functions.naming import find, shown
+from longreach.functions.naming import file_of, find, shown
+from longreach.functions.workers import in_worker
 from longreach.sources.logs.masking import masked
+
+T = TypeVar("T")
 
 #: Seconds to wait for a function, unless the study says otherwise.
 TIMEOUT = 300.0
-#: Set where the user awaits longreach, so that their coroutines run on their own event loop.
-on_users_loop = ContextVar("on_users_loop", default=False)
 
 _MOST_HANGS = 5
+#: A hung function is interrupted so many times, this many seconds apart, since it may catch that and try again.
+_INTERRUPTIONS, _BETWEEN_INTERRUPTIONS = 10, 0.3
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
+
+
+class Returned(NamedTuple, Generic[T]):
+    value: T
+    #: The function's own time, without the wait for its turn.
+    seconds: float
 
 
 class FunctionFailed(Exception):
@@ -39,77 +51,138 @@ class FunctionFailed(Exception):
 
 
 class UserFunction:
-    """A function that is given arguments by its parameters' names.
+    """A function that is given arguments by its parameters' names, in the thread that called longreach.
 
-    `offered` maps each name that it may use to the argument's usual name. `example` is a signature for messages.
+    `offered` maps each name that it may use to the argument's usual name, and `first` names an argument that it gets by
+    position. `example` is a signature for messages. The calls of a plain function take turns; if they `may_overlap`,
+    they move to worker threads as soon as two are asked for at once.
     """
 
-    def __init__(self, name: str, offered: Mapping[str, str], example: str, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        offered: Mapping[str, str],
+        example: str,
+        timeout: float | None = None,
+        *,
+        first: str | None = None,
+        may_overlap: bool = False,
+    ) -> None:
         self.name = shown(name)
         self._function = find(name)
         self._timeout = timeout or TIMEOUT
-        self._parameters = _parameters(self._function, self.name, offered, example)
+        self._first = first
+        self._parameters = _parameters(self._function, self.name, offered, example, after_first=first is not None)
         #: The usual names of the arguments that the function takes.
         self.takes = {usual for _, usual in self._parameters}
-        self.is_async = any(map(inspect.iscoroutinefunction, (self._function, type(self._function).__call__)))
+        self.is_async = any(
+            inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each)
+            for each in (self._function, type(self._function).__call__)
+        )
+        self._turn = nullcontext() if may_overlap or self.is_async else asyncio.Lock()
+        self._folder = chosen_folder(file) if (file := file_of(name)) else None
+        self._open_calls, self._overlaps = 0, False
         self._hangs = 0
         self._logged: set[str] = set()
 
-    async def call(self, arguments: Mapping[str, Any], read: Callable[[Any], Any]) -> Any:
+    async def call(self, arguments: Mapping[str, Any], read: Callable[[Any], T]) -> Returned[T]:
         """Return what `read` makes of the function's result. Raises `FunctionFailed`."""
-        # The thread is a daemon, so that a hang cannot keep the process from ending.
-        outcome: Future[Any] = Future()
-        loop = asyncio.get_running_loop() if on_users_loop.get() else _background_loop()
-        awaited: list[Future[Any]] = []
+        began = 0.0
 
-        def work() -> None:
-            outcome.set_running_or_notify_cancel()
-            try:
-                result = self._invoke(arguments)
-                if inspect.isawaitable(result) or inspect.isasyncgen(result):
-                    awaited.append(asyncio.run_coroutine_threadsafe(_finished(result), loop))
-                    result, error = awaited[0].result()
-                    if error:
-                        raise error
-                outcome.set_result((read(list(result) if inspect.isgenerator(result) else result), None))
-            except BaseException as error:
-                outcome.set_result((None, error))
+        def invoke() -> Any:
+            nonlocal began
+            began = time.monotonic()
+            return self._invoke(arguments)
 
-        thread = threading.Thread(target=copy_context().run, args=(work,), daemon=True, name=self.name)
-        thread.start()
-        try:
-            result, error = await asyncio.wait_for(asyncio.wrap_future(outcome), self._timeout)
-        except TimeoutError:
-            raise self._hung(thread) from None
-        finally:
-            for coroutine in awaited:
-                coroutine.cancel()
+        def invoke_and_read() -> Any:  # A result may be lazy, as a cursor is, and so is read in its own thread.
+            result = invoke()
+            if _is_pending(result):
+                return result
+            return read(list(result) if inspect.isgenerator(result) else result)
+
+        async def invoke_later(start: Callable[[], Any]) -> Any:
+            result = start()
+            return read([piece async for piece in result] if inspect.isasyncgen(result) else await result)
+
+        async with self._turn:
+            if self.is_async:
+                value, error = await self._on_loop(Attempt(partial(invoke_later, invoke)))
+            else:
+                value, error = await self._in_thread(Attempt(invoke_and_read))
+                if _is_pending(pending := value):
+                    value, error = await self._on_loop(Attempt(partial(invoke_later, lambda: pending)))
         self._hangs = 0
-        if isinstance(error, KeyboardInterrupt | FunctionFailed):
+        if isinstance(error, FunctionFailed):
             raise error
         if error:
             raise self._raised(error)
-        return result
+        return Returned(value, round(time.monotonic() - began, 3))
 
     def _invoke(self, arguments: Mapping[str, Any]) -> Any:
+        if folder := self._folder:
+            self._folder = None
+            os.chdir(folder)
         given = [(parameter, arguments[usual]) for parameter, usual in self._parameters]
-        by_name = {p.name: value for p, value in given if p.kind is not p.POSITIONAL_ONLY}
-        return self._function(*(value for p, value in given if p.kind is p.POSITIONAL_ONLY), **by_name)
+        by_position = [arguments[self._first]] if self._first else []
+        by_position += [value for p, value in given if p.kind is p.POSITIONAL_ONLY]
+        return self._function(*by_position, **{p.name: value for p, value in given if p.kind is not p.POSITIONAL_ONLY})
+
+    async def _in_thread(self, attempt: Attempt) -> Outcome:
+        caller = lent.get()
+        self._open_calls += 1
+        self._overlaps = self._overlaps or self._open_calls > 1
+        try:
+            if caller and not self._overlaps:
+                async with caller.turn:
+                    if caller.last is None or caller.last.done():
+                        caller.last = attempt.outcome
+                        caller.submit(attempt.run)
+                        return await self._in_time(attempt)
+            in_worker(partial((caller.context.copy() if caller else copy_context()).run, attempt.run))
+            return await self._in_time(attempt)
+        finally:
+            self._open_calls -= 1
+
+    async def _on_loop(self, attempt: Attempt) -> Outcome:
+        caller = lent.get()
+        running = caller.start(attempt.run_async()) if caller else asyncio.create_task(attempt.run_async())
+        try:
+            return await self._in_time(attempt)
+        finally:
+            running.cancel()
+
+    async def _in_time(self, attempt: Attempt) -> Outcome:
+        outcome = asyncio.wrap_future(attempt.outcome)
+        try:
+            if (await asyncio.wait([outcome], timeout=self._timeout))[0]:
+                return outcome.result()
+            failure = self._hung(attempt.stack())
+            for _ in range(_INTERRUPTIONS):
+                if attempt.interrupt():
+                    await asyncio.wait([outcome], timeout=_BETWEEN_INTERRUPTIONS)
+            if (caller := lent.get()) and caller.last is attempt.outcome and not attempt.outcome.done():
+                logging.getLogger("longreach").warning(
+                    f"{self.name} cannot be interrupted. The other trials go on in another thread and are stored, "
+                    "but this command ends only when that call returns."
+                )
+            raise failure
+        finally:
+            outcome.cancel()
 
     def _raised(self, error: BaseException) -> FunctionFailed:
         report = traceback.TracebackException.from_exception(error)
-        report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
+        report.stack[:] = _without_ours(report.stack)
         said = f"{type(error).__name__}{_place(report.stack)}: {_without_secrets(str(error))[:300]}".removesuffix(": ")
+        if self._overlaps and "thread" in str(error):
+            said = f"{said.rstrip('.')}. Without --concurrency it is called in your own thread"
         return self._told(f"{self.name} raised {said}", "".join(report.format()), _place(report.stack))
 
-    def _hung(self, thread: threading.Thread) -> Exception:
+    def _hung(self, stack: traceback.StackSummary) -> Exception:
         self._hangs += 1
         late = f"{self.name} did not return within {self._timeout:g} s"
         if self._hangs >= _MOST_HANGS:
             return RunStopped(f"{late}, {_MOST_HANGS} times in a row. If it is only slow, raise --timeout.")
-        frame = sys._current_frames().get(thread.ident or 0)
-        stack = traceback.extract_stack(frame) if frame and not self.is_async else traceback.StackSummary()
-        stack[:] = [step for step in stack if step.filename not in (__file__, threading.__file__)]
+        stack[:] = _without_ours(stack)
         trace = "".join(["It was last seen at:\n", *stack.format()]) if stack else ""
         return self._told(f"{late}{_place(stack)}; --timeout sets that limit", trace, "hang")
 
@@ -123,11 +196,11 @@ class UserFunction:
 
 
 def _parameters(
-    function: Callable[..., Any], name: str, offered: Mapping[str, str], example: str
+    function: Callable[..., Any], name: str, offered: Mapping[str, str], example: str, *, after_first: bool
 ) -> list[tuple[inspect.Parameter, str]]:
     """Pair each parameter that will be given a value with the usual name of that value."""
     try:
-        parameters = list(inspect.signature(function).parameters.values())
+        parameters = list(inspect.signature(function).parameters.values())[1 if after_first else 0 :]
     except (TypeError, ValueError):
         raise InputError(f"The parameters of {name} cannot be read. Wrap it in a function such as {example}.") from None
     fixed = getattr(function, "keywords", {})  # Those that `functools.partial` has set.
@@ -141,20 +214,12 @@ def _parameters(
     return [(parameter, offered[parameter.name]) for parameter in named if parameter.name in offered]
 
 
-async def _finished(result: Any) -> tuple[Any, BaseException | None]:
-    """Await a coroutine or collect a stream. Its error is returned, since `SystemExit` would end the event loop."""
-    try:
-        return [piece async for piece in result] if inspect.isasyncgen(result) else await result, None
-    except BaseException as error:
-        return None, error
+def _is_pending(result: Any) -> bool:
+    return inspect.isawaitable(result) or inspect.isasyncgen(result)
 
 
-@cache
-def _background_loop() -> asyncio.AbstractEventLoop:
-    """Start the loop for users' coroutines. It outlives a run, as the clients that they keep expect."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True, name="longreach functions").start()
-    return loop
+def _without_ours(stack: Sequence[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    return [frame for frame in stack if frame.filename not in (__file__, attempts.__file__)]
 
 
 def _place(stack: Sequence[traceback.FrameSummary]) -> str:

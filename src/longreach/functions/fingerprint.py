@@ -1,7 +1,7 @@
 """A digest of a user's function, which changes when the function's behaviour may have.
 
 It covers the function's code, the user's own functions and classes that the code refers to, and the constants that
-they read. Mutable objects, such as an index or a counter, are not covered: they may change while a run goes on.
+they read. It names a run's folder, and so leaves to `state.py` the objects that may change while a run goes on.
 """
 
 import ast
@@ -26,13 +26,20 @@ _ASSIGNING = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
 def fingerprint(name: str) -> str:
     """Return the version of a named function: its own `version` attribute, or else a digest."""
     function = find(name)
-    for holder in (function, getattr(function, "__self__", None)):
-        if isinstance(version := getattr(holder, "version", None), str | int):
-            return str(version)
+    if (version := declared_version(function)) is not None:
+        return version
     facts = list(_facts(function, {}))
     if file := file_of(name):  # The top of a file may build what the function uses.
         facts.append(ast.dump(ast.parse(Path(plugin_module(file).__file__ or "").read_bytes())))
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
+
+
+def declared_version(function: Any) -> str | None:
+    """Return the attribute `version` of a function or of its object, by which its author vouches for it."""
+    for holder in (function, getattr(function, "__self__", None)):
+        if isinstance(version := getattr(holder, "version", None), str | int):
+            return str(version)
+    return None
 
 
 def is_users_file(path: str | None) -> bool:
@@ -89,7 +96,7 @@ def _methods(kind: type) -> Iterator[FunctionType]:
 
 def _referred_to(function: FunctionType) -> Iterator[Any]:
     """Yield the globals and enclosed variables that a function reads. One that it assigns is a counter or a cache."""
-    codes = list(_nested(function.__code__))
+    codes = list(nested_code(function.__code__))
     names = sorted({name for code in codes for name in code.co_names})
     scope = {name: function.__globals__[name] for name in names if name in function.__globals__}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -103,12 +110,14 @@ def _referred_to(function: FunctionType) -> Iterator[Any]:
             yield value
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _assigned(code: CodeType) -> set[str]:
-    return {step.argval for inner in _nested(code) for step in dis.get_instructions(inner) if step.opname in _ASSIGNING}
+    return {
+        step.argval for inner in nested_code(code) for step in dis.get_instructions(inner) if step.opname in _ASSIGNING
+    }

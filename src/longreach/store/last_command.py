@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from longreach.core.results import Condition
+from longreach.store.reply_dates import date_later_calls, first_calls, last_call
 from longreach.store.run import Store
 
 
@@ -20,15 +21,14 @@ class LastCommand:
 def record_command(store: Store, conditions: Iterable[Condition]) -> None:
     """Note the conditions of a command that is about to run trials, and how many calls were made before it."""
     axes = dict.fromkeys(condition.axes for condition in conditions)
-    last_call = store.database.row("SELECT coalesce(max(id), 0) FROM calls")[0]
-    store.manifest.last_command.set({"axes": [condition.as_json() for condition in axes], "last_call": last_call})
+    store.manifest.last_command.set({"axes": [each.as_json() for each in axes], "last_call": last_call(store)})
+    date_later_calls(store)
 
 
 def read_command(store: Store) -> LastCommand:
     """Return the latest command's conditions, and the trials that were answered before it began."""
     noted = store.manifest.last_command.get()
-    scopes = store.database.rows("SELECT DISTINCT scope FROM calls WHERE replay AND id <= ?", noted["last_call"])
     return LastCommand(
         frozenset(map(Condition.from_json, noted["axes"])),
-        frozenset(int(scope) for (scope,) in scopes if scope.isdecimal()),
+        frozenset(trial for trial, call in first_calls(store).items() if call <= noted["last_call"]),
     )

@@ -65,6 +65,10 @@ class Manifest:
         #: The files and rows that were read and left out.
         self.inputs: Entry[Fields] = Entry(database, "inputs", dict)
         self.last_command: Entry[CommandRecord] = Entry(database, "last command", lambda: {"axes": [], "last_call": 0})
+        #: For each command that made calls: the id of the last call before it, and its start in seconds since 1970.
+        self.call_dates: Entry[list[tuple[int, int]]] = Entry(database, "call dates", list)
+        #: By user's function, and by each thing that it reads: the digests which that had during the run.
+        self.function_states: Entry[dict[str, dict[str, list[str]]]] = Entry(database, "function states", dict)
         self.warnings: Entry[list[str]] = Entry(database, "warnings", list)
         self.open_batches: Entry[list[Fields]] = Entry(database, "batches", list)
         #: By the trial's number, whether a reviewer found the reply right.

@@ -20,6 +20,8 @@ class SearchRecord:
     ending: SearchEnding | None = None
     #: The longest length that it may try.
     longest: int | None = None
+    #: The shortest length that it found too little text for, and so did not ask.
+    text_limit: int | None = None
 
 
 def read_searches(store: Store) -> list[SearchRecord]:

@@ -1,19 +1,18 @@
 """A user's own compactor: a Python function that shortens a list of OpenAI's messages, named as `FILE.py:FUNCTION`."""
 
-import asyncio
 import hashlib
-import inspect
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from pydantic import PrivateAttr
 
 from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
 from longreach.core.plugins import plugin_module
 from longreach.core.turns import Message, ToolCall, openai_messages
-from longreach.sources.logs.masking import masked
+from longreach.functions.calling import FunctionFailed, UserFunction
 from longreach.sources.logs.mending import mended
 from longreach.sources.logs.messages import read_entry, speaker
 from longreach.strategies.compaction import Compacted, Compaction, History, last_steps
@@ -27,19 +26,24 @@ class OwnCompactor(Compaction):
     file: str
     function: str
 
+    _compactor: UserFunction = PrivateAttr()
+
     def model_post_init(self, context: Any) -> None:
-        self._function()
+        if not callable(getattr(plugin_module(self.file), self.function, None)):
+            raise InputError(f"{self.file} has no function {self.function}; write def {self.function}(messages): ...")
 
     @property
     def version(self) -> str:  # type: ignore[override]
         """Changes with the file, so that a run does not mix the results of two versions of the function."""
         return hashlib.sha256(Path(plugin_module(self.file).__file__ or "").read_bytes()).hexdigest()[:12]
 
-    def _function(self) -> Callable[..., Any]:
-        found = getattr(plugin_module(self.file), self.function, None)
-        if not callable(found):
-            raise InputError(f"{self.file} has no function {self.function}; write def {self.function}(messages): ...")
-        return found  # type: ignore[no-any-return]
+    def bind(self, compactors: dict[str, UserFunction], timeout: float | None, *, may_overlap: bool) -> None:
+        """Take the function from a study's `compactors`, which all its conditions share, or add it to them."""
+        name, example = f"{self.file}:{self.function}", f"def {self.function}(messages, max_tokens)"
+        if name not in compactors:
+            offered = {"max_tokens": "max_tokens"}
+            compactors[name] = UserFunction(name, offered, example, timeout, first="messages", may_overlap=may_overlap)
+        self._compactor = compactors[name]
 
     def compact(self, history: History, budget: int) -> Steps[Compacted | Reply]:
         # An estimate must not run the function, which may itself pay for calls.
@@ -49,19 +53,18 @@ class OwnCompactor(Compaction):
             return stored
         return Compacted([_restored(history, entry) for entry in stored])
 
-    def _run(self, history: History, budget: int) -> list[Any] | Reply:
+    async def _run(self, history: History, budget: int) -> list[Any] | Reply:
         system = [{"role": "system", "content": history.system}] if history.system else []
-        options = {"max_tokens": budget} if "max_tokens" in inspect.signature(self._function()).parameters else {}
-        name = f"{self.file}:{self.function}"
+        arguments = {"messages": [*system, *openai_messages(history.messages)], "max_tokens": budget}
         try:
-            result = self._function()([*system, *openai_messages(history.messages)], **options)
-            result = asyncio.run(result) if inspect.iscoroutine(result) else result
-        except (Exception, SystemExit) as error:
-            said = masked(" ".join(str(error).split()), Counter())[:300]
-            return Reply(failure="error", reason=f"{name} raised {type(error).__name__}: {said}")
+            return _stored(history, (await self._compactor.call(arguments, partial(self._read, history))).value)
+        except FunctionFailed as error:
+            return Reply(failure="error", reason=str(error))
+
+    def _read(self, history: History, result: Any) -> list[Message]:
         entries = [{"role": "user", "content": result}] if isinstance(result, str) else result
         if not isinstance(entries, list | tuple) or not all(map(speaker, entries)):
-            return Reply(failure="error", reason=f"{name} must return a list of messages, or the text of a summary")
+            raise FunctionFailed(f"{self._compactor.name} must return a list of messages, or the text of a summary")
         omitted = Counter[str]()
         # The system prompt is sent anyway. Whatever the function added to it goes first in the history.
         entries = [
@@ -70,7 +73,7 @@ class OwnCompactor(Compaction):
             else e
             for e in entries
         ]
-        return _stored(history, mended((m for entry in entries for m in read_entry(entry, omitted)), omitted))
+        return mended((m for entry in entries for m in read_entry(entry, omitted)), omitted)
 
 
 def _stored(history: History, messages: list[Message]) -> list[Any]:

@@ -1,8 +1,6 @@
 """A user's own retriever: a function from a question to chunks of text, the best first."""
 
-import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -29,8 +27,6 @@ class OwnRetriever:
             raise InputError(f"The retriever {function.name} must take the question. Write it as {_EXAMPLE}.")
         #: Whether the function is given no text, and so searches an index that the user has built.
         self.has_own_index = not function.takes & {"documents", "chunks"}
-        # A plain function may not be safe to call from several threads at once.
-        self._turn = nullcontext() if function.is_async else asyncio.Lock()
 
     def search(self, question: str, corpus: Corpus, chunking: tuple[int, int], k: int) -> Steps[list[Chunk] | Reply]:
         """Return the best `k` chunks, or a reply with the reason for which the function failed."""
@@ -38,12 +34,10 @@ class OwnRetriever:
         arguments = {"question": question, "documents": list(corpus.texts), "chunks": list(texts), "k": k}
 
         async def work() -> list[str] | Reply:
-            async with self._turn:
-                try:
-                    found: list[str] = await self._function.call(arguments, lambda v: self._read(v, arguments, k))
-                except FunctionFailed as error:
-                    return Reply(failure="error", reason=str(error))
-            return found
+            try:
+                return (await self._function.call(arguments, lambda v: self._read(v, arguments, k))).value
+            except FunctionFailed as error:
+                return Reply(failure="error", reason=str(error))
 
         # An estimate must not run the function, which may itself pay for calls.
         found: list[str] | Reply = [chunk.text for chunk in chunks[:k]]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -31,6 +31,8 @@ class Run:
     """A folder that holds a study and its results. Each method reads it afresh."""
 
     folder: Path
+    #: Where the call that returned this run used stored replies, a sentence that says when they are from.
+    note: str | None = field(default=None, compare=False)
 
     def __fspath__(self) -> str:
         return str(self.folder)

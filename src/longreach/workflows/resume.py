@@ -10,16 +10,18 @@ from longreach.core.listener import Listener
 from longreach.engine.identity import claim
 from longreach.engine.moves import find_moves, known_paths, nearby, with_paths
 from longreach.engine.prompting import Prompter
+from longreach.engine.reuse import note_on_old_replies
 from longreach.sources.paths import existing_path
+from longreach.store.reply_dates import last_call
 from longreach.store.run import Store
 from longreach.study.definition import Study
+from longreach.study.functions import calls_functions
 from longreach.study.model_names import model_spec
 from longreach.study.plan import plan_grids
 from longreach.workflows.profile.profiling import run_profile
 from longreach.workflows.questions import orders as questions
 from longreach.workflows.reach.finding import run_search
 from longreach.workflows.reach.search import Goal
-from longreach.workflows.results import Run
 from longreach.workflows.run import Ending, run_study
 
 _JOBS = {"reach": run_search, "profile": run_profile}
@@ -40,7 +42,7 @@ async def resume(
     with Store.read(folder) as store:
         stored, job = store.manifest.studies.get(), store.manifest.job.get()
         stored += [values] if (values := store.manifest.study_awaiting_questions.get()) else []
-        unfinished = store.trials.unfinished_models()
+        unfinished, since = store.trials.unfinished_models(), last_call(store)
         # A model that is finished may no longer be served, and its files may be gone.
         to_do = [n for n, s in enumerate(stored) if n == len(stored) - 1 or (not job and unfinished & {*s["model"]})]
         studies = [
@@ -54,12 +56,20 @@ async def resume(
     changes = {"budget": next((s.budget for s in reversed(studies) if s.budget is not None), None), **changes}
     if job:  # A workflow chose this run's trials, and goes on choosing.
         goal = Goal(**{field.name: job[field.name] for field in fields(Goal)})
-        return await _JOBS[job["kind"]](studies[-1].with_(**changes), goal, folder, listener)
+        return await _JOBS[job["kind"]](studies[-1].with_(**changes), goal, folder, listener, reuse=True)
     for number in to_do:
-        ending = await run_study(studies[number].with_(**changes), folder, listener)
+        ending = await run_study(studies[number].with_(**changes), folder, listener, reuse=True)
         if ending.stopped:
             break
-    return Ending(folder, Run(folder).remaining, ending.stopped)
+    with Store.read(folder) as store:
+        return Ending(folder, store.trials.unfinished(), ending.stopped, note_on_old_replies(store, since))
+
+
+def run_calls_functions(folder: Path) -> bool:
+    """Tell whether any study of a stored run calls a function of the user's."""
+    with Store.read(folder) as store:
+        stored = [*store.manifest.studies.get(), store.manifest.study_awaiting_questions.get()]
+    return any(calls_functions(Study(**values)) for values in stored if values)
 
 
 def _located(store: Store, stored: Mapping[str, Any], places: Mapping[str, str], listener: Listener) -> Study:

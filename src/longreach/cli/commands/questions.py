@@ -40,12 +40,11 @@ def questions(
     dry_run
         Print the calls, tokens and cost, with no paid call.
     """
-    import asyncio
-
     from longreach.cli.estimate import print_estimate
     from longreach.cli.progress import Display
     from longreach.study.given import load_named_code
     from longreach.workflows.api.question_sets import order_questions
+    from longreach.workflows.blocking import block_on
     from longreach.workflows.questions.job import REJECTED
     from longreach.workflows.questions.making import estimate, fill
 
@@ -55,9 +54,9 @@ def questions(
     with Display() as display:
         order = order_questions(docs, keys, out, display, pairs=pairs)
         if dry_run:
-            print_estimate(asyncio.run(estimate(order, display)), [])
+            print_estimate(block_on(estimate(order, display)), [])
             return 0
-        [tally] = asyncio.run(fill(order, display))
+        [tally] = block_on(fill(order, display))
     print("\n".join(tally.lines()))
     if tally.rejected:
         print(safe(f"Rejected, with reasons: {order.folder / REJECTED}"))

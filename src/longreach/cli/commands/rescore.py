@@ -15,15 +15,17 @@ def rescore(run: Path, /, *, judge: str | None = None, budget: str | None = None
     budget
         A new total for the run, in place of the one that it has.
     """
-    import asyncio
-
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
     from longreach.engine import rescore as engine
+    from longreach.functions.naming import AS_MODEL
+    from longreach.workflows.blocking import block_on
     from longreach.workflows.results import Run
+    from longreach.workflows.resume import run_calls_functions
     from longreach.workflows.run import Ending
 
+    served = (judge or "").startswith(AS_MODEL) or run_calls_functions(run)
     with Display() as display:
-        changed = asyncio.run(engine.rescore(run, display, judge, budget))
+        changed = block_on(engine.rescore(run, display, judge, budget), calls_functions=served)
         display.say(f"Trials whose status or score changed: {changed:,}.")
     return finish_with_spending(Ending(run, Run(run).remaining))

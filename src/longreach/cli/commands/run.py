@@ -21,7 +21,7 @@ def run(
     ray: Annotated[list[str] | None, Parameter(consume_multiple=(0, 1))] = None,
     bar: GateOptions | None = None,
 ) -> int:
-    """Run a task or a study. The same command again does only what is missing.
+    """Run a task or a study. The same command again finishes it; with --reuse, a larger study extends it.
 
     Parameters
     ----------
@@ -40,24 +40,26 @@ def run(
     ray
         Run hf models on a Ray cluster: the one at this address, or without one, on this machine.
     """
-    import asyncio
-
     from longreach.cli.estimate import agreed, print_estimate
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
+    from longreach.study.functions import calls_functions
+    from longreach.workflows.blocking import block_on
     from longreach.workflows.run import estimate_study, run_study
 
-    (bar or GateOptions()).check()
+    bar = bar or GateOptions()
+    bar.check()
     study = (options or GridOptions()).study(task)
     study = study.with_(**{key: True for key, on in {"batch": batch, "share_context": share_context}.items() if on})
     study = study if ray is None else study.with_(ray="".join(ray))
     if dry_run:
         with Display() as display:
-            estimates, samples = asyncio.run(estimate_study(study, out, display))
+            estimates, samples = block_on(estimate_study(study, out, display), calls_functions=False)
         print_estimate(estimates, samples)
         return 0
     if not yes and not agreed(study, out):
         return 3
+    served = calls_functions(study)
     with Display() as display:
-        ending = asyncio.run(run_study(study, out, display))
+        ending = block_on(run_study(study, out, display, reuse=bar.reuse), calls_functions=served)
     return finish_with_spending(ending, bar)

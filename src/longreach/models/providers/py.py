@@ -33,7 +33,7 @@ class PythonFunction(Model):
 
     @cached_property
     def _function(self) -> UserFunction:
-        function = UserFunction(self._name, _OFFERED, _EXAMPLE, self.spec.timeout)
+        function = UserFunction(self._name, _OFFERED, _EXAMPLE, self.spec.timeout, may_overlap=True)
         if not (
             function.takes & _WHOLE_PROMPT
             or ("question" in function.takes and function.takes & {"documents", "context"})
@@ -47,7 +47,7 @@ class PythonFunction(Model):
         return ModelInfo(local=True, pipeline=True, concurrency=1)
 
     async def open(self) -> ModelInfo:
-        # A plain function may not be safe to call from several threads at once.
+        # A plain function stays in the user's thread, unless the study asks for several calls at once.
         concurrency = 8 if self._function.is_async else 1
         return replace(self.known(), concurrency=concurrency, source=await asyncio.to_thread(fingerprint, self._name))
 
@@ -56,12 +56,12 @@ class PythonFunction(Model):
         if request.role != "subject" and not function.takes & _WHOLE_PROMPT:
             raise CallError("fatal", f"It cannot be the {request.role}, since it takes no `messages`; name a model.")
         try:
-            reply: Reply = await function.call(_arguments(request, function.takes), self._read)
+            returned = await function.call(_arguments(request, function.takes), self._read)
         except FunctionFailed as error:
             return Reply(error.trace, failure="error", reason=str(error))
         except RunStopped as stop:
             raise CallError("fatal", str(stop), billable=True) from None
-        return reply
+        return replace(returned.value, seconds=returned.seconds)
 
     def _read(self, result: Any) -> Reply:
         choice = (field(result, "choices") or [result])[0]

@@ -36,7 +36,7 @@ class CostEstimate:
 def estimate(study: Study | PathLike | None = None, *, out: PathLike | None = None, **keys: Any) -> CostEstimate:
     """Estimate what `run` would take with the same arguments. No model or function of yours is called."""
     with listening() as listener:
-        estimates, _ = block_on(estimate_study(study_of(study, keys), path_of(out), listener))
+        estimates, _ = block_on(estimate_study(study_of(study, keys), path_of(out), listener), calls_functions=False)
     rows = [_row(each) for each in estimates]
     columns = ([row[name] for row in rows] for name in ("calls", "prompt_tokens", "input_cost", "most_cost"))
     totals: list[Any] = [None if None in column else sum(column) for column in columns]

@@ -20,7 +20,7 @@ from longreach.workflows.profile.controls import run_controls
 from longreach.workflows.profile.materials import Roles, roles_of
 from longreach.workflows.profile.remedies import try_remedies
 from longreach.workflows.profile.turn import Turn
-from longreach.workflows.reach.finding import all_axes, claim_job, find_reaches, search_session
+from longreach.workflows.reach.finding import all_axes, begin_search, find_reaches, search_session
 from longreach.workflows.reach.runner import Runner
 from longreach.workflows.reach.search import Goal
 from longreach.workflows.run import Ending
@@ -40,12 +40,12 @@ _STAGES: tuple[tuple[StageKind, float], ...] = (
 )
 
 
-async def run_profile(study: Study, goal: Goal, out: Path | None, listener: Listener) -> Ending:
+async def run_profile(study: Study, goal: Goal, out: Path | None, listener: Listener, *, reuse: bool = False) -> Ending:
     """Run the stages for each model in turn. The advice is worked out from their trials when the run is read."""
     for name in study.strategy:
         make_strategy(name)
-    async with await search_session(study, "profile", out, listener) as session:
-        claim_job(session, "profile", goal)
+    async with await search_session(study, "profile", goal, out, listener, reuse=reuse) as session:
+        begin_search(session, goal)
         runner, budget = Runner(session), session.study.budget
         assert budget is not None
         models = grouped(dict.fromkeys(axes.directly for axes in all_axes(session)), lambda axes: axes.model)
@@ -57,8 +57,8 @@ async def run_profile(study: Study, goal: Goal, out: Path | None, listener: List
                 await profile_model(turn, [name for name in session.study.strategy if name != DIRECT])
                 await record_agent(session, axes[0])  # The calls have shown how the model counts tokens.
         except RunStopped as stop:
-            return Ending(session.folder, session.store.trials.unfinished(), stop)
-        return Ending(session.folder, session.store.trials.unfinished())
+            return Ending.of(session, session.store.trials.unfinished(), stop)
+        return Ending.of(session, session.store.trials.unfinished())
 
 
 async def profile_model(turn: Turn, strategies: Sequence[str]) -> None:

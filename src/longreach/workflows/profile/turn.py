@@ -83,6 +83,9 @@ class Turn:
         search = self.search_of(reach)
         lengths = search.lengths()
         lengths = lengths[lengths <= 1.5 * (reach.longest or 0)]
+        untried = [(search.at(length), 0) for length in lengths.tolist() if length not in search.cells]
+        if await search.passes_text(untried):
+            return await self.options(reach, shortest)
         least = max(shortest, _SHORTEST_PROBE, 2 * search.series.baseline_tokens)
         if not len(lengths := lengths[lengths >= min(least, lengths.max(initial=0))]):
             return []

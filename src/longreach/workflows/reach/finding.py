@@ -31,25 +31,27 @@ _QUESTIONS_SHARE = 0.3
 _LEAST_WEIGHT = 0.1
 
 
-async def run_search(study: Study, goal: Goal, out: Path | None, listener: Listener) -> Ending:
+async def run_search(study: Study, goal: Goal, out: Path | None, listener: Listener, *, reuse: bool = False) -> Ending:
     """Search until the goal or the study's budget is reached. The same call again goes on where it stopped."""
-    async with await search_session(study, "reach", out, listener) as session:
-        claim_job(session, "reach", goal)
+    async with await search_session(study, "reach", goal, out, listener, reuse=reuse) as session:
+        begin_search(session, goal)
         runner = Runner(session)
         searches = [Search(runner, axes, goal) for axes in all_axes(session)]
         try:
             await runner.retry_unfinished()
             await find_reaches(searches, runner.budget.limit.amount)
         except RunStopped as stop:
-            return Ending(session.folder, session.store.trials.unfinished(), stop)
+            return Ending.of(session, session.store.trials.unfinished(), stop)
         name = Namer([search.at(1) for search in searches])
         for search in searches:
             if sentence := ending_sentence(search.reach(), search.ending, goal.precision):
                 listener.say(f"{name(search.at(1))}: {sentence}" if searches[1:] else sentence)
-        return Ending(session.folder, session.store.trials.unfinished())
+        return Ending.of(session, session.store.trials.unfinished())
 
 
-async def search_session(study: Study, kind: str, out: Path | None, listener: Listener) -> Session:
+async def search_session(
+    study: Study, kind: str, goal: Goal, out: Path | None, listener: Listener, *, reuse: bool
+) -> Session:
     """A session whose own grid is only the baseline: a search adds the lengths. Missing questions are written first."""
     out, study = search_folder(study, kind, out, listener), as_search(study, kind)
     models = resolve_models(study).model
@@ -60,12 +62,12 @@ async def search_session(study: Study, kind: str, out: Path | None, listener: Li
                 raise InputError(f"{out} holds a run of another command; give `{kind}` a new --out.")
         if missing := sorted(earlier - set(models)):
             raise InputError(f"{out} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
-    return Session(*await with_questions(study, out, listener, share=_QUESTIONS_SHARE), listener)
+    study, out = await with_questions(study, out, listener, share=_QUESTIONS_SHARE)
+    return Session(study, out, listener, reuse=reuse, job={"kind": kind, **asdict(goal)})
 
 
-def claim_job(session: Session, kind: str, goal: Goal) -> None:
-    """Note what `resume` is to do with the run, and say beforehand what it cannot find."""
-    session.store.manifest.job.set({"kind": kind, **asdict(goal)})
+def begin_search(session: Session, goal: Goal) -> None:
+    """Name the run's folder, and say beforehand what the search cannot find."""
     for setup in (grid.setup for grid in session.grids):
         session.store.problems.save_set_size(setup.baseline(""), setup.set_size)
     session.listener.started(session.folder)

@@ -16,7 +16,7 @@ from longreach.analysis.series import Series
 from longreach.analysis.summary import THRESHOLD, check_bar
 from longreach.core.errors import InputError
 from longreach.core.results import MISPLACED, Condition
-from longreach.store.searches import SearchEnding, SearchRecord
+from longreach.store.searches import SearchEnding, SearchRecord, read_searches, save_searches
 from longreach.strategies.base import make_strategy
 from longreach.workflows.reach.runner import Round, Runner
 
@@ -63,6 +63,8 @@ class Search:
         self.ending: SearchEnding | None = None
         #: The probability of a fall within its lengths, as of the last round that it planned.
         self.fall = 0.5
+        stored = (record for record in read_searches(runner.store) if record.axes == axes)
+        self._text_limit = next((record.text_limit for record in stored), None)
         self._read: tuple[object, dict[int, Cell], Series] | None = None
 
     def _trials(self) -> tuple[dict[int, Cell], Series]:
@@ -89,7 +91,7 @@ class Search:
     @property
     def record(self) -> SearchRecord:
         lengths = self.lengths()
-        return SearchRecord(self.axes, self.ending, int(lengths[-1]) if len(lengths) else None)
+        return SearchRecord(self.axes, self.ending, int(lengths[-1]) if len(lengths) else None, self._text_limit)
 
     def reach(self) -> Reach:
         return reach_of(self.axes, self.series, general=False)
@@ -135,10 +137,20 @@ class Search:
         counts = zip(lengths[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True)
         problems = self.problems({n: contexts * self.runner.context_size(self.at(n)) for n, contexts in counts})
         more = self._more_baselines(len(problems), (spent + float(sizes @ offer.prices)) / series.baseline_tokens)
+        if await self.passes_text([trial for problem in problems for trial in problem]):
+            return await self.next_round(allowance, bounds=bounds)
         asked = series.baseline.problems.tolist() if series.baseline else []
         asked += [problem[0][1] for problem in problems]
         numbers = next_problems(asked, asked[-1] + 1, more, series.questions)
         return await self._fit([*problems, *([(self.axes.baseline, number)] for number in numbers)], allowance)
+
+    async def passes_text(self, wanted: Round) -> bool:
+        """Tell whether the text is too short for any of these trials. The ladder then ends below that length."""
+        if (limit := await self.runner.beyond_text(wanted)) is None:
+            return False
+        self._text_limit = limit
+        save_searches(self.runner.store, [self.record])
+        return True
 
     def problems(self, counts: dict[int, int]) -> list[Round]:
         """Draw so many fresh problems for each length, each as its baseline's trial and its own."""
@@ -205,7 +217,8 @@ class Search:
         shortest = shortest_length([size for n, size in series.baseline_sizes.items() if n < BASELINE_ROUND])
         lengths = np.union1d(ladder(shortest, longest, self.goal.precision), series.lengths)
         least = min(series.baseline_sizes.values(), default=0)
-        return lengths[(least <= lengths) & (lengths < min(series.refused, default=np.inf)) & (lengths <= longest)]
+        refused = min([*series.refused, self._text_limit or np.inf])
+        return lengths[(least <= lengths) & (lengths < refused) & (lengths <= longest)]
 
     async def _fit(self, problems: list[Round], allowance: float) -> Round:
         return await self.runner.fit(problems, allowance) or self._end("budget")
