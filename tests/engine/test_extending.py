@@ -58,7 +58,7 @@ def test_a_larger_window_takes_what_was_left_unsent(cli, standin):
 def test_more_lengths_keep_the_default_filler_that_the_run_has(cli, standin):
     server = standin()
     cli("run", "needle", server.flags, GRID, "--filler", "synthetic")
-    cli("run", "needle", server.flags, GRID, "--lengths", "900")
+    cli("run", "needle", server.flags, GRID, "--lengths", "900", "--reuse")
     assert {trial["filler"] for trial in cli("export", "run").lines} == {None, "synthetic"}
     assert len(server.asked) == 9
 

@@ -69,6 +69,8 @@ def test_a_filler_is_followed_only_where_its_text_is_the_same(cli, standin):
     server = standin()
     for name, word in [("a.txt", "rain"), ("b.txt", "rain"), ("c.txt", "snow")]:
         Path(name).write_text(" ".join(f"On day {n} there was {word}." for n in range(300)), encoding="utf-8")
-        cli("run", "needle", server.flags, "--lengths", 400, "--samples", 2, "--filler", name, "--out", "run")
+        cli(
+            "run", "needle", server.flags, "--lengths", 400, "--samples", 2, "--filler", name, "--out", "run", "--reuse"
+        )
     assert {Path(t["filler"]).name for t in cli("export", "run").lines if t["length"]} == {"b.txt", "c.txt"}
     assert len(server.asked) == 2 + 2 + 2

@@ -32,7 +32,7 @@ def test_more_samples_lengths_and_models_extend_a_run(standin, tmp_path):
     server = standin(a=Reader(), b=Reader())
     small = longreach.Study(task="needle", lengths=600, samples=3, **server.keys | {"model": "a"})
     longreach.run(small, out=tmp_path)
-    run = longreach.run(small.with_(lengths="600,900", samples=5, model=["a", "b"]), out=tmp_path)
+    run = longreach.run(small.with_(lengths="600,900", samples=5, model=["a", "b"]), out=tmp_path, reuse=True)
     assert len(server.asked) == len(list(run.trials())) == 2 * 3 * 5
     assert all(len({t["gold"] for t in run.trials() if t["problem"] == n}) == 1 for n in range(5))
 
@@ -40,7 +40,7 @@ def test_more_samples_lengths_and_models_extend_a_run(standin, tmp_path):
 def test_the_same_command_finds_its_folder_again(cli, standin, tmp_path):
     server = standin()
     for samples in (2, 3):
-        cli("run", "needle", server.flags, "--lengths", 600, "--samples", samples)
+        cli("run", "needle", server.flags, "--lengths", 600, "--samples", samples, "--reuse")
     assert len(list((tmp_path / "runs").iterdir())) == 1
     assert len(server.asked) == 6
 

@@ -183,7 +183,7 @@ def test_a_users_compactor_runs_once_for_a_trial_and_its_faults_are_not_scored(c
     rows = {row["strategy"]: row for row in cli("export", "run").lines if row["length"]}
     assert rows["app.py:compact"]["status"] == "scored" and rows["app.py:compact"]["metrics"]["kept"] < 0.5
     assert (rows["app.py:broken"]["status"], rows["app.py:broken"]["score"]) == ("error", None)
-    assert "KeyError: 'oops'" in rows["app.py:broken"]["reason"]
+    assert "KeyError in broken (app.py, line 10): 'oops'" in rows["app.py:broken"]["reason"]
 
 
 def test_bad_uses_of_compaction_are_refused(cli, standin, tmp_path):

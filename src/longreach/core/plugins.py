@@ -17,8 +17,9 @@ from longreach.core.seeds import stable_hash
 
 GROUP = "longreach.plugins"
 
-#: The files loaded so far, each with the working folder that it changed to, if it did.
-_files: dict[Path, Path | None] = {}
+_files: list[Path] = []
+#: The working folder that a file changed to as it was loaded.
+_chosen_folders: dict[Path, Path] = {}
 
 
 def load_plugin(file: str | Path) -> None:
@@ -36,12 +37,14 @@ def load_plugin(file: str | Path) -> None:
     try:
         with _as_script(path):
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-            _files[path] = None if Path.cwd() == started_in else Path.cwd()
+            if Path.cwd() != started_in:
+                _chosen_folders[path] = Path.cwd()
     except (Exception, SystemExit) as error:
         del sys.modules[module.__name__]
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         where = f", line {lines[-1]}" if lines else ""
         raise InputError(f"The plug-in {file}{where} failed: {_describe(error)}") from error
+    _files.append(path)
 
 
 @contextmanager
@@ -75,7 +78,7 @@ def plugin_module(file: str) -> types.ModuleType:
 
 def chosen_folder(file: str) -> Path | None:
     """Return the working folder that a file changed to as it was loaded, and that its functions therefore expect."""
-    return _files[_loaded(file)]
+    return _chosen_folders.get(_loaded(file))
 
 
 def _loaded(file: str) -> Path:
