@@ -194,7 +194,7 @@ def test_a_function_that_is_known_to_be_unchanged_is_extended_and_a_mixture_stay
     scope["STEPS"].clear()
     mixed = longreach.run(**keys | {"samples": 5}, reuse=True)
     assert "Some results of py/answer are from before a change in `STEPS`." in mixed.summary()["warnings"]
-    with pytest.raises(InputError, match="a change in `STEPS`. To"):
+    with pytest.raises(InputError, match=r"a change in `STEPS`\. To"):
         longreach.run(**keys)
 
 

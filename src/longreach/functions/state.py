@@ -110,7 +110,9 @@ class _Walk:
                     self._variable(vars(module), member, vars(module)[member])
 
     def _variable(self, scope: object, name: str, value: Any) -> None:
-        if (id(scope), name) not in self._followed and not (isinstance(value, str) and _SECRET_NAME.fullmatch(name)):
+        if isinstance(value, str) and _SECRET_NAME.fullmatch(name):
+            self._cannot_follow(f"`{name}`")
+        elif (id(scope), name) not in self._followed:
             self._followed.add((id(scope), name))
             self._waiting.append((f"`{name}`", value))
 
