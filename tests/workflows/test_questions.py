@@ -174,7 +174,7 @@ def test_one_command_does_all_four_steps_under_one_budget(cli, server, firms, tm
     before = cli("export", "run").lines
     assert [trial["score"] for trial in before] == [1] * 16
 
-    assert cli(command, "--samples", 10).status == 0
+    assert cli(command, "--samples", 10, "--reuse").status == 0
     after = cli("export", "run").lines
     assert after[:16] == before and len({trial["question"] for trial in after}) == 10
     prompts = [call["prompt"] for call in written(server)]
@@ -240,7 +240,7 @@ def test_questions_leave_a_search_most_of_its_budget(cli, server, firms):
     spent = {row["role"]: row["prompt_tokens"] for row in cli("summary", "run", "--json").json["spending"]}
     assert 4000 < spent["writer"] <= 6000 < spent["subject"]
     asked = len(written(server))
-    assert (cli(command, "--budget", "40k").status, len(written(server))) == (0, asked)
+    assert (cli(command, "--budget", "40k", "--reuse").status, len(written(server))) == (0, asked)
 
 
 @pytest.mark.parametrize("command", [["profile"], ["reach", "doc-qa", "--docs"]])
