@@ -168,7 +168,7 @@ def test_a_few_new_replies_do_not_vouch_for_old_ones_but_enough_do(cli, standin)
     server = standin()
     command = ["run", *NEEDLE, *server.flags, "--lengths", "300", "--min-reach", "300", "--samples"]
     assert [cli(command, samples).status for samples in (24, 26)] == [0, 2]
-    for budget, status in [("4k", 0), ("20k", 1)]:
+    for budget, status in [("4k", 0), ("15k", 1)]:
         stopped = [*command, 50, "--out", budget, "--budget"]
         assert [cli(stopped, budget).status, cli(stopped, "1M").status] == [3, status]
 
