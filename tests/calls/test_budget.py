@@ -51,5 +51,5 @@ def test_earlier_calls_of_unknown_cost_count_in_a_money_budget(standin, tmp_path
     keys["models"]["reader"]["price"] = {"input": 100, "output": 100}
     study = longreach.Study(task="needle", lengths="1k", samples=10, **keys)
     longreach.run(study, out=tmp_path)
-    longreach.run(study.with_(samples=50, budget="2usd"), out=tmp_path)
+    longreach.run(study.with_(samples=50, budget="2usd"), out=tmp_path, reuse=True)
     assert 1.1 < sum(call["tokens"] for call in server.calls) * 100 / 1e6 <= 2

@@ -308,5 +308,5 @@ def test_a_refused_parameter_is_left_out_by_the_next_command(cli, standin):
     refusal = "Unsupported parameter: 'temperature'"
     server = standin(intercept=lambda call: http_error(400, refusal) if "temperature" in call else None)
     for samples in (1, 2):
-        assert cli("run", "needle", server.flags, "--lengths", 0, "--samples", samples).status == 0
+        assert cli("run", "needle", server.flags, "--lengths", 0, "--samples", samples, "--reuse").status == 0
     assert sum("temperature" in call for call in server.calls) == 1

@@ -13,9 +13,9 @@ from standin.faults import FALSE_REPLIES, FAULTS, altered, limit_of
 pytestmark = pytest.mark.usefixtures("no_backoff")
 
 
-def run(server, folder, **keys):
+def run(server, folder, reuse=False, **keys):
     keys = {"task": "needle", "lengths": "400,1500", "samples": 3, "filler": "synthetic", **server.keys, **keys}
-    return longreach.run(longreach.Study(**keys), out=folder)
+    return longreach.run(longreach.Study(**keys), out=folder, reuse=reuse)
 
 
 def statuses(run):
@@ -85,7 +85,7 @@ def test_a_later_command_keeps_to_the_snapshot_that_the_run_began_with(standin, 
     server = standin()
     for samples, snapshot in [(1, "m-0105"), (2, "m-0601")]:
         server.intercept = lambda call, name=snapshot: altered(server, call, right(server, call), model=name)
-        done = run(server, tmp_path, samples=samples)
+        done = run(server, tmp_path, samples=samples, reuse=True)
     assert Counter(trial["status"] for trial in done.trials()) == {"scored": 3, "error": 3}
 
 

@@ -27,7 +27,7 @@ def test_a_model_that_thinks_under_any_name_gets_room_before_long_prompts(cli, s
     assert (done.status, scores(cli), long_calls(server)) == (0, {1: 10}, 5)
     assert "thinks before it answers" in done.err
     before = len(server.calls)
-    cli("run", "needle", server.flags, GRID[:2], "--samples", 6, GRID[4:])
+    cli("run", "needle", server.flags, GRID[:2], "--samples", 6, GRID[4:], "--reuse")
     assert len(server.calls) == before + 2
 
 

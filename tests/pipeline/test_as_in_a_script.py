@@ -233,3 +233,14 @@ def test_the_other_trials_go_on_beside_a_hang_that_cannot_be_interrupted(own, ca
     thread.start()
     thread.join()
     assert (statuses(runs[0]), "cannot be interrupted" in caplog.text) == ({"error": 1, "scored": 3}, True)
+
+
+def test_ask_from_the_command_line_and_awaited(cli, firms):
+    lines = [
+        "import sqlite3",
+        "db = sqlite3.connect(':memory:')",
+        'def answer(prompt): return str(db.execute("SELECT 7").fetchone()[0])',
+    ]
+    Path("app.py").write_text("\n".join(lines))
+    assert cli("ask", "docs", "Which?", "--model", "py/app.py:answer").out == "7\n"
+    assert asyncio.run(longreach.ask_async("docs", "Which?", model="py/app.py:answer")).answer == "7"

@@ -65,6 +65,7 @@ def test_a_search_stops_where_the_documents_end_and_skips_no_trial(own, look_up,
     [reach] = run.summary()["reach"]
     assert set(statuses(run)) == {"scored"}
     assert (reach["state"], reach["longest"] >= 4000) == ("at_least", True)
+    assert "The text ran out" in run.verdict
 
 
 @pytest.mark.parametrize("flags", [[], ["--share-context"]])

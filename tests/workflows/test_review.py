@@ -242,7 +242,15 @@ def test_verdicts_correct_the_score_and_follow_a_growing_run(tab, serve, firms, 
     assert figures() == (1, 0.5, 0.5, 1)
     cli("rescore", "run", "--judge", "exact")
     assert figures() == (0, 0.5, 0.5, 0)
-    cli("run", "doc-qa", model.flags, [flag if flag != "contains" else "exact" for flag in flags], "--samples", 4)
+    cli(
+        "run",
+        "doc-qa",
+        model.flags,
+        [flag if flag != "contains" else "exact" for flag in flags],
+        "--samples",
+        4,
+        "--reuse",
+    )
     page.reload()
     page.get_by_text("2 of 4 reviewed").wait_for()
     page.select_option("#filter", label="Need a look (2)")

@@ -89,6 +89,8 @@ def obstacle(joint: Weakest, cells: Mapping[Condition, Cell], records: Records) 
         return too_few
     if limited := next((reach for reach in reaches if reach.limit), None):
         return _limiter(limited)
+    if any(search.text_limit for reach in reaches if (search := records.search(reach.condition))):
+        return "text"
     window = records.windows.get(reaches[0].condition.model)
     return "window" if window and longest >= _WHOLE_WINDOW * window else "lengths"
 

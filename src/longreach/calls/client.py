@@ -127,7 +127,7 @@ class ModelClient:
                 reply = await self.model.complete(request.with_system_apart())
         finally:
             self._in_flight -= 1
-        return replace(reply, seconds=round(time.monotonic() - started, 3))
+        return replace(reply, seconds=reply.seconds or round(time.monotonic() - started, 3))
 
     async def paced(self, request: Request, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
         """Run `attempt` when the rate limits allow, with retries. Raises the last `CallError` if all fail."""

@@ -163,4 +163,4 @@ class BarOptions:
 @dataclass(kw_only=True)
 class GateOptions(BarOptions):
     reuse: bool = False
-    "Let --min-reach pass on replies that an earlier command stored in the run's folder."
+    "Add trials to the replies that an earlier command stored in the run's folder, and let --min-reach pass on them."

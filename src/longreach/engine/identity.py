@@ -40,11 +40,8 @@ def claim(store: Store, subject: str, facts: Mapping[str, Any], *, overwrite: bo
         store.manifest.identity.set({**identity, subject: {**before, **now}})
 
 
-def claim_source(store: Store, subject: str, source: str, *, used: bool) -> bool:
-    """Record the version of a user's function, or refuse where the run has `used` another one.
-
-    Returns whether the run holds results of this same version.
-    """
+def claim_source(store: Store, subject: str, source: str, *, used: bool) -> None:
+    """Record the version of a user's function, or refuse where the run has `used` another one."""
     key = f"the source of {subject}"
     before = store.manifest.identity.get().get(key, {}).get("version", "built-in")
     if used and before != source:
@@ -54,7 +51,6 @@ def claim_source(store: Store, subject: str, source: str, *, used: bool) -> bool
             f"Start a new run with --out.{same * ('built-in' not in (before, source))}"
         )
     claim(store, key, {"version": source}, overwrite=True)
-    return used
 
 
 def describe(task: str, settings: Mapping[str, Any]) -> str:

@@ -19,12 +19,8 @@ def record_study(driver: Driver, setups: Iterable[Setup], conditions: Mapping[Co
     for label, client in driver.clients.items():
         if client.connected:
             claim(store, label, model_identity(client))
-        source = client.info.source
-        if source and claim_source(store, label, source, used=store.calls.first_answer(label) is not None):
-            driver.listener.say(
-                f"The run's stored replies of {label} are used again. If an index, a model or a service behind "
-                "the function has changed, start a new run with --out."
-            )
+        if source := client.info.source:
+            claim_source(store, label, source, used=store.calls.first_answer(label) is not None)
     for setup in setups:
         _claim_setup(store, study, setup)
     windows = {label: {"window": client.info.window} for label, client in driver.clients.items()}

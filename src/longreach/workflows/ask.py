@@ -18,6 +18,7 @@ from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import Text
 from longreach.engine.trial import tally
+from longreach.functions.caller import serve_async
 from longreach.prompts.build import Prompt
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording, make_wording
@@ -101,7 +102,7 @@ async def ask_async(
     documents: Documents, question: str, *, model: str | Callable[..., Any], strategy: str = "direct", **options: Any
 ) -> Answer:
     """`ask`, to be awaited."""
-    return await answer_question(documents, question, strategy, {"model": model, **options}, Listener())
+    return await serve_async(answer_question(documents, question, strategy, {"model": model, **options}, Listener()))
 
 
 async def answer_question(

@@ -36,17 +36,17 @@ def ask(
     json
         Print the answer, the votes, the confidence and the usage as JSON.
     """
-    import asyncio
     from dataclasses import asdict
     from json import dumps
 
     from longreach.cli.progress import Display
     from longreach.cli.terminal import safe, tell
     from longreach.workflows.ask import answer_question
+    from longreach.workflows.blocking import block_on
 
     keys = {**(options or ModelOptions()).changes(), "embedder": embedder, "retriever": retriever}
     with Display() as display:
-        answer = asyncio.run(answer_question(docs, question, strategy, keys, display))
+        answer = block_on(answer_question(docs, question, strategy, keys, display))
     if json:
         print(dumps({"format": 1, **asdict(answer)}))
         return
