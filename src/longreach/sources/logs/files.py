@@ -6,9 +6,11 @@ import gzip
 import io
 import json
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, cast
@@ -26,6 +28,10 @@ DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfi
 
 _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _PEEK = 512
+# A carriage return before a record. Within a JSON string the quotation mark would be escaped.
+_RETURN_BEFORE_RECORD = re.compile(rb'\r(?=[{\[]{1,2} ?")')
+_TOO_LONG = f"lines of over {MAX_RECORD // MB} MB"
+_INVALID, _CUT_OFF = "lines that are not valid JSON", "unreadable ends of files"
 _DAMAGED = "it is damaged or encrypted, and was read only as far as possible"
 
 
@@ -45,6 +51,23 @@ class _Unpacked(io.RawIOBase):
             raise limits.too_large(self._name, limits.MAX_UNPACKED)
         buffer[: len(data)] = data
         return len(data)
+
+
+class _WithLineFeeds(io.RawIOBase):
+    """A stream in which a line feed takes the place of a carriage return that ends a record."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._ahead = stream, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        # A few bytes are read ahead, to see what follows a carriage return at the end of the buffer.
+        data = self._ahead + self._stream.read(max(len(buffer) + 4 - len(self._ahead), 0))
+        data, size = _RETURN_BEFORE_RECORD.sub(b"\n", data), min(len(data), len(buffer))
+        buffer[:size], self._ahead = data[:size], data[size:]
+        return size
 
 
 def streams(path: Path) -> Iterator[tuple[str, "io.BufferedReader[Any]"] | LeftOut]:
@@ -100,12 +123,35 @@ def _printable(name: str) -> str:
 
 
 def values(stream: "io.BufferedReader[Any]", name: str, omitted: Omitted) -> Iterator[Any]:
-    """Yield the lines of a JSON Lines file, the items of a JSON array, or the one object of a JSON file."""
+    """Yield the lines of a JSON Lines file, the items of a JSON array, or the one object of a JSON file.
+
+    What cannot be read is counted in `omitted`. If that is all of the file, it is the reason of a `FileError`.
+    """
+    unread, count = Counter[str](), 0
+    for value in _values(stream, name, unread):
+        count += 1
+        yield value
+    omitted.update(unread)
+    if unread and not count:
+        raise FileError(name, unread_reason(unread))
+
+
+def unread_reason(omitted: Omitted) -> str:
+    """Say why a file gave no conversation, given what was left out of it."""
+    if omitted[_TOO_LONG]:
+        return f"it has a record of more than the limit of {MAX_RECORD // MB} MB; split it, or take out embedded files"
+    if omitted[_INVALID] or omitted[_CUT_OFF]:
+        return "it is not valid JSON, or is cut off"
+    return "it holds no conversation in a known format"
+
+
+def _values(stream: "io.BufferedReader[Any]", name: str, omitted: Omitted) -> Iterator[Any]:
     if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # As PowerShell redirects output.
         text = limits.read_stream(stream, name).decode("utf-16", "replace")
         stream = io.BufferedReader(io.BytesIO(text.encode()))
     if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
+    stream = io.BufferedReader(_WithLineFeeds(stream), 65_536)
     head = stream.peek(65_536)[:65_536].lstrip()
     first, newline, rest = head.partition(b"\n")
     if head.startswith(b"[") and not (newline and rest.lstrip().startswith(b"[") and first.rstrip().endswith(b"]")):
@@ -126,7 +172,7 @@ def _items(stream: IO[bytes], omitted: Omitted) -> Iterator[Any]:
     try:
         yield from ijson.items(stream, "item", use_float=True, multiple_values=True)
     except (ijson.JSONError, UnicodeError):
-        omitted["unreadable ends of files"] += 1
+        omitted[_CUT_OFF] += 1
 
 
 def _lines(stream: IO[bytes], omitted: Omitted) -> Iterator[Any]:
@@ -134,9 +180,9 @@ def _lines(stream: IO[bytes], omitted: Omitted) -> Iterator[Any]:
         if len(line) == MAX_RECORD:
             while line and not line.endswith(b"\n"):
                 line = stream.readline(MAX_RECORD)
-            omitted[f"lines of over {MAX_RECORD // MB} MB"] += 1
+            omitted[_TOO_LONG] += 1
         elif line.strip():
             try:
                 yield json.loads(line.decode(errors="replace"), strict=False)
             except (ValueError, RecursionError):
-                omitted["lines that are not valid JSON"] += 1
+                omitted[_INVALID] += 1
