@@ -123,6 +123,31 @@ def test_limits(tmp_path, monkeypatch):
         read(tmp_path, "a.csv.gz", gzip.compress(b"a" * 3_000_000))
 
 
+def many_rows(path, count):
+    """Write a table whose first row has no answer, which is noticed only if the rows are read."""
+    records = [{"question": f"Line\n{number}?", "answer": "a" if number else ""} for number in range(count)]
+    frame = pytest.importorskip("pandas").DataFrame(records)
+    writers = {
+        "a.csv": lambda: frame.to_csv(path, index=False),
+        "a.tsv.gz": lambda: frame.to_csv(path, index=False, sep="\t"),
+        "a.jsonl": lambda: frame.to_json(path, orient="records", lines=True),
+        "list.json": lambda: frame.to_json(path, orient="records"),
+        "wrapped.json": lambda: path.write_text(json.dumps({"data": records})),
+        "a.xlsx": lambda: frame.to_excel(path, index=False),
+        "a.parquet": lambda: frame.to_parquet(path),
+    }
+    writers[path.name]()
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv.gz", "a.jsonl", "list.json", "wrapped.json", "a.xlsx", "a.parquet"])
+def test_too_many_rows_are_refused_before_any_is_read(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(limits, "MAX_ROWS", 100)
+    with pytest.raises(InputError, match="limit of 100 rows"):
+        read_table(many_rows(tmp_path / name, 101), COLUMNS)
+    assert len(read_table(many_rows(tmp_path / name, 100), COLUMNS, faults=[])) == 100
+
+
 PIECES = st.sampled_from(["question", "answer", '"question":', '"answer":', *'{}[],;\t\n"#| 1a'])
 
 

@@ -53,6 +53,11 @@ def too_large(name: object, limit: int) -> FileError:
     return FileError(name, f"it holds more than the limit of {limit // MB:,} MB; split it or use a part of it")
 
 
+def check_rows(name: object, count: int) -> None:
+    if count > MAX_ROWS:
+        raise FileError(name, f"it has more than the limit of {MAX_ROWS:,} rows; use a part of it")
+
+
 @contextmanager
 def open_file(path: Path) -> Iterator[IO[bytes]]:
     try:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -14,13 +14,13 @@ from longreach.sources.documents.formats.html import html_text
 from longreach.sources.documents.formats.mail import mail_text
 from longreach.sources.documents.formats.notebook import notebook_text
 from longreach.sources.documents.formats.office import OfficeFormat, office_text, slide_texts
-from longreach.sources.documents.formats.workbook import workbook_text
+from longreach.sources.documents.formats.workbook import Workbook
 from longreach.sources.limits import FileError
 from longreach.sources.tables import SUFFIXES as TABLES
-from longreach.sources.tables import iter_rows
+from longreach.sources.tables import Row, iter_rows
 
 #: Raised when the same file would give another text, so that the cache is not used.
-VERSION = 8
+VERSION = 9
 #: The version that made the text of runs of format 1, and the formats that it did not read.
 FORMAT_1_VERSION = 3
 FORMAT_1_UNREAD = (".epub", ".odp", ".ods", ".odt", ".ppsx", ".pptm", ".pptx", ".rtf", ".dotx")
@@ -78,13 +78,14 @@ def parse(content: bytes, name: str, suffix: str) -> Parsed:
         text = office_text(content, name, "rtf" if content.startswith(rb"{\rtf") else _OFFICE[suffix])
     elif suffix in _MAIL:
         text, lost = mail_text(content, name)
-    elif suffix in _WORKBOOKS:
-        with suppress(FileError):
-            if _is_corpus(content, name):
-                return _table(content, name)
-        text = workbook_text(content, name)
+    elif suffix in _WORKBOOKS or (suffix in TABLES and content.startswith(b"PK\x03\x04")):
+        workbook = Workbook(content, name)
+        if _is_corpus(workbook):
+            texts, empty, _ = _table(workbook.rows(TEXT_COLUMN), name)
+            return Parsed(texts, ", and ".join(filter(None, [empty, workbook.lost()])) or None)
+        text, lost = workbook.text(), workbook.lost()
     elif suffix in TABLES:
-        return _table(content, name)
+        return _table(iter_rows(io.BytesIO(content), name, TEXT_COLUMN, whole=True), name)
     elif suffix in _READERS:
         text = _READERS[suffix](content, name)
     else:
@@ -113,9 +114,12 @@ def _is_cut(page: str, following: str) -> bool:
     return (page[-1].islower() or page[-1] == ",") and following[0].islower() and " | " not in page[-80:]
 
 
-def _is_corpus(content: bytes, name: str) -> bool:
+def _is_corpus(workbook: Workbook) -> bool:
     """Tell whether a workbook holds one document a row. Any other workbook is a single document."""
-    rows = list(islice(iter_rows(io.BytesIO(content), name, TEXT_COLUMN), 100))
+    try:
+        rows = list(islice(workbook.rows(TEXT_COLUMN), 100))
+    except FileError:
+        return False
     if any(len(row.record) == 1 or "text" in map(str.lower, row.record) for row in rows[:1]):
         return True
     return sum(len(row["text"]) for row in rows) > _SHORTEST_TEXTS * len(rows)
@@ -129,9 +133,9 @@ def _unescaped(text: str) -> str:
     return text
 
 
-def _table(content: bytes, name: str) -> Parsed:
+def _table(rows: Iterable[Row], name: str) -> Parsed:
     texts, size, empty = [], 0, 0
-    for row in iter_rows(io.BytesIO(content), name, TEXT_COLUMN):
+    for row in rows:
         if text := row["text"]:
             texts.append((row.line, text))
         empty += not text

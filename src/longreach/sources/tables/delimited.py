@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 
+from longreach.sources import limits
 from longreach.sources.limits import MAX_FILE, FileError
 from longreach.sources.tables.rows import Cells, Row, Wanted, grid_rows
 
@@ -40,10 +41,21 @@ def _cells(text: str, separator: str, wanted: Wanted) -> Iterator[Cells]:
                 wanted.fault(FileError(f"{wanted.file}, line {line}", "a quotation mark opens and is never closed"))
             cells = loose or []
         cells = [_unguarded(cell.strip()) for cell in cells]
+        if not below_header and wanted.found_in(cells) == len(wanted.required):
+            below_header = True
+            if wanted.whole and text.count("\n", lines.tell()) >= limits.MAX_ROWS:
+                limits.check_rows(wanted.file, _count_rows(lines, separator))
         if not (text.startswith("#", start) and not any(cells[1:]) and len(wanted.required) > 1):
             yield line, cells
-        below_header = below_header or wanted.found_in(cells) == len(wanted.required)
         line += text.count("\n", start, lines.tell())
+
+
+def _count_rows(lines: io.StringIO, separator: str) -> int:
+    """Count the rows that are left and not blank, and stay in the same place. A cell may hold line breaks."""
+    start = lines.tell()
+    count = sum(map(any, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    lines.seek(start)
+    return count
 
 
 def _loose_cells(line: str, separator: str) -> list[str] | None:

@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
+from longreach.sources import limits
 from longreach.sources.limits import FileError
 from longreach.sources.tables.rows import Row, Wanted
 
@@ -14,15 +17,31 @@ _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//)[^\n]*)*+")
 
 
 def json_rows(text: str, wanted: Wanted) -> Iterator[Row]:
+    if wanted.whole and text.count("{") > limits.MAX_ROWS:
+        values = _values(text, replace(wanted, faults=[]))
+        limits.check_rows(wanted.file, sum(1 for _ in islice(values, limits.MAX_ROWS + 1)))
+    for line, value in _values(text, wanted):
+        if not isinstance(value, dict):
+            example = f'{{"{next(iter(wanted.required))}": …}}'
+            wanted.fault(FileError(f"{wanted.file}, line {line}", f"a record must be an object, such as {example}"))
+        elif inner := _wrapped(value, wanted):
+            if wanted.whole:
+                limits.check_rows(wanted.file, len(inner))
+            yield from (wanted.row(number, record, "record") for number, record in enumerate(inner, 1))
+        else:
+            yield wanted.row(line, value, "line")
+
+
+def _values(text: str, wanted: Wanted) -> Iterator[tuple[int, Any]]:
+    """Yield the values that stand alone or in the outermost list, each after the number of its first line."""
     at, line, counted, open_list = 0, 1, 0, False
     while (at := _skip(text, at)) < len(text):
         line, counted = line + text.count("\n", counted, at), at
         if text[at] == ("]" if open_list else "["):
             at, open_list = at + 1, not open_list
             continue
-        where = f"{wanted.file}, line {line}"
         try:
-            value, at = _value(text, at, where, wanted.file)
+            value, at = _value(text, at, line, wanted.file)
         except FileError as error:
             # Only in JSON Lines is it known where the next record starts.
             if open_list or not text.startswith(('{"', '{ "'), at):
@@ -30,13 +49,7 @@ def json_rows(text: str, wanted: Wanted) -> Iterator[Row]:
             wanted.fault(error)
             at = text.find("\n", at) + 1 or len(text)
             continue
-        if not isinstance(value, dict):
-            example = f'{{"{next(iter(wanted.required))}": …}}'
-            wanted.fault(FileError(where, f"a record must be an object, such as {example}"))
-        elif inner := _wrapped(value, wanted):
-            yield from (wanted.row(number, record, "record") for number, record in enumerate(inner, 1))
-        else:
-            yield wanted.row(line, value, "line")
+        yield line, value
     if open_list:
         raise FileError(wanted.file, "its list is never closed, so its end may be missing")
 
@@ -46,16 +59,16 @@ def _skip(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _value(text: str, at: int, where: str, file: str) -> tuple[Any, int]:
+def _value(text: str, at: int, line: int, file: str) -> tuple[Any, int]:
     try:
         return _DECODER.raw_decode(text, at)
     except json.JSONDecodeError as error:
         # A record on one line that lacks its end is noticed only on the next line.
         one_line = text[at : at + 200].partition("\n")[0].strip() != "{"
-        place = where if one_line else f"{file}, line {error.lineno}"
+        place = f"{file}, line {line if one_line else error.lineno}"
         raise FileError(place, f"it is not valid JSON ({error.msg.removesuffix(' at').lower()})") from None
     except RecursionError:
-        raise FileError(where, "its JSON is nested too deeply") from None
+        raise FileError(f"{file}, line {line}", "its JSON is nested too deeply") from None
 
 
 def _wrapped(value: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]] | None:

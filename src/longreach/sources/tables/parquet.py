@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from longreach.core.errors import require
-from longreach.sources.limits import MB, parsing
+from longreach.sources.limits import MB, check_rows, parsing
 from longreach.sources.tables.rows import Row, Wanted
 
 
@@ -15,6 +15,8 @@ def parquet_rows(stream: IO[bytes], wanted: Wanted) -> Iterator[Row]:
         headers = table.schema_arrow.names
         if wanted.found_in(headers) < len(wanted.required):
             raise wanted.missing(wanted.file, headers)
+        if wanted.whole:
+            check_rows(wanted.file, table.metadata.num_rows)
         batches = table.iter_batches(64, columns=list(wanted.match(headers).values()), use_threads=False)
         records = (record for batch in batches for record in batch.to_pylist())
         for number, record in enumerate(records, 1):

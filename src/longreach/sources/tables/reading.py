@@ -32,7 +32,8 @@ def read_table(
     faults of single rows are added to that list instead, and rows with empty cells are returned.
     """
     rows, size = [], 0
-    for row in iter_rows(io.BytesIO(limits.read_bytes(Path(path))), str(path), columns, optional, faults):
+    stream = io.BytesIO(limits.read_bytes(Path(path)))
+    for row in iter_rows(stream, str(path), columns, optional, faults, whole=True):
         for column in columns if faults is None else ():
             cell = row.cells.get(column)
             if not (cell if isinstance(cell, list | dict) else row[column]):
@@ -47,13 +48,21 @@ def read_table(
 
 
 def iter_rows(
-    stream: IO[bytes], name: str, columns: Names, optional: Names | None = None, faults: list[FileError] | None = None
+    stream: IO[bytes],
+    name: str,
+    columns: Names,
+    optional: Names | None = None,
+    faults: list[FileError] | None = None,
+    *,
+    whole: bool = False,
 ) -> Iterator[Row]:
-    """The rows that are not blank. The table must have the columns, though a row may leave them empty."""
-    wanted = Wanted(name, columns, optional or {}, faults)
-    for number, row in enumerate(_rows(stream, wanted)):
-        if number >= limits.MAX_ROWS:
-            raise FileError(name, f"it has more than the limit of {limits.MAX_ROWS:,} rows; use a part of it")
+    """The rows that are not blank. The table must have the columns, though a row may leave them empty.
+
+    With `whole`, a table with too many rows is refused before the first. Without, its beginning can be read.
+    """
+    wanted = Wanted(name, columns, optional or {}, faults, whole)
+    for count, row in enumerate(_rows(stream, wanted), 1):
+        limits.check_rows(name, count)
         if any(value not in (None, "") for value in row.record.values()):
             yield row
 

@@ -110,6 +110,8 @@ class Wanted:
     optional: Names
     #: Where this is a list, a faulty row is added to it and the reading goes on.
     faults: list[FileError] | None = None
+    #: Whether every row will be read. Then the rows are counted first, so that too many are refused at once.
+    whole: bool = False
 
     def fault(self, error: FileError) -> None:
         """Report a fault of one row."""

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from longreach.sources import limits
 from longreach.sources.decoding import decode
 from longreach.sources.documents.formats.html_table import HtmlTable
 from longreach.sources.documents.formats.notation import close_superscripts, list_number, superscript
-from longreach.sources.documents.formats.stylesheet import Stylesheet
+from longreach.sources.documents.formats.stylesheet import Stylesheet, is_zero
 
-_UNSEEN = {"script", "style", "template", "noscript", "nav", "svg", "iframe", "select", "button", "rt", "rp"}
+_UNSEEN = {
+    "script", "style", "template", "noscript", "nav", "svg", "iframe", "select", "datalist", "button", "rt", "rp",
+}  # fmt: skip
 _STRUCK_OUT = {"s", "strike", "del"}
 _BLOCKS = {
     "address", "article", "aside", "blockquote", "caption", "details", "dl", "figure", "footer", "form", "h1", "h2",
@@ -37,8 +40,9 @@ def markup_text(markup: str, name: str, css: str = "", title: bool = True) -> st
 
     if not markup.strip():
         return ""
+    styles = Stylesheet(css, re.findall(r"(?is)<script\b.*?(?:</script|\Z)", markup))
     # A target builds no tree, so pages that never close their tags meet no limit on depth.
-    parser = etree.HTMLParser(target=_Page(css, title), encoding="utf-8", huge_tree=True, no_network=True)
+    parser = etree.HTMLParser(target=_Page(styles, title), encoding="utf-8", huge_tree=True, no_network=True)
     with limits.parsing(name, "HTML"):
         # XHTML may close these at once, where HTML would take the rest of the page for their content.
         parser.feed(re.sub(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", "", markup).encode("utf-8", "replace"))
@@ -78,25 +82,36 @@ class _List:
     step: int
 
 
+class _Element(NamedTuple):
+    #: Whether it gathers a cell or a superscript.
+    role: str
+    attributes: Mapping[str, str]
+    #: Whether its own letters have no size. Layouts set that on a box, and another size on the elements in it.
+    sizeless: bool
+
+
 class _Page:
     """Receives the parser's events."""
 
-    def __init__(self, css: str, title: bool) -> None:
+    def __init__(self, styles: Stylesheet, title: bool) -> None:
         self._unseen_tags = _UNSEEN if title else _UNSEEN | {"title"}
-        self._styles = Stylesheet(css)
+        self._styles = styles
+        #: The text of the `style` element that is open, and the media that it is for.
         self._css: list[str] | None = None
+        self._media = ""
         self._texts = [_Text()]
         self._tables: list[HtmlTable] = []
         self._lists: list[_List] = []
-        #: For each open element: whether it gathers a cell or a superscript, and its attributes.
-        self._open: list[tuple[str, Mapping[str, str]]] = []
+        self._open: list[_Element] = []
         self._unseen = self._preformatted = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._css = [] if tag == "style" else None
+        self._css = [] if tag == "style" and not self._unseen else None
+        self._media = attributes.get("media") or ""
         style = self._styles.of(tag, attributes)
         struck = tag in _STRUCK_OUT or "line-through" in style.get("text-decoration", "")
-        hidden = "hidden" in attributes or style.get("display") == "none" or style.get("visibility") == "hidden"
+        closed = tag == "dialog" and "open" not in attributes
+        hidden = closed or "hidden" in attributes or self._styles.hides(tag, attributes)
         if self._unseen or struck or hidden or tag in self._unseen_tags or attributes.get("role") == "navigation":
             # A hidden cell may be there to keep the others in their columns.
             if not self._unseen and tag in ("td", "th") and self._tables and style.get("display") != "none":
@@ -127,17 +142,17 @@ class _Page:
             text.label = self._label(attributes)
         role = role if len(self._texts) < _DEEPEST else ""
         self._texts += [_Text()] * bool(role)
-        self._open.append((role, attributes))
+        self._open.append(_Element(role, attributes, is_zero(style.get("font-size"))))
 
     def end(self, tag: str) -> None:
         if self._css is not None:
-            self._styles.add("".join(self._css))
+            self._styles.add("".join(self._css), self._media)
             self._css = None
         if self._unseen:
             self._unseen -= 1
             return
         self._preformatted -= tag == "pre"
-        role, attributes = self._open.pop()
+        role, attributes, _ = self._open.pop()
         if role == "cell":
             spans = (_number(attributes, name, 1) for name in ("colspan", "rowspan"))
             self._tables[-1].add(str(self._texts.pop()), *spans)
@@ -159,7 +174,7 @@ class _Page:
         text = self._texts[-1]
         if self._css is not None:
             self._css.append(data)
-        elif self._unseen:
+        elif self._unseen or (self._open and self._open[-1].sizeless and data.strip()):
             return
         elif self._preformatted:
             text.write(data)

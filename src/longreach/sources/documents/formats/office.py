@@ -35,8 +35,9 @@ def office_text(content: bytes, name: str, kind: OfficeFormat) -> str:
 
 
 def slide_texts(content: bytes, name: str) -> list[str]:
-    """Return the text of each slide of a PPTX file, with its speaker's notes."""
-    return re.split(rf"(?:- )?{restyling.SLIDE_START}", office_text(content, name, "pptx"))[1:]
+    """Return the text of each slide of a PPTX file, with its speaker's notes. A hidden slide has none."""
+    texts = re.split(rf"(?:- )?{restyling.SLIDE_START}", office_text(content, name, "pptx"))[1:]
+    return ["" if text.startswith(restyling.HIDDEN_SLIDE) else text for text in texts]
 
 
 class _Writer:

@@ -1,31 +1,54 @@
-"""An Excel workbook as one document."""
+"""An Excel workbook as one document, or as one document a row. Only what its sheets show is read."""
 
 import io
+from collections.abc import Iterator
 from itertools import islice
 
 from longreach.sources import limits
 from longreach.sources.documents.formats.notation import table_text
 from longreach.sources.limits import FileError
-from longreach.sources.tables.excel import excel_sheets
-from longreach.sources.tables.rows import HEADER_WITHIN, Wanted
+from longreach.sources.tables.excel import Sheet, check_sheet_sizes, excel_sheets
+from longreach.sources.tables.rows import HEADER_WITHIN, Names, Row, Wanted, grid_rows
 
 _QUESTION_SET = {"question": ("questions", "query"), "answer": ("answers", "gold", "ground_truth", "reference")}
 
 
-def workbook_text(content: bytes, name: str) -> str:
-    """Return each visible sheet as a table under its name."""
-    limits.check_not_legacy_office(content, name, "xlsx")
-    question_set, texts, size = Wanted(name, _QUESTION_SET, {}), [], 0
-    with limits.parsing(name, "an Excel workbook"):
-        for sheet in excel_sheets(io.BytesIO(content), name, errors=True):
-            rows = []
-            for _, cells in sheet.rows if sheet.visible else ():
-                if (size := size + sum(map(len, cells)) + len(cells)) > limits.MAX_FILE:
-                    raise limits.too_large(name, limits.MAX_FILE)
-                rows += [cells] * any(cells)
-            if any(question_set.found_in(row) == len(_QUESTION_SET) for row in islice(rows, HEADER_WITHIN)):
-                cause = "it looks like a question set, whose answers must stay out of the prompts"
-                raise FileError(name, f"{cause}; if it is a document, rename its 'question' column")
-            if rows:
-                texts.append(f"## {sheet.title}\n\n{table_text(rows)}")
-    return "\n\n".join(texts)
+class Workbook:
+    def __init__(self, content: bytes, name: str) -> None:
+        limits.check_not_legacy_office(content, name, "xlsx")
+        self._name = name
+        with limits.parsing(name, "an Excel workbook"):
+            check_sheet_sizes(io.BytesIO(content), name)
+            self._sheets = [sheet for sheet in excel_sheets(io.BytesIO(content), name) if sheet.visible]
+
+    def text(self) -> str:
+        """Return each sheet as a table under its name."""
+        texts, size = [], 0
+        with limits.parsing(self._name, "an Excel workbook"):
+            for sheet in self._sheets:
+                self._check_is_no_question_set(sheet)
+                rows = []
+                for _, cells in sheet.shown_rows(errors=True):
+                    if (size := size + sum(map(len, cells)) + len(cells)) > limits.MAX_FILE:
+                        raise limits.too_large(self._name, limits.MAX_FILE)
+                    if any(cells):
+                        rows.append(cells)
+                if rows:
+                    texts.append(f"## {sheet.title}\n\n{table_text(rows)}")
+        return "\n\n".join(texts)
+
+    def rows(self, columns: Names) -> Iterator[Row]:
+        """Yield the rows of the first sheet that has these columns."""
+        with limits.parsing(self._name, "an Excel workbook"):
+            yield from grid_rows((sheet.shown_rows() for sheet in self._sheets), Wanted(self._name, columns, {}), "row")
+
+    def lost(self) -> str | None:
+        """Say so if rows were passed over, since a filter that was left on can hide most of a sheet."""
+        hiding = [repr(sheet.title) for sheet in self._sheets if sheet.hides_values]
+        return f"the hidden rows and columns of {', '.join(hiding[:5])} are not read" if hiding else None
+
+    def _check_is_no_question_set(self, sheet: Sheet) -> None:
+        wanted, filled = Wanted(self._name, _QUESTION_SET, {}), (cells for _, cells in sheet.rows if any(cells))
+        if any(wanted.found_in(cells) == len(_QUESTION_SET) for cells in islice(filled, HEADER_WITHIN)):
+            cause = "it looks like a question set, whose answers must stay out of the prompts"
+            raise FileError(self._name, f"{cause}; if it is a document, rename its 'question' column")
