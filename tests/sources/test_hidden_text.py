@@ -267,7 +267,7 @@ def test_hidden_text_in_an_rtf(hidden):
     assert text_of(r"{\rtf1{\stylesheet{\*\cs15\v Secret;}}Rent" + hidden + r" is due.\par}", ".rtf") == "Rent is due."
 
 
-CSS = """<style>.hidden, #old, .pane, .later { display: none } .row { display: flex }
+CSS = """<style>.hidden, #old, h2, .pane, .later { display: none } .row { display: flex }
     .sr { position: absolute; left: -9999px }
     .narrow { display: none } @media (min-width: 9em) { .wide\\:block { display: block } }</style>
     <style media="print">.screen { display: none }</style><noscript><style>.js { display: none }</style></noscript>"""
@@ -286,7 +286,7 @@ CSS = """<style>.hidden, #old, .pane, .later { display: none } .row { display: f
     ],
 )
 def test_hidden_text_in_html(attributes):
-    assert text_of(f"{CSS}<p>Shown.<div {attributes}>OLD</div><dialog>OLD</dialog>", ".html") == "Shown."
+    assert text_of(f"{CSS}<p>Shown.<div {attributes}>OLD</div><dialog>OLD</dialog><h2>OLD", ".html") == "Shown."
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,7 @@ class _Function(NamedTuple):
 class FindFunction(RepositoryTask, SelfScoringTask):
     """Name the function in your repository that a description fits, where matching its words is not enough."""
 
+    version = 2
     activity = "finding a function in your repository"
     paths = ("docs", "descriptions")
 
@@ -129,6 +130,7 @@ class FindFunction(RepositoryTask, SelfScoringTask):
             number
             for number, function in enumerate(pool)
             if names[_key(function.name)] == told[function.description] == 1
+            and not function.definition.aliases
             and len(function.description.split()) >= _FEWEST_WORDS
             and function.code.count("\n") >= 2
         ]
@@ -148,7 +150,9 @@ class FindFunction(RepositoryTask, SelfScoringTask):
 
     @cached_property
     def _name_counts(self) -> Counter[str]:
-        return Counter(_key(function.name) for function in _undocumented(self.repository)[1])
+        return Counter(
+            _key(name) for f in _undocumented(self.repository)[1] for name in (f.name, *f.definition.aliases)
+        )
 
     def _described(self, pool: list[_Function]) -> list[_Function]:
         given, names = {}, self._name_counts

@@ -11,6 +11,7 @@ _QUALIFIED = re.compile(rf"(?:[\w$/-]+(?:\.|::|#|->))*({_NAME})")
 _DEFINED = re.compile(
     rf"\bdef (?:self\.)?({_NAME})|(?<![\w@\[])(?!(?:func|function|async|pub)\b)({_NAME})(?:<[^\n(]*>|\[[^\n(]*\])?\("
     rf"|\b(?:const|let|var) ({_NAME})[^\n=]*="
+    rf"|\b(?!exports\b)({_NAME})[\"']?(?:: [^\n=(]+)? ?[:=] (?:async )?(?:function\b|(?:\([^\n=]*|\w+ )=>)"
 )
 _FENCE = re.compile(r"```[^\n`]*\n(.*?)(?:```|\Z)", re.S)
 _COMMENT = re.compile(r"^[ \t]*(?://|#|/?\*|@).*$", re.M)

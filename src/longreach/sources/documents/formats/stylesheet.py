@@ -8,8 +8,8 @@ _PROPERTY = re.compile(
     r"|left|text-decoration|list-style)(?:-line|-type)?\s*:\s*([^;!]*)"
 )
 _NAME = r"[.#](?:[\w-]|\\.)+"
-# A class or an id, with or without a tag. Rules that depend on an element's place or on the medium are not applied.
-_SELECTOR = re.compile(rf"\w*{_NAME}")
+# A tag, a class or an id. Rules that depend on an element's place or on the medium are not applied.
+_SELECTOR = re.compile(rf"\w*(?:{_NAME})?")
 _QUOTED = re.compile(r"""["'`][.#]?([\w-]+)["'`]""")
 _ZERO = re.compile(r"0*\.?0+(?:[a-z]+|%)?")
 # The names that pages give to what a click opens.
@@ -26,7 +26,7 @@ class Stylesheet:
     def __init__(self, css: str, scripts: Sequence[str]) -> None:
         self._scripted = bool(scripts)
         self._rules: dict[str, dict[str, str]] = {}
-        #: The classes and ids that a script names, or that a rule shows in some state, as `.tab.active` does.
+        #: The tags, classes and ids that a script names, or that a rule shows in some state, as `.tab.active` does.
         self._shown_at_times = {sign + name for script in scripts for name in _QUOTED.findall(script) for sign in ".#"}
         self.add(css)
 
@@ -55,18 +55,25 @@ class Stylesheet:
         if self._is_hiding(own):
             return True
         names = _names(attributes)
-        rules = (self._from_rules(tag, [name]) | own for name in names)
+        rules = [self._from_rules(tag, [name]) | own for name in names]
+        if tag in self._rules and tag not in self._shown_at_times:
+            rules.append(self._rules[tag] | self.of(tag, attributes))
         if tag in ("html", "body") or not any(map(self._is_hiding, rules)):
             return False
         is_fold = _FOLD.search(" ".join([*names, attributes.get("role") or ""]))
         return not (is_fold and self._scripted) and self._shown_at_times.isdisjoint(names)
 
     def _add_rule(self, selector: str, properties: dict[str, str], unconditional: bool) -> None:
+        showing = properties.keys() & {"display", "visibility", "opacity", "max-height"} and not self._is_hiding(
+            properties
+        )
+        subject = re.split(r"[\s>+~]", selector)[-1]
+        if showing and not selector.isalnum():
+            self._shown_at_times.update(re.findall(r"^\w+", subject))
         if unconditional and _SELECTOR.fullmatch(selector):
             self._rules.setdefault(selector.replace("\\", ""), {}).update(properties)
-        elif properties.keys() & {"display", "visibility", "opacity", "max-height"} and not self._is_hiding(properties):
-            subject = re.split(r"[\s>+~]", selector)[-1]
-            self._shown_at_times.update(name.replace("\\", "") for name in re.findall(_NAME, subject))
+        elif showing:
+            self._shown_at_times.update(name.replace("\\", "") for name in re.findall(rf"^\w+$|{_NAME}", subject))
 
     def _from_rules(self, tag: str, names: list[str]) -> dict[str, str]:
         style: dict[str, str] = {}
