@@ -51,6 +51,13 @@ def test_a_comment_is_not_given_to_a_function_declared_later_in_its_statement():
     assert "second" not in [definition.function for definition in outline("a.js", text)]
 
 
+def test_only_a_doc_comment_reaches_over_a_blank_line():
+    comments = ["/** A library. */", "/** Doc. */", "// A section.", "/** @module */"]
+    text = "".join(f"{comment}\n\nfunction f() {BODY}\n\n" for comment in comments)
+    docs = [function.doc and text[slice(*function.doc)].strip() for function in outline("a.js", text)]
+    assert docs == [None, "/** Doc. */", None, None]
+
+
 def test_a_function_with_two_names_is_not_asked_for(tmp_path):
     def function(number, name):
         doc = f"// Works out the tally that clerk number {number} wants."

@@ -46,6 +46,7 @@ _BLOCKS = {
 _MODULE_LOADER = re.compile(rb"define|\$|jQuery|(?:\$|jQuery)\(document\)\.ready")
 _COMMENTS = {"block_comment", "comment", "documentation_comment", "line_comment"}
 _ATTRIBUTES = {"attribute_item", "decorator"}
+_ABOUT_THE_FILE = re.compile(r"@(?:file|module|license|typedef|callback)|copyright", re.I)
 _DEEPEST = 20
 # A larger file, or one with longer lines on average, was generated or minified.
 _LARGEST, _LONGEST_LINES = 1_000_000, 200
@@ -155,14 +156,24 @@ class _Outliner:
         while (above := self._above.get(first - 1)) and not above[1]:
             first = above[0]
         top = first
+        body, names = _function(node)
+        if body and self._has_doc_above_blank_line(first):
+            top = self._above[first - 2][0]
         while above := self._above.get(top - 1):
             top = above[0]
         start, code_start, end = self._offsets[top], self._offsets[first], self._offsets[last + 1] - 1
-        body, names = _function(node)
         if not body or node.has_error:
             return Definition(start, code_start, end, within, owner, is_class=node.type in _CLASSES)
         doc = self._docstring(body) or ((start, code_start) if start < code_start else None)
         return Definition(start, code_start, end, within, owner, next(iter(names), ""), doc=doc, aliases=names[1:])
+
+    def _has_doc_above_blank_line(self, row: int) -> bool:
+        """A `/**` comment documents what follows even after a blank line, unless it is about the whole file."""
+        if row - 2 not in self._above or self._lines[row - 1].strip():
+            return False
+        top = self._above[row - 2][0]
+        comment = "\n".join(self._lines[top:row]).lstrip()
+        return top > 1 and comment.startswith("/**") and not _ABOUT_THE_FILE.search(comment)
 
     def _docstring(self, body: "Node") -> tuple[int, int] | None:
         """Find a Python docstring that has lines of its own."""

@@ -18,6 +18,8 @@ from longreach.tokens.estimate import Estimator
 
 #: About what the instruction, the headings and a chat template add to the evidence and the question.
 _WORDING_TOKENS = 130
+#: About so many questions of a large set have their tokens estimated. The others are sized by their bytes.
+_ESTIMATED = 250
 
 
 class Item(NamedTuple):
@@ -102,9 +104,16 @@ def describe(library: Library, asked: Sequence[Item], set_aside: Sequence[SetAsi
     return Inputs(tuple(sentences), tuple(left_out))
 
 
+def _rough_tokens(texts: Sequence[str]) -> list[float]:
+    sample = texts[:: len(texts) // _ESTIMATED + 1]
+    known = dict(zip(sample, Estimator().count(sample), strict=True))
+    per_byte = sum(known.values()) / sum(len(text.encode()) for text in known)
+    return [known.get(text) or per_byte * len(text.encode()) for text in texts]
+
+
 def _lengths_sentence(library: Library, asked: Sequence[Item]) -> str:
     texts = [" ".join([item.question.text, *(passage.text for passage in item.evidence.shown())]) for item in asked]
-    needed = sorted(tokens + _WORDING_TOKENS for tokens in Estimator().count(texts))
+    needed = sorted(tokens + _WORDING_TOKENS for tokens in _rough_tokens(texts))
     steps: dict[int, int] = {}
     for length in (500 * 2**doublings for doublings in range(16)):
         if fitting := sum(tokens <= length for tokens in needed):

@@ -43,6 +43,8 @@ def description_of(file: SourceFile, function: Definition) -> str:
 
 def without_name(description: str, name: str) -> str:
     """Go's comments open with the function's name."""
+    if name not in description:  # Compiling patterns for each function of a large repository takes seconds.
+        return description
     plain = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
     as_code = rf"`+\.?{plain}(?:\(\))?`+|{plain}\(\)"
     opened = re.sub(rf"^(?:{as_code}|{plain})(?= )", "This function", description)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -84,7 +85,7 @@ class FindFunction(RepositoryTask, SelfScoringTask):
     def problem(self, draw: Draw) -> Problem:
         order = seeded(draw.seed, "functions").sample(range(self.size()), self.size())
         (number, rivals), rng = self.targets[order[draw.index % self.size()]], draw.rng("decoys")
-        chosen = [self._pool[at] for at in (number, *rivals.decoys(rng, self.decoys))]
+        chosen = [self._pool.functions[at] for at in (number, *rivals.decoys(rng, self.decoys))]
         target = chosen[0]
         files = list(dict.fromkeys(function.file for function in rng.sample(chosen, len(chosen))))
         chosen.sort(key=lambda function: (files.index(function.file), function.definition.start))
@@ -124,44 +125,61 @@ class FindFunction(RepositoryTask, SelfScoringTask):
     @cached_property
     def targets(self) -> list[tuple[int, Rivals]]:
         """The functions to ask for, by their numbers in the pool, each with its rivals."""
-        pool, names = self._pool, self._name_counts
-        told = Counter(function.description for function in pool)
-        usable = [
-            number
-            for number, function in enumerate(pool)
-            if names[_key(function.name)] == told[function.description] == 1
-            and not function.definition.aliases
-            and len(function.description.split()) >= _FEWEST_WORDS
-            and function.code.count("\n") >= 2
-        ]
-        finder, found = RivalFinder([f.name for f in pool], [f.code for f in pool]), []
-        for number in seeded("ranked").sample(usable, min(len(usable), _MOST_RANKED)):
-            if rivals := finder.rivals(number, pool[number].description, self.decoys):
-                found.append((number, rivals))
-        return found
+        return _targets(self._pool, self.decoys)
 
     @cached_property
-    def _pool(self) -> list[_Function]:
-        """The functions that may be evidence."""
-        functions = _undocumented(self.repository)[1]
-        pool = [f for f in functions if f.file.is_product and len(f.code) <= _LONGEST_FUNCTION]
-        pool = [function for function in pool if "#[test]" not in function.code]
-        return self._described(pool) if self.descriptions else pool
+    def _pool(self) -> "_Pool":
+        return _pool_of(self.repository, self._own_descriptions() if self.descriptions else None)
 
-    @cached_property
-    def _name_counts(self) -> Counter[str]:
-        return Counter(
-            _key(name) for f in _undocumented(self.repository)[1] for name in (f.name, *f.definition.aliases)
-        )
-
-    def _described(self, pool: list[_Function]) -> list[_Function]:
-        given, names = {}, self._name_counts
+    def _own_descriptions(self) -> tuple[tuple[str, str], ...]:
+        given, names = {}, _name_counts(self.repository)
         for row in read_table(self.descriptions or "", {"function": ("name",), "description": ("docstring",)}):
             if names[_key(row["function"])] != 1:
                 count = names[_key(row["function"])] or "no"
                 raise row.error(f"{count} functions are named {row['function']!r}; mend or remove the row")
             given[_key(row["function"])] = row["description"]
-        return [f._replace(description=without_name(given.get(_key(f.name), ""), f.name)) for f in pool]
+        return tuple(given.items())
+
+
+@dataclass(frozen=True, eq=False)
+class _Pool:
+    """The functions that may be evidence, and how many functions of the whole repository have each name."""
+
+    functions: list[_Function]
+    name_counts: Counter[str]
+
+
+@lru_cache(maxsize=4)
+def _pool_of(repository: Repository, descriptions: tuple[tuple[str, str], ...] | None) -> _Pool:
+    pool = [f for f in _undocumented(repository)[1] if f.file.is_product and len(f.code) <= _LONGEST_FUNCTION]
+    pool = [function for function in pool if "#[test]" not in function.code]
+    if descriptions is not None:
+        given = dict(descriptions)
+        pool = [f._replace(description=without_name(given.get(_key(f.name), ""), f.name)) for f in pool]
+    return _Pool(pool, _name_counts(repository))
+
+
+@lru_cache(maxsize=8)
+def _targets(pool: _Pool, decoys: int) -> list[tuple[int, Rivals]]:
+    functions = pool.functions
+    told = Counter(function.description for function in functions)
+    usable = [
+        number
+        for number, function in enumerate(functions)
+        if pool.name_counts[_key(function.name)] == told[function.description] == 1
+        and not function.definition.aliases
+        and len(function.description.split()) >= _FEWEST_WORDS
+        and function.code.count("\n") >= 2
+    ]
+    finder, found = RivalFinder([f.name for f in functions], [f.code for f in functions]), []
+    for number in seeded("ranked").sample(usable, min(len(usable), _MOST_RANKED)):
+        if rivals := finder.rivals(number, functions[number].description, decoys):
+            found.append((number, rivals))
+    return found
+
+
+def _name_counts(repository: Repository) -> Counter[str]:
+    return Counter(_key(name) for f in _undocumented(repository)[1] for name in (f.name, *f.definition.aliases))
 
 
 def _key(name: str) -> str:
