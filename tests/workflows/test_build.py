@@ -52,6 +52,16 @@ def test_without_a_tokenizer_lengths_are_marked_as_estimates(cli):
     assert "estimates" in done.err
 
 
+@pytest.mark.parametrize("logs", ["generated", "log.jsonl"])
+def test_a_tokenizer_is_not_asked_for_where_one_was_given(cli, standin, logs):
+    call = {"id": "1", "type": "function", "function": {"name": "ls", "arguments": "{}"}}
+    turns = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "1", "content": "a.txt"}]
+    save_rows(Path("log.jsonl"), [{"messages": [{"role": "user", "content": "List them."}, *turns]}])
+    for flags, cause in [(["--tokenizer", tokenizer_file()], "writes tools"), (standin().flags, "chat template adds")]:
+        done = cli("build", "chat-recall", "--logs", logs, flags, "--lengths", 0, "--samples", 1)
+        assert done.status == 0 and cause in done.err and "--tokenizer" not in done.err
+
+
 def test_a_failed_build_leaves_the_old_file(cli):
     Path("prompts.jsonl").write_text("old", encoding="utf-8")
     assert cli("build", "needle", "--lengths", "5", "--out", "prompts.jsonl").status == 2

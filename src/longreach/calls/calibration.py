@@ -1,7 +1,8 @@
 """Learns how a server counts: what its chat template adds, and whether a tokenizer is really its own."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Literal
 
 from longreach.calls.driver import Driver, all_finished
@@ -21,6 +22,8 @@ _WORD = "Hello"
 _OPENING = "The" + " the" * 11
 # The least that every provider accepts.
 _MAX_TOKENS = 16
+#: So many samples are counted. The rest are too, if the counts are further than this factor from a typical tokenizer's.
+FIRST_SAMPLES, _UNUSUAL = 12, 1.25
 # Some models think only where a question calls for it.
 _GREETING = Request(("How many prime numbers lie between 20 and 50? Reply with the number alone.",), _MAX_TOKENS)
 _ROOMY_GREETING = replace(_GREETING, max_tokens=1024)
@@ -37,7 +40,7 @@ async def greet(driver: Driver, target: Target) -> None:
 
 
 async def calibrate(
-    driver: Driver, target: Target, wording: Wording, own_text: str, samples: Sequence[str]
+    driver: Driver, target: Target, wording: Wording, own_text: str, samples: Iterable[str]
 ) -> Calibration:
     """`samples` are short stretches of the filler, and `own_text` is like the task's words and evidence.
 
@@ -67,7 +70,9 @@ async def calibrate(
     template = await count(plain)
     meter = guess.builder.meter
     exact = not isinstance(meter.counter, Estimator)
-    sample = samples[0] if samples else own_text.strip()
+    further = iter(samples)
+    first = list(islice(further, FIRST_SAMPLES))
+    sample = first[0] if first else own_text.strip()
     real = await text_count(sample) if template else None
     if real is not None and not (is_plausible_count(sample, real) and real <= len(sample.encode()) + 16):
         target.client.observed.update(unusable_counts=True, extra_prompt=0)
@@ -86,10 +91,7 @@ async def calibrate(
             f"{meter.count(sample):.0f}, so that tokenizer is not used."
         )
     if not exact:
-        texts = [*samples, own_text]
-        counted = zip(texts, await all_finished([text_count(text) for text in texts]), strict=True)
-        usable = [(text, tokens) for text, tokens in counted if tokens and is_plausible_count(text, tokens)]
-        meter = Meter(fit(usable or [(_WORD, 1)]))
+        meter = Meter(await _fitted([*first, own_text], further, text_count))
         if not countable:
             driver.warn(
                 f"Lengths for {label} are estimates, calibrated on its own counts. Give --tokenizer for exact ones."
@@ -104,6 +106,20 @@ async def calibrate(
     overhead = total - meter.count(_WORD) - meter.count(framed.system)
     calibration = Calibration(Builder(meter, overhead, opens=opens), "exact" if exact else "calibrated", countable)
     return await with_turn_costs(driver, target, wording, calibration, count) if wording.turns else calibration
+
+
+async def _fitted(texts: list[str], further: Iterator[str], count: Callable[[str], Awaitable[int | None]]) -> Estimator:
+    """Fit an estimator to a server's counts. The typical weights say little of an unusual server, so it counts more."""
+
+    async def counted(texts: list[str]) -> list[tuple[str, float]]:
+        pairs = zip(texts, await all_finished([count(text) for text in texts]), strict=True)
+        return [(text, tokens) for text, tokens in pairs if tokens and is_plausible_count(text, tokens)]
+
+    usable = await counted(texts) or [(_WORD, 1)]
+    ratio = sum(tokens for _, tokens in usable) / sum(Estimator().count([text for text, _ in usable]))
+    if not 1 / _UNUSUAL < ratio < _UNUSUAL:
+        usable += await counted(list(further))
+    return fit(usable)
 
 
 async def _probe(driver: Driver, target: Target, request: Request) -> Reply:

@@ -1,7 +1,7 @@
 """Counting tokens without the model's tokenizer: a weighted sum of what a text is made of."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 _SIGNS = r"!-/:-@\[-`{-~"
@@ -42,9 +42,18 @@ _FEATURES = [
         (r" [^\x00-\u024f\u2000-\u206f]", 0.2, 0.4),
     ]
 ]
-TYPICAL = tuple(weight for _, weight, _ in _FEATURES)
+# Gateways that lack the model's tokenizer report a multiple of one of these: characters, bytes or words.
+_SIZES: list[Callable[[str], int]] = [
+    len,
+    lambda text: len(text.encode(errors="replace")),
+    lambda text: len(text.split()),
+]
+TYPICAL = (*(weight for _, weight, _ in _FEATURES), *(0.0 for _ in _SIZES))
+_SPREADS = (*(spread for _, _, spread in _FEATURES), *(0.0 for _ in _SIZES))
 # The prior spread of a factor common to all weights, and the noise in a count, per square root of a token.
 _SCALE, _NOISE = 0.1, 0.35
+# A size explains a server's counts if at least so many of them are within so many tokens of a multiple of it.
+_FEWEST_COUNTS, _ROUNDING = 6, 2
 
 
 class Estimator:
@@ -58,13 +67,20 @@ class Estimator:
 
 
 def fit(samples: Sequence[tuple[str, float]]) -> Estimator:
-    """Fit an estimator to texts with known token counts, keeping its weights near the typical ones."""
+    """Fit an estimator to texts with known token counts, keeping its weights near the typical ones.
+
+    Counts that are in proportion to the texts' sizes come from no tokenizer, and are matched exactly.
+    """
     import numpy as np
 
     features = np.array([_features(text) for text, _ in samples], dtype=float)
     counts = np.array([count for _, count in samples], dtype=float)
+    for column in range(len(_FEATURES), len(TYPICAL)):
+        rate = counts.sum() / max(features[:, column].sum(), 1)
+        if len(counts) >= _FEWEST_COUNTS and abs(counts - rate * features[:, column]).max() <= _ROUNDING:
+            return Estimator([round(float(rate), 5) if at == column else 0 for at in range(len(TYPICAL))])
     prior = np.array(TYPICAL)
-    covariance = np.diag([spread**2 for _, _, spread in _FEATURES]) + _SCALE**2 * np.outer(prior, prior)
+    covariance = np.diag(np.square(_SPREADS)) + _SCALE**2 * np.outer(prior, prior)
     noise = np.diag(_NOISE**2 * np.maximum(counts, 1))
     shift = (
         covariance @ features.T @ np.linalg.solve(features @ covariance @ features.T + noise, counts - features @ prior)
@@ -80,7 +96,7 @@ def _features(text: str) -> tuple[int, ...]:
 
 
 def _matches(text: str) -> tuple[int, ...]:
-    return tuple([len(pattern.findall(text)) for pattern, _, _ in _FEATURES])
+    return (*[len(pattern.findall(text)) for pattern, _, _ in _FEATURES], *[size(text) for size in _SIZES])
 
 
 _remembered_matches = lru_cache(maxsize=32_768)(_matches)

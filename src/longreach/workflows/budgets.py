@@ -12,12 +12,18 @@ from longreach.core.calls import Usage
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener, Quiet
 from longreach.engine.folders import folder_for, study_folder
+from longreach.fillers.base import fillers
+from longreach.fillers.loading import SHUFFLED, load_filler
 from longreach.models.prices import cost
+from longreach.sources.documents import NAMED
+from longreach.sources.paths import find_path
+from longreach.sources.pretraining import HUB
 from longreach.store.database import is_run
 from longreach.store.run import Store
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
 from longreach.study.plan import plan_grids
+from longreach.tasks import hooks
 from longreach.workflows.blocking import block_on
 from longreach.workflows.questions.orders import order_for_run, placeholders
 
@@ -77,9 +83,19 @@ def check_study(study: Study) -> None:
     study = resolve_models(study)
     order = order_for_run(study, None, Quiet())
     with placeholders(order) if order else nullcontext(study) as complete:
-        plan_grids(complete)
+        for grid in plan_grids(complete):
+            grid.setup.problem(0)  # A task reads its files when it makes a problem.
+            for name in grid.fillers:
+                if not hooks.own_filler(grid.setup.task, name):
+                    _check_filler(name.removeprefix(SHUFFLED))
     if not study.model:
         raise InputError("No model is named; give --model, as in --model openai/gpt-6-luna.")
+
+
+def _check_filler(name: str) -> None:
+    """Refuse a filler that does not exist. One that does is not loaded, since that may take minutes."""
+    if not (name in fillers or name in NAMED or name.startswith(HUB) or find_path(name)):
+        load_filler(name)
 
 
 async def greet_models(study: Study, out: Path | None, listener: Listener) -> None:

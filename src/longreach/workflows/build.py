@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,12 +70,20 @@ async def build(study: Study, write: Callable[[dict[str, Any]], None], listener:
             problem = session.setup(condition).problem(number)
             write(_record(written, condition, number, problem, prompt, calibrations[condition].trust != "exact"))
         listener.progress("Building", total, total)
-    if any(calibration.trust != "exact" for calibration in calibrations.values()):
-        listener.warn("Lengths are estimates. For exact ones, give --tokenizer alone, or --model hf/NAME.")
+    if estimated := [calibration for calibration in calibrations.values() if calibration.trust != "exact"]:
+        listener.warn(_why_estimated(estimated))
     if left_out:
         cases = ", ".join(f"{count:,} of {case}" for case, count in left_out.items())
         listener.warn(f"Left out prompts that do not fit their length or the model's window: {cases}.")
     return written
+
+
+def _why_estimated(calibrations: Sequence[Calibration]) -> str:
+    if any(isinstance(calibration.builder.meter.counter, Estimator) for calibration in calibrations):
+        return "Lengths are estimates. To count with a tokenizer, give --tokenizer alone, or --model hf/NAME."
+    if any(calibration.trust == "guessed" for calibration in calibrations):
+        return "Lengths are estimates: the text is counted, but only a call would show what the chat template adds."
+    return "Lengths are estimates: the text is counted, but each chat template writes tools and their calls in its own way."
 
 
 def _prompt(session: Session, condition: Condition, number: int, calibration: Calibration | None) -> Prompt | None:
