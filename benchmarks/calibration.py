@@ -1,11 +1,11 @@
 """How true lengths are without a tokenizer: real prompts against the count of a tokenizer that the run cannot see.
 
-python benchmarks/calibration.py [FILLER...]
+python benchmarks/calibration.py [FILLER...] [--tokenizers NAME...] [--lengths 1000 4000 16000] [--samples 20]
 """
 
+import argparse
 import logging
 import statistics
-import sys
 import tempfile
 
 import longreach
@@ -15,8 +15,6 @@ from longreach.tokens.tokenizers import load_tokenizer
 
 TOKENIZERS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "FacebookAI/xlm-roberta-base")
 FILLERS = ("synthetic", "python-manual", "python-code", "novels", "look-alikes")
-LENGTHS = (1000, 4000, 16_000)
-SAMPLES = 20
 TEMPLATE = 11
 
 
@@ -33,16 +31,26 @@ class Counter(Model):
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fillers", nargs="*", default=FILLERS)
+    parser.add_argument("--tokenizers", nargs="+", default=TOKENIZERS)
+    parser.add_argument("--lengths", nargs="+", type=int, default=[1000, 4000, 16_000])
+    parser.add_argument("--samples", type=int, default=20)
+    options = parser.parse_args()
     print("filler, tokenizer, then for each length: mean error, worst error, share within 3%; trials not scored")
-    for filler in sys.argv[1:] or FILLERS:
-        for tokenizer in TOKENIZERS:
+    for filler in options.fillers:
+        for tokenizer in options.tokenizers:
             study = longreach.Study(
-                task="needle", model=f"counter/{tokenizer}", filler=filler, lengths=list(LENGTHS), samples=SAMPLES
+                task="needle",
+                model=f"counter/{tokenizer}",
+                filler=filler,
+                lengths=options.lengths,
+                samples=options.samples,
             )
             with tempfile.TemporaryDirectory() as folder:
                 trials = list(longreach.run(study, out=folder).trials())
             cells = []
-            for length in LENGTHS:
+            for length in options.lengths:
                 errors = [trial["prompt_tokens"] / length - 1 for trial in trials if trial["length"] == length]
                 within = statistics.fmean(abs(error) <= 0.03 for error in errors)
                 cells.append(f"{statistics.fmean(errors):+6.1%} {max(errors, key=abs):+6.1%} {within:4.0%}")

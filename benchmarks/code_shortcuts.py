@@ -39,7 +39,10 @@ def measure(folder: str) -> None:
         for more in (0, 60):
             right = []
             for problem in problems:
-                told, shown = words(problem.question), [*problem.evidence, *rng.sample(list(names), more)]
+                told, shown = (
+                    words(problem.question),
+                    [*problem.evidence, *rng.sample(list(names), min(more, len(names)))],
+                )
                 best = max(shown, key=lambda code: (rate(told, words(names[code]), words(code)), rng.random()))
                 right.append(names[best] == problem.gold)
             shares.append(f"{fmean(right):.0%}")

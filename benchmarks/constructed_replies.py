@@ -29,10 +29,10 @@ def construct(path, half, questions):
         for kind, right, reply in _replies(question, qa["answers"][0], paragraph, answers, elsewhere, rng):
             rows.setdefault(kind, []).append(Row(question, [gold], reply, right, (paragraph["context"],)))
     with Path(__file__).with_name("reworded_replies.csv").open(encoding="utf-8") as lines:
-        for question, gold, right, wrong in list(csv.reader(lines, delimiter="|"))[1:]:
-            if half_of(question) == half:
-                rows.setdefault("rewords the answer", []).append(Row(question, [gold], right, True))
-                rows.setdefault("narrowly misses the answer", []).append(Row(question, [gold], wrong, False))
+        reworded = [row for row in list(csv.reader(lines, delimiter="|"))[1:] if half_of(row[0]) == half]
+    for question, gold, right, wrong in reworded[:questions]:
+        rows.setdefault("rewords the answer", []).append(Row(question, [gold], right, True))
+        rows.setdefault("narrowly misses the answer", []).append(Row(question, [gold], wrong, False))
     return rows
 
 

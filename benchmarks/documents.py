@@ -6,6 +6,7 @@
 Each load runs in a process of its own, first with an empty cache and then with a full one. CPU time includes workers.
 """
 
+import argparse
 import os
 import resource
 import subprocess
@@ -92,15 +93,26 @@ def load_twice(folder: str) -> None:
             subprocess.run(command, env=os.environ | {"LONGREACH_CACHE": cache}, check=True)
 
 
-if __name__ == "__main__":
-    if sys.argv[1:2] == ["--measure"]:
-        measure(sys.argv[2])
-    elif sys.argv[1:]:
-        load_twice(sys.argv[1])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?")
+    parser.add_argument(
+        "--scales", nargs="+", type=float, default=[1, 10], help="factors on the generated files' sizes"
+    )
+    parser.add_argument("--measure", action="store_true", help="load the folder once, in this process")
+    options = parser.parse_args()
+    if options.measure:
+        measure(options.folder)
+    elif options.folder:
+        load_twice(options.folder)
     else:
         for write, size in CASES.items():
-            for count in (size, 10 * size):
+            for count in (round(scale * size) for scale in options.scales):
                 with tempfile.TemporaryDirectory() as scratch:
                     write(Path(scratch), count)
                     print(f"{write.__name__}, {count:,}", flush=True)
                     load_twice(scratch)
+
+
+if __name__ == "__main__":
+    main()

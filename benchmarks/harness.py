@@ -16,12 +16,12 @@ from pathlib import Path
 import peers
 from measuring import TOKENIZER, disk, instant_server, longreach, measure
 
-PROMPTS, LENGTH, CONCURRENCY = 1000, 32_000, 32
+LENGTH, CONCURRENCY = 32_000, 32
 
 
-def ours(url: str, folder: Path) -> list[str]:
-    # The baseline's 1,000 short calls come on top.
-    flags = ["--lengths", LENGTH, "--samples", PROMPTS, "--concurrency", CONCURRENCY, "--out", folder]
+def ours(url: str, folder: Path, prompts: int) -> list[str]:
+    # The baseline's short calls come on top.
+    flags = ["--lengths", LENGTH, "--samples", prompts, "--concurrency", CONCURRENCY, "--out", folder]
     return longreach("run", "needle", "--model", f"openai/instant@{url}", "--tokenizer", TOKENIZER, *flags)
 
 
@@ -29,16 +29,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peers", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--prompts", type=int, default=1000, help="needlehaystack always sends 1,000")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, instant_server() as url:
         work = Path(scratch)
-        measure(ours(url, work / "first"))
+        measure(ours(url, work / "first", options.prompts))
         prompts = work / "prompts.jsonl"
         peers.write_prompts(work / "first", prompts)
         clients = {
             "bare aiohttp client": lambda out: [sys.executable, peers.__file__, "aiohttp", url, str(prompts)],
             "bare openai SDK": lambda out: [sys.executable, peers.__file__, "openai", url, str(prompts)],
-            "longreach": lambda out: ours(url, out),
+            "longreach": lambda out: ours(url, out, options.prompts),
             **peers.commands(options.peers, url, prompts),
         }
         runs = {name: [] for name in clients}

@@ -1,6 +1,6 @@
 """Time and memory to load one long Claude Code session, at 50 and at 500 MB.
 
-python benchmarks/logs.py
+python benchmarks/logs.py [MEGABYTES...]
 """
 
 import json
@@ -27,8 +27,8 @@ def records():
             yield {"type": role, **place, "message": {"id": f"m{number}", "role": role, "content": content}}
 
 
-def main():
-    for megabytes in (50, 500):
+def main(sizes):
+    for megabytes in sizes:
         with tempfile.TemporaryDirectory() as folder, (path := Path(folder, "session.jsonl")).open("w") as file:
             size, lines = 0, records()
             while size < megabytes * 1e6:
@@ -39,4 +39,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(list(map(int, sys.argv[1:])) or [50, 500])

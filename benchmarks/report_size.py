@@ -1,8 +1,9 @@
-"""What the report costs to write and to open: python benchmarks/report_size.py [FOLDER]
+"""What the report costs to write and to open: python benchmarks/report_size.py [FOLDER] [--shape 1x5x5x40]
 
 The runs are made up and written straight into a store, with a different reply of 600 characters for each trial.
 """
 
+import argparse
 import random
 import shutil
 import sys
@@ -20,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from report.made_runs import at, make_run
 
 #: Models, lengths, depths and samples.
-SHAPES = [(1, 5, 5, 40), (4, 10, 5, 500)]
+SHAPES = ["1x5x5x40", "4x10x5x500"]
 
 
 def made(folder, models, lengths, depths, samples):
@@ -47,9 +48,9 @@ def opening(path):
         return time.perf_counter() - start
 
 
-def main(home):
-    for shape in SHAPES:
-        folder = made(home / "x".join(map(str, shape)), *shape)
+def main(home, shapes):
+    for shape in shapes:
+        folder = made(home / shape, *map(int, shape.split("x")))
         with Store.read(folder) as store:
             parts = read_parts([store])
             results = read_results(parts)
@@ -62,9 +63,16 @@ def main(home):
         path = write_report([folder])[0]
         seconds = time.process_time() - start
         print(f"  longreach report: {seconds:.2f} s of CPU, {path.stat().st_size / 1e6:.2f} MB")
-        print(f"  open it and a cell in Chromium: {opening(path):.1f} s", flush=True)
+        if shutil.which("chromium"):
+            print(f"  open it and a cell in Chromium: {opening(path):.1f} s", flush=True)
+        else:
+            print("  not opened: chromium is not on PATH", flush=True)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", help="keeps the runs for next time")
+    parser.add_argument("--shape", action="append", help="models, lengths, depths and samples")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch).resolve())
+        main(Path(options.folder or scratch).resolve(), options.shape or SHAPES)

@@ -1,8 +1,9 @@
 """What --share-context saves, against the tests' stand-in server, and whether its intervals keep their coverage.
 
-python benchmarks/shared_context.py
+python benchmarks/shared_context.py [--questions 100] [--length 16k] [--runs 1000]
 """
 
+import argparse
 import sys
 import tempfile
 from pathlib import Path
@@ -20,15 +21,14 @@ from standin import Reader, StandIn
 from standin.firms import make_firms, save_rows
 
 DEPTHS = [f"depth:{depth}%" for depth in (0, 25, 50, 75, 100)]
-RUNS = 1000
 
 
-def tokens(work: Path) -> None:
-    firms = make_firms(work / "docs", count=300, sentences=16)
-    questions = save_rows(work / "questions.jsonl", [firm.row for firm in firms[:100]])
+def tokens(work: Path, count: int, length: str) -> None:
+    firms = make_firms(work / "docs", count=3 * count, sentences=16)
+    questions = save_rows(work / "questions.jsonl", [firm.row for firm in firms[:count]])
     for share in (False, True):
         server = StandIn(Reader(blind=(0.15, 0.37)), caches=True)
-        keys = {"docs": work / "docs", "questions": questions, "lengths": "16k", "layouts": DEPTHS, **server.keys}
+        keys = {"docs": work / "docs", "questions": questions, "lengths": length, "layouts": DEPTHS, **server.keys}
         run = longreach.run(longreach.Study(task="doc-qa", share_context=share, **keys), out=work / str(share))
         server.close()
         rows = run.summary()["conditions"]
@@ -37,7 +37,7 @@ def tokens(work: Path) -> None:
         print(f"share_context={share}: {total:,} prompt tokens, {total - cached:,} not cached; by depth {scores}")
 
 
-def coverage(folder: Path) -> None:
+def coverage(folder: Path, runs: int) -> None:
     """The run's own trials and contexts, with scores drawn anew. `alike` is the correlation within a context."""
     with Store.read(folder) as store:
         trials = [trial for trial in store.trials.all() if trial.condition.layout == "depth:50%"]
@@ -46,18 +46,23 @@ def coverage(folder: Path) -> None:
     for truth in (0.5, 0.9):
         for alike in (0.001, 0.3, 0.999):
             held = 0
-            for _ in range(RUNS):
+            for _ in range(runs):
                 chances = rng.beta(truth * (1 / alike - 1), (1 - truth) * (1 / alike - 1), len(contexts))
                 for trial in trials:
                     trial.score = float(rng.random() < chances[contexts[trial.shared_context]])
                 row = summarize_cell(*make_cells(trials).values())
                 held += row.low <= truth <= row.high
             print(
-                f"{len(contexts)} contexts, true score {truth:.0%}, correlation {alike:.1f}: coverage {held / RUNS:.1%}"
+                f"{len(contexts)} contexts, true score {truth:.0%}, correlation {alike:.1f}: coverage {held / runs:.1%}"
             )
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--questions", type=int, default=100)
+    parser.add_argument("--length", default="16k")
+    parser.add_argument("--runs", type=int, default=1000)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        tokens(Path(scratch))
-        coverage(Path(scratch) / "True")
+        tokens(Path(scratch), options.questions, options.length)
+        coverage(Path(scratch) / "True", options.runs)

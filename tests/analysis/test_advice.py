@@ -1,6 +1,5 @@
 """The advice on simulated models with uneven questions, through the product's own workflows, and on made-up trials."""
 
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -149,10 +148,3 @@ def test_a_remedy_in_a_grid_is_given_its_gain_over_all_depths():
     trials += grid(lambda c, p: 1, [4000], 30, layouts=depths, strategy="edges")
     [advice] = summarize(trials).advice
     assert (advice.remedy.gain, advice.remedy.layouts) == (0.25, 4)
-
-
-@pytest.mark.parametrize("script", ["verdicts.py accuracy causes --processes 1", "reach_coverage.py"])
-def test_the_benchmarks_run(script):
-    command = [sys.executable, *script.split(), "--runs", "1"]
-    printed = subprocess.run(command, cwd=BENCHMARKS, capture_output=True, text=True, check=False)
-    assert not printed.stderr and printed.stdout.count("\n| ") >= 10

@@ -83,7 +83,7 @@ def _why_estimated(calibrations: Sequence[Calibration]) -> str:
         return "Lengths are estimates. To count with a tokenizer, give --tokenizer alone, or --model hf/NAME."
     if any(calibration.trust == "guessed" for calibration in calibrations):
         return "Lengths are estimates: the text is counted, but only a call would show what the chat template adds."
-    return "Lengths are estimates: the text is counted, but each chat template writes tools and their calls in its own way."
+    return "Lengths are estimates: the text is counted, but each chat template writes tools in its own way."
 
 
 def _prompt(session: Session, condition: Condition, number: int, calibration: Calibration | None) -> Prompt | None:

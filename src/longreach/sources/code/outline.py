@@ -226,7 +226,7 @@ def _function(node: "Node") -> tuple["Node | None", tuple[str, ...]]:
 
 
 def _module_bodies(node: "Node") -> list["Node"]:
-    """Return the bodies of the functions that wrap a module, as in `(function () {…})()` and `define(function () {…})`."""
+    """Return the bodies of the functions that wrap a module, as in `(function () {…})()` and `define(…)`."""
     if node.type == "unary_expression":
         node = _unwrapped(_children(node)[-1])
     callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
