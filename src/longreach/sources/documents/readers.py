@@ -120,6 +120,8 @@ def _is_corpus(workbook: Workbook) -> bool:
         rows = list(islice(workbook.rows(TEXT_COLUMN), 100))
     except FileError:
         return False
+    if not any(row["text"] for row in rows):
+        return False
     if any(len(row.record) == 1 or "text" in map(str.lower, row.record) for row in rows[:1]):
         return True
     return sum(len(row["text"]) for row in rows) > _SHORTEST_TEXTS * len(rows)

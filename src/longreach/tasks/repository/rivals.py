@@ -63,7 +63,7 @@ class RivalFinder:
             return list(map(int, alike[by_fit[among[by_fit]][:most]]))
 
         better = [best(ahead, count) for ahead in ranks < own]
-        return Rivals(better, best((ranks > own).all(axis=0), count), best(~is_target, 3 * count))
+        return Rivals(better, best(np.all(ranks > own, axis=0), count), best(~is_target, 3 * count))
 
 
 def _stable_order(keys: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -86,7 +86,7 @@ class _WordIndex:
 
     def cosines(self, stems: Sequence[str]) -> NDArray[np.int64]:
         """Rate each text by TF-IDF, in millionths. That keeps the order from hanging on a machine's last digits."""
-        return np.rint(self._sums(stems, power=2) / self._norms * 1e6).astype(np.int64)
+        return np.asarray(np.rint(self._sums(stems, power=2) / self._norms * 1e6), np.int64)
 
     def shared(self, stems: Sequence[str]) -> NDArray[np.int64]:
         """Count how many of these stems each text has."""
