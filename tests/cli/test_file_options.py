@@ -18,6 +18,7 @@ import pytest
         "reach classify --set examples=nosuch.txt",
         "run chat-rule --rules nosuch.txt",
         "run needle --filler nosuch.txt",
+        "run needle --strategy retrieve:4 --embedder ./nosuch.txt",
     ],
 )
 def test_a_dry_run_refuses_a_missing_file(cli, standin, command):

@@ -45,8 +45,9 @@ def test_a_carriage_return_within_a_text_ends_no_record(tmp_path):
         (record("a" * 2_000_000), "a record of more than the limit of 1 MB"),
         (record("a")[:-9], "not valid JSON"),
         ("[{", "cut off"),
+        ('{"type": "summary"}\n' + record("a" * 2_000_000), "a record of more than the limit of 1 MB"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_file_with_no_readable_record_gives_the_cause(tmp_path, monkeypatch, content, cause):
     monkeypatch.setattr(files, "MAX_RECORD", 1_000_000)

@@ -182,6 +182,13 @@ def test_a_long_class_leaves_room_for_needles_between_its_methods(tmp_path, name
     assert re.findall(r"f(\d+)", "".join(parts)) == list(map(str, range(400)))
 
 
+def test_a_long_branch_is_not_cut(tmp_path):
+    functions = "".join(f"    def f{n}():\n        return 1\n\n" for n in range(200))
+    (tmp_path / "a.py").write_text(f"try:\n{functions}except ImportError:\n    pass\n", "utf-8")
+    for span in load_filler(str(tmp_path)).spans(0):
+        assert all(compile(str(unit), "a.py", "exec") for unit in units(span))
+
+
 def test_fillers_in_two_languages_are_refused(cli, repositories):
     fillers = ["--filler", repositories["go"], "--filler", repositories["c"]]
     assert "are in c and go" in cli("build", "needle-chain", "--set", "form=code", fillers).err

@@ -20,6 +20,7 @@ RULES = {
     "0.7 times a quarter of the bytes": lambda text, tokens: 0.7 * len(text.encode()) / 4,
     "by words": lambda text, tokens: 1.3 * len(text.split()) + 4,
     "0.7 times a tokenizer": lambda text, tokens: 0.7 * tokens,
+    "1.7 times a tokenizer": lambda text, tokens: 1.7 * tokens,
 }
 
 

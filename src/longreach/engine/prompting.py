@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
+from longreach.calls.calibration import FIRST_SAMPLES
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Problem
@@ -30,7 +31,7 @@ from longreach.tasks.multilingual import MultilingualTask
 from longreach.tokens.index import units
 
 # A probe stays well under the smallest window that a server is likely to have.
-_SAMPLES, _PIECES, _PIECE = 12, 3, 600
+_PIECES, _PIECE, _ROUNDS = 3, 600, 3
 
 
 class Prompter:
@@ -118,19 +119,24 @@ class Prompter:
             error.args = (f"Too little text in the conversations for length {condition.length:,}. {error}",)
             raise
 
-    def samples(self, setup: Setup, filler: str | None) -> list[str]:
+    def samples(self, setup: Setup, filler: str | None) -> Iterable[str]:
         """Short texts from all over the filler, to learn how a server counts it."""
         if isinstance(setup.task, WholeTask):
             return [setup.task.context(setup.problem(n), 200)[: _PIECE * _PIECES].strip() for n in range(2)]
         if filler is None:
             return []
         spread = Setup(setup.task, setup.seed, setup.frame)
-        pieces = [_beginning(self.spans(spread, filler, n)) for n in range(_SAMPLES * _PIECES)]
-        texts = ["".join(pieces[n::_SAMPLES]).strip() for n in range(_SAMPLES)]
+
+        def drawn(turn: int) -> list[str]:
+            size = FIRST_SAMPLES * _PIECES
+            pieces = [_beginning(self.spans(spread, filler, n)) for n in range(turn * size, (turn + 1) * size)]
+            return [text for n in range(FIRST_SAMPLES) if (text := "".join(pieces[n::FIRST_SAMPLES]).strip())]
+
+        texts = drawn(0)
         # Files that hold evidence surround it themselves, and may be all the files that there are.
-        if not any(texts) and not isinstance(setup.task, DocumentTask):
+        if not texts and not isinstance(setup.task, DocumentTask):
             raise InputError(f"The filler {filler} has no text for this task; choose another.")
-        return [text for text in texts if text]
+        return chain(texts, chain.from_iterable(map(drawn, range(1, _ROUNDS))))
 
 
 def _aside(setup: Setup, number: int) -> str:

@@ -58,6 +58,7 @@ def _units(file: SourceFile) -> list[str]:
         if file.language.syntax == "python" and not definition.within and definition.start - at > _LONGEST_SCRIPT:
             points.add(definition)
         in_long_class = definition.function and classes and definition.start - at > _LONGEST_UNIT
+        in_long_class = in_long_class and all(owner.is_class for owner in classes)  # A branch cannot be reopened.
         if definition.start > at and (definition in points or (in_long_class and not file.language.in_class)):
             frames = [] if definition in points else [_frame(file, owner) for owner in classes]
             unit = opening + text[at : definition.start]

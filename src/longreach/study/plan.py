@@ -22,6 +22,7 @@ from longreach.fillers.parallel import PARALLEL, parallel_sample
 from longreach.languages.language import ENGLISH, find_language
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import Wording, make_wording
+from longreach.sources.paths import existing_path
 from longreach.store.problems import as_stored
 from longreach.strategies.base import make_strategy
 from longreach.strategies.compaction import Compaction
@@ -141,6 +142,8 @@ def plan_grids(study: Study) -> list[Grid]:
                 raise InputError(f"--{key} is for tasks on conversations, such as chat-rule.")
             hint = " To use documents as filler, give --filler." if key == "docs" else ""
             raise InputError(f"--{key} is for tasks on your own documents, such as doc-qa.{hint}")
+    if study.embedder and study.embedder.startswith((".", "/", "~")):
+        existing_path(study.embedder)
     if study.judge and not any(grid.setup.task.judged for grid in grids):
         raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this task scores itself.")
     if study.share_context and not any(grid.setup.shared_layouts for grid in grids):

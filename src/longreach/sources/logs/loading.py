@@ -67,7 +67,7 @@ def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) ->
                     count += 1
                     yield conversation
             if not count:
-                left_out.append(LeftOut(name, "it holds no conversation in a known format"))
+                left_out.append(LeftOut(name, files.unread_reason(own)))
         except FileError as error:
             left_out.append(LeftOut(name, error.reason))
         except files.DAMAGE:
