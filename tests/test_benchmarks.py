@@ -46,6 +46,7 @@ TINY = [
     Tiny("local.py", "grid --length 120 --max-tokens 1 --every 6", r"generate loop +[\d.]+ .* of 1", ("torch",)),
     Tiny("local.py", "grid --length 120 --max-tokens 1 --every 6 --lm-eval", r"lm-eval hf .* of 1", ("lm_eval",)),
     Tiny("logs.py", "1", r"1 MB: [\d.]+ CPU s, \d+ MiB at the peak"),
+    Tiny("masking.py", "repository", r"characters in [\d.]+ s; masked 0, 0 different."),
     Tiny("reach_coverage.py", "--runs 1", r"(?: \d+% \|){4}", gates=True),
     Tiny("reach_shared_contexts.py", "--runs 1", r"\| 100 \| 1 \| 4 \|(?: [\d.]+% \|){3}", gates=True),
     Tiny("reach_sharing.py", "--runs 1", r"\| 40% \| [\d.]+ \|(?: \d+% \|){3}", gates=True),

@@ -6,6 +6,7 @@ from longreach.core.errors import InputError
 from longreach.engine.identity import claim_source
 from longreach.functions.calling import UserFunction
 from longreach.functions.fingerprint import fingerprint
+from longreach.sources.secrets.gate import Gate
 from longreach.store.run import Store
 from longreach.strategies.base import Strategy, make_strategy
 from longreach.strategies.chunks import Corpus
@@ -27,7 +28,8 @@ class Retrieval:
 
     def __init__(self, study: Study, grids: Iterable[Grid]) -> None:
         self._name = study.retriever
-        self._retriever = OwnRetriever(study.retriever, study.timeout) if study.retriever else None
+        self._gate = Gate(study.keep_secrets)
+        self._retriever = OwnRetriever(study.retriever, study.timeout, self._gate) if study.retriever else None
         self._compactors: dict[str, UserFunction] = {}
         self._timeout, self._concurrent = study.timeout, (study.concurrency or 1) > 1
         self._collections: dict[str | None, Corpus] = {}
@@ -62,6 +64,7 @@ class Retrieval:
             )
         if task.docs not in self._collections:
             files = task.library.originals
+            self._gate.learn_from(task.library.collection.gate)
             self._collections[task.docs] = Corpus([(task.heading(task.source_of(f.parts[0])), f.text) for f in files])
         return self._collections[task.docs]
 

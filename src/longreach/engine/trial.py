@@ -186,7 +186,8 @@ async def _describe_service(
     trial.past_trained_window = any(trained and (e.reply.usage.prompt or e.request.tokens) > trained for e in answered)
     if target.client.info.pipeline:  # It may drop what it likes of a prompt.
         return
-    if uncounted := [exchange.request for exchange in answered if not exchange.reply.usage.prompt]:
+    # An error that asked for a higher output limit stands as an empty reply, and has no counts.
+    if uncounted := [e.request for e in answered if not e.reply.usage.prompt and (e.reply.text or e.reply.finished)]:
         longest = max(uncounted, key=lambda request: request.tokens)
         trial.delivery_unchecked = not await driver.delivery.arrives_whole(longest, target)
 

@@ -16,7 +16,5 @@ def opens_thinking(rendered: str) -> bool:
 
 def begun_in_thinking(reply: Reply) -> Reply:
     """Split a reply that began inside a block of thinking. If the block never closes, the reply has no answer."""
-    answer, thinking = split_thinking(reply.text)
-    if answer == reply.text or answer == reply.text.strip():
-        answer, thinking = "", reply.text.strip()
+    answer, thinking = split_thinking(reply.text, opened=True)
     return replace(reply, text=answer, thinking=thinking)

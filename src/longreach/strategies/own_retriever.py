@@ -9,6 +9,7 @@ from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
 from longreach.functions.calling import FunctionFailed, UserFunction
 from longreach.functions.results import described, text_of
+from longreach.sources.secrets.gate import Gate
 from longreach.strategies.chunks import Chunk, Corpus
 
 _OFFERED = {
@@ -21,7 +22,9 @@ _EXAMPLE = "def search(question, documents, k)"
 
 
 class OwnRetriever:
-    def __init__(self, name: str, timeout: float | None = None) -> None:
+    def __init__(self, name: str, timeout: float | None, gate: Gate) -> None:
+        """What the function returns passes `gate`, since its index holds the documents as they are."""
+        self._gate = gate
         self._function = function = UserFunction(name, _OFFERED, _EXAMPLE, timeout)
         if "question" not in function.takes:
             raise InputError(f"The retriever {function.name} must take the question. Write it as {_EXAMPLE}.")
@@ -54,7 +57,7 @@ class OwnRetriever:
             numbered = isinstance(item, Integral) and not self.has_own_index and 0 <= int(item) < len(given)
             if (text := given[int(item)] if numbered else text_of(item)) is None:
                 raise self._unusable(f"a list that holds {described(item)}")
-            texts.append(text.encode(errors="replace").decode())
+            texts.append(self._gate.masked(text.encode(errors="replace").decode()))
         return texts
 
     def _unusable(self, returned: str) -> FunctionFailed:

@@ -109,13 +109,14 @@ async def answer_question(
     documents: Documents, question: str, strategy_name: str, options: dict[str, Any], listener: Listener
 ) -> Answer:
     strategy, study = make_strategy(strategy_name), _study(options)
+    gate = Gate(study.keep_secrets)
     if isinstance(strategy, Retrieve):
-        strategy.bind(OwnRetriever(study.retriever, study.timeout) if study.retriever else None, None)
+        strategy.bind(OwnRetriever(study.retriever, study.timeout, gate) if study.retriever else None, None)
     elif study.retriever:
         raise InputError("--retriever serves the strategy retrieve; add it, as in --strategy retrieve:8.")
     if not question.strip():
         raise InputError("The question is empty; give one.")
-    question, texts = await asyncio.to_thread(_read, question, documents, study, listener)
+    question, texts = await asyncio.to_thread(_read, question, documents, study, gate, listener)
     problem, [part] = Problem(question, (), ""), study.grids()
     wording = make_wording(frame_for(_TASK, part), problem, temperature=study.temperature or 0.0)
     prompt = Prompt(wording, _context(texts), (), "documents" if len(texts) > 1 else "prose", 0, ())
@@ -144,7 +145,7 @@ def _study(options: dict[str, Any]) -> Study:
     return study
 
 
-def _read(question: str, documents: Documents, study: Study, listener: Listener) -> tuple[str, list[str]]:
+def _read(question: str, documents: Documents, study: Study, gate: Gate, listener: Listener) -> tuple[str, list[str]]:
     """Return the question and the documents' texts, masked. A file's text is headed as in the document tasks.
 
     Only exact copies are dropped: two versions of a document may differ in the very fact asked for.
@@ -155,7 +156,7 @@ def _read(question: str, documents: Documents, study: Study, listener: Listener)
         plain = isinstance(documents, list | tuple | set) and all(map(is_path, documents))
         documents = documents if plain else documents_path(documents)
     one_path = isinstance(documents, str | os.PathLike)
-    gate, withheld = Gate(study.keep_secrets), [Inputs(study.masked_in_prompts())]
+    withheld = [Inputs(study.masked_in_prompts())]
     found = [_Given(_storable(question))]
     for item in [documents] if isinstance(documents, str | os.PathLike) else documents:
         if isinstance(item, str) and not one_path:

@@ -124,5 +124,5 @@ class HuggingFace(Model):
             reply = replace(reply, text=answer, thinking=thinking)
         if request.tools:
             notes = reply.notes + (_TOOLS_AS_TEXT,) * (not self._chat.takes_tools)
-            reply = replace(reply, text=read_written_calls(reply.text), notes=notes)
+            reply = replace(reply, text=read_written_calls(reply.text, request.tools), notes=notes)
         return reply

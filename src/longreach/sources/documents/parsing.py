@@ -20,6 +20,7 @@ from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.walking import File
 from longreach.sources.limits import MB, FileError
 from longreach.sources.secrets import finding
+from longreach.sources.tables.rows import MissingColumn
 
 #: Workers start once this many bytes of PDF have had to be parsed; for less, starting them would take longer.
 WORKERS_AFTER = 2 * MB
@@ -38,7 +39,10 @@ def parse_file(file: File) -> tuple[readers.Parsed, bool]:
         return readers.parse(file.content, file.path, file.suffix), True
     except FileError as error:
         row = error.name.removeprefix(file.path).strip(", ")
-        return readers.Parsed([], f"{row}: {error.reason}" if row else error.reason), True
+        reason = error.reason
+        if isinstance(error, MissingColumn):  # Its own words quote the first row, which may be data and no header.
+            reason = f"there is no column {error.column!r}"
+        return readers.Parsed([], f"{row}: {reason}" if row else reason), True
     except InputError as error:  # A missing extra, which may be there next time.
         return readers.Parsed([], str(error)), False
 

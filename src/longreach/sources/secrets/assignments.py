@@ -40,7 +40,7 @@ _QUOTED = re.compile(
     r"""(?:[bru@]|\*\*)?(?:(\\{1,3}["'])([^\n]{1,4000}?)\1|("{3}|'{3})\s*(\S{1,4000}?)\s*\3"""
     r"""|(["'`])((?:(?!\5)[^\\\n]|\\.){0,4000})\5|[“‘«「]([^\n”’»」]{1,200})[”’»」])"""
 )
-_BARE = re.compile(r"""(?:(?!\\+[nrt"']|</|[;&][A-Za-z_][\w ]{0,30}=|,\s|[。，、；])[^\s"'`]){1,200}""")
+_BARE = re.compile(r"""(?:(?!\\+[nrt"']|</|;[A-Za-z_][\w ]{0,30}=|,\s|[。，、；])[^\s"'`]){1,200}""")
 _REST_OF_KEY = re.compile(r"(?:(?<=\S{200})[\w+/=.-]*)?")
 _LINE_END = re.compile(rf"[ \t]*(?:\Z|{_BREAK}|[#|]|//|</|\\+\n)|[;&]\w|{_QUOTE}")
 _LINE_START = re.compile(rf"(?:\A|{_BREAK}|\d[\t→:]|[\"'{{,;])[ \t]*(?:[-+*#>] ?|//|\*\*|export |set |ENV |ARG )*\Z")
@@ -61,7 +61,8 @@ _ORDINARY_WORDS = """
     varchar void weak what which yes secure insecure too here there different important mandatory necessary automatic
     """
 _ORDINARY = re.compile(
-    rf"(?i)(?:{'|'.join([*_ORDINARY_WORDS.split(), *FOREIGN_PASSWORDS])}|n/a|same-origin|0x0+|[a-z]{{2,}}(?:ed|ing|ly|able|ible|ive))\Z"
+    rf"(?i)(?:{'|'.join([*_ORDINARY_WORDS.split(), *FOREIGN_PASSWORDS])}|n/a|same-origin|0x0+"
+    r"|[a-z]{2,}(?:ed|ing|ly|able|ible|ive))\Z"
 )
 _VARIABLE = re.compile(r"(?i)\A[a-z_]*(?:pass|pwd|secret|key|token|cred)[a-z_]*(?:\d|_?sha256|_?b64)?\Z")
 _TYPE = re.compile(r"(?:[a-z_]+\.)*(?:[A-Z]\w*)?(?:Credentials?|PrivateKey|SecretStr|SecureString)[A-Za-z]*\Z")
@@ -132,7 +133,7 @@ def _introduces_value(named: _Named) -> bool:
 
 def _without_punctuation(value: str, named: _Named) -> str:
     """Drop what closes the statement, the bracket or the field of an address around a value."""
-    if named.before.endswith(("?", "&")):
+    if named.before.endswith(("?", "&")) or (named.name.islower() and re.search(r"&\w{2,}=", value)):
         value = value.partition("&")[0]
     value = value.removesuffix("**").rstrip(",;.:?" if named.form == "sentence" else ",;.:")
     while value and (at := ")]}".find(value[-1])) >= 0 and "([{"[at] not in value:

@@ -16,7 +16,7 @@ _BEFORE_SEPARATOR = re.compile(r'[a-z*" ]{0,12}(?:[|,;\t]|\n)', re.I)
 _DATA = re.compile(r'^( *)"?(?:stringData|data)"?: ?\{?\n((?:\1 [^\n]*(?:\n|\Z))+)', re.M)
 _ENTRY = re.compile(r"""^ +"?(?!(?:type|host|port|database|provider)\b)[\w.-]+"?: +["']?([^\s"'|>][^\n"']*)""", re.M)
 _NEXT_OBJECT = re.compile(r'^(?:---|- apiVersion|kind: |\s*"kind": )', re.M)
-_REACH = 20_000
+_REACH = 10_000
 
 
 def column_secrets(text: str, cue_start: int, cue_end: int) -> Iterator[tuple[int, int]]:
@@ -53,7 +53,7 @@ def _names_accounts(headings: list[str]) -> bool:
 
 def kubernetes_secrets(text: str, cue_start: int, cue_end: int) -> Iterator[tuple[int, int]]:
     """Yield the ranges of the values of the Secret whose `kind` is at the cue. Its data may stand before that line."""
-    if text[cue_end : cue_end + 1].isalpha():
+    if not re.match(r",?\r?(?:\n|\Z)", text[cue_end : cue_end + 3]):
         return
     earlier = [found.end() for found in _NEXT_OBJECT.finditer(text, max(cue_start - _REACH, 0), cue_start)]
     later = _NEXT_OBJECT.search(text, cue_end, cue_end + _REACH)

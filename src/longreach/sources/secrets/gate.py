@@ -36,11 +36,8 @@ class Gate:
         A password that one text gives away may stand in another with nothing to mark it, so there is a second pass.
         """
         passed = mask(source)
-        if values := {value for own in self._values.values() for value in own if is_distinctive(value)}:
-            self._known = ahocorasick.Automaton()
-            for value in values:
-                self._known.add_word(value, len(value))
-            self._known.make_automaton()
+        self._index_values()
+        if self._known:
             self._only_known = True
             passed = mask(passed)
             self._only_known = False
@@ -53,17 +50,17 @@ class Gate:
     def secrets_in(
         self, text: str, place: str = "", *, code: bool = False, before: str = "", scanned: bool = False
     ) -> list[Range]:
-        """Find and count the secrets of a text, which stands in the file `place` and follows the words `before`.
+        """Find and count the secrets of a text, which stands in the file `place`.
 
-        `code` says that it is a program's source, and `scanned` that no rule finds anything in it.
+        `code` says that it is a program's source, and `scanned` that no rule finds anything in it. A string of JSON
+        comes with what stands `before` it.
         """
         if self.keep_secrets:
             return []
         found = list(self._repeats(text))
         if not (self._only_known or scanned):
-            whole = find_secrets(f'{before}{text}"' if before.endswith('"') else before + text, code=code)
-            inside = ((max(start - len(before), 0), min(end - len(before), len(text))) for start, end in whole)
-            found += [(start, end) for start, end in inside if start < end]
+            found += find_secrets(text, code=code)
+            found += _as_string(text, before) if before and "\n" not in text.strip() else ()
         found = [(start, end) for start, end in merged(found) if text[start:end] != MASK]
         if found:
             self._counts[place] += len(found)
@@ -106,9 +103,10 @@ class Gate:
         return is_distinctive(answer) and any(answer in value for value in self._masked_in(places))
 
     def learn_from(self, other: "Gate") -> None:
-        """Have the next second pass also mask what another gate has masked."""
+        """Also mask, from now on, the secrets that another gate has masked."""
         for place, values in other._values.items():
             self._values[place] |= values
+        self._index_values()
 
     def fork(self) -> "Gate":
         """Return a gate that knows the secrets which this one has masked, and counts on its own."""
@@ -126,6 +124,13 @@ class Gate:
         what = "1 key, token or password" if total == 1 else f"{total:,} keys, tokens or passwords"
         listed = f": {', '.join(places)}" if places else ""
         return (f"Masked {what} in {source}{listed}. --keep-secrets turns masking off.",)
+
+    def _index_values(self) -> None:
+        if values := set(filter(is_distinctive, self._masked_in(None))):
+            self._known = ahocorasick.Automaton()
+            for value in values:
+                self._known.add_word(value, len(value))
+            self._known.make_automaton()
 
     def _masked_in(self, places: Collection[str] | None) -> Iterator[str]:
         for place, values in self._values.items():
@@ -151,11 +156,19 @@ def moved(offset: int, secrets: Sequence[Range]) -> int:
     return offset + sum(len(MASK) - (min(end, offset) - start) for start, end in secrets if start < offset)
 
 
+def _as_string(text: str, before: str) -> Iterator[Range]:
+    """Find the secrets of a text that stands in quotation marks after `before`."""
+    shift = len(before) + 1
+    for start, end in find_secrets(f'{before}"{text}"'):
+        if (start := max(start - shift, 0)) < (end := min(end - shift, len(text))):
+            yield start, end
+
+
 def _named(key: str) -> str:
-    return f'"{key[-60:]}": "'
+    return f'"{key[-60:]}": '
 
 
 def _after(items: Sequence[Any]) -> str:
     """Write a list's items as they stand before the next one. They may be the words of a command."""
     words = "".join(f'"{item}", ' for item in items if isinstance(item, str) and len(item) < 100)
-    return f'[{words}"' if words else ""
+    return f"[{words}" if words else ""

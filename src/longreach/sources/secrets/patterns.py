@@ -128,7 +128,7 @@ _PRIVATE_KEYS = [
 
 _IN_REQUESTS = [
     Pattern(("://",), r"""://[^\s/:"'`]{0,100}:([^\s"'`/]{3,200})@(?=[\w.\[${-]|/\w+\?)"""),
-    Pattern(("://",), r"""://[\w.-]{1,60}:(?!\d+/)([^\s"'`@]{3,200})@(?=[\w.-]+[:/])""", _is_chosen),
+    Pattern(("://",), r"""://[\w.-]{1,60}:(?!\d+/)([^\s"'`]{3,200})@(?=[\w.-]+[:/])""", _is_chosen),
     Pattern(("://",), r"(?<=https?)://([A-Za-z0-9]{24,200})(?::(?:x-oauth-basic)?)?@(?=\w)", _is_filled_in),
     Pattern(("@tcp(", "@unix("), r"""(?<=[\s"'=][\w.-]{1,40}:([^\s"':]{3,100}))@"""),
     Pattern(("jdbc:oracle:", "sqlplus "), r"\S{1,40}?[: ]\w+/([^\s@/]{3,100})@"),
@@ -175,7 +175,7 @@ _UNSPACED = r"""(?:(?!\\n)[^\s"']){3,200}"""
 _IN_FILES = [
     Pattern(
         ("auth=(", "auth = (", "auth(", "login(", "credential(", "credentials(", "authenticate(", "getconnection("),
-        rf"(?i)(?<!www)[\w =]{1, 20}\((?:[^\n,()]{{1,200}}, ?){{1,2}}{_QUOTE}([^\s\"']{{3,200}}?){_QUOTE}\)",
+        rf"(?i)(?<!www)[\w =]{{1,20}}\((?:[^\n,()]{{1,200}}, ?){{1,2}}{_QUOTE}([^\s\"']{{3,200}}?){_QUOTE}\)",
     ),
     Pattern(
         ("login ",),  # netrc

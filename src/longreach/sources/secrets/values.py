@@ -14,7 +14,7 @@ _REFERENCE = re.compile(
     |%(?:[sdvqr]\Z|\(|\w+%\Z)|[#@]?\{.*\}|\{\{|<.*>\Z|<[%?<]|\[.*\]\Z|[:.][a-z_.]+\Z|[a-z]+\?\Z|@\w+@\Z|\\\w
     |(?:~|\.{1,2})?/[a-z_.-]+(?:/[\w.-]*)*\Z|[A-Z]:\\|[a-z+]+://|(?:op|vault|arn|ref|env|file):
     |[\w./-]+\.(?:txt|json|pem|key|ya?ml)\Z
-    |.*(?:\.\.\.|…|\*\*\*|xxxx|XXXX|•|\[masked\]|\$\{|\{\{)""",
+    |.*(?:\.\.\.|…|\*\*\*|x{6}|X{6}|(?<![A-Za-z0-9])(?i:xxx)|•|\[masked\]|\$\{|\{\{)""",
     re.X,
 )
 #: The words of which placeholders such as "your-api-key-here" are made.

@@ -30,7 +30,6 @@ Follow the definitions step by step. {CLOSING}"""
 class CallChain(RepositoryTask, RecordTask):
     """Follow calls or constants that are planted across the files of your repository, in its language and style."""
 
-    version = 2
     activity = "following calls in your repository"
     probe_layouts = ("ABN", "NABN", "ANB", "NAB")
 

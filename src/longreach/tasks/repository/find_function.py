@@ -57,7 +57,6 @@ class _Function(NamedTuple):
 class FindFunction(RepositoryTask, SelfScoringTask):
     """Name the function in your repository that a description fits, where matching its words is not enough."""
 
-    version = 2
     activity = "finding a function in your repository"
     paths = ("docs", "descriptions")
 
