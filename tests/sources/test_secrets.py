@@ -92,6 +92,8 @@ def test_weak_and_awkward_secrets(form, secret):
         'EOS_TOKEN = "<|endoftext|>"; cache_key = "user_profile_v2"; key = "torch.rendezvous"',
         'fields = ["password", "email"]; get("password", "")',
         '{"password": "Password", "error.password": "Enter your password", "label.password": "Mot de passe"}',
+        "newPassword: 'label.new-password', auth_login(request, user, 'shop.accounts.backends.EmailBackend')",
+        "&quot;X-Api-Key: your-api-key&quot;",
         'ENV_PASSWORD = "DB_PASSWORD"',
         '<input type="password" name="password" value="">',
         "for(t in{radio:!0,file:!0,password:!0,image:!0})r[t]=fe(t)",

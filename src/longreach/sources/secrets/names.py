@@ -39,7 +39,7 @@ _PERHAPS = re.compile(r"(?:key|token|auth|authorization|salt|hmac|session ?(?:id
 #: Words that make a name's value public, or no secret at all.
 _OTHER_MEANING = re.compile(
     r"\b(?:pub|public|publishable|cache|primary|foreign|partition|sort|idempotency|lock|storage|gpg|host|page|next"
-    r"|continuation|thought|site|socket) ?(?:key|token|key token)\Z"
+    r"|continuation|thought|site|socket|unique) ?(?:key|token|key token)\Z"
     r"|\b(?:first|second|last|single|next|forward|backward|render|per|to|num|all|tests|must|should|multi) pass\Z"
     r"|\A(?:is|has|use|show|hide|no|ask|need|needs|require|requires|allow|enable|with|include|forgot|reset|change)"
     r" (?:pass|secret|cred|api)|\b(?:existing|pull|tls) secret\Z|\Asession id\Z"

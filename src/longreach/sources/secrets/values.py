@@ -17,6 +17,8 @@ _REFERENCE = re.compile(
     |.*(?:\.\.\.|…|\*\*\*|x{6}|X{6}|(?<![A-Za-z0-9])(?i:xxx)|•|\[masked\]|\$\{|\{\{)""",
     re.X,
 )
+#: The name of a class, or the key of a translation, such as `label.password`.
+_DOTTED_NAME = re.compile(r"[a-z]+(?:\.[A-Za-z][A-Za-z_-]*)+")
 #: The words of which placeholders such as "your-api-key-here" are made.
 _PLACEHOLDER_WORDS = """
     a access account actual add an anthropic api app auth aws azure bar baz bearer change changeme client confirm
@@ -40,6 +42,8 @@ def is_placeholder(value: str, name: str = "") -> bool:
         return True
     if re.search(r"[^\w .:-]", value):
         return False
+    if _DOTTED_NAME.fullmatch(value) and (value.count(".") > 2 or set(words) & set(words_of(name))):
+        return True
     squeezed = "".join(words)
     repeats = set(words) & set(words_of(name)) and set(words) - _PLACEHOLDERS <= set(words_of(name))
     if len(words) > 1 and repeats and not squeezed[-1].isdigit():
