@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from contextlib import suppress
+from itertools import dropwhile
 
 from longreach.cli.terminal import quoted, tell
 
@@ -41,5 +42,10 @@ def review(target: str, /, *, docs: str | None = None, columns: str | None = Non
         overview = items.overview()
     counts = Counter(item.decision or "not reviewed" for item in overview.items)
     tell("\n" + ", ".join(f"{count:,} {word}" for word, count in sorted(counts.items())) + ".")
+    if overview.notice:
+        tell(overview.notice)
     if overview.kind == "verdicts":
+        from_gap = dropwhile(lambda item: item.decision, overview.items)
+        if beyond := sum(bool(item.decision) for item in from_gap):
+            tell(f"A verdict that is not reviewed keeps {beyond:,} later ones out of the corrected scores; review on.")
         tell(f"For the corrected scores: longreach summary {quoted(target)}")

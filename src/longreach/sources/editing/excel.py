@@ -2,15 +2,16 @@
 formulas, and charts, comments or macros that it does not know."""
 
 import io
-import posixpath
-import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from lxml import etree
-from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+from openpyxl.utils import coordinate_to_tuple, get_column_letter
 
 from longreach.sources.editing.cells import NUMBER, Changes, column_places
+from longreach.sources.editing.excel_parts import Workbook
+from longreach.sources.editing.excel_ranges import SetRanges
 from longreach.sources.limits import FileError
 from longreach.sources.tables.excel import excel_sheets
 from longreach.sources.tables.rows import HEADER_WITHIN, Cells, Row, Wanted
@@ -21,27 +22,26 @@ _LONGEST_CELL = 32_767
 
 def edit_excel(content: bytes, wanted: Wanted, row: Row, changes: Changes) -> bytes:
     title, (header_line, headers) = _header(content, wanted)
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    part = _sheet_part(archive, title)
-    sheet = _parsed(archive, part)
-    rows = dict(_numbered(sheet.findall("{*}sheetData/{*}row")))
-    width = max(number for own in rows.values() for number, cell in _numbered(own.findall("{*}c")) if len(cell))
-    for name, place in column_places(headers, changes, width, wanted.file).items():
-        if place >= width:
-            like = _cell(rows[header_line], header_line, max(n for n, header in enumerate(headers, 1) if header))
+    workbook = Workbook(content, title)
+    rows = dict(_numbered(workbook.sheet.findall("{*}sheetData/{*}row")))
+    used = {number for own in rows.values() for number, cell in _numbered(own.findall("{*}c")) if len(cell)}
+    named = [number for number, header in enumerate(headers, 1) if header]
+    required = [headers.index(header) + 1 for name, header in wanted.match(headers).items() if name in wanted.required]
+    ranges = SetRanges(workbook, header_line, required, wanted.file)
+    # Sorting moves a column along with the questions only if it adjoins them.
+    last = next(number for number in count(ranges.last_column() or named[-1]) if number + 1 not in used)
+    for name, place in column_places(headers, changes, last, wanted.file).items():
+        is_new = name not in headers
+        if is_new:
+            if place + 1 in used:
+                raise FileError(wanted.file, f"there is no room for a column {name!r}; add it in the workbook")
+            like = _cell(rows[header_line], header_line, max(number for number in named if number <= last))
             header = _cell(rows[header_line], header_line, place + 1)
             header.set("s", like.get("s", "0"))
             _write(header, name, wanted.file)
         _write(_cell(rows[row.line], row.line, place + 1), str(changes[name]), wanted.file)
-        for size in sheet.findall("{*}dimension"):
-            left, top, right, bottom = (end or 1 for end in range_boundaries(size.get("ref")))
-            size.set("ref", f"{get_column_letter(left)}{top}:{get_column_letter(max(right, place + 1))}{bottom}")
-    edited = etree.tostring(sheet, xml_declaration=True, encoding="UTF-8", standalone=True)
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as copy:
-        for member in archive.infolist():
-            copy.writestr(member, edited if member.filename == part else archive.read(member))
-    return out.getvalue()
+        ranges.take_in(place + 1, name, is_new=is_new)
+    return workbook.saved()
 
 
 def _header(content: bytes, wanted: Wanted) -> tuple[str, Cells]:
@@ -52,22 +52,6 @@ def _header(content: bytes, wanted: Wanted) -> tuple[str, Cells]:
             if wanted.found_in(row[1]) == len(wanted.required):
                 return sheet.title, row
     raise FileError(wanted.file, "no sheet has the header")
-
-
-def _sheet_part(archive: zipfile.ZipFile, title: str) -> str:
-    def linked(source: str, attribute: str, ending: str) -> str:
-        folder, name = posixpath.split(source)
-        links = _parsed(archive, posixpath.join(folder, "_rels", f"{name}.rels")).getroot()
-        target: str = next(link.get("Target") for link in links if link.get(attribute, "").split("/")[-1] == ending)
-        return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
-
-    workbook = linked("", "Type", "officeDocument")
-    sheet = next(s for s in _parsed(archive, workbook).findall("{*}sheets/{*}sheet") if s.get("name") == title)
-    return linked(workbook, "Id", next(value for key, value in sheet.items() if key.endswith("}id")))
-
-
-def _parsed(archive: zipfile.ZipFile, part: str) -> Any:
-    return etree.parse(io.BytesIO(archive.read(part)), etree.XMLParser(resolve_entities=False))
 
 
 def _numbered(elements: Sequence[Any]) -> Iterator[tuple[int, Any]]:

@@ -34,6 +34,7 @@ def edit_row(path: Path, content: bytes, columns: tuple[Names, Names], place: in
     read differently afterwards.
     """
     check_editable(path)
+    _check_closed(path)
     wanted = Wanted(str(path), *columns)
     rows, faults = _read(content, wanted)
     edited = _edited(content, wanted, rows, rows[place], changes)
@@ -41,10 +42,23 @@ def edit_row(path: Path, content: bytes, columns: tuple[Names, Names], place: in
     touched = {*changes, *(key for key in rows[place].record for at in changes if at.startswith(f"{key}."))}
     if faults != faults_after or _untouched(rows, place, touched) != _untouched(after, place, touched):
         raise FileError(rows[place].where, "saving this would change how other cells are read; edit the file itself")
+    for name, value in changes.items():
+        if value and "." not in name and after[place].record.get(name, "") == "":
+            cause = f"its {name!r} cell would be read as empty; make it visible, and not struck out"
+            raise FileError(rows[place].where, cause)
     with replacing(path) as draft:
         draft.write_bytes(edited)
         if read_bytes(path) != content:
             raise FileError(path, "another program changed it just now; try again")
+
+
+def _check_closed(path: Path) -> None:
+    """Refuse a file that Excel or LibreOffice has open, since saving it there would undo what is written here."""
+    real = path.resolve()
+    for lock in (real.with_name(f"~${real.name}"), real.with_name(f".~lock.{real.name}#")):
+        if os.path.lexists(lock):
+            cause = "it is open in a spreadsheet, which would overwrite this on saving"
+            raise FileError(path, f"{cause}; close it there, or if it is closed, delete {lock.name}")
 
 
 def _edited(content: bytes, wanted: Wanted, rows: Sequence[Row], row: Row, changes: Changes) -> bytes:

@@ -25,6 +25,8 @@ _AWAITING = {"todo", "to do", "tbd", "pending", "unreviewed", "not reviewed", "o
 class Questions:
     def __init__(self, path: Path, docs: str, columns: str | None = None, progress: Progress = no_progress) -> None:
         self._set, self._docs = EditableSet(path, columns), docs
+        #: The ids of the rows whose decision was saved here.
+        self._decided: set[str] = set()
         self._open(open_library(docs, progress=progress))
         self._check_all(progress)
 
@@ -36,7 +38,7 @@ class Questions:
         entries = self._set.entries().values()
         twins = self._twins()
         listed = [Listed(entry.id, entry.decision, bool(self._flags(entry, twins))) for entry in entries]
-        return Overview("questions", self._set.path.name, listed, self._unreadable())
+        return Overview("questions", self._set.path.name, listed, f"{self._erased()} {self._unreadable()}".strip())
 
     def item(self, name: str) -> Json:
         entry = self._entry(name)
@@ -73,7 +75,12 @@ class Questions:
         if word == "accepted" and not decision.get("undo"):
             self._check_edits(entry, fields)
         note = _text(decision.get("note", "" if entry.note.lower() in _AWAITING else entry.note))
-        return self.item(self._set.save(entry, word, note, fields).id)
+        self._set.save(entry, word, note, fields)
+        if word:
+            self._decided.add(name)
+        else:
+            self._decided.discard(name)
+        return self.item(name)
 
     def _open(self, library: Library) -> None:
         self._library = library
@@ -83,7 +90,7 @@ class Questions:
     def _entry(self, name: str) -> Entry:
         if entry := self._set.entries().get(name):
             return entry
-        raise Stale(f"This question was reworded in another tab or program, or removed from {self._set.path.name}.")
+        raise Stale(f"This question was removed from {self._set.path.name}, or replaced by another.")
 
     def _questions(self) -> list[Question]:
         """The rows that are questions, file by file, so that each file is prepared for matching once."""
@@ -105,17 +112,19 @@ class Questions:
             return find_evidence(self._library, question, self._page_offsets())
         return evidence
 
-    def _twins(self) -> Counter[str]:
+    def _twins(self) -> Counter[object]:
         """Count the rows that are not rejected by their question and documents."""
-        return Counter(e.id.partition("-")[0] for e in self._set.entries().values() if e.decision != "rejected")
+        return Counter(_asked(e) for e in self._set.entries().values() if e.decision != "rejected")
 
-    def _flags(self, entry: Entry, twins: Counter[str]) -> list[str]:
+    def _flags(self, entry: Entry, twins: Counter[object]) -> list[str]:
         """List the reasons for which a row needs a look."""
         read = entry.source.read
         flags = list(self._faults(replace(read, review=""))) if isinstance(read, Question) else [sentence(read.reason)]
-        if entry.decision != "rejected" and twins[entry.id.partition("-")[0]] > 1:
+        if entry.decision != "rejected" and twins[_asked(entry)] > 1:
             flags.append("Another row asks the same about the same document.")
-        return flags + [f"Your note: {entry.note}"] * bool(entry.note and entry.note.lower() not in _AWAITING)
+        if entry.note and entry.note.lower() not in _AWAITING:
+            flags.append(f"Your note: {entry.note}")
+        return flags
 
     def _find_faults(self, question: Question) -> tuple[str, ...]:
         if missing := self._missing_document(question):
@@ -143,12 +152,23 @@ class Questions:
         if not all(is_quoted(self._library, question, quote) for quote in new_quotes):
             raise InputError("The quotation is not in the document; mend it, or leave it out.")
 
+    def _erased(self) -> str:
+        """Tell of decisions that are no longer in the file, as after an editor has saved its older copy."""
+        erased = sum(entry.id in self._decided and not entry.decision for entry in self._set.entries().values())
+        if not erased:
+            return ""
+        return f"Another program has erased {erased:,} of your decisions from the file. Close it, and make them again."
+
     def _unreadable(self) -> str:
         faults = self._set.unreadable
         if not faults:
             return ""
-        more = f" {len(faults) - 1:,} more lines cannot be read either." * bool(faults[1:])
+        more = f" {len(faults) - 1:,} more lines cannot be read either." if faults[1:] else ""
         return f"Not shown here: {Path(faults[0].where).name}: {faults[0].reason}.{more}"
+
+
+def _asked(entry: Entry) -> object:
+    return entry.fields["question"], entry.fields["document"]
 
 
 def _edits(fields: object) -> dict[str, tuple[str, ...]]:

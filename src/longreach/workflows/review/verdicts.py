@@ -58,7 +58,7 @@ def _item(store: Store, name: str) -> Json:
     length = f"at {format_tokens(condition.length)} tokens" if condition.length else "with the evidence alone"
     return {
         "id": name,
-        "version": f"{stable_hash(record.response, _passed(trial), decision):x}",
+        "version": f"{stable_hash(problem.question, problem.golds, record.response, _passed(trial), decision):x}",
         "decision": decision,
         "fields": {"question": [problem.question], "answer": problem.golds},
         "reply": record.response,
