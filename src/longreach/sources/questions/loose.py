@@ -1,74 +1,86 @@
 """Finding a quotation that another program took from the document, with other spacing, hyphens or table layout."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-import regex
+from longreach.sources.questions.alignment import Alignment
+from longreach.sources.questions.layout import pieces
+from longreach.sources.questions.letters import Letters, same_figures, tokens_of
 
-from longreach.sources.questions.quotes import WORD
+__all__ = ["LooseText", "tokens_of"]
 
-# Numbers keep their decimal point and lose their grouping, so that 1,577 is 1577 and 1.5 is never 15.
-_TOKEN = regex.compile(rf"\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|(?:{WORD.pattern})", regex.V1)
 #: A shorter quotation must stand in the document letter for letter.
 _FEWEST_TOKENS = 8
-#: The share of a quotation's weight, and of its numbers, that a stretch of the document must hold.
-_HELD, _NUMBERS_HELD = 0.8, 0.9
+#: The share of a quotation's weight that a stretch of the document must hold to be compared with it.
+_HELD = 0.7
 #: A stretch may be this much longer than the quotation, for the cells that a quoted row or column leaves out.
 _STRETCH = 1.6
+#: At least this many characters on either side of that stretch are compared too.
+_MARGIN = 400
 
 
 class LooseText:
-    """A document prepared for loose matching. Matches are offsets into its text."""
+    """A document prepared for loose matching. Matches and `page_starts` are offsets into its text."""
 
-    def __init__(self, text: str) -> None:
-        matches = list(_TOKEN.finditer(text))
-        self._spans = [match.span() for match in matches]
-        self._tokens = [_normal(match[0]) for match in matches]
+    def __init__(self, text: str, page_starts: Iterable[int] = ()) -> None:
+        self._letters = Letters(text)
+        self._page_breaks = {self._letters.offset_of(start) for start in page_starts}
+        if self._page_breaks:
+            self._page_breaks.add(len(self._letters.joined))
 
     def find(self, quote: str, *, exact: bool) -> list[tuple[int, int]]:
-        """Each place that has the quotation's very letters and digits, or unless `exact`, the one that fits best."""
-        places = self._same_letters(tokens_of(quote)) if exact else self._same_words(tokens_of(quote))
-        return [(self._spans[first][0], self._spans[last][1]) for first, last in places]
+        """Each place with the quotation's very letters and digits, or unless `exact`, one that lays them out anew."""
+        places = self._same_letters(Letters(quote)) if exact else self._same_wording(Letters(quote))
+        return [self._letters.text_span(start, end) for start, end in places]
 
-    def _same_letters(self, tokens: list[str]) -> Iterator[tuple[int, int]]:
-        letters, (text, starts) = "".join(tokens), self._letters
-        at = text.find(letters) if letters else -1
-        while at >= 0:
-            if at in starts and at + len(letters) in starts:
-                yield starts[at], starts[at + len(letters)] - 1
-            at = text.find(letters, at + 1)
+    def _same_letters(self, quote: Letters) -> Iterator[tuple[int, int]]:
+        document = self._letters
+        start = document.joined.find(quote.joined) if quote.joined else -1
+        while start >= 0:
+            end = start + len(quote.joined)
+            if (
+                document.is_boundary(start)
+                and document.is_boundary(end)
+                and same_figures(quote, 0, document, start, end)
+            ):
+                yield start, end
+            start = document.joined.find(quote.joined, start + 1)
 
-    def _same_words(self, tokens: list[str]) -> list[tuple[int, int]]:
-        """The shortest stretch with the most of the quotation's words, in any order. Rare words weigh more."""
+    def _same_wording(self, quote: Letters) -> Iterator[tuple[int, int]]:
+        document = self._letters
+        if likeliest := self._likeliest(quote.tokens):
+            start, end = document.text_span(document.starts[likeliest[0]], document.starts[likeliest[1] + 1])
+            margin = _MARGIN + len(quote.joined) // 2
+            nearby = list(pieces(document, max(start - margin, 0), end + margin, self._page_breaks))
+            if place := Alignment(quote, document, nearby, self._page_breaks).find():
+                yield place
+
+    def _likeliest(self, tokens: list[str]) -> tuple[int, int] | None:
+        """The first and last token of the shortest stretch with the most of these words. Rare words weigh more."""
         if len(tokens) < _FEWEST_TOKENS:
-            return []
+            return None
+        text = self._letters.tokens
         wanted, width = Counter(self._rejoined(tokens)), int(len(tokens) * _STRETCH) + 8
         weights = {
             token: 1 / (1 + self._counts[token]).bit_length() if self._counts[token] else 0.3 for token in wanted
         }
-        hits = [place for place, token in enumerate(self._tokens) if token in wanted]
+        hits = [place for place, token in enumerate(text) if token in wanted]
         held: Counter[str] = Counter()
         best, left, weight = (0.0, 0, 0, 0), 0, 0.0
         for place in hits:
-            token = self._tokens[place]
+            token = text[place]
             held[token] += 1
             weight += weights[token] * (held[token] <= wanted[token])
-            while place - hits[left] >= width or held[self._tokens[hits[left]]] > wanted[self._tokens[hits[left]]]:
-                dropped = self._tokens[hits[left]]
+            while place - hits[left] >= width or held[text[hits[left]]] > wanted[text[hits[left]]]:
+                dropped = text[hits[left]]
                 weight -= weights[dropped] * (held[dropped] <= wanted[dropped])
                 held[dropped] -= 1
                 left += 1
             best = max(best, (round(weight, 6), hits[left] - place, -hits[left], place))
         weight, _, first, last = best
-        found = Counter(self._tokens[-first : last + 1]) & wanted
-        numbers = [token for token in wanted if token[0].isdigit()]
         enough = weight >= _HELD * sum(weights[token] * count for token, count in wanted.items())
-        if enough and sum(found[n] for n in numbers) >= _NUMBERS_HELD * sum(wanted[n] for n in numbers):
-            return [(-first, last)]
-        return []
+        return (-first, last) if enough else None
 
     def _rejoined(self, tokens: list[str]) -> Iterator[str]:
         """The tokens, with the halves of a broken word joined where the document has the word and lacks a half."""
@@ -83,23 +95,4 @@ class LooseText:
 
     @cached_property
     def _counts(self) -> Counter[str]:
-        return Counter(self._tokens)
-
-    @cached_property
-    def _letters(self) -> tuple[str, dict[int, int]]:
-        """All tokens without spaces, and the number of the token that starts at each offset."""
-        starts, offset = {}, 0
-        for number, token in enumerate(self._tokens):
-            starts[offset] = number
-            offset += len(token)
-        return "".join(self._tokens), starts | {offset: len(self._tokens)}
-
-
-def tokens_of(text: str) -> list[str]:
-    """The words in lower case, and the numbers without their grouping."""
-    return [_normal(token) for token in _TOKEN.findall(text)]
-
-
-@lru_cache(maxsize=65_536)
-def _normal(token: str) -> str:
-    return re.sub(r"[, ]", "", unicodedata.normalize("NFKC", token).casefold()) or token
+        return Counter(self._letters.tokens)
