@@ -11,6 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.comments import Comment
+from openpyxl.styles import Font
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.table import Table
 
 from longreach.core.errors import InputError
 from longreach.sources.editing.questions import EditableSet
@@ -195,3 +198,109 @@ def test_decisions_go_to_the_column_that_the_user_names(tmp_path):
     (path := tmp_path / "q.csv").write_text("asked,answer,review,status\nQ?,1,Great toaster,\n")
     edit(path, columns="question=asked,review=status")
     assert path.read_text() == "asked,answer,review,status\nQ?,1,Great toaster,accepted\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "decision", "note"),
+    [
+        ("Rejected - duplicate", "rejected", "duplicate"),
+        ("REJECT: too easy", "rejected", "too easy"),
+        ("rejected (same as 4)", "rejected", "same as 4"),
+        ("Rejected—unclear", "rejected", "unclear"),
+        ("rejected duplicate", "rejected", "duplicate"),
+        ("Rejected because it is vague", "rejected", "because it is vague"),
+        ("Too easy, rejected.", "rejected", "Too easy"),
+        ("Drop", "rejected", ""),
+        ("Approved by Ann", "accepted", "by Ann"),
+        ("Accepted 2024-03-01", "accepted", "2024-03-01"),
+        ("accepted; Bo rejected it, rejected", "accepted", "Bo rejected it, rejected"),
+        ("OK", "accepted", ""),
+        *(
+            (cell, "", cell)
+            for cell in ["not rejected", "reject?", "Accept / reject", "Accepted answer is out of date"]
+        ),
+        *((cell, "", cell) for cell in ["Remove the second answer", "rejection rate", "OK but vague", "no"]),
+    ],
+)
+def test_decisions_are_read_as_people_write_them_and_undo_keeps_their_spelling(tmp_path, cell, decision, note):
+    (path := tmp_path / "q.csv").write_text(text := f'question,answer,review\nQ?,1,"{cell}"\n')
+    questions = EditableSet(path)
+    [entry] = questions.entries().values()
+    assert (entry.decision, entry.note) == (decision, note)
+    other = "accepted" if decision == "rejected" else "rejected"
+    changed = questions.save(entry, other, note, {})
+    assert (changed.decision, changed.note) == (other, note)
+    questions.save(changed, decision, note, {})
+    assert path.read_text() == text
+
+
+@given(st.data())
+def test_a_row_keeps_its_id_when_others_are_sorted_removed_and_reworded(tmp_path_factory, data):
+    def ids(rows):
+        path.write_text("question,answer,document\n" + "".join(f"{text},{n},{n % 2}.txt\n" for n, text in rows))
+        return {entry.fields["answer"]: entry.id for entry in EditableSet(path).entries().values()}
+
+    path = tmp_path_factory.mktemp("set") / "q.csv"
+    rows = list(enumerate(data.draw(st.lists(st.sampled_from(["Who?", "When?", "Why?"]), min_size=2, max_size=6))))
+    before = ids(rows)
+    kept = data.draw(st.permutations(rows))[data.draw(st.integers(0, 1)) :]
+    after = ids([(n, data.draw(st.sampled_from([text, f"Reworded {n}?"]))) for n, text in kept] + [(99, "New?")])
+    assert after.pop(("99",)) not in before.values()
+    assert after.items() <= before.items()
+
+
+def workbook_with(path, *, table=None, filtered=None, named=None, **cells):
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    sheet.title = "Ann's set"
+    for row in (["id", "question", "answer"], [1, "Who?", "Ann"], [2, "When?", "May"]):
+        sheet.append(row)
+    for place, value in cells.items():
+        sheet[place] = value
+    if table:
+        sheet.add_table(Table(displayName="Set", ref=table))
+    sheet.auto_filter.ref = filtered
+    for name, area in (named or {}).items():
+        workbook.defined_names[name] = DefinedName(name, attr_text=f"'Ann''s set'!{area}")
+    workbook.save(path)
+    return path
+
+
+@pytest.mark.parametrize("cells", [{}, {"G1": "A remark", "F3": "=1+1"}, {"D1": "review"}])
+def test_the_review_column_joins_a_workbooks_table_or_filter(tmp_path, cells):
+    edit(path := workbook_with(tmp_path / "table.xlsx", table="A1:C3", **cells), 1)
+    edit(path, 0, "rejected")
+    sheet = openpyxl.load_workbook(path).active
+    [table] = sheet.tables.values()
+    assert (table.ref, table.autoFilter.ref) == ("A1:D3", "A1:D3")
+    assert [(c.id, c.name) for c in table.tableColumns] == list(enumerate(["id", "question", "answer", "review"], 1))
+    assert [cell.value for cell in sheet["D"]] == ["review", "rejected", "accepted"]
+
+    edit(path := workbook_with(tmp_path / "filter.xlsx", filtered="A1:C3", **cells))
+    assert openpyxl.load_workbook(path).active.auto_filter.ref == "A1:D3"
+    with zipfile.ZipFile(path) as archive:
+        assert "!$A$1:$D$3<" in archive.read("xl/workbook.xml").decode()
+
+
+def test_only_the_named_ranges_that_hold_the_set_are_widened(tmp_path):
+    named = {"whole": "$A$1:$C$3", "rows": "$A$2:$C$3", "columns": "$A:$C", "answers": "$C$2:$C$3", "far": "$A$8:$C$9"}
+    edit(path := workbook_with(tmp_path / "q.xlsx", named=named, H9="A remark"))
+    workbook = openpyxl.load_workbook(path)
+    found = {name: area.attr_text.partition("!")[2] for name, area in workbook.defined_names.items()}
+    assert found == named | {"whole": "$A$1:$D$3", "rows": "$A$2:$D$3", "columns": "$A:$D"}
+    assert workbook.active["D2"].value == "accepted"
+
+
+def test_a_table_that_cannot_be_widened_is_left_as_it_is(tmp_path):
+    before = (path := workbook_with(tmp_path / "q.xlsx", table="A1:C3", D2="A remark")).read_bytes()
+    with pytest.raises(InputError, match="add a column 'review' to that table"):
+        edit(path)
+    assert path.read_bytes() == before
+
+
+def test_a_decision_that_would_not_read_back_is_refused(tmp_path):
+    workbook = openpyxl.load_workbook(path := workbook_with(tmp_path / "q.xlsx", D1="review", D2="TODO"))
+    workbook.active["D2"].font = Font(strike=True)
+    workbook.save(path)
+    with pytest.raises(InputError, match="not struck out"):
+        edit(path)

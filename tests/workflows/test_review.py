@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 from reviewing import Served
 
+from longreach.core.errors import InputError
 from longreach.report.data.review_scores import reviewed_scores
 from longreach.sources.questions.sets import read_question_set
 from longreach.store.reviews import read_reviews
@@ -167,6 +168,7 @@ def test_one_gesture_is_one_decision(tab, serve, tmp_path):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
         page.get_by_text("Question 2 of 4").wait_for()
+    page.focus("[data-key=r]")
     for key, then in (("Enter", "Question 3 of 4"), ("a", "Question 4 of 4")):
         for _ in range(4):
             page.keyboard.down(key)
@@ -247,6 +249,274 @@ def test_verdicts_correct_the_score_and_follow_a_growing_run(tab, serve, firms, 
     page.get_by_text("2 of 4 reviewed").wait_for()
     page.select_option("#filter", label="Need a look (2)")
     page.get_by_text("judges disagree").wait_for()
+
+
+@pytest.fixture
+def many(tmp_path):
+    """Writes a set of twelve questions, of which the first `decided` are accepted."""
+
+    def write(decided=0):
+        firms = make_firms(tmp_path / "docs", count=12)
+        rows = [firm.row | {"review": "accepted" if n < decided else ""} for n, firm in enumerate(firms)]
+        return save_rows(tmp_path / "q.jsonl", rows)
+
+    return write
+
+
+@pytest.fixture
+def verdicts(many, cli, standin, tmp_path):
+    """Makes a run with eight verdicts, and returns a function that lists its decisions in the page's order."""
+    many()
+    flags = ["--docs", "docs", "--questions", "q.jsonl", "--judge", "contains", "--lengths", 0, "--out", "run"]
+    cli("run", "doc-qa", standin(Reader()).flags, flags, "--samples", 8)
+    return lambda: [item.decision for item in open_items(str(tmp_path / "run"), None).overview().items]
+
+
+def reword(page, text, then="and saved"):
+    press(page, "e", "Save and accept")
+    page.fill("[name=question] textarea", text)
+    press(page, "Control+Enter", then)
+
+
+def rewrite(path, change):
+    save_rows(path, change([json.loads(line) for line in path.read_text().splitlines()]))
+
+
+def settle(page):
+    """Waits until whatever a key has set off is done."""
+    page.wait_for_function("() => !busy")
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("where", ["tab", "spreadsheet", "restart"])
+def test_a_reworded_question_is_shown_in_place_of_its_old_wording(tab, many, tmp_path, where):
+    path, text = many(), "Which firm checks the books?"
+    served = Served(path, tmp_path / "docs")
+    with ExitStack() as running:
+        server = running.enter_context(served)
+        page, other = tab(server, "Question 1 of 12"), tab(server, "Question 1 of 12")
+        for each in (page, other):
+            for number in (2, 3):
+                press(each, "ArrowRight", f"Question {number} of 12")
+        if where == "spreadsheet":
+            rewrite(path, lambda rows: [*rows[:2], rows[2] | {"question": text}, *rows[3:]][::-1])
+        else:
+            reword(other, text)
+        if where == "restart":
+            running.close()
+            running.enter_context(served)
+        press(page, "r", "shows the latest version")
+        assert page.inner_text("#question") == text
+        assert "rejected" not in decisions(path)
+        press(page, "r", "is rejected and saved")
+    assert [q.text for q in read_question_set(path).questions if q.review == "rejected"] == [text]
+
+
+@pytest.mark.browser
+def test_no_other_question_takes_the_place_of_a_removed_one(tab, serve, tmp_path):
+    path, page = tmp_path / "q.jsonl", tab(serve("q.jsonl"))
+    press(page, "ArrowRight", "Question 2 of 4")
+    rewrite(path, lambda rows: [rows[0], *rows[2:]])
+    press(page, "r", "This question is gone")
+    page.keyboard.press("r")
+    press(page, "ArrowRight", "Question 2 of 3")
+    assert decisions(path) == ["", "", ""]
+    rewrite(path, lambda rows: rows[:2])
+    press(page, "a", "Question 2 is accepted and saved")
+    assert (page.inner_text("#place"), page.locator("#message.error").count()) == ("Question 1 of 2", 0)
+
+
+@pytest.mark.browser
+def test_questions_decided_in_another_tab_are_passed_over(tab, serve, many):
+    path, server = many(decided=5), serve("q.jsonl")
+    page, other = tab(server, "Question 6 of 12"), tab(server, "Question 6 of 12")
+    press(other, "ArrowRight", "Question 7 of 12")
+    for number in (7, 8, 9):
+        press(other, "r", f"Question {number} is rejected")
+    for number in (6, 10):
+        press(page, "a", f"Question {number} is accepted")
+    assert decisions(path)[5:] == ["accepted", "rejected", "rejected", "rejected", "accepted", "", ""]
+
+    # Overruling one of them on purpose does not lead on to the others.
+    for number in (10, 9, 8, 7):
+        press(page, "ArrowLeft", f"Question {number} of 12")
+    press(page, "a", "Question 11 of 12")
+
+
+@pytest.mark.browser
+def test_keys_typed_ahead_do_not_overrule_another_tab(tab, serve, tmp_path):
+    server = serve("q.jsonl")
+    page, other = tab(server), tab(server)
+    press(other, "r", "Question 2 of 4")
+    # Each key comes a tenth of a second after the server has answered the first, by the page's own clock.
+    page.evaluate("""async () => {
+      for (let times = 0; times < 4; times++) {
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+        do await new Promise((resolve) => setTimeout(resolve, 100)); while (saving);
+      }
+    }""")
+    page.get_by_text("It is now rejected").wait_for()
+    assert decisions(tmp_path / "q.jsonl") == ["rejected", "", "", ""]
+
+
+@pytest.mark.browser
+def test_undo_leaves_another_tabs_decision_and_the_form_names_what_it_replaces(tab, serve, tmp_path):
+    server = serve("q.jsonl")
+    page, other = tab(server), tab(server)
+    press(page, "a", "Question 2 of 4")
+    press(other, "r", "It is now accepted")
+    press(other, "r", "Question 2 of 4")
+    press(page, "u", "Not undone. Question 1 has been changed")
+    assert decisions(tmp_path / "q.jsonl") == ["rejected", "", "", ""]
+    reword(other, "Theirs?")
+    reword(page, "Mine?", "That replaces its new question, “Theirs?”")
+    press(page, "Control+Enter", "Question 2 is accepted")
+    assert read_question_set(tmp_path / "q.jsonl").questions[1].text == "Mine?"
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("target", ["q.jsonl", "run"])
+def test_keys_decide_only_where_they_are_aimed_at_the_item(tab, serve, verdicts, tmp_path, target):
+    yes, no, name = ("c", "o", "Overturned") if target == "run" else ("a", "r", "Rejected")
+    page = tab(serve(target), "Verdict 1 of" if target == "run" else "Question 1 of")
+    page.click(f"[data-key={yes}]")
+    page.get_by_text("and saved").wait_for()
+    for key in ("Space", "Enter", f"Alt+{no}", f"Meta+{yes}", "Control+Alt+z", "Control+Shift+z"):
+        page.keyboard.press(key)
+        settle(page)
+    for composing in ({"isComposing": True}, {"keyCode": 229}):
+        page.dispatch_event("#item", "keydown", {"key": no, "bubbles": True} | composing)
+        settle(page)
+    page.click("#filter")
+    page.keyboard.type(name)
+    page.keyboard.press("Escape")
+    page.focus("#filter")
+    for letter in f"{name} not reviewed, all".replace(" ", ""):
+        page.keyboard.press(letter)
+        settle(page)
+    made = verdicts() if target == "run" else decisions(tmp_path / target)
+    assert made[0] and not any(made[1:])
+    assert page.is_visible("#hint")
+    page.keyboard.press("Escape")
+    page.select_option("#filter", "waiting")
+    settle(page)
+    press(page, no, "2 of")
+
+
+@pytest.mark.browser
+def test_one_of_two_equal_rows_is_reworded(tab, serve, firms, tmp_path):
+    path = save_rows(tmp_path / "q.jsonl", [firms[0].row] * 3)
+    page = tab(serve("q.jsonl"), "Question 1 of 3")
+    original = path.read_text()
+    reword(page, "Who audits it?")
+    assert (page.inner_text("#place"), page.locator("#message.error").count()) == ("Question 2 of 3", 0)
+    press(page, "r", "Question 3 of 3")
+    found = [(q.text == "Who audits it?", q.review) for q in read_question_set(path).questions]
+    assert found == [(True, "accepted"), (False, "rejected"), (False, "")]
+    press(page, "u", "Question 2 of 3")
+    press(page, "u", "Question 1 of 3")
+    assert path.read_text().replace(', "review": ""', "") == original
+
+
+@pytest.mark.browser
+def test_verdicts_leave_no_gap_in_silence_and_pass_over_another_tabs(tab, serve, verdicts):
+    server = serve("run")
+    page, other = tab(server, "Verdict 1 of 8"), tab(server, "Verdict 1 of 8")
+    page.select_option("#filter", "waiting")
+    settle(page)
+    press(page, "ArrowRight", "Confirm or overturn this verdict first")
+    press(page, "c", "Verdict 2 of 8")
+    other.reload()
+    other.get_by_text("Verdict 2 of 8").wait_for()
+    press(page, "c", "Verdict 3 of 8")
+    press(other, "o", "It is now confirmed")
+    press(other, "ArrowRight", "Verdict 3 of 8")
+    for number in (4, 5):
+        press(other, "o", f"Verdict {number} of 8")
+    press(page, "u", "Undone")
+    press(page, "c", "Verdict 5 of 8")
+    assert verdicts()[:5] == ["confirmed", "confirmed", "overturned", "overturned", ""]
+    press(page, "u", "verdict 2 is not reviewed, so 2 reviews after that gap do not count")
+    press(other, "c", "Verdict 5 is confirmed")
+    other.reload()
+    other.get_by_text("so 3 reviews after that gap").wait_for()
+
+
+@pytest.mark.browser
+def test_a_save_that_hangs_for_minutes_is_reported_once_it_is_made(browser, serve, tmp_path):
+    server, page = serve("q.jsonl"), browser.new_page()
+    # Minutes pass in a moment.
+    page.add_init_script("{ const real = AbortSignal.timeout; AbortSignal.timeout = (ms) => real(window.limit ?? ms) }")
+    page.goto(server.url)
+    page.get_by_text("Question 1 of 4").wait_for()
+    page.evaluate("window.limit = 1")
+    with server.turn:
+        press(page, "r", "Not saved yet")
+        page.evaluate("window.limit = undefined")
+    page.get_by_text("Question 1 is rejected and saved").wait_for()
+    assert decisions(tmp_path / "q.jsonl") == ["rejected", "", "", ""]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(("target", "key"), [("q.jsonl", "r"), ("run", "o")])
+def test_a_save_whose_answer_is_lost_is_found_and_can_be_undone(tab, serve, verdicts, target, key):
+    page = tab(serve(target), "Verdict 1 of" if target == "run" else "Question 1 of")
+    page.route("**/items/*", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, key, "Connected again. Your last decision was saved.")
+    assert page.inner_text("#counts").startswith("1 of")
+    press(page, "u", "Undone: this is not reviewed again")
+
+
+@pytest.mark.browser
+def test_a_save_that_fails_before_a_reconnect_stays_on_show(tab, firms, tmp_path):
+    served = Served(tmp_path / "q.jsonl", tmp_path / "docs")
+    with served as server:
+        page = tab(server)
+    press(page, "ArrowRight", "The server does not answer")
+    press(page, "r", "not saved")
+    with served:
+        page.get_by_text("Connected again").wait_for()
+        press(page, "ArrowRight", "Question 2 of 4")
+        assert "was not saved: check question 1" in page.inner_text("#message.error")
+        press(page, "ArrowLeft", "Question 1 of 4")
+        press(page, "r", "Question 1 is rejected and saved")
+        assert page.locator("#message.error").count() == 0
+
+
+@pytest.mark.browser
+def test_a_spreadsheet_does_not_erase_decisions_in_silence(tab, serve, tmp_path):
+    path, page = tmp_path / "q.jsonl", tab(serve("q.jsonl"))
+    original = path.read_text()
+    for lock in (tmp_path / "~$q.jsonl", tmp_path / ".~lock.q.jsonl#"):
+        lock.touch()
+        press(page, "a", f"delete {lock.name}")
+        lock.unlink()
+    assert path.read_text() == original
+    for number in (2, 3):
+        press(page, "a", f"Question {number} of 4")
+    path.write_text(original)
+    press(page, "ArrowLeft", "Another program has erased 2 of your decisions")
+
+
+def test_a_quotation_with_other_words_is_not_in_the_document(firms, tmp_path, cli, standin):
+    firm, other = firms[:2]
+    true = f"The auditor of {firm.name} Ltd is {firm.auditor}."
+    wrong = [true.replace(" is ", " is not "), true.replace(firm.name, other.name), true.replace(" is ", " was ")]
+    rows = [firm.row | {"quote": quote} for quote in [*wrong, true.upper()]]
+    items = open_items(str(save_rows(tmp_path / "q.jsonl", rows)), str(tmp_path / "docs"))
+    shown = [items.item(listed.id) for listed in items.overview().items]
+    assert ["A quotation is not in the document." in item["flags"] for item in shown] == [True, True, True, False]
+    edit = {"decision": "accepted", "seen": shown[3]["version"], "fields": {"quote": wrong[:1]}}
+    with pytest.raises(InputError, match="not in the document"):
+        items.decide(shown[3]["id"], edit)
+
+    def careless_writer(prompt):
+        reply = careful_writer(prompt)
+        return reply and reply.replace(" Ltd is ", " Ltd is not ", 1)
+
+    cli("questions", "docs", standin(Reader(script=careless_writer)).flags, "--samples", 1)
+    refused = (tmp_path / "questions.jsonl.calls" / "rejected-questions.jsonl").read_text().splitlines()
+    assert {json.loads(line)["reason"] for line in refused} == {"quote"}
 
 
 def test_the_server_wants_loopback_its_token_and_its_host(serve, tmp_path):

@@ -51,7 +51,7 @@ class RowIds:
             self._known = {name: Fingerprint(*row) for name, row in json.loads(self._file.read_bytes())}
 
     def follow(self, rows: Sequence[Fingerprint], edited: str | None = None) -> list[str]:
-        """Return the ids of the rows that the file has now. `edited` is the id of a row that was just changed in place."""
+        """Return the ids of the rows that the file has now. `edited` is the id of one just changed in place."""
         names = _matched(self._known, rows, edited)
         taken = set(self._known)
         for place in (place for place in range(len(rows)) if place not in names):

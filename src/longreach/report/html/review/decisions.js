@@ -34,7 +34,9 @@ function recordSaved(target, decision, now) {
   else undoable.push({ before: target, after: now, edited: Object.keys(decision.fields) });
   byId("undo").disabled = !undoable.length;
   relist(now);
-  if (now.id === item?.id) show(now);
+  // The reviewer may have typed on while the server was silent.
+  const { note, ...fields } = form.hidden ? decision.fields : edits();
+  if (now.id === item?.id && same(fields, decision.fields)) show(now);
 }
 
 async function decide(word, { note, ...fields } = {}) {

@@ -78,7 +78,6 @@ byId("filter").addEventListener("change", () => {
   if (!filterIsTypedOn || document.activeElement !== byId("filter")) focusItem();
   attemptWhenFree(() => {
     shown = [];
-    item = undefined;
     return showFirst();
   });
 });
