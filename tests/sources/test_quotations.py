@@ -55,6 +55,7 @@ def report(border=" | "):
         CLAUSE.replace("15 days", "1-5 days"),
         CLAUSE.replace("$", "€"),
         CLAUSE.replace("not ", "") + " Quay Ltd shall not pay Cy Fox no later than May.",
+        "-15 days of the audit that Bo Ray signs",
         "The margin fell by 5% to < 12 points over the whole year.",
         "The margin fell by -5% to > 12 points over the whole year.",
         "and the tenant is liable for any damage by storm or flood",

@@ -7,6 +7,8 @@ its first and last piece may be cut, and only a page's header or footer may be a
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -44,6 +46,7 @@ class Alignment:
         self._by_letter: defaultdict[str, list[Piece]] = defaultdict(list)
         for piece in pieces:
             self._by_letter[document.joined[piece.start]].append(piece)
+        self._beginning = cache(self._find_beginning)
         line_ends = [at for at in quote.starts[1:-1] if "\n" in quote.gap(at)]
         if self._may_cut_words and not line_ends:
             line_ends = quote.starts[1:-1]
@@ -73,30 +76,33 @@ class Alignment:
         if is_between_pages and at in self._lines and not reading.after_header:
             for end in (end for end in self._lines if at < end <= at + _LONGEST_HEADER):
                 yield end, reading._replace(cost=reading.cost + end - at, after_header=True)
-        for piece in self._candidates(reading, at):
-            if not (length := self._shared(piece, at)):
-                continue
-            resumes = piece in reading.unfinished
-            if not (resumes or all(_may_follow(earlier, piece) for earlier in reversed(taken))):
-                continue
+        jumps = sorted((_jump(taken, piece), piece) for piece in self._candidates(reading, at))
+        allowed = (step for step in jumps if all(_may_follow(earlier, step[1]) for earlier in reversed(taken)))
+        resumed = [(0.0, rest) for rest in reading.unfinished if self._shared(rest, at)]
+        for jump, piece in [*resumed, *islice(allowed, _BEAM if taken else None)]:
+            length, cost = self._shared(piece, at), reading.cost + jump
             end, unfinished = piece.start + length, tuple(rest for rest in reading.unfinished if rest != piece)
-            cost = reading.cost + (_jump(taken[-1], piece) if taken and not resumes else 0)
             if end < piece.end and at + length < len(self._quote.joined):
                 cost, unfinished = cost + 2, (*unfinished, piece._replace(start=end))
             yield at + length, _Reading(cost, (*taken, piece._replace(end=end)), unfinished)
 
     def _candidates(self, reading: _Reading, at: int) -> list[Piece]:
+        """The pieces with which the quotation can go on at an offset. Its first piece may begin at any word."""
         letter, document = self._quote.joined[at], self._document
         if reading.after_header:
-            return [piece for piece in self._by_letter[letter] if piece.start in self._page_breaks]
+            return [piece for piece in self._beginning(at) if piece.start in self._page_breaks]
         if reading.taken:
-            return [*reading.unfinished, *self._by_letter[letter]]
-        return [
+            return self._beginning(at)
+        cut = (
             piece._replace(start=start)
             for piece in self._pieces
             for start in range(piece.start, piece.end)
             if document.joined[start] == letter and (self._may_cut_words or document.is_boundary(start))
-        ]
+        )
+        return [piece for piece in cut if self._shared(piece, at)]
+
+    def _find_beginning(self, at: int) -> list[Piece]:
+        return [piece for piece in self._by_letter[self._quote.joined[at]] if self._shared(piece, at)]
 
     def _shared(self, piece: Piece, at: int) -> int:
         """How many of a piece's letters the quotation takes at an offset, or 0 if it cannot go on with that piece."""
@@ -141,9 +147,14 @@ def _may_follow(earlier: Piece, piece: Piece) -> bool:
     return piece.is_cell or earlier.is_cell or max(p.end - p.start for p in (piece, earlier)) >= _SENTENCE
 
 
-def _jump(last: Piece, piece: Piece) -> float:
-    """The cost of a step: none to the next piece, little down a column, and for equal steps less to a nearer piece."""
-    if piece.start == last.end:
+def _jump(taken: Sequence[Piece], piece: Piece) -> float:
+    """The cost of a step: none for going on along a row or down a column, little for a turn, and more for a leap."""
+    if not taken:
         return 0
-    distance = abs(piece.row - last.row) if piece.column == last.column else 4 + piece.row / 100
-    return distance / 4
+    last = taken[-1]
+    was_down = last.is_cell and len(taken) > 1 and taken[-2].column == last.column
+    if piece.column == last.column and piece.row > last.row:
+        return (piece.row - last.row - 1) / 4 + (0 if was_down or piece.start == last.end else 0.25)
+    if piece.start == last.end:
+        return 0.25 if was_down else 0
+    return 1 + piece.row / 400

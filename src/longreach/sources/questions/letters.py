@@ -46,8 +46,8 @@ class Letters:
         """The spaces and punctuation that stand at an offset. Within a token there are none."""
         if (number := self._numbers.get(offset)) is None:
             return ""
-        start = self._spans[number - 1][1] if number else 0
-        return self.text[start : self._spans[number][0] if number < len(self._spans) else None]
+        end = self._spans[number][0] if number < len(self._spans) else None
+        return self.text[self._spans[number - 1][1] : end] if number else f" {self.text[:end]}"
 
     def offset_of(self, text_offset: int) -> int:
         """The offset of the first token that begins at or after a place in the text."""
