@@ -5,6 +5,10 @@ import random
 import pytest
 
 from longreach.sources.questions.loose import LooseText
+from longreach.sources.questions.sets import Question
+from longreach.tasks.documents.evidence import is_quoted
+from longreach.tasks.documents.library import open_library
+from standin.reports import as_pdf
 
 CLAUSE = "Harbour Ltd shall not pay Ann Lee more than $1,500 within 15 days of the audit that Bo Ray signs."
 TABLE = [
@@ -123,3 +127,9 @@ def test_one_changed_word_in_a_long_quotation_is_noticed():
         before, word, after = words[:place], words[place], words[place + 1 :]
         for middle in (["Halvorsen"], ["not", word], []):
             assert not is_found(" ".join([*before, *middle, *after]), text)
+
+
+def test_a_quotation_may_have_the_header_and_the_number_of_its_pdf_page(tmp_path):
+    (tmp_path / "terms.pdf").write_bytes(as_pdf(["The terms of the audit follow.", CLAUSE, "The board agrees."]))
+    question = Question("Who signs?", ("Bo Ray",), ("terms.pdf",))
+    assert is_quoted(open_library(str(tmp_path)), question, f"Table of Contents\n{CLAUSE}\n2")

@@ -142,7 +142,7 @@ def test_a_wrong_document_is_named_with_its_line(cli, standin, run, firms, tmp_p
 
 
 def test_rejected_questions_are_not_asked(settings, firms, tmp_path):
-    save_rows(tmp_path / "q.jsonl", [firms[0].row | {"review": "Rejected"}, firms[1].row, firms[1].row])
+    save_rows(tmp_path / "q.jsonl", [firms[0].row | {"review": "Rejected - duplicate"}, firms[1].row, firms[1].row])
     task = make_task("doc-qa", settings)
     assert (task.size(), task.problem(Draw(0, 0)).gold) == (1, firms[1].auditor)
 

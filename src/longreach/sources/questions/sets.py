@@ -15,6 +15,7 @@ from longreach.core.files import replacing
 from longreach.sources.limits import FileError
 from longreach.sources.paths import existing_path
 from longreach.sources.questions.columns import Columns, flatten
+from longreach.sources.questions.decisions import split_review
 from longreach.sources.tables import Row, guarded, read_table
 from longreach.sources.tables.rows import MissingColumn
 
@@ -119,12 +120,6 @@ def read_question_set(path: str | Path, columns: str | None = None) -> QuestionS
         raise FileError(found, f"there is no column {chosen.chosen[name]!r} (found {has}); mend --columns")
     set_aside = tuple(SetAside(fault.name, fault.reason) for fault in faults)
     return QuestionSet(tuple(questions), set_aside, tuple(set_rows))
-
-
-def split_review(cell: str) -> tuple[str, str]:
-    """Split a cell of the review column into its decision and the user's own note. Either may be empty."""
-    match = re.fullmatch(r"(accept|reject)(?:ed)?(?:;\s*(.*))?", cell, re.I | re.S)
-    return (f"{match[1].lower()}ed", match[2] or "") if match else ("", cell)
 
 
 def read_questions(path: str | Path, columns: str | None = None) -> list[Question]:

@@ -44,7 +44,7 @@ class Library:
         #: Problems share these blocks, so that each document is tokenized and stored once.
         self.source = cache(self._source)
         self.folded = lru_cache(maxsize=20_000)(lambda name: folded(self.by_id[name].text))
-        self.loose = lru_cache(maxsize=16)(lambda file: LooseText(file.text))
+        self.loose = lru_cache(maxsize=16)(lambda file: LooseText(file.text, [p[0] for p in file.pages.values()]))
         self.index = lru_cache(maxsize=16)(PassageIndex)
         self._names = FileNames(collection)
 
