@@ -51,7 +51,7 @@ def test_tools_with_thinking_go_to_responses_with_their_effort(cli, monkeypatch,
         service.write_alias("m", name)
         done = cli("run", "chat-tool", "--model", "m", CHATS, flags)
         service.seen.clear()
-        cli("run", "chat-tool", "--model", "m", "--lengths", "2k", "--samples", 3, "--out", "run", flags)
+        cli("run", "chat-tool", "--model", "m", "--lengths", "2k", "--samples", 3, "--out", "run", "--reuse", flags)
     assert (done.status, scores(cli)) == (0, [1] * 6)
     assert "refuses tools" not in done.err and "takes no effort" not in done.err
     assert not service.calls

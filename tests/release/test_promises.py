@@ -59,7 +59,8 @@ def named_surface():
         for name, entry in registry.all().items():
             if entry.__module__.startswith("longreach."):
                 yield f"{kind} {name}"
-                yield from (f"{kind} {name} {setting}" for setting in getattr(entry, "model_fields", ()))
+                settings = (key for key, field in getattr(entry, "model_fields", {}).items() if not field.exclude)
+                yield from (f"{kind} {name} {setting}" for setting in settings)
     yield from (f"study {name}" for name in shipped_studies())
     yield from (f"study key {key}" for key in longreach.Study.model_fields)
     yield from (f"model key {key}" for key in ModelSpec.model_fields)
@@ -92,10 +93,10 @@ def test_a_stored_run_opens_whole(cli, tmp_path, stored):
     shutil.copytree(stored, tmp_path / "run")
     expected = [json.loads(line) for line in (stored / "export.jsonl").read_text("utf-8").splitlines()]
 
-    def assert_whole():
+    def assert_whole(may_gain=("settings",)):
         found = cli("export", "run", "--prompts").lines
         for line, old in zip(found, expected, strict=True):
-            line["settings"] = {key: line["settings"][key] for key in old["settings"]}
+            line |= {field: {key: line[field][key] for key in old[field]} for field in may_gain}
             assert {key: line[key] for key in old} == old
 
     assert_whole()
@@ -105,7 +106,7 @@ def test_a_stored_run_opens_whole(cli, tmp_path, stored):
     assert cli("report", "run").status == 0
     assert (tmp_path / "run" / "run.db").read_bytes() == (stored / "run.db").read_bytes()
     assert cli("rescore", "run").status in (0, 3)
-    assert_whole()
+    assert_whole(may_gain=("settings", "metrics"))  # A newer scorer may measure more.
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def test_no_sentence_contradicts_the_planted_truth_or_another_sentence(standin, 
         **standin(reader).keys,
     )
     for samples in (3, 5, 30):
-        top, findings = texts(longreach.run(study.with_(samples=samples), out=tmp_path).report())
+        top, findings = texts(longreach.run(study.with_(samples=samples), out=tmp_path, reuse=True).report())
         whole = " ".join([top, *findings])
         blamed = {kind for kind, words in BLAMES.items() if re.search(words, whole)}
         assert blamed <= {planted}

@@ -133,3 +133,16 @@ def test_a_quotation_may_have_the_header_and_the_number_of_its_pdf_page(tmp_path
     (tmp_path / "terms.pdf").write_bytes(as_pdf(["The terms of the audit follow.", CLAUSE, "The board agrees."]))
     question = Question("Who signs?", ("Bo Ray",), ("terms.pdf",))
     assert is_quoted(open_library(str(tmp_path)), question, f"Table of Contents\n{CLAUSE}\n2")
+
+
+@pytest.mark.parametrize(
+    ("quote", "found"),
+    [
+        ("Harbour Ltd shall … pay Ann Lee more than $1,500", False),
+        ("Harbour Ltd [...] pay Ann Lee more than $1,500", False),
+        ("Harbour Ltd shall not pay … more than $1,500", True),
+    ],
+)
+def test_an_ellipsis_does_not_stand_for_a_negation(tmp_path, quote, found):
+    (tmp_path / "terms.txt").write_text(CLAUSE)
+    assert is_quoted(open_library(str(tmp_path)), Question("How much?", ("$1,500",), ("terms.txt",)), quote) == found

@@ -19,6 +19,7 @@ import pytest
 from sources.test_pdf import lines, pdf
 
 import longreach
+from longreach.workflows.review.server import open_items
 from standin import Reader
 from standin import secret_forms as forms
 from standin.firms import careful_writer, make_firms, save_rows
@@ -347,3 +348,24 @@ def test_a_run_resumes_as_it_began_and_never_mixes_masked_text_with_unmasked(cli
     assert (refused.status, len(server.calls)) == (2, sent) and "differs from this run's" in refused.err
     assert cli("resume", "run", "--budget", "1M").status == 0
     assert "[masked]" not in json.dumps(server.calls)
+
+
+def test_a_written_question_whose_answer_is_the_mask_is_rejected(cli, standin):
+    Path("docs").mkdir()
+    Path("docs/router.txt").write_text(f"The password of the Harbour router is Basilheron4821. {'It is blue. ' * 40}")
+    written = {"quote": "The password of the Harbour router is [masked].", "answer": "[masked]"}
+    server = standin(Reader(script=lambda prompt: json.dumps(written | {"question": "What opens the Harbour router?"})))
+    output = cli("questions", "docs", server.flags, "--samples", 1)
+    assert output.status == 1 and "masked: its answer was masked as a secret" in output.out
+
+
+def test_review_shows_a_question_as_a_run_would_ask_it(tmp_path):
+    (tmp_path / "router.txt").write_text("For the Harbour router, the password is Basilheron4821.")
+    row = {"question": "Which router?", "document": "router.txt", "quote": (tmp_path / "router.txt").read_text()}
+    file = save_rows(
+        tmp_path / "set.jsonl", [row | {"answer": "Harbour"}, row | {"question": "What?", "answer": "Basilheron4821"}]
+    )
+    items = open_items(str(file), str(tmp_path / "router.txt"))
+    sound, masked = (items.item(listed.id) for listed in items.overview().items)
+    assert not sound["flags"] and "[masked]" in json.dumps(sound["sources"])
+    assert "its answer was masked" in masked["flags"][0]

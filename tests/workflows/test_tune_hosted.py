@@ -120,6 +120,18 @@ def test_uploads_starts_and_follows_a_job_once(service, train, examples):
     assert SupervisedMethod(**job["method"]["supervised"]).hyperparameters.n_epochs == 2
 
 
+@pytest.mark.parametrize("keep_secrets", [False, True])
+def test_secrets_in_the_examples_are_not_uploaded(service, examples, tmp_path, keep_secrets):
+    messages = [
+        {"role": "user", "content": "mysql -pBasilheron4821"},
+        {"role": "assistant", "content": "Basilheron4821"},
+    ]
+    (tmp_path / "own.jsonl").write_text(examples.read_text() + json.dumps({"messages": messages}))
+    spec = ModelSpec(model="openai/small", base_url=service.url)
+    Tuning(tmp_path / "own.jsonl", spec, Training(), keep_secrets=keep_secrets).train(tmp_path / "job")
+    assert service.files[0].count(b"Basilheron4821" if keep_secrets else b"[masked]") == 2
+
+
 def test_an_interrupted_job_is_picked_up(service, train):
     def interrupt(label, done, total):
         if "queued" in label:

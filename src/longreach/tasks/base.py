@@ -82,13 +82,13 @@ class Task(Strict):
         return (reply.strip() or None) if finished else None
 
     @cached_property
-    def gate(self) -> Gate:
+    def secrets_gate(self) -> Gate:
         """Masks the secrets of a file that the task reads itself."""
         return Gate(self.keep_secrets)
 
     def inputs(self) -> Inputs:
         """What the task was given, and what of that it masks or leaves out."""
-        return Inputs(self.gate.sentences(f"the file of {self.name}"))
+        return Inputs(self.secrets_gate.sentences(f"the file of {self.name}"))
 
     def frame(self) -> Frame:
         return Frame()

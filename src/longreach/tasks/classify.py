@@ -146,7 +146,7 @@ class Classify(SelfScoringTask):
         by_text: dict[str, list[_Example]] = {}
         spellings: dict[str, str] = {}
         rows = read_table(existing_path(self.examples), _COLUMNS)
-        for row, masked in zip(rows, self.gate.masked_texts(row["text"] for row in rows), strict=True):
+        for row, masked in zip(rows, self.secrets_gate.masked_texts(row["text"] for row in rows), strict=True):
             text, label = " ".join(masked.split()), " ".join(row["label"].split())
             if len(text) + len(label) > _MAX_TEXT:
                 raise row.error(f"it is over the limit of {_MAX_TEXT:,} characters; shorten it")

@@ -86,6 +86,7 @@ def train(
     budget: str | None = None,
     dry_run: bool = False,
     yes: bool = False,
+    keep_secrets: bool = False,
 ) -> int:
     """Fine-tune a model, and print the name that --model takes. The same command again goes on where it stopped.
 
@@ -119,6 +120,8 @@ def train(
         Print the estimate, and train nothing.
     yes
         Do not ask before a job that may cost more than $5.
+    keep_secrets
+        Train on the keys, tokens and passwords in the examples as they are, and do not mask them.
     """
     from longreach.cli.progress import Display
     from longreach.core.lengths import parse_tokens
@@ -130,7 +133,7 @@ def train(
     window = parse_tokens(context_window, "context window") if context_window else None
     spec = model_spec(model, changes=_given(base_url=base_url, context_window=window))
     settings = _given(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, rank=rank, seed=seed)
-    tuning = Tuning(file, spec, validate(Training, settings, "option"), price)
+    tuning = Tuning(file, spec, validate(Training, settings, "option"), price, keep_secrets=keep_secrets)
     for note in tuning.notes:
         tell(f"Warning: {note}")
     (print if dry_run else tell)(_estimate(tuning))

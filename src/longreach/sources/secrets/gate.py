@@ -123,7 +123,7 @@ class Gate:
             places[_PLACES_NAMED:] = [f"and {len(places) - _PLACES_NAMED:,} more"]
         what = "1 key, token or password" if total == 1 else f"{total:,} keys, tokens or passwords"
         listed = f": {', '.join(places)}" if places else ""
-        return (f"Masked {what} in {source}{listed}. --keep-secrets turns masking off.",)
+        return (f"Masked {what} in {source}{listed}. To send them, give --keep-secrets.",)
 
     def _index_values(self) -> None:
         if values := set(filter(is_distinctive, self._masked_in(None))):

@@ -55,10 +55,12 @@ class ChatRule(ConversationTask):
 
     @cached_property
     def own_rules(self) -> list[Rule]:
-        return read_rules(self.rules, self.gate) if self.rules else []
+        return read_rules(self.rules, self.secrets_gate) if self.rules else []
 
     def inputs(self) -> Inputs:
-        return Inputs.joined([super().inputs(), Inputs(self.gate.sentences("the rules") if self.own_rules else ())])
+        return Inputs.joined(
+            [super().inputs(), Inputs(self.secrets_gate.sentences("the rules") if self.own_rules else ())]
+        )
 
     def default_layout(self) -> str:
         return "depth:0%"

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from longreach.languages.language import cues
 from longreach.sources.questions.loose import tokens_of
 from longreach.sources.questions.quotes import ELLIPSIS
 from longreach.sources.questions.sets import Question
@@ -19,6 +20,8 @@ BY_SEARCH = "by a search that the judge confirmed"
 _FILES_READ = 6
 #: The parts of a quotation with an ellipsis make one quotation where they span no more characters than this.
 _ELIDED = 8_000
+#: A few words with a negation, without which the text says the opposite.
+_NEGATION = re.compile(rf"(?:\S+ ){{0,2}}\S*?(?:\b(?:not?|never|t)\b|{cues('denies')})\S*(?: \S+){{0,2}}")
 #: A quotation of fewer tokens that occurs in several places is too ambiguous to locate the evidence.
 _TELLING_TOKENS = 5
 #: The share of a set's rows that must agree on how the set counts pages.
@@ -147,6 +150,8 @@ def _elided(library: Library, file: FileText, quote: str) -> list[tuple[int, int
     for part in parts if parts[1:] else ():
         after = places[-1][1] if places else 0
         if not (place := next((p for p in library.loose(file).find(part, exact=True) if p[0] >= after), None)):
+            return []
+        if places and _NEGATION.fullmatch(" ".join(tokens_of(file.text[after : place[0]][:200]))):
             return []
         near = places and place[1] - places[-1][0] <= _ELIDED
         places.append((places.pop()[0], place[1]) if near else place)

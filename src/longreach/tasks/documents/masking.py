@@ -7,8 +7,6 @@ from longreach.sources.questions.sets import Question
 from longreach.sources.secrets.gate import MASK, replaced
 from longreach.tasks.documents.library import Library
 
-ANSWER_MASKED = "its answer was masked as a secret"
-
 
 def without_secrets(question: Question, library: Library) -> Question:
     """Return the question with its quotations masked as its documents are, or raise why it cannot be asked."""
@@ -25,7 +23,7 @@ def without_secrets(question: Question, library: Library) -> Question:
     quotes = tuple(map(masked_quote, question.quotes))
     for answer in question.answers:
         if gate.hides(answer, places) and (MASK in answer or not any(library.holds(q, answer) for q in quotes)):
-            raise InputError(f"{ANSWER_MASKED}; --keep-secrets asks it")
+            raise InputError("its answer was masked as a secret; --keep-secrets asks it")
     if uncounted.masked(question.text) != question.text:
         raise InputError("the question holds a secret; --keep-secrets asks it")
     tags, others = tuple(map(uncounted.masked, question.tags)), uncounted.masked_json(dict(question.others))

@@ -136,7 +136,7 @@ class FindFunction(RepositoryTask, SelfScoringTask):
             if names[_key(row["function"])] != 1:
                 count = names[_key(row["function"])] or "no"
                 raise row.error(f"{count} functions are named {row['function']!r}; mend or remove the row")
-            given[_key(row["function"])] = self.gate.masked(row["description"])
+            given[_key(row["function"])] = self.secrets_gate.masked(row["description"])
         return tuple(given.items())
 
 

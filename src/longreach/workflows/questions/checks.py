@@ -15,6 +15,7 @@ from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.words import canonical, contains, overlap, words
 from longreach.sources.questions.sets import Question
+from longreach.sources.secrets.gate import MASK
 from longreach.tasks.documents.evidence import find_evidence, is_quoted
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import by_file
@@ -24,6 +25,7 @@ from longreach.workflows.questions.excerpts import Excerpts
 #: Why a question is rejected, in the order of the checks.
 REASONS = {
     "unusable": "the writer gave no question, short answer and quotation",
+    "masked": "its answer was masked as a secret",
     "quote": "the quotation is not in the document",
     "no-evidence": "no quotation, page or answer shows where its evidence is",
     "not-alone": "the question does not stand alone",
@@ -125,6 +127,8 @@ class Checks:
     def _by_rules(self, question: Question) -> Rejection | None:
         if self.written and min(map(len, question.answers)) > _LONGEST_ANSWER:
             return Rejection("unusable", f"the answer has over {_LONGEST_ANSWER} characters")
+        if any(MASK in answer for answer in question.answers):
+            return Rejection("masked")
         for quote in question.quotes:
             if not is_quoted(self.library, question, quote):
                 return Rejection("quote", quote[:300])

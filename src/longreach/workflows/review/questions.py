@@ -16,6 +16,7 @@ from longreach.sources.questions.sets import MAX_TEXT, Question
 from longreach.sources.tables.rows import as_text
 from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, is_quoted, page_offsets
 from longreach.tasks.documents.library import Library, open_library
+from longreach.tasks.documents.masking import without_secrets
 from longreach.workflows.review.items import Json, Listed, Overview, Stale
 
 #: Notes that only say that a row awaits its review. A decision replaces them, and keeps any other note.
@@ -107,6 +108,7 @@ class Questions:
             progress("Finding evidence", done, len(questions))
 
     def _evidence(self, question: Question) -> Evidence:
+        question = without_secrets(question, self._library)
         evidence = find_evidence(self._library, question)
         if question.pages and evidence.found_by in (BY_PAGE, None):
             return find_evidence(self._library, question, self._page_offsets())
@@ -129,6 +131,10 @@ class Questions:
     def _find_faults(self, question: Question) -> tuple[str, ...]:
         if missing := self._missing_document(question):
             return (f"{missing} Edit the name, or add the file to the documents.",)
+        try:
+            question = without_secrets(question, self._library)
+        except InputError as error:
+            return (f"A run sets this question aside: {error}.",)
         if not all(is_quoted(self._library, question, quote) for quote in question.quotes):
             return ("A quotation is not in the document.",)
         if not self._evidence(question).found_by:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from longreach.calls.budget import parse_budget
@@ -11,9 +12,10 @@ from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.core.protocols import Progress, no_progress
 from longreach.models.spec import ModelSpec
-from longreach.models.tuning.base import Training, parse_examples
+from longreach.models.tuning.base import Example, Training, parse_examples
 from longreach.models.tuning.hosted import HostedTrainer
 from longreach.sources.decoding import read_text
+from longreach.sources.secrets.gate import Gate
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.tokenizers import load_tokenizer
 
@@ -47,15 +49,18 @@ class Tuned:
 class Tuning:
     """A training job that has been checked and priced, and is ready to start."""
 
-    def __init__(self, data: Path, spec: ModelSpec, training: Training, price: float | None = None) -> None:
+    def __init__(
+        self, data: Path, spec: ModelSpec, training: Training, price: float | None = None, *, keep_secrets: bool = False
+    ) -> None:
         if price is not None and not 0 <= price < 1e6:
             raise InputError(f"Bad price {price}: give US dollars for a million training tokens, such as 5.")
         self._spec = spec
         self._training = training
-        self._examples = parse_examples(read_text(data), str(data))
+        gate = Gate(keep_secrets)
+        self._examples = gate.twice(partial(_masked, gate), parse_examples(read_text(data), str(data)))
         self.local = spec.provider == "hf"
         self._hosted = None if self.local else HostedTrainer(spec, self._examples, training)
-        self.notes = self._hosted.notes if self._hosted else ()
+        self.notes = (*gate.sentences("the examples"), *(self._hosted.notes if self._hosted else ()))
         if self._hosted and self._hosted.at_openai and price is None:
             price = _PRICES.get(re.sub(r"-\d{4}-\d\d-\d\d$", "", spec.name))
         texts = [message["content"] for example in self._examples for message in example.messages]
@@ -86,3 +91,7 @@ class Tuning:
 
         losses = train_lora(self._spec, self._examples, self._training, out, progress, say)
         return Tuned(f"hf/{out}", tuple(losses))
+
+
+def _masked(gate: Gate, examples: list[Example]) -> list[Example]:
+    return [Example(example.line, gate.masked_json(example.messages)) for example in examples]
