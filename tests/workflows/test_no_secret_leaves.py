@@ -367,5 +367,5 @@ def test_review_shows_a_question_as_a_run_would_ask_it(tmp_path):
     )
     items = open_items(str(file), str(tmp_path / "router.txt"))
     sound, masked = (items.item(listed.id) for listed in items.overview().items)
-    assert not sound["flags"] and "[masked]" in json.dumps(sound["sources"])
+    assert not sound["flags"] and "[masked]" in "".join(sound["sources"][0]["parts"])
     assert "its answer was masked" in masked["flags"][0]
