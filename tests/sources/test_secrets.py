@@ -49,12 +49,45 @@ def test_the_secret_is_masked_and_nothing_else(form, make):
     assert masked(form.replace("§", MASK)) == form.replace("§", MASK)
 
 
+def with_margin(margin, opening=""):
+    return lambda text: opening + "\n".join(margin.format(n) + line for n, line in enumerate(text.split("\n"), 1))
+
+
+WRAPPINGS = {
+    "read by an agent": with_margin("{:>6}→"),
+    "cat -n": with_margin("{:>6}\t"),
+    "numbers without padding": with_margin("{}\t"),
+    "grep -n": with_margin("conf/app.yml:{}:"),
+    "added": with_margin("+", "@@ -0,0 +1,9 @@\n"),
+    "deleted": with_margin("-", "@@ -1,9 +0,0 @@\n"),
+    "from Windows": lambda text: text.replace("\n", "\r\n"),
+    "in colour": lambda text: "\x1b[31m" + text.replace(":", "\x1b[m:"),
+    "in JSON": lambda text: json.dumps({"output": f"Done.\n{text}\n"}),
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPINGS.values(), ids=WRAPPINGS)
+def test_a_secret_is_found_however_a_tool_shows_its_file(wrap):
+    rng = random.Random(0)
+    for own, make in ((forms.WITH_PASSWORDS, forms.password), (forms.WITH_KEYS, forms.random_key)):
+        for form in (form for form in own if "\t" not in form and "\\" not in form):
+            secret = make(rng)
+            assert secret not in masked(wrap(form.replace("§", secret))), form
+    lines = [forms.random_key(rng, 64) for _ in range(12)]
+    key = forms.private_key("\n".join(lines)).split("\n")
+    for shown in (key, key[:6], key[6:]):
+        assert not any(line in masked(wrap("\n".join(shown))) for line in lines)
+
+
 @pytest.mark.parametrize(
     ("form", "secret"),
     [
         ("password: §", "swordfish"),
         ("password: §", "super_secret_pass"),
         ("password = §", "hunter"),
+        ("password: §", "correct horse battery staple"),
+        *(("  password: §", secret) for secret in ("xK9(mP2)vL7q", "aB3[dE6]gH9k", "-Xk29dLq0Pz", "Hunter2.Pro")),
+        *(("DB_PASSWORD=§", secret) for secret in ("iloveskiing", "yourM0mma77", "SUPER_SECRET_2024")),
         ("The password is §.", "swordfish"),
         ("  POSTGRES_PASSWORD: §", "postgres"),
         ("mysql -p§ shop", "hunter"),
@@ -94,6 +127,12 @@ def test_weak_and_awkward_secrets(form, secret):
         '{"password": "Password", "error.password": "Enter your password", "label.password": "Mot de passe"}',
         "newPassword: 'label.new-password', auth_login(request, user, 'shop.accounts.backends.EmailBackend')",
         "&quot;X-Api-Key: your-api-key&quot;",
+        "PASS src/auth/login2.test.ts\n--- PASS: TestParseV2 (0.00s)\nPASS: 120",
+        "## Password security\n\nPassword policy\n\nThe password is temporary. The password is base64-encoded.",
+        "    password: hashedPassword\n  secret: Uint8Array;\n    self.password = password2",
+        """password: 'required|min:8|confirmed', "@inquirer/password": "^4.0.15", "Key": "2024/Q3-a8f3c2d1.pdf" """,
+        "docker run --name mysql -p3306:3306 mysql",
+        "To chain two hooks, pass `append=True`. KBKDFHMAC = rust_openssl.kdf.KBKDFHMAC",
         'ENV_PASSWORD = "DB_PASSWORD"',
         '<input type="password" name="password" value="">',
         "for(t in{radio:!0,file:!0,password:!0,image:!0})r[t]=fe(t)",
@@ -131,6 +170,9 @@ def test_a_novel_stays_as_it_is(data):
         {"command": ["bash", "-lc", "mysql -p§ shop"]},
         {"env": [{"name": "DB_PASSWORD", "value": "§"}, {"name": "DB_USER", "value": "app"}]},
         {"selector": "#password", "text": "§"},
+        {"element": "Password textbox", "ref": "e5", "text": "§"},
+        {"command": "sshpass", "args": ["-p", "§", "ssh"]},
+        {"password": {"value": "§"}},
         {"headers": {"Authorization": "Basic §"}},
         {"api_key": ["§"]},
         {"content": 'name = "a"\npassword = "§"\n'},
@@ -168,6 +210,8 @@ def test_offsets_follow_the_masking():
     [
         *((name, "x") for name in ("id_rsa", "ssh/id_ed25519_work", "prod.env", "a.p12", "credentials", "a.tfvars")),
         *((name, PRIVATE) for name in ("deploy", "backup.txt")),
+        *((name, "Basilheron4821\n") for name in ("api_key.txt", "secrets/db")),
+        ("config/secrets.yaml", "weather: x"),
         ("robot.json", '{\n  "type": "service_account",\n  "text": "x"}'),
     ],
 )
@@ -180,8 +224,11 @@ def test_a_key_file_is_left_out_and_listed(tmp_path, name, text):
         collection = load_documents(given, keep_secrets=True)
         assert list(texts(collection)) == ["credentials.txt", "id_rsa.md"]
         assert collection.unread == ((name, "it holds a secret key or passwords"),)
+
+
+def test_a_key_file_is_refused_by_its_name_too(tmp_path):
     with pytest.raises(InputError, match="it holds a secret key"):
-        load_documents(folder / name)
+        load_documents(write(tmp_path, {"id_rsa": PRIVATE}) / "id_rsa")
 
 
 def test_a_file_with_a_secret_is_not_cached(tmp_path, monkeypatch):
@@ -202,10 +249,21 @@ def test_a_file_with_a_secret_is_not_cached(tmp_path, monkeypatch):
         ({".git/info/exclude": "local_settings.py"}, "src", ["app.py", "deep/b.py"]),
         ({".gitignore": "local_settings.py", "src/.gitignore": "b.py"}, "src/deep/..", ["app.py"]),
         ({".gitignore": "*.py", "src/.gitignore": "!app.py"}, "src", ["app.py"]),
+        ({".gitignore": "deep/\n!src/"}, "src", ["app.py", "local_settings.py"]),
+        ({".gitignore": "b.py", "src/.gitignore": "!*/"}, "src", ["app.py", "local_settings.py"]),
+        ({".gitignore": "/*\n!/src/\nlocal_settings.py"}, "src", ["app.py", "deep/b.py"]),
         # The user has named a folder that git is to leave alone.
         ({".gitignore": "src/\nlocal_settings.py"}, "src", ["app.py", "deep/b.py"]),
         ({".gitignore": "src/*\nlocal_settings.py"}, "src", ["app.py", "deep/b.py"]),
-        ({".gitignore": "*.py"}, "src", ["app.py", "deep/b.py", "local_settings.py"]),
+        (
+            {
+                ".git/info/exclude": "deep",
+                "src/.git": "gitdir: ../.git/worktrees/a",
+                ".git/worktrees/a/commondir": "../..",
+            },
+            "src",
+            ["app.py", "local_settings.py"],
+        ),
         # Another repository's rules do not count.
         ({".gitignore": "local_settings.py", "src/.git": ""}, "src", ["app.py", "deep/b.py", "local_settings.py"]),
     ],
@@ -215,6 +273,21 @@ def test_gits_rules_count_from_the_root_of_the_repository(tmp_path, rules, given
     collection = load_documents(write(tmp_path, files | rules) / given)
     assert list(texts(collection)) == read
     assert [reason for _, reason in collection.unread] == (["named in .gitignore"] if len(read) < 3 else [])
+
+
+def test_documents_that_git_ignores_are_read_if_nothing_else_is_there_but_settings_never(tmp_path):
+    write(tmp_path, {".git/HEAD": "", ".gitignore": "*.txt\n*.yml", "data/a.txt": "Words.", "data/prod.yml": "a: b"})
+    collection = load_documents(tmp_path / "data")
+    assert (list(texts(collection)), collection.unread) == (["a.txt"], (("prod.yml", "named in .gitignore"),))
+
+
+def test_a_link_does_not_bring_back_a_file_that_is_left_out(tmp_path):
+    write(
+        tmp_path, {".gitignore": "private/", ".env": "A=b", "private/a.txt": "Mine.", "id_rsa": "x", "b.txt": "Words."}
+    )
+    for number, target in enumerate([".env", "private/a.txt", "id_rsa", "b.txt"]):
+        (tmp_path / f"link{number}.txt").symlink_to(target)
+    assert list(texts(load_documents(tmp_path))) == ["b.txt", "link3.txt"]
 
 
 def test_an_archives_own_rules_count(tmp_path):

@@ -369,3 +369,12 @@ def test_review_shows_a_question_as_a_run_would_ask_it(tmp_path):
     sound, masked = (items.item(listed.id) for listed in items.overview().items)
     assert not sound["flags"] and "[masked]" in "".join(sound["sources"][0]["parts"])
     assert "its answer was masked" in masked["flags"][0]
+
+
+@pytest.mark.parametrize("source", [documents, logs, examples, descriptions])
+def test_build_and_a_dry_run_say_what_they_mask(cli, standin, source):
+    plant, server = Planter(0), standin(window=16_000)
+    arguments = [word for word in source(plant, server) if word not in ("--out", "run")]
+    for output in (cli("build", arguments, "--out", "built.jsonl"), cli("run", arguments, server.flags, "--dry-run")):
+        assert output.status == 0 and "Masked" in output.err
+        assert leaks(plant, {"the output": output.out + output.err + Path("built.jsonl").read_text("utf-8")}) == {}

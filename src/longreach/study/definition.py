@@ -222,7 +222,7 @@ class Study(Part):
 
 def _masked_prompts(values: dict[str, Any], gate: Gate) -> dict[str, Any]:
     prompts = [key for key in ("system", "template", "prefill") if isinstance(values.get(key), str)]
-    return values | {key: gate.masked(values[key]) for key in prompts}
+    return values | dict(zip(prompts, gate.masked_texts(values[key] for key in prompts), strict=True))
 
 
 def shipped_studies() -> dict[str, Path]:

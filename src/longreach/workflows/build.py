@@ -21,6 +21,7 @@ from longreach.study.definition import Study
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.index import Meter
 from longreach.tokens.tokenizers import load_tokenizer
+from longreach.workflows.questions.orders import announce
 
 _NO_MODEL = "none/none"
 
@@ -48,6 +49,7 @@ async def build(study: Study, write: Callable[[dict[str, Any]], None], listener:
     if not study.model and study.tokenizer:
         listener.say("Lengths leave out a chat template. To count a model's own, give --model.")
     study = study.with_(strategy=[DIRECT], judge=None, budget=None, batch=False)
+    announce(study, listener, searching=False)
     stand_in = None
     if not study.model:
         window = parse_tokens(study.context_window, "context window") if study.context_window else None

@@ -12,32 +12,54 @@ from longreach.sources.limits import FileError
 _ANY_FILE = "\N{SNOWMAN}"
 
 
+class _Rule:
+    """One line of a `.gitignore`. Git tries it on a path itself, and pathspec on the path's folders too."""
+
+    def __init__(self, line: str) -> None:
+        self.ignores, self._line = not line.startswith("!"), line.removeprefix("!").rstrip()
+        self.matches_within = GitIgnoreSpec.from_lines([line.removeprefix("!")]).match_file
+
+    def matches(self, name: str) -> bool:
+        """A folder's name ends in a slash."""
+        folder, slash, last = name.removesuffix("/").rpartition("/")
+        if "/" not in self._line.removeprefix("**/").removesuffix("/"):
+            return self.matches_within(name.removeprefix(folder + slash))
+        if self._line.endswith("/**"):
+            return self.matches_within(folder + slash + last)
+        return self.matches_within(name) and not (folder and self.matches_within(folder + slash))
+
+
 class GitIgnores:
     """Add a folder's rules before asking about what is in it. Rules for all of the folder `spared` are dropped."""
 
     def __init__(self, spared: Path | None = None) -> None:
         self._spared = spared
-        self._specs: dict[PurePath, GitIgnoreSpec] = {}
+        self._rules: dict[PurePath, list[_Rule]] = {}
 
     def enter(self, folder: Path) -> None:
-        self.add(folder, [*_lines(folder / ".git" / "info" / "exclude"), *_lines(folder / ".gitignore")])
+        self.add(folder, [*_lines(_git_folder(folder) / "info" / "exclude"), *_lines(folder / ".gitignore")])
 
     def add(self, folder: PurePath, lines: Iterable[str]) -> None:
-        patterns = list(filter(_is_pattern, lines))
+        rules = [_Rule(line) for line in lines if _is_pattern(line)]
         if self._spared and self._spared.is_relative_to(folder):
             any_file = (self._spared / _ANY_FILE).relative_to(folder).as_posix()
-            patterns = [line for line in patterns if not GitIgnoreSpec.from_lines([line]).match_file(any_file)]
-        if patterns:
-            self._specs[folder] = GitIgnoreSpec.from_lines(patterns)
+            rules = [rule for rule in rules if not rule.matches_within(any_file)]
+        if rules:
+            self._rules[folder] = rules[::-1]
 
     def ignores(self, path: PurePath, *, is_folder: bool = False) -> bool:
-        """The nearest file with a pattern for the path decides."""
-        for folder in path.parents if self._specs else ():
-            if spec := self._specs.get(folder):
-                name = path.relative_to(folder).as_posix()
-                if (ignored := spec.check_file(f"{name}/" if is_folder else name).include) is not None:
-                    return ignored
+        """The last rule for the path itself decides, in the nearest file that has one."""
+        for folder in path.parents if self._rules else ():
+            if rules := self._rules.get(folder):
+                name = path.relative_to(folder).as_posix() + ("/" if is_folder else "")
+                if rule := next((rule for rule in rules if rule.matches_within(name) and rule.matches(name)), None):
+                    return rule.ignores
         return False
+
+    def ignores_file(self, path: PurePath, root: PurePath) -> bool:
+        """Tell whether a file is ignored, or any of its folders below `root`."""
+        folders = (folder for folder in path.parents if root in folder.parents)
+        return self.ignores(path) or any(self.ignores(folder, is_folder=True) for folder in folders)
 
 
 def folders_above(folder: Path) -> list[Path]:
@@ -45,6 +67,12 @@ def folders_above(folder: Path) -> list[Path]:
     lineage = [folder, *folder.parents]
     root = next((depth for depth, place in enumerate(lineage) if (place / ".git").exists()), 0)
     return lineage[1 : root + 1]
+
+
+def _git_folder(folder: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that points to that folder."""
+    own = folder / next(iter(_lines(folder / ".git")), ".git").removeprefix("gitdir: ")
+    return own / next(iter(_lines(own / "commondir")), "")
 
 
 def _lines(file: Path) -> list[str]:
@@ -55,9 +83,8 @@ def _lines(file: Path) -> list[str]:
 
 
 def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line, such as a lone `!`."""
+    """Git passes over a comment, and a malformed line such as a lone `!`."""
     try:
-        GitIgnoreSpec.from_lines([line])
+        return any(pattern.include is not None for pattern in GitIgnoreSpec.from_lines([line]).patterns)
     except ValueError:
         return False
-    return True

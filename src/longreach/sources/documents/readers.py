@@ -39,7 +39,8 @@ _SHORTEST_TEXTS = 80
 # Any other suffix is tried as text, so that no programming language needs listing.
 _REFUSED = {
     "it is an image or a recording": "bmp gif heic ico jpeg jpg m4a mov mp3 mp4 png svg tif tiff wav webp",
-    "its format is not read; save it as DOCX or PDF": "doc eps key pages ps",
+    "its format is not read; save it as DOCX or PDF": "doc eps pages ps",
+    "it may hold a secret key; if it is a Keynote file, save it as PPTX or PDF": "key",
     "its format is not read; save it as PPTX or PDF": "pps ppt",
     "its format is not read; save it as EML": "mbox msg p7s pst",
     "its format is not read; save it as XLSX or CSV": "numbers xls xlsb",

@@ -17,6 +17,7 @@ from typing import IO, NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.sources import limits
+from longreach.sources.code.languages import language_of
 from longreach.sources.decoding import clean
 from longreach.sources.documents.collection import Unread
 from longreach.sources.documents.ignoring import GitIgnores, folders_above
@@ -26,6 +27,7 @@ from longreach.sources.secrets import key_files
 
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _PACKED: dict[str, Callable[[IO[bytes]], limits.Readable]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SETTINGS = {".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".sh"}
 IGNORED = "named in .gitignore"
 _CLUTTER = {"__MACOSX", "__pycache__", "node_modules", "Thumbs.db", "desktop.ini"}
 
@@ -53,13 +55,23 @@ def list_folder(folder: Path, gitignore: bool = True, from_root: bool = True) ->
     root = folder.resolve()
     above = folders_above(root) if from_root else []
     # Rules that leave nothing only keep the folder out of git, and the user has named it. The broadest go first.
-    for ignores in (GitIgnores(), GitIgnores(spared=root)) if gitignore else ():
+    if not gitignore:
+        return _list_folder(folder, None)
+    for ignores in (GitIgnores(), GitIgnores(spared=root)):
         for place in above:
             ignores.enter(place)
         entries = _list_folder(folder, ignores)
         if any(isinstance(entry, Path) for entry in entries):
             return entries
-    return _list_folder(folder, None)
+    # Documents are ignored for their size, but settings and code for what is in them.
+    everything = _list_folder(folder, None)
+    private = {entry for entry in everything if isinstance(entry, Path) and _is_settings_or_code(entry)}
+    listed = [_ignored([inner_path(path, folder) for path in private])] if private else []
+    return [*listed, *(entry for entry in everything if entry not in private)]
+
+
+def _is_settings_or_code(path: Path) -> bool:
+    return path.suffix.lower() in _SETTINGS or language_of(path.name) is not None
 
 
 def _list_folder(folder: Path, ignores: GitIgnores | None) -> list[Path | Unread]:
@@ -92,6 +104,10 @@ def _list_folder(folder: Path, ignores: GitIgnores | None) -> list[Path | Unread
             raise InputError(
                 f"{folder} holds more than the limit of {limits.MAX_DOCUMENTS:,} files; give a part of it."
             )
+    for path in [path for path in found.values() if isinstance(path, Path) and path.is_symlink()]:
+        target = Path(os.path.realpath(path))
+        if _hidden(target.name) or key_files.is_named(target.name) or (ignores and ignores.ignores_file(target, root)):
+            leave_out(path, "it is a link to a file that is left out")
     if ignored:
         found[""] = _ignored(ignored)
     return [found[name] for name in sorted(found)]
@@ -173,7 +189,7 @@ class _Archive:
                 ignores.add(member.path.parent, rules.read(limits.MB).decode("utf-8-sig", "replace").splitlines())
             elif not member.is_hidden:
                 paths.add(member.path)
-        ignored = set(filter(ignores.ignores, paths))
+        ignored = {path for path in paths if ignores.ignores_file(path, PurePosixPath())}
         return ignored if ignored < paths else set()
 
     def _list(self, stream: IO[bytes], name: str) -> Iterator[_Member]:

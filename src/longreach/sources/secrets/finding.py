@@ -9,8 +9,16 @@ import ahocorasick
 
 from longreach.sources.secrets import names
 from longreach.sources.secrets.assignments import named_secret
-from longreach.sources.secrets.blocks import KUBERNETES_CUES, column_secrets, kubernetes_secrets
+from longreach.sources.secrets.blocks import (
+    INSERT,
+    KUBERNETES_CUES,
+    column_secrets,
+    inserted_secrets,
+    kubernetes_secrets,
+    listed_secrets,
+)
 from longreach.sources.secrets.patterns import PATTERNS, Pattern
+from longreach.sources.secrets.unwrapping import Unwrapped
 
 #: Raised when the same text would be masked differently.
 VERSION = 1
@@ -20,7 +28,10 @@ Range: TypeAlias = tuple[int, int]
 
 def find_secrets(text: str, *, code: bool = False) -> list[Range]:
     """Return where the text's secrets stand, in order. `code` says that the text is a program's source."""
-    return merged(_ranges(text, code))
+    plain = Unwrapped(text, code=code)
+    return [
+        (plain.wrapped_offset(start), plain.wrapped_offset(end)) for start, end in merged(_ranges(plain.text, code))
+    ]
 
 
 def merged(ranges: Iterable[Range]) -> list[Range]:
@@ -46,16 +57,19 @@ def _ranges(text: str, code: bool) -> Iterator[Range]:
                 yield from found
         if cue in names.CUES:
             yield from named_secret(text, start, end, code)
+            yield from listed_secrets(text, start, end)
             for cell in column_secrets(text, start, end) if not code and start >= table_end else ():
                 table_end = cell[1]
                 yield cell
         elif cue in KUBERNETES_CUES:
             yield from kubernetes_secrets(text, start, end)
+        elif cue == INSERT:
+            yield from inserted_secrets(text, end)
 
 
 @cache
 def _cues() -> Any:
-    patterns: dict[str, list[Pattern]] = defaultdict(list, {cue: [] for cue in (*names.CUES, *KUBERNETES_CUES)})
+    patterns: dict[str, list[Pattern]] = defaultdict(list, {cue: [] for cue in (*names.CUES, *KUBERNETES_CUES, INSERT)})
     for pattern in PATTERNS:
         for cue in pattern.cues:
             patterns[cue].append(pattern)

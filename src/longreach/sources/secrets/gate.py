@@ -13,7 +13,7 @@ from longreach.sources.secrets.values import is_distinctive
 
 MASK = "[masked]"
 
-_NAMES_OF_ENTRIES = ("name", "key", "parameterkey", "variable", "field", "label", "element", "selector")
+_NAMES_OF_ENTRIES = ("name", "key", "parameterkey", "variable", "field", "element", "selector")
 _VALUES_OF_ENTRIES = ("value", "parametervalue", "default", "text")
 _PLACES_NAMED = 5
 
@@ -73,15 +73,11 @@ class Gate:
     def masked_json(self, value: Any, before: str = "") -> Any:
         """Mask each string of a JSON value, which is read with its key, or with the list's earlier items."""
         if isinstance(value, dict):
-            name = next((str(v) for k, v in value.items() if k.lower() in _NAMES_OF_ENTRIES and isinstance(v, str)), "")
             return {
-                self.masked(key): self.masked_json(
-                    item, _named(name if name and key.lower() in _VALUES_OF_ENTRIES else key)
-                )
-                for key, item in value.items()
+                self.masked(key): self.masked_json(item, _in_object(value, key, before)) for key, item in value.items()
             }
         if isinstance(value, list):
-            return [self.masked_json(item, _after(value[max(n - 12, 0) : n]) or before) for n, item in enumerate(value)]
+            return [self.masked_json(item, before + _after(value[max(n - 12, 0) : n])) for n, item in enumerate(value)]
         if isinstance(value, bool) or not isinstance(value, str | int):
             return value
         found = self.secrets_in(str(value), before=before)
@@ -164,11 +160,20 @@ def _as_string(text: str, before: str) -> Iterator[Range]:
             yield start, end
 
 
-def _named(key: str) -> str:
-    return f'"{key[-60:]}": '
+def _in_object(entry: dict[str, Any], key: str, before: str) -> str:
+    """Write what stands before the value of a key. An entry's `value` goes by its name, or else the object's."""
+    if key.lower() in ("args", "arguments") and isinstance(command := entry.get("command"), str):
+        return _after([command])
+    if key.lower() not in _VALUES_OF_ENTRIES:
+        return f'"{key[-60:]}": '
+    name = next(
+        (own for field, own in entry.items() if field.lower() in _NAMES_OF_ENTRIES and isinstance(own, str)), ""
+    )
+    if field := re.search(r"(?i)password(?=\W*\Z| (?:textbox|input|field))", name):  # A field of a web page.
+        name = field[0]
+    return f'"{name[-60:]}": ' if name else before
 
 
 def _after(items: Sequence[Any]) -> str:
     """Write a list's items as they stand before the next one. They may be the words of a command."""
-    words = "".join(f'"{item}", ' for item in items if isinstance(item, str) and len(item) < 100)
-    return f"[{words}" if words else ""
+    return "".join(f'"{item}", ' for item in items if isinstance(item, str) and len(item) < 100)

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-from longreach.sources.secrets.values import words_of
+from longreach.sources.secrets.values import FOREIGN_PASSWORDS, words_of
 
 
 class Holds(Enum):
@@ -12,20 +12,18 @@ class Holds(Enum):
     PASSWORD = 1
     #: Any value of some length is secret.
     KEY = 2
+    #: A value that is unlike a word is secret: `pass`, `PASSWORD_DB`.
+    LIKELY = 3
     #: Only a random value is secret, since the name has other meanings: `token`, `key`, `auth`.
-    PERHAPS = 3
+    PERHAPS = 4
 
 
-FOREIGN_PASSWORDS = (
-    *("passwort", "kennwort", "contraseña", "mot de passe", "senha", "wachtwoord", "hasło", "lösenord", "пароль"),
-    *("密码", "密碼", "パスワード", "비밀번호", "पासवर्ड", "كلمة المرور"),
-)
 #: Every name that may hold a secret has one of these in it.
 CUES = ("pass", "pw", "psk", "secret", "key", "token", "auth", "cred", "salt", "session", "hmac", *FOREIGN_PASSWORDS)
 
 _PASSWORD = re.compile(
     rf"(?:pass ?(?:word|wd|phrase|code)|(?:^| )(?:pwd|psk|requirepass|masterauth|(?:ssh|db|store|key|root|admin)pass)"
-    r"|(?:db|smtp|mail|email|admin|root|mysql|postgres|pg|redis|mongo|rabbitmq|ftp|ssh|auth|ldap|login|wifi|default"
+    r"|bindpw|rootpw|(?:db|smtp|mail|email|admin|root|mysql|postgres|pg|redis|mongo|rabbitmq|ftp|ssh|auth|ldap|login|wifi|default"
     rf"|become|vault) (?:pass|pw)|{'|'.join(FOREIGN_PASSWORDS)})\Z"
 )
 _KEY = re.compile(
@@ -35,16 +33,25 @@ _KEY = re.compile(
     r"|(?:api|app|access|refresh|auth|bearer|bot|session|private|secret|oauth|admin|deploy|service|security|personal"
     r"|github|gh|gitlab|slack|npm|hf|vault|discord|telegram) ?token)\Z"
 )
-_PERHAPS = re.compile(r"(?:key|token|auth|authorization|salt|hmac|session ?(?:id)?|\bpass|\bpw|password hash)\Z")
+_PERHAPS = re.compile(r"(?:key|token|auth|authorization|salt|hmac|session ?(?:id)?|password hash)\Z")
 #: Words that make a name's value public, or no secret at all.
 _OTHER_MEANING = re.compile(
     r"\b(?:pub|public|publishable|cache|primary|foreign|partition|sort|idempotency|lock|storage|gpg|host|page|next"
-    r"|continuation|thought|site|socket|unique) ?(?:key|token|key token)\Z"
-    r"|\b(?:first|second|last|single|next|forward|backward|render|per|to|num|all|tests|must|should|multi) pass\Z"
+    r"|continuation|thought|site|socket|unique|recv) ?(?:key|token|key token)\Z"
+    r"|\b(?:first|second|last|single|next|forward|backward|render|per|to|num|all|tests|must|should|multi|pre) pass\Z"
     r"|\A(?:is|has|use|show|hide|no|ask|need|needs|require|requires|allow|enable|with|include|forgot|reset|change)"
     r" (?:pass|secret|cred|api)|\b(?:existing|pull|tls) secret\Z|\Asession id\Z"
 )
 _TOKENIZER = re.compile(r"(?:bos|eos|pad|unk|sep|cls|mask|start|end|stop|image|audio|video|special) ")
+_LIKELY = re.compile(r"(?:\A|user ?)pass\Z|\bpw\Z|(?:redis|neo 4 j|basic|proxy|http) auth\Z|passwords?\b")
+_SUFFIXED = re.compile(r"(?:secret|token|(?:api|access|private|secret) ?key)s?\b")
+#: Words after which a name means something about a secret, as in `PASSWORD_FILE`.
+_ABOUT = re.compile(
+    r"\b(?:file|filename|path|dir|url|uri|endpoint|name|names|id|ids|arn|ref|env|var|header|field|label|type|kind|class"
+    r"|length|len|size|count|min|max|policy|pattern|regex|format|chars|prompt|hint|error|message|text|title|form|view"
+    r"|reset|change|input|version|method|algorithm|hasher|hashers|mgr|manager|validators|encoding|encryption|placeholder|prefix"
+    r"|date|time|at|expiry|expires|ttl|sha|checksum|fingerprint|py|js|ts|go|html|md|json|yml|yaml|txt|test|tests)\Z"
+)
 #: Words after which a name still means the secret itself, as in `API_KEY_PROD`.
 _QUALIFIER = re.compile(
     r"(?: (?:\d+|v|b|base|value|val|str|string|plain|raw|hex|prod|production|dev|staging|test|live|local|old|new|admin"
@@ -55,13 +62,20 @@ _QUALIFIER = re.compile(
 @lru_cache(maxsize=4096)
 def holds(name: str) -> Holds | None:
     """Return the kind of secret that a value of this name is, if any."""
-    words = _QUALIFIER.sub("", " ".join(words_of(name)) if name.isascii() else name.lower())
+    whole = " ".join(words_of(name)) if name.isascii() else name.lower()
+    words = _QUALIFIER.sub("", whole)
     if _OTHER_MEANING.search(words) or name.endswith(".data"):
         return None
-    if _PASSWORD.search(words) or re.fullmatch(r"(?:[A-Z0-9]+_){0,3}(?:PASS|PW)|--?pass", name):
+    if _PASSWORD.search(words) or re.fullmatch(r"(?:[A-Z0-9]+_){1,3}(?:PASS|PW)|--?pass", name):
         return Holds.PASSWORD
     if _KEY.search(words):
         return Holds.KEY
     if re.fullmatch(r"--?token|[A-Z0-9]+_TOKEN", name) and not _TOKENIZER.match(words):
         return Holds.KEY
-    return Holds.PERHAPS if _PERHAPS.search(words) else None
+    if _PERHAPS.search(words) and not _LIKELY.search(words):
+        return Holds.PERHAPS
+    if _ABOUT.search(whole):
+        return None
+    if _LIKELY.search(words):
+        return Holds.LIKELY
+    return Holds.PERHAPS if _SUFFIXED.search(words) else None

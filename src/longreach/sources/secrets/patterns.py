@@ -31,14 +31,14 @@ class Pattern:
         return regex.compile(self.expression, regex.ASCII)
 
 
-# A word may also start after an escaped line break, or after an escape in an address.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}))"
+# A word may also start after an escape in an address.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-F]{2}))"
 _QUOTE = r"""\\{0,3}["']"""
 #: One word of a shell command, in quotation marks or not.
-_WORD = rf"""(?|{_QUOTE}([^\n"']{{3,200}}?){_QUOTE}|((?:(?!\\[nrt"'])[^\s"'`;|&)]){{3,200}}))"""
+_WORD = rf"""(?|{_QUOTE}([^\n"']{{3,200}}?){_QUOTE}|((?:(?!\\["'])[^\s"'`;|&)]){{3,200}}))"""
 #: The rest of a shell command up to a later word, over continued lines. In a list, the words are in quotation marks.
 _GAP = rf"(?:[ \t]+|{_QUOTE}, ?(?={_QUOTE}))"
-_LATER = r"""\b(?:[^\n|;&]|\\\r?\n|(?<=\S)[&;|](?=\S)){0,600}?[\s"']"""
+_LATER = r"""\b(?:[^\n|;&]|\\\n|\n(?=[ \t]+-)|(?<=\S)[&;|](?=\S)){0,600}?[\s"']"""
 _LOGIN = rf"""(?|{_QUOTE}[^\n"':]{{0,100}}:([^\n"']{{3,200}}?){_QUOTE}|[^\s"':]{{0,100}}:{_WORD})"""
 
 
@@ -112,14 +112,20 @@ _SERVICE_KEYS = [
 ]
 
 _BODY = r"(?:[^-]|-(?!----))"
-_SPACE = r"(?:\s|\\+[nr])"
+_LINE = r"[A-Za-z0-9+/=]"
 _PRIVATE_KEYS = [
     Pattern(
-        ("-----begin ", "---- begin "),
-        rf"-+ ?BEGIN [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)? ?-{{4,5}}{_SPACE}*+"
-        rf"(?|({_BODY}{{16,30000}}?){_SPACE}{{0,40}}-{{4,5}} ?END"
-        rf"|((?:(?:{_SPACE}|\d+[→\t]){{0,40}}+[A-Za-z0-9+/=]{{16,}})+))",  # A key that was cut short has no last line.
+        ("--begin ", "-- begin "),
+        rf"-+ ?BEGIN [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)? ?-{{4,5}}\s*+"
+        rf"(?|({_BODY}{{16,30000}}?)\s{{0,40}}-{{4,6}} ?END"
+        rf"|(?:[\w-]+: [^\n]*\s+){{0,3}}((?:\s{{0,40}}+{_LINE}{{16,}})+))",  # A key may be cut short at either end.
         _is_key_material,
+    ),
+    Pattern(
+        ("--end ",),
+        rf"(?=--END [A-Z0-9 ]{{0,30}}PRIVATE KEY)"
+        rf"(?<=((?:{_LINE}{{40,100}}\s{{1,40}}){{1,200}}{_LINE}{{1,100}})\s{{1,40}}-{{2,3}})",
+        bool,
     ),
     Pattern(("private-lines:",), r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]{16,}\s*)+)", bool),
     Pattern(("-----begin openvpn",), rf"-+BEGIN OpenVPN Static key V1-+\s*({_BODY}{{16,2000}})", _is_key_material),
@@ -144,17 +150,20 @@ _IN_REQUESTS = [
         r"(?:[\w.-]{1,60}=(?:([\w%+/=.|:~-]{12,}+)|[^\s;]{0,200}+)(?:; ?)?){1,50}",
         _is_chosen,
     ),
-    Pattern(("sig=", "signature="), r"(?i)(?<=[?&;](?:x-amz-|x-goog-)?)\w+=([\w%+/=-]{16,})", _is_filled_in),
+    Pattern(("sig=", "signature=", "appid="), r"(?i)(?<=[?&;](?:x-amz-|x-goog-)?)\w+=([\w%+/=-]{16,})", _is_filled_in),
 ]
 
 _IN_COMMANDS = [
-    _option("curl", "-[sSLkfiv]*[uU]|--user|--proxy-user", _LOGIN),
+    _option("curl", "-[sSLkfiv]*[uU]|--user|--proxy-user", rf"""(?|["']?([\w-]{{20,200}}):(?![^\s"'])|{_LOGIN})"""),
     _option("http ,https ", "-a|--auth", _LOGIN),
     # After these, `-p` and a space ask for the password, and the next word is something else.
-    _option("mysql,mysqldump,mysqladmin,mysqlimport,mysqlsh,mariadb,7z,7za,unrar", r"-p(?!\s|[\"'],)"),
+    _option("mysql,mysqldump,mysqladmin,mysqlimport,mysqlsh,mariadb,7z,7za,unrar", r"-p(?!\s|[\"'],|\d+:\d)"),
     _option("sshpass,mongo,mongosh,mongodump,mongorestore,mongoexport,mongoimport,cqlsh,cypher-shell", "-p"),
     _option("docker login,podman login,registry login,az login,oc login,cf login,skopeo login,twine upload", "-p"),
-    _option("redis-cli,valkey-cli", "-a"),
+    _option("redis-cli,valkey-cli", "-a|AUTH"),
+    Pattern(("put-parameter ",), rf"(?=[^\n]{{0,600}}SecureString)put-parameter{_LATER}--value {_WORD}"),
+    Pattern(("convertto-securestring ",), rf"(?i)convertto-securestring (?:-string )?(?!-){_WORD}"),
+    Pattern((" login ",), rf"(?<=wandb|vault|doctl|netlify) login (?!-){_WORD}", _is_chosen),
     _option("sqlcmd,bcp,zip,unzip,mosquitto_pub,mosquitto_sub,ipmitool", "-P"),
     _option("ldapsearch,ldapmodify,ldapadd,ldapdelete,ldapwhoami", "-w"),
     _option("ssh-keygen", "-[NP]"),
@@ -171,17 +180,21 @@ _IN_COMMANDS = [
     Pattern(("identified ",), rf"(?i)identified (?:with \w+ )?by {_QUOTE}([^\n\"']{{3,200}}?){_QUOTE}"),
 ]
 
-_UNSPACED = r"""(?:(?!\\n)[^\s"']){3,200}"""
+_UNSPACED = r"""[^\s"']{3,200}"""
+_ARGUMENT = r"(?:\{[^{}\n]{0,200}\}|[^\n,(){}]{1,200}), ?"
+_STRING = rf"{_QUOTE}([^\s\"']{{3,200}}?){_QUOTE}"
 _IN_FILES = [
     Pattern(
         ("auth=(", "auth = (", "auth(", "login(", "credential(", "credentials(", "authenticate(", "getconnection("),
-        rf"(?i)(?<!www)[\w =]{{1,20}}\((?:[^\n,()]{{1,200}}, ?){{1,2}}{_QUOTE}([^\s\"']{{3,200}}?){_QUOTE}\)",
+        rf"(?i)(?<!www)[\w =]{{1,20}}\((?:{_ARGUMENT}){{1,2}}{_STRING}\)",
     ),
+    Pattern(("jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode("), rf"[\w.]+\({_ARGUMENT}{_STRING}"),
+    Pattern(("mysqli(", "mysqli_connect(", "new pdo("), rf"[\w ]+\((?:{_ARGUMENT}){{2}}{_STRING}"),
     Pattern(
         ("login ",),  # netrc
-        rf"(?<=(?:machine \S{{1,100}}|default){_SPACE}{{1,20}})login \S{{1,100}}?{_SPACE}+password ({_UNSPACED})",
+        rf"(?<=(?:machine \S{{1,100}}|default)\s{{1,20}})login \S{{1,100}}\s+password ({_UNSPACED})",
     ),
-    Pattern((":5432:", ":*:"), rf"(?<=(?:\A|{_SPACE})[\w.*-]{{1,100}}):[\d*]+:[\w*-]+:[\w*-]+:({_UNSPACED})"),  # pgpass
+    Pattern((":5432:", ":*:"), rf"(?<=(?:\A|\s)[\w.*-]{{1,100}}):[\d*]+:[\w*-]+:[\w*-]+:({_UNSPACED})"),  # pgpass
 ]
 
 PATTERNS = [*_SERVICE_KEYS, *_PRIVATE_KEYS, *_IN_REQUESTS, *_IN_COMMANDS, *_IN_FILES]

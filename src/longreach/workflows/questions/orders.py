@@ -19,7 +19,7 @@ from longreach.store.paths import rename_paths
 from longreach.store.run import Store
 from longreach.study.definition import Part, Study
 from longreach.study.plan import DEFAULT_SAMPLES, sweep
-from longreach.tasks.base import tasks
+from longreach.tasks.base import Task, tasks
 from longreach.tasks.chat.base import GENERATED
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.survey import survey_of
@@ -93,13 +93,18 @@ def order_for_run(study: Study, out: Path | None, listener: Listener, *, all_row
 
 
 def announce(study: Study, listener: Listener, *, searching: bool = True) -> None:
-    """Say which documents, logs and questions the study can use, and which it cannot. No model is asked."""
+    """Say which of the user's files and questions the study can use, and what it masks. No model is asked."""
     found = [task for task, _ in _document_tasks(study, listener)]
     parts = [t.inputs(searching=searching) if t.questions else t.library.inputs() for t in found if t.docs]
     if study.logs and study.logs != GENERATED:
         parts += [load_logs(study.logs, keep_secrets=study.keep_secrets).inputs]
         parts += [t.inputs(searching=searching) for t in found if not t.docs]
-    inputs = Inputs.joined(parts)
+    for part in study.grids():
+        for task in _tasks(study, part, [name for name in part.task if name not in _document_names(part)]):
+            if any(getattr(task, setting) for setting in task.paths):
+                task.size()  # It reads the files.
+                parts.append(task.inputs())
+    inputs = Inputs.joined([*parts, Inputs(study.masked_in_prompts())])
     for line in inputs.lines():
         listener.say(line)
 
@@ -181,18 +186,20 @@ def _document_tasks(study: Study, listener: Listener) -> list[tuple[DocQA, Part]
     """The study's tasks on documents, with their documents and question sets read."""
     found = []
     for part in study.grids() if study.docs or study.logs else ():
-        given: dict[str, object] = {"docs": study.docs, "logs": study.logs, "questions": study.questions}
-        given["keep_secrets"] = study.keep_secrets
-        given |= {key.replace("-", "_"): value for key, value in part.settings.items()}
-        for name in _document_names(part):
-            for task in sweep(
-                name, {key: value for key, value in given.items() if key in tasks.get(name).model_fields}
-            ):
-                assert isinstance(task, DocQA)
-                if task.docs:  # Read here, so that progress is shown.
-                    task.open_documents(listener.progress)
-                library = task.library
-                if task.questions:
-                    survey_of(library, task.questions, task.columns, listener.progress)
-                found.append((task, part))
+        for task in _tasks(study, part, _document_names(part)):
+            assert isinstance(task, DocQA)
+            if task.docs:  # Read here, so that progress is shown.
+                task.open_documents(listener.progress)
+            library = task.library
+            if task.questions:
+                survey_of(library, task.questions, task.columns, listener.progress)
+            found.append((task, part))
     return found
+
+
+def _tasks(study: Study, part: Part, names: list[str]) -> Iterator[Task]:
+    """Yield these tasks of a part under each of their settings, before the study can be planned."""
+    given = study.model_dump(include={"docs", "logs", "rules", "questions", "keep_secrets"}, exclude_none=True)
+    given |= {key.replace("-", "_"): value for key, value in part.settings.items()}
+    for name in names:
+        yield from sweep(name, {key: value for key, value in given.items() if key in tasks.get(name).model_fields})
