@@ -217,6 +217,18 @@ def test_a_hang_is_interrupted_though_the_function_catches_errors_and_sets_an_al
     assert (statuses(run), set(threads)) == ({"error": 1, "scored": 3}, {threading.current_thread()})
 
 
+def test_no_waiting_call_begins_to_block_once_hangs_have_stopped_the_run(own):
+    slept = []
+
+    async def blocking(messages):
+        time.sleep(20)
+        slept.append(messages)
+
+    with pytest.raises(longreach.RunStopped, match="5 times in a row"):
+        longreach.run(model=blocking, timeout=0.3, **SMALL | {"samples": 30}, **own)
+    assert not slept
+
+
 def test_the_other_trials_go_on_beside_a_hang_that_cannot_be_interrupted(own, caplog):
     calls, others_done, runs = [], threading.Event(), []
 

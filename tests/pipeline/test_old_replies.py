@@ -10,6 +10,8 @@ import pytest
 
 import longreach
 from longreach import InputError
+from longreach.functions.naming import name_of
+from longreach.functions.state import read_state
 from longreach.store.run import Store
 from standin import Reader
 from standin.firms import careful_writer
@@ -193,7 +195,10 @@ def test_a_function_that_is_known_to_be_unchanged_is_extended_and_a_mixture_stay
     assert len(scope["calls"]) == 1
     scope["STEPS"].clear()
     mixed = longreach.run(**keys | {"samples": 5}, reuse=True)
-    assert "Some results of py/answer are from before a change in `STEPS`." in mixed.summary()["warnings"]
+    warning = "Some results are from before a change in what a function reads."
+    assert f"{warning} For py/answer, the change is in `STEPS`." in mixed.summary()["warnings"]
+    redacted = mixed.report(redact=True).read_text("utf-8")
+    assert warning in redacted and "STEPS" not in redacted
     with pytest.raises(InputError, match=r"a change in `STEPS`\. To"):
         longreach.run(**keys)
 
@@ -285,6 +290,37 @@ def test_another_process_finds_an_unchanged_function_unchanged(tmp_path, monkeyp
         command = [*start, *GRID, "--model", "py/app.py:answer"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "No call was made" in done.stderr
+
+
+def test_the_order_of_a_dict_counts(own):
+    source = "PARTS = {}\ndef answer(question, context): return next(iter(PARTS))"
+    longreach.run(model=run_cell(source.format({"a": 1, "b": 2}))["answer"], **SMALL, **own)
+    with pytest.raises(InputError, match="a change in `PARTS`"):
+        longreach.run(model=run_cell(source.format({"b": 2, "a": 1}))["answer"], **SMALL | {"samples": 4}, **own)
+
+
+def test_a_change_in_what_a_judge_reads_is_refused(own):
+    scope = run_cell("RULES = {'strict': False}\ndef judge(prompt): return str(RULES)")
+    keys = {"model": run_cell(CELL)["answer"], **SMALL, **own, "judge": scope["judge"]}
+    longreach.run(**keys)
+    scope["RULES"]["strict"] = True
+    with pytest.raises(InputError, match=r"results of the judge .* a change in `RULES`"):
+        longreach.run(**keys | {"samples": 4})
+
+
+def test_no_digest_of_a_secret_is_kept(monkeypatch):
+    source = """
+import os
+DB = {{"user": "app", "password": "{0}"}}
+ADDRESS = "postgres://app:{0}@db/shop"
+def answer(question, context): return str([DB, ADDRESS, os.environ["DB_PASS"], os.environ["DATABASE"]])
+"""
+    states = []
+    for password in ("4821", "summer23"):
+        monkeypatch.setenv("DB_PASS", password)
+        monkeypatch.setenv("DATABASE", f"postgres://app:{password}@db/shop")
+        states.append(read_state(name_of(run_cell(source.format(password))["answer"])).variables)
+    assert states[0] == states[1] and {"`DB`", "`ADDRESS`", "the environment variable DATABASE"} <= states[0].keys()
 
 
 def test_ask_always_calls(standin):

@@ -133,6 +133,7 @@ def test_weak_and_awkward_secrets(form, secret):
         """password: 'required|min:8|confirmed', "@inquirer/password": "^4.0.15", "Key": "2024/Q3-a8f3c2d1.pdf" """,
         "docker run --name mysql -p3306:3306 mysql",
         "To chain two hooks, pass `append=True`. KBKDFHMAC = rust_openssl.kdf.KBKDFHMAC",
+        'label Password\n  .col-md-7\ntokenLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"',
         'ENV_PASSWORD = "DB_PASSWORD"',
         '<input type="password" name="password" value="">',
         "for(t in{radio:!0,file:!0,password:!0,image:!0})r[t]=fe(t)",

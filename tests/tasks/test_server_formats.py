@@ -226,7 +226,9 @@ def test_a_wrong_call_left_as_text_is_still_wrong(cli, standin):
 )
 def test_a_right_call_in_an_unknown_format_has_no_score(cli, standin, template, status):
     server = leaving_calls_as_text(standin, lambda _, name, arguments: template.format(name=name, **arguments))
-    cli("run", "chat-tool", server.flags, "--lengths", "0", "--samples", 3, "--out", "run")
+    command = ["run", "chat-tool", server.flags, "--lengths", "0", "--out", "run"]
+    # No call would make these replies readable, so the run has ended, and a mended server's are not added to them.
+    assert (cli(*command, "--samples", 3).status, cli(*command, "--samples", 4).status) == (0, 2)
     assert {(t["status"], t["score"] or 0) for t in cli("export", "run").lines} == {(status, 0)}
     assert ("tool-call parser" in recommendation(cli)) == (status == "unjudged")
 

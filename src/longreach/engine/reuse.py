@@ -14,7 +14,7 @@ from typing import Any
 from longreach.calls.budget import parse_budget, stored_cap
 from longreach.calls.driver import Driver
 from longreach.core.errors import InputError
-from longreach.core.results import UNFINISHED, Condition, Trial
+from longreach.core.results import Condition, Trial
 from longreach.engine.retrieval import follows_the_study
 from longreach.functions.naming import shown
 from longreach.functions.state import State, read_state
@@ -22,10 +22,13 @@ from longreach.store.profiles import read_profiles
 from longreach.store.reply_dates import computed_trials, date_of, first_calls, last_call
 from longreach.store.run import Store
 from longreach.store.searches import read_searches
+from longreach.store.trials import is_unfinished
 from longreach.strategies.base import OWN_FUNCTION
 
 #: Study keys that do not choose a model's trials.
 _FREE_KEYS = {"model", "models", "budget", "concurrency", "retries", "timeout", "batch", "ray"}
+#: How a warning opens where a run goes on although a function has changed.
+MIXED = "Some results are from before a change in what a function reads."
 _MOST_NAMED = 4
 _AFRESH = "To measure again, give a new --out"
 _REUSE = "--reuse (in Python, reuse=True)"
@@ -82,7 +85,7 @@ class Reuse:
             if self._starts_anew(function):
                 entry.set(entry.get() | {function.subject: {"version": [function.state.version or ""]}})
             if changed := self._changed[function.subject]:
-                self._driver.warn(f"Some results of {function.subject} are from before a change in {_named(changed)}.")
+                self._driver.warn(f"{MIXED} For {function.subject}, the change is in {_named(changed)}.")
             self._record(function, function.state.variables)
 
     def record_end(self) -> None:
@@ -107,6 +110,9 @@ class Reuse:
                 yield _Function(
                     label, name, read_state(name), [t for t in self._answered if t.condition.model == label]
                 )
+        if (judge := study.models.get(study.judge or "")) and judge.provider == "py" and study.judge not in study.model:
+            name = judge.function or judge.name
+            yield _Function(f"the judge {shown(name)}", name, read_state(name), self._answered)
         computed = [trial for trial in computed if trial.condition.model in study.model]
         if study.retriever:
             own = [trial for trial in computed if follows_the_study(trial.condition.strategy)]
@@ -142,12 +148,12 @@ class Reuse:
         return [trial for trial in trials if (trial.condition.model, trial.condition.task) in self._extended]
 
     def _grid_is_unfinished(self) -> bool:
-        return any(t.status in UNFINISHED and t.problem < self._conditions.get(t.condition, 0) for t in self._trials)
+        return any(is_unfinished(t) and t.problem < self._conditions.get(t.condition, 0) for t in self._trials)
 
     def _search_is_unfinished(self) -> bool:
         latest = {profile.model: profile for profile in read_profiles(self._store)}
         return (
-            any(trial.status in UNFINISHED for trial in self._trials)
+            any(is_unfinished(trial) for trial in self._trials)
             or any(search.ending is None for search in read_searches(self._store))
             or any(not stage.done for profile in latest.values() for stage in profile.stages)
         )

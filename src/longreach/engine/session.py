@@ -15,7 +15,7 @@ from longreach.core.errors import InputError, RunStopped
 from longreach.core.inputs import Inputs
 from longreach.core.lengths import Share
 from longreach.core.listener import Listener, Quiet
-from longreach.core.results import UNFINISHED, Condition, Trial
+from longreach.core.results import Condition, Trial
 from longreach.core.turns import readable
 from longreach.engine.affordable import in_instalments, refuse_unaffordable
 from longreach.engine.batch import run_trials
@@ -38,6 +38,7 @@ from longreach.models.base import Model
 from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.store.database import is_run
 from longreach.store.run import Store
+from longreach.store.trials import is_unfinished
 from longreach.strategies.base import make_strategy
 from longreach.study.definition import Study
 from longreach.study.model_names import resolve_models
@@ -196,7 +197,7 @@ class Session:
 
     async def estimate(self, wanted: Iterable[tuple[Condition, int]]) -> list[Estimate]:
         """Estimate what the unfinished ones among these trials would take."""
-        finished = {(t.condition, t.problem) for t in self.store.trials.all() if t.status not in UNFINISHED}
+        finished = {(t.condition, t.problem) for t in self.store.trials.all() if not is_unfinished(t)}
         missing = Counter(trial[0] for trial in wanted if not finished or trial not in finished)
         await self._prepare(missing)
         return estimate_trials(self.driver, self._contexts, missing)

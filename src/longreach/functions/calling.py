@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import logging
 import os
-import re
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +22,7 @@ from longreach.functions.fingerprint import is_users_file
 from longreach.functions.naming import file_of, find, shown
 from longreach.functions.workers import in_worker
 from longreach.sources.secrets.gate import Gate
+from longreach.sources.secrets.names import holds
 
 T = TypeVar("T")
 
@@ -32,7 +32,6 @@ TIMEOUT = 300.0
 _MOST_HANGS = 5
 #: A hung function is interrupted so many times, this many seconds apart, since it may catch that and try again.
 _INTERRUPTIONS, _BETWEEN_INTERRUPTIONS = 10, 0.3
-_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
 class Returned(NamedTuple, Generic[T]):
@@ -155,6 +154,7 @@ class UserFunction:
         try:
             if (await asyncio.wait([outcome], timeout=self._timeout))[0]:
                 return outcome.result()
+            attempt.outcome.cancel()  # If it has not begun, it never does.
             failure = self._hung(attempt.stack())
             for _ in range(_INTERRUPTIONS):
                 if attempt.interrupt():
@@ -167,6 +167,8 @@ class UserFunction:
             raise failure
         finally:
             outcome.cancel()
+            if not attempt.outcome.cancel() and not attempt.outcome.done():  # The run has stopped waiting for it.
+                attempt.interrupt()
 
     def _raised(self, error: BaseException) -> FunctionFailed:
         report = traceback.TracebackException.from_exception(error)
@@ -229,6 +231,6 @@ def _place(stack: Sequence[traceback.FrameSummary]) -> str:
 
 def _without_secrets(text: str) -> str:
     for name, value in os.environ.items():
-        if len(value) >= 8 and _SECRET_VARIABLE.search(name.upper()):
+        if len(value) >= 8 and holds(name) and name not in ("PWD", "OLDPWD"):
             text = text.replace(value, f"${name}")
     return Gate().masked(text[-20_000:])

@@ -35,6 +35,9 @@ from pydantic import BaseModel
 
 from longreach.functions.fingerprint import declared_version, is_users_file, nested_code
 from longreach.functions.naming import find
+from longreach.sources.secrets.finding import find_secrets
+from longreach.sources.secrets.gate import replaced
+from longreach.sources.secrets.names import Holds, holds
 
 #: Standard modules that compute, and read nothing from outside the process but through `_DOORS`.
 _CLOSED_MODULES = {
@@ -49,8 +52,6 @@ _RECORDS = (BaseModel, SimpleNamespace, argparse.Namespace, string.Template)
 _BOOKKEEPING = re.compile(r"_\w+_|_abc_impl")
 _FILE_NAME = re.compile(r"[\w./\\: -]{1,200}\.[A-Za-z]\w{0,9}")
 _VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]+")
-#: Not even the digest of a secret is kept, and a new key is no change.
-_SECRET_NAME = re.compile(r"(?i).*(api_?key|_key|token|secret|password)")
 _MOST_FILES, _MOST_BYTES, _MOST_VALUES = 200, 8_000_000, 500_000
 
 
@@ -73,8 +74,8 @@ def read_state(name: str) -> State:
     walk.follow("its code or one of its attributes", function)
     variables = {key: _digest(sorted(digests))[:8] for key, digests in walk.digests.items()}
     if walk.names & {"environ", "getenv"}:
-        names = (text for text in walk.texts if _VARIABLE_NAME.fullmatch(text) and not _SECRET_NAME.fullmatch(text))
-        variables |= {f"the environment variable {name}": _digest(os.environ.get(name))[:8] for name in names}
+        names = (text for text in walk.texts if _VARIABLE_NAME.fullmatch(text) and not holds(text))
+        variables |= {f"the environment variable {name}": _digest(_public(os.environ.get(name)))[:8] for name in names}
     return State(variables, _files(walk.texts, walk.folders) if walk.unknown else {}, walk.unknown, version)
 
 
@@ -110,7 +111,7 @@ class _Walk:
                     self._variable(vars(module), member, vars(module)[member])
 
     def _variable(self, scope: object, name: str, value: Any) -> None:
-        if isinstance(value, str) and _SECRET_NAME.fullmatch(name):
+        if isinstance(value, str) and holds(name):
             self._cannot_follow(f"`{name}`")
         elif (id(scope), name) not in self._followed:
             self._followed.add((id(scope), name))
@@ -126,7 +127,7 @@ class _Walk:
         if type(value) in _PLAIN:
             if isinstance(value, str) and len(value) < 256:
                 self.texts.add(value)
-            return _digest(value)
+            return _digest(_public(value))
         if id(value) not in self._seen:
             self._seen[id(value)] = value, "itself"  # The value is kept, so that no other gets its id.
             self._seen[id(value)] = value, _digest(self._parts(value))
@@ -136,8 +137,8 @@ class _Walk:
         return [self._digest(value) for value in list(values)]
 
     def _items(self, mapping: Any) -> list[list[str]]:
-        """The order is left out, since one that came from a set differs from process to process."""
-        return sorted(map(self._each, list(mapping.items())))
+        """The order counts, since a prompt may be made from a dict's items."""
+        return [self._each([key] if _is_secret(key, value) else [key, value]) for key, value in list(mapping.items())]
 
     def _parts(self, value: Any) -> Any:
         match value:
@@ -201,7 +202,7 @@ class _Walk:
             return parts
         slots = (m for base in kind.__mro__ for m in vars(base).values() if isinstance(m, MemberDescriptorType))
         attributes = {slot.__name__: getattr(value, slot.__name__, None) for slot in slots}
-        return *parts, self._items(attributes | getattr(value, "__dict__", {}))
+        return *parts, sorted(self._items(attributes | getattr(value, "__dict__", {})))
 
     def _class(self, kind: type) -> Any:
         if not _is_users_class(kind):
@@ -212,7 +213,7 @@ class _Walk:
             for name, member in vars(kind).items()
             if isinstance(member, FunctionType) or not _BOOKKEEPING.fullmatch(name)
         }
-        return self._items(members), self._each(kind.__bases__)
+        return sorted(self._items(members)), self._each(kind.__bases__)
 
     def _read_by(self, function: FunctionType) -> None:
         self.folders.add(Path(function.__code__.co_filename).parent)
@@ -234,6 +235,18 @@ class _Walk:
         """Note the use of a module that is not followed, unless it only computes."""
         if (package := module.partition(".")[0].removeprefix("_")) not in _CLOSED_MODULES:
             self._cannot_follow(f"`{package}`")
+
+
+def _is_secret(name: object, value: object) -> bool:
+    """Not even the digest of a secret is kept, since guesses could be checked against it. A new key is no change."""
+    return isinstance(name, str) and isinstance(value, str) and holds(name) not in (None, Holds.PERHAPS)
+
+
+def _public(value: object) -> object:
+    """Return a value without the secrets that stand in it, as in the address of a database."""
+    if not isinstance(value, str) or not 12 <= len(value) <= 1_000:
+        return value
+    return replaced(value, find_secrets(value))
 
 
 def _is_users_module(module: ModuleType) -> bool:

@@ -13,7 +13,7 @@ CALL_AS_TEXT = "call_as_text"
 TOOL_CALL = "tool_call"
 #: The reason of a trial that is left `unjudged` for this.
 UNREAD_CALL = (
-    "the reply may be the right tool call, in text that could not be read; check the server's tool-call parser"
+    "the reply may be the right tool call, in text that could not be read; check the tool-call parser of the server"
 )
 
 

@@ -11,13 +11,17 @@ from longreach.core.calls import Request
 from longreach.core.problem import Problem
 from longreach.core.results import UNFINISHED, Condition, Trial
 from longreach.core.text import render
+from longreach.scoring.tool_use import UNREAD_CALL
+from longreach.scoring.unread import UNREAD
 from longreach.store.database import Database
 from longreach.store.manifest import Manifest
 from longreach.store.packing import to_json
 from longreach.store.problems import Problems
 from longreach.store.requests import Requests
 
-_UNFINISHED = f"status IN {UNFINISHED}"
+#: No further call or judge would make such a reply readable, so its trial is finished though it has no score.
+_UNREADABLE = (UNREAD, UNREAD_CALL)
+_UNFINISHED = f"status IN {UNFINISHED} AND coalesce(reason, '') NOT IN {_UNREADABLE}"
 _FROM = (
     "FROM trials t JOIN conditions c ON c.id = t.condition JOIN setups s ON s.id = c.setup "
     "LEFT JOIN problems p ON p.setup = c.setup AND p.number = t.problem"
@@ -106,7 +110,7 @@ class Trials:
         return int(self._db.row(f"SELECT count(*) FROM trials WHERE {_UNFINISHED}")[0])
 
     def unjudged(self) -> int:
-        return int(self._db.row("SELECT count(*) FROM trials WHERE status = 'unjudged'")[0])
+        return int(self._db.row(f"SELECT count(*) FROM trials WHERE status = 'unjudged' AND {_UNFINISHED}")[0])
 
     def unfinished_models(self) -> set[str]:
         rows = list(self._db.rows(f"SELECT DISTINCT condition FROM trials WHERE {_UNFINISHED}"))
@@ -223,3 +227,7 @@ def _slices(text: str | None) -> Mapping[str, tuple[str, ...]]:
 
 def _tuple(text: str | None) -> tuple[int, ...]:
     return tuple(map(int, text[1:-1].split(","))) if text else ()
+
+
+def is_unfinished(trial: Trial) -> bool:
+    return trial.status in UNFINISHED and trial.reason not in _UNREADABLE

@@ -46,7 +46,7 @@ class Run:
 
     @property
     def remaining(self) -> int:
-        """Trials that are `pending`, or ended in `error` or `unjudged`."""
+        """Trials that are `pending`, or ended in `error`, or await a judge."""
         with Store.read(self.folder) as store:
             return store.trials.unfinished()
 

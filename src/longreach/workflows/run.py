@@ -6,11 +6,11 @@ from pathlib import Path
 
 from longreach.core.errors import RunStopped, unknown
 from longreach.core.listener import Listener, Quiet
-from longreach.core.results import UNFINISHED
 from longreach.engine.rehearsal import Estimate
 from longreach.engine.reuse import note_on_old_replies
 from longreach.engine.session import Session
 from longreach.store.database import is_run
+from longreach.store.trials import is_unfinished
 from longreach.study.definition import Study, shipped_studies
 from longreach.tasks.base import tasks
 from longreach.workflows.questions import orders as questions
@@ -54,7 +54,7 @@ async def run_study(study: Study, out: Path | None, listener: Listener, *, reuse
             session.store.manifest.study_awaiting_questions.set(None)
         listener.started(session.folder)
         if stop := await check_judging(session):
-            done = sum(trial.status not in UNFINISHED for trial in session.store.trials.all())
+            done = sum(not is_unfinished(trial) for trial in session.store.trials.all())
             return Ending.of(session, max(sum(session.conditions.values()) - done, 1), stop)
         return Ending.of(session, await session.run(session.grid()), session.stopped)
 

@@ -64,7 +64,7 @@ def _why_short(reach: Reach, tokens: int) -> str:
         return ""
     if (reach.longest or 0) < tokens:
         return " No prompt that long has a score."
-    return " It may be long enough; more samples at that length would tell."
+    return " It may be long enough; more samples at that length, with --reuse, would tell."
 
 
 def _scope(questions: Sequence[int | None]) -> str:
@@ -151,8 +151,10 @@ def _samples_advice(bounds: Sequence[DropBound], drop: float, from_file: bool) -
             f"these {fewest.sizes.sum():,} count as {len(fewest.sizes):,}."
         )
     if from_file:
-        return " ".join([*sentences, "Raise --samples, with a file of that many questions, or raise --max-drop."])
-    return " ".join([*sentences, "Raise --samples, or --max-drop."])
+        return " ".join(
+            [*sentences, "Raise --samples (with --reuse, and a file of that many questions), or --max-drop."]
+        )
+    return " ".join([*sentences, "Raise --samples (with --reuse), or --max-drop."])
 
 
 def _missing(conditions: Sequence[Condition], matched: Sequence[Condition], *, lengths: bool = True) -> Iterator[str]:

@@ -30,7 +30,7 @@ def ending_sentence(reach: Reach, ending: SearchEnding | None, precision: float)
         case "estimate":
             return f"The search ended with {width}, since the rest of the budget could not narrow them."
         case "budget":
-            return f"The budget ended the search with {width} (asked: {precision:g}); a larger one goes on from here."
+            return f"The budget ended the search with {width} (asked: {precision:g}); resume with a larger one."
         case "problems":
             return f"The search ran out of independent problems with {width}; a larger data set would help."
         case "unscored" if not reach.n:

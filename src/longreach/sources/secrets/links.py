@@ -36,4 +36,4 @@ LINK = re.compile(
     re.X,
 )
 #: A value alone on a line below its name, as messages give it.
-BELOW = re.compile(r"(?:\*\*)?(?: is)?:?(?:\*\*)?[ \t]*\n\s{0,40}`?(?P<value>[^\s`]{8,400})`?[ \t]*(?:\n|\Z)")
+BELOW = re.compile(r"(?:\*\*)?(?: is:?|:)(?:\*\*)?[ \t]*\n\s{0,40}`?(?P<value>[^\s`]{8,400})`?[ \t]*(?:\n|\Z)")

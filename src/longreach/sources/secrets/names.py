@@ -22,7 +22,7 @@ class Holds(Enum):
 CUES = ("pass", "pw", "psk", "secret", "key", "token", "auth", "cred", "salt", "session", "hmac", *FOREIGN_PASSWORDS)
 
 _PASSWORD = re.compile(
-    rf"(?:pass ?(?:word|wd|phrase|code)|(?:^| )(?:pwd|psk|requirepass|masterauth|(?:ssh|db|store|key|root|admin)pass)"
+    rf"(?:pass ?(?:word|wd|phrase|code)|pwd|(?:^| )(?:psk|requirepass|masterauth|(?:ssh|db|store|key|root|admin)pass)"
     r"|bindpw|rootpw|(?:db|smtp|mail|email|admin|root|mysql|postgres|pg|redis|mongo|rabbitmq|ftp|ssh|auth|ldap|login|wifi|default"
     rf"|become|vault) (?:pass|pw)|{'|'.join(FOREIGN_PASSWORDS)})\Z"
 )
@@ -48,7 +48,7 @@ _SUFFIXED = re.compile(r"(?:secret|token|(?:api|access|private|secret) ?key)s?\b
 #: Words after which a name means something about a secret, as in `PASSWORD_FILE`.
 _ABOUT = re.compile(
     r"\b(?:file|filename|path|dir|url|uri|endpoint|name|names|id|ids|arn|ref|env|var|header|field|label|type|kind|class"
-    r"|length|len|size|count|min|max|policy|pattern|regex|format|chars|prompt|hint|error|message|text|title|form|view"
+    r"|length|len|size|count|min|max|policy|pattern|regex|format|chars|characters|prompt|hint|error|message|text|title|form|view"
     r"|reset|change|input|version|method|algorithm|hasher|hashers|mgr|manager|validators|encoding|encryption|placeholder|prefix"
     r"|date|time|at|expiry|expires|ttl|sha|checksum|fingerprint|py|js|ts|go|html|md|json|yml|yaml|txt|test|tests)\Z"
 )

@@ -50,6 +50,7 @@ _ORDINARY = re.compile(
     rf"""(?i:{"|".join([*_ORDINARY_WORDS.split(), *map(re.escape, FOREIGN_PASSWORDS)])}|[a-z]{{3,8}}ed|0x0+)
     |(?:[a-z_]+\.)*(?:[A-Z]\w*)?(?:Credentials?|(?:Private|Api)Key|Str|String|Array|Buffer|Bytes|Provider)  # A type.
         (?:[A-Z][A-Za-z]*)?\d?
+    |.*abcdefghijklmnopqrstuvwxyz.*  # An alphabet.
     |[\^~v]?\d+\.\d+(?:\.\d+)?  # A version.
     |[A-Z][A-Z0-9]*(?:_[A-Z][A-Z0-9]*)+  # A constant.
     |(?:required|nullable|sometimes|string)\|.*  # The rules of a form.
@@ -84,7 +85,7 @@ def is_placeholder(value: str, name: str = "") -> bool:
 
 def is_ordinary(value: str) -> bool:
     """Tell whether a value is a keyword, a type, a constant's name or the like."""
-    return _ORDINARY.fullmatch(value) is not None and not (is_random(value) and "." not in value)
+    return _ORDINARY.fullmatch(value) is not None and not (value.isalnum() and is_scrambled(value) and len(value) < 26)
 
 
 def describes(word: str) -> bool:

@@ -9,10 +9,11 @@ from longreach.analysis.intervals import Ints
 from longreach.calls.budget import Budget, BudgetReached
 from longreach.core.errors import RunStopped
 from longreach.core.listener import Listener
-from longreach.core.results import UNFINISHED, Condition, Trial
+from longreach.core.results import Condition, Trial
 from longreach.engine.rehearsal import Expected, in_shared_context, most_of
 from longreach.engine.session import Session
 from longreach.store.run import Store
+from longreach.store.trials import is_unfinished
 from longreach.tasks.base import Task
 
 #: Trials to run, each as its condition and its problem's number.
@@ -79,7 +80,7 @@ class Runner:
 
     async def retry_unfinished(self) -> None:
         """Finish the round that was under way, and try again what ended in an error."""
-        await self._run([(t.condition, t.problem) for t in self.trials() if t.status in UNFINISHED])
+        await self._run([(t.condition, t.problem) for t in self.trials() if is_unfinished(t)])
 
     async def run(self, wanted: Round) -> None:
         """Errors are left for a later resume, but a round of nothing else ends the work."""

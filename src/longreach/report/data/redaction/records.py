@@ -8,6 +8,7 @@ from longreach.analysis.comparable import Content
 from longreach.analysis.records import Records
 from longreach.core.inputs import Inputs
 from longreach.core.results import STATUSES, Condition, Trial
+from longreach.engine.reuse import MIXED
 from longreach.report.data.part import Part
 from longreach.report.data.redaction import public
 from longreach.report.data.redaction.names import Names
@@ -169,7 +170,8 @@ def _warnings(warnings: set[str]) -> list[str]:
     if not warnings:
         return []
     count = counted(len(warnings), "warning")
-    return [f"{count} left out, since a warning may name files; the summary command shows all."]
+    shown = [MIXED] if any(warning.startswith(MIXED) for warning in warnings) else []
+    return [*shown, f"{count} left out, since a warning may name files; the summary command shows all."]
 
 
 def _inputs(inputs: Inputs) -> Inputs:

@@ -70,14 +70,16 @@ def next_step(results: Results, advice: Advice) -> str:
             return "Use as much of the window as you need for work like this."
         case "lengths":
             longer = "a larger --max-length or more text" if searched else "longer --lengths"
-            return f"Stay within that, or test further with {longer}."
+            return f"Stay within that, or test further with {longer} (and --reuse)."
     if not (more := advice.settling):
-        return f"Run again with {'a larger --budget' if searched else 'more --samples'}."
+        return "Resume with a larger --budget." if searched else "Run again with more --samples and --reuse."
     goal = f"would usually settle it up to {format_tokens(more.length)} tokens"
     if searched:
         return f"The budget ended the test here. About {price(more.cost)} more {goal}; resume with a larger --budget."
     every_question = advice.questions and advice.questions[0] == advice.questions[1]
-    way = "`longreach reach` asks each question again" if every_question else "run again with more --samples"
+    way = (
+        "`longreach reach` asks each question again" if every_question else "run again with more --samples and --reuse"
+    )
     return (
         f"About {counted(more.trials, 'more try', 'more tries')} at that length, for {price(more.cost)}, {goal}; {way}."
     )
@@ -89,7 +91,7 @@ def _after_a_limit(advice: Advice) -> str:
         return "`longreach reach` finds where the fall begins."
     wide = not estimate.high or estimate.high > _WIDE * estimate.low
     return (
-        "The budget is used up; a larger --budget would narrow the range."
+        "The budget is used up; resuming with a larger --budget would narrow the range."
         if wide and advice.obstacle == "budget"
         else ""
     )

@@ -22,7 +22,8 @@ def remarks(results: Results, advice: Advice) -> Iterator[str]:
         yield (
             f"The server returned {len(as_text):,} of {counted(calls, 'tool call')} as plain text{_from(as_text)}. "
             f"{_treatment(len(read), len(unread))} An agent would see no call there, so check that the server's "
-            "tool-call parser fits the model (--tool-call-parser in vLLM, the chat template in llama.cpp and Ollama)."
+            "tool-call parser fits the model (--tool-call-parser in vLLM, the chat template in llama.cpp and Ollama), "
+            "and measure again with a new --out."
         )
     wrong = [trial for trial in trials if trial.score == 0 and trial.condition.is_direct]
     instead = [trial for trial in wrong if trial.failure == TOOL_CALL]
