@@ -221,7 +221,7 @@ def test_no_waiting_call_begins_to_block_once_hangs_have_stopped_the_run(own):
     slept = []
 
     async def blocking(messages):
-        time.sleep(20)
+        time.sleep(20)  # noqa: ASYNC251
         slept.append(messages)
 
     with pytest.raises(longreach.RunStopped, match="5 times in a row"):
