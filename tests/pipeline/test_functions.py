@@ -17,7 +17,10 @@ import longreach
 from longreach import InputError, RunStopped, Study
 from longreach.functions.fingerprint import fingerprint
 from longreach.functions.naming import name_of
+from longreach.report.data.reading import read_parts
+from longreach.report.data.redaction import Redactor
 from longreach.store.run import Store
+from longreach.store.searches import read_searches
 
 APP = """\
 import os, pathlib, re, time
@@ -66,6 +69,24 @@ def test_a_search_stops_where_the_documents_end_and_skips_no_trial(own, look_up,
     assert set(statuses(run)) == {"scored"}
     assert (reach["state"], reach["longest"] >= 4000) == ("at_least", True)
     assert "The text ran out" in run.verdict
+    with Store.read(run.folder) as store:
+        [part] = read_parts([store], Redactor())
+        assert [s.text_limit for s in part.records.searches] == [s.text_limit for s in read_searches(store)]
+
+
+@pytest.mark.parametrize(
+    "name", ["SERVICE_KEY", "KEY_OF_SERVICE", "SERVICE_KEYS", "ACCESS_KEY_ID", "SECRET_URL", "DB_PASS"]
+)
+def test_an_error_names_a_secret_variable_and_not_its_value(own, monkeypatch, name):
+    monkeypatch.setenv(name, "openthedoor")
+
+    def answer(question, context):
+        if len(context) > 3000:
+            raise ValueError(f"refused {os.environ[name]}")
+        return "no"
+
+    run = longreach.run(Study(model=answer, lengths="2k", samples=2, **own))
+    assert {trial["reason"].rpartition(": ")[2] for trial in run.trials() if trial["length"]} == {f"refused ${name}"}
 
 
 @pytest.mark.parametrize("flags", [[], ["--share-context"]])

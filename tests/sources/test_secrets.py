@@ -9,6 +9,7 @@ import pytest
 
 from longreach.core.errors import InputError
 from longreach.sources.documents import load_documents
+from longreach.sources.logs.loading import load_logs
 from longreach.sources.secrets.gate import MASK, Gate, moved, replaced
 from standin import secret_forms as forms
 
@@ -91,6 +92,8 @@ def test_a_secret_is_found_however_a_tool_shows_its_file(wrap):
         ("The password is §.", "swordfish"),
         ("  POSTGRES_PASSWORD: §", "postgres"),
         ("mysql -p§ shop", "hunter"),
+        *((form, "swordfish") for form in ("tool --password § registry host", "DB_PASSWORD=§ make with tests")),
+        ("tool --token § from here", "abcdefghij"),
         ('password = "§"', "correct horse battery staple"),
         ("DB_PASSWORD=§", "482913"),
         ("DB_PASSWORD=§", "pässwörd1"),
@@ -301,3 +304,19 @@ def test_an_archives_own_rules_count(tmp_path):
         ["shop/app.py"],
         (("shop/a/local.py", "named in .gitignore"),),
     )
+
+
+@pytest.mark.parametrize("before", ["", "cat <<END\n", "\t", "C:\\"])
+def test_encoded_data_is_dropped_from_texts_and_from_the_arguments_of_calls(tmp_path, before):
+    text = before + "QUJD" * 300
+    call = {"id": "1", "type": "function", "function": {"name": "write", "arguments": json.dumps({"lines": [text]})}}
+    messages = [
+        {"role": "user", "content": f"Save {text}"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "Saved."},
+        {"role": "assistant", "content": "Done."},
+    ]
+    write(tmp_path, {"log.json": json.dumps({"messages": messages})})
+    asked, called, *_ = load_logs(str(tmp_path)).conversations[0]
+    assert asked.text == f"Save {before}[encoded data]"
+    assert json.loads(called.calls[0].arguments) == {"lines": [f"{before}[encoded data]"]}

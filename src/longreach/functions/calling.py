@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import logging
 import os
+import re
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +31,8 @@ T = TypeVar("T")
 TIMEOUT = 300.0
 
 _MOST_HANGS = 5
+#: An error loses nothing by naming a variable in place of its value, so this is wider than the rules for documents.
+_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)
 #: A hung function is interrupted so many times, this many seconds apart, since it may catch that and try again.
 _INTERRUPTIONS, _BETWEEN_INTERRUPTIONS = 10, 0.3
 
@@ -231,6 +234,6 @@ def _place(stack: Sequence[traceback.FrameSummary]) -> str:
 
 def _without_secrets(text: str) -> str:
     for name, value in os.environ.items():
-        if len(value) >= 8 and holds(name) and name not in ("PWD", "OLDPWD"):
+        if len(value) >= 8 and (holds(name) or _SECRET_VARIABLE.search(name)) and name not in ("PWD", "OLDPWD"):
             text = text.replace(value, f"${name}")
     return Gate().masked(text[-20_000:])

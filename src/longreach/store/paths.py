@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from longreach.core.json_strings import map_strings
 from longreach.store.database import Database
 
 _COLUMNS = (("setups", "id", "key"), ("conditions", "id", "key"), ("notes", "key", "value"))
@@ -22,11 +23,7 @@ def rename_paths(database: Database, moves: Mapping[str, str]) -> None:
     pattern = re.compile(rf"(?<![^ =:])(?:{'|'.join(map(re.escape, sorted(moves, key=len, reverse=True)))})(?![^,)])")
 
     def renamed(value: Any) -> Any:
-        if isinstance(value, str):
-            return pattern.sub(lambda found: moves[found[0]], value)
-        if isinstance(value, dict):
-            return {renamed(key): renamed(item) for key, item in value.items()}
-        return list(map(renamed, value)) if isinstance(value, list) else value
+        return map_strings(lambda text: pattern.sub(lambda found: moves[found[0]], text), value)
 
     with database.transaction():
         for table, key, column in _COLUMNS if moves else ():

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+from longreach.core.json_strings import map_strings
 from longreach.core.turns import Message, Tool
 from longreach.sources.logs.conversation import Conversation, Omitted
 from longreach.sources.secrets.gate import Gate
 
-_BLOB = re.compile(r"(?<![A-Za-z0-9+/\\])[A-Za-z0-9+/]{1000,}=*")
+_BLOB = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}=*")
 
 
 def masked_conversations(conversations: list[Conversation], gate: Gate, omitted: Omitted) -> list[Conversation]:
@@ -25,7 +26,7 @@ def masked_conversations(conversations: list[Conversation], gate: Gate, omitted:
         return without_blobs(gate.masked(text))
 
     def of_json(text: str) -> str:
-        return without_blobs(json.dumps(gate.masked_json(json.loads(text)), ensure_ascii=False))
+        return json.dumps(map_strings(without_blobs, gate.masked_json(json.loads(text))), ensure_ascii=False)
 
     def of_message(message: Message) -> Message:
         calls = tuple(call._replace(arguments=of_json(call.arguments)) for call in message.calls)

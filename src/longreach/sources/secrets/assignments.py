@@ -96,9 +96,8 @@ def named_secret(text: str, cue_start: int, cue_end: int, code: bool) -> Iterato
         group = quoted.lastindex or 0
         if _could_be_secret(quoted[group], named) and _is_quoted_secret(quoted[group], named):
             yield quoted.span(group)
-    elif not code and (phrase := _PASSPHRASE.match(text, link.end())):
-        if kind is Holds.PASSWORD and named.form == "assignment" and not _PROSE.search(phrase[0]):
-            yield phrase.span()
+    elif not code and (phrase := _PASSPHRASE.match(text, link.end())) and _is_passphrase(phrase[0], named):
+        yield phrase.span()
     elif bare := _BARE.match(text, link.end()):
         value = _without_punctuation(bare[0], named)
         if named.form == "sentence":
@@ -116,6 +115,10 @@ def _stands_alone(value: str, kind: Holds) -> bool:
     if re.search(r"[=:(\[<,]|\w\.\w|\A@", value.rstrip("=")) or is_placeholder(value):
         return False
     return is_random(value) or (kind is Holds.PASSWORD and is_strong(value) and not _is_snake_case(value))
+
+
+def _is_passphrase(words: str, named: _Named) -> bool:
+    return named.kind is Holds.PASSWORD and named.form == "assignment" and not _PROSE.search(words)
 
 
 def _is_snake_case(value: str) -> bool:

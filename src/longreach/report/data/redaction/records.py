@@ -32,7 +32,7 @@ AS_THEY_ARE: dict[type, tuple[str, ...]] = {
         *("delivery_unchecked", "past_trained_window"),
     ),
     Content: ("scorer_version", "length", "share_context", "from_file"),
-    SearchRecord: ("ending", "longest"),
+    SearchRecord: ("ending", "longest", "text_limit"),
     Profile: ("until",),
     Stage: ("kind", "until", "done", "length", "unaffordable"),
     Experiment: ("role", "first", "end"),
