@@ -128,6 +128,9 @@ class SimulatedRunner(Runner):
     def room(self, condition):
         return self.model.window
 
+    async def beyond_text(self, wanted):
+        return None
+
     def capacity(self, model):
         return 64
 

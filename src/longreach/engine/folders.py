@@ -21,7 +21,7 @@ def study_folder(study: Study, grids: Sequence[Grid]) -> Path:
     setups = [(g.setup.task.name, _portable(g.setup.settings), g.fillers, g.setup.identity() | same) for g in grids]
     # An edited function starts a run of its own, so that a notebook's cell can be changed and run again.
     models = (study.models[label] for label in study.model)
-    functions = [study.retriever, *(spec.function or spec.name for spec in models if spec.provider == "py")]
+    functions = [study.retriever, *(spec.function_name for spec in models if spec.provider == "py")]
     sources = [fingerprint(name) for name in functions if name]
     name = re.sub(r"\W+", "-", (study.title or grids[0].setup.task.name).lower())[:40].strip("-")
     return Path("runs") / f"{name}-{stable_hash(study.seed, setups, *sources) % 16**6:06x}"

@@ -45,6 +45,10 @@ class _Function:
     #: The stored trials that rest on it.
     trials: list[Trial]
 
+    @classmethod
+    def of(cls, subject: str, name: str, trials: list[Trial]) -> "_Function":
+        return cls(subject, name, read_state(name), trials)
+
 
 class Reuse:
     """Made before a command is recorded in its run. `job` is a search's kind and goal, and None for a grid."""
@@ -106,22 +110,16 @@ class Reuse:
         study = self._driver.study
         for label in study.model:
             if (spec := study.models[label]).provider == "py":
-                name = spec.function or spec.name
-                yield _Function(
-                    label, name, read_state(name), [t for t in self._answered if t.condition.model == label]
-                )
+                yield _Function.of(label, spec.function_name, [t for t in self._answered if t.condition.model == label])
         if (judge := study.models.get(study.judge or "")) and judge.provider == "py" and study.judge not in study.model:
-            name = judge.function or judge.name
-            yield _Function(f"the judge {shown(name)}", name, read_state(name), self._answered)
+            yield _Function.of(f"the judge {shown(judge.function_name)}", judge.function_name, self._answered)
         computed = [trial for trial in computed if trial.condition.model in study.model]
         if study.retriever:
             own = [trial for trial in computed if follows_the_study(trial.condition.strategy)]
-            yield _Function(
-                f"the retriever {shown(study.retriever)}", study.retriever, read_state(study.retriever), own
-            )
+            yield _Function.of(f"the retriever {shown(study.retriever)}", study.retriever, own)
         for name in sorted({_compactor(strategy) for part in study.grids() for strategy in part.strategy} - {""}):
             own = [trial for trial in computed if _compactor(trial.condition.strategy) == name]
-            yield _Function(f"the compactor {name}", name, read_state(name), own)
+            yield _Function.of(f"the compactor {name}", name, own)
 
     def _changes(self, function: _Function) -> list[str]:
         """Name the things that the function reads and that differ from what they were in the run."""

@@ -73,6 +73,11 @@ class ModelSpec(Strict):
         return self.model.partition("/")[2]
 
     @property
+    def function_name(self) -> str:
+        """The name by which the function of a `py/` model is found."""
+        return self.function or self.name
+
+    @property
     def listed_name(self) -> str:
         """The name that tells which model this is. A deployment's or a gateway's own name may not."""
         return self.priced_as or self.name

@@ -7,7 +7,8 @@ from pathlib import Path
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Trial
-from longreach.report.data.reading import Part, read_parts, read_results
+from longreach.report.data.part import Part
+from longreach.report.data.reading import read_parts, read_results
 from longreach.report.prose.gates import GateResult, min_reach_gate
 from longreach.store.last_command import read_command
 from longreach.store.run import Store

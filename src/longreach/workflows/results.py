@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
     from longreach.analysis.summary import Summary
-    from longreach.report.data.reading import Part
+    from longreach.report.data.part import Part
     from longreach.report.data.results import Results
 
 REPORT = "report.html"

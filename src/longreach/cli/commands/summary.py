@@ -12,7 +12,7 @@ from longreach.cli.terminal import quoted, safe, tell
 from longreach.core.errors import InputError, LongreachError
 
 if TYPE_CHECKING:
-    from longreach.report.data.reading import Part
+    from longreach.report.data.part import Part
     from longreach.report.data.results import Results
     from longreach.report.prose.gates import GateResult
 

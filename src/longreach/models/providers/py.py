@@ -28,12 +28,8 @@ _UNFINISHED = ("length", "max_tokens")
 @provider("py")
 class PythonFunction(Model):
     @cached_property
-    def _name(self) -> str:
-        return self.spec.function or self.spec.name
-
-    @cached_property
     def _function(self) -> UserFunction:
-        function = UserFunction(self._name, _OFFERED, _EXAMPLE, self.spec.timeout, may_overlap=True)
+        function = UserFunction(self.spec.function_name, _OFFERED, _EXAMPLE, self.spec.timeout, may_overlap=True)
         if not (
             function.takes & _WHOLE_PROMPT
             or ("question" in function.takes and function.takes & {"documents", "context"})
@@ -49,7 +45,9 @@ class PythonFunction(Model):
     async def open(self) -> ModelInfo:
         # A plain function stays in the user's thread, unless the study asks for several calls at once.
         concurrency = 8 if self._function.is_async else 1
-        return replace(self.known(), concurrency=concurrency, source=await asyncio.to_thread(fingerprint, self._name))
+        return replace(
+            self.known(), concurrency=concurrency, source=await asyncio.to_thread(fingerprint, self.spec.function_name)
+        )
 
     async def complete(self, request: Request) -> Reply:
         function = self._function

@@ -25,8 +25,6 @@ from longreach.store.run import Store
 from longreach.store.searches import read_searches
 from longreach.study.definition import Published
 
-__all__ = ["Part", "read_parts", "read_results"]
-
 
 def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[Part]:
     """A model that is in several runs is told apart by the run's name, so that no results are mixed."""

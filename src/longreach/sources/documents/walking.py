@@ -54,9 +54,9 @@ def list_folder(folder: Path, gitignore: bool = True, from_root: bool = True) ->
     """
     root = folder.resolve()
     above = folders_above(root) if from_root else []
-    # Rules that leave nothing only keep the folder out of git, and the user has named it. The broadest go first.
     if not gitignore:
         return _list_folder(folder, None)
+    # Rules that leave nothing only keep the folder out of git, and the user has named it. The broadest go first.
     for ignores in (GitIgnores(), GitIgnores(spared=root)):
         for place in above:
             ignores.enter(place)

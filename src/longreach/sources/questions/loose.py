@@ -6,9 +6,7 @@ from functools import cached_property
 
 from longreach.sources.questions.alignment import Alignment
 from longreach.sources.questions.layout import pieces
-from longreach.sources.questions.letters import Letters, same_figures, tokens_of
-
-__all__ = ["LooseText", "tokens_of"]
+from longreach.sources.questions.letters import Letters, same_figures
 
 #: A shorter quotation must stand in the document letter for letter.
 _FEWEST_TOKENS = 8

@@ -219,7 +219,7 @@ def _is_bare_secret(value: str, named: _Named, ends: bool, code: bool) -> bool:
         if describes(value):
             return False
         return is_strong(value) or (is_password and ends and value.isalnum() and named.link.endswith((" is ", "is: ")))
-    if is_strong(value) or is_scrambled(value) or named.takes_plain_text or named.form == "entry":
+    if is_strong(value) or named.takes_plain_text or named.form == "entry":
         return True
     if named.form == "assignment":
         is_set = named.starts_line or (is_password and named.link.startswith((": ", "：", "=")))

@@ -67,8 +67,8 @@ class Gate:
             self._values[place].update(text[start:end] for start, end in found)
         return found
 
-    def masked(self, text: str, place: str = "") -> str:
-        return replaced(text, self.secrets_in(text, place))
+    def masked(self, text: str) -> str:
+        return replaced(text, self.secrets_in(text))
 
     def masked_json(self, value: Any, before: str = "") -> Any:
         """Mask each string of a JSON value, which is read with its key, or with the list's earlier items."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from longreach.languages.language import cues
-from longreach.sources.questions.loose import tokens_of
+from longreach.sources.questions.letters import tokens_of
 from longreach.sources.questions.quotes import ELLIPSIS
 from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.library import Library

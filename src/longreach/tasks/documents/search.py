@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from longreach.sources.questions.loose import tokens_of
+from longreach.sources.questions.letters import tokens_of
 from longreach.tasks.documents.passages import FileText, Passage
 
 #: A longer page, or a file without pages, is searched in passages of at most about this many characters.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from longreach.core.calls import Request, Steps, call
 from longreach.scoring.judging.judge_verdicts import json_objects
-from longreach.sources.questions.loose import tokens_of
+from longreach.sources.questions.letters import tokens_of
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import Passage, merged
 from longreach.tasks.documents.survey import Item

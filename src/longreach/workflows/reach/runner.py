@@ -35,12 +35,10 @@ class Runner:
     """The workflows reach the engine through this class alone, so a benchmark can put simulated replies behind it."""
 
     _exhausted = False
-    #: Simulated trials have no text that could run out.
-    _has_text = False
 
     def __init__(self, session: Session) -> None:
         assert session.driver.budget, "searches always have a budget"
-        self._session, self._has_text = session, True
+        self._session = session
         self.store: Store = session.store
         self.listener: Listener = session.listener
         self.budget: Budget = session.driver.budget
@@ -63,7 +61,7 @@ class Runner:
 
     async def beyond_text(self, wanted: Round) -> int | None:
         """Return the shortest length at which the filler is too short for one of these trials."""
-        for condition, number in sorted(wanted, key=lambda trial: trial[0].length) if self._has_text else ():
+        for condition, number in sorted(wanted, key=lambda trial: trial[0].length):
             if condition.length and await self._session.lacks_text(condition, number):
                 return condition.length
         return None
