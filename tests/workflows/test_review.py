@@ -26,6 +26,15 @@ UNDO_ONCE_FINISHED = """() => {
     setTimeout(() => document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "u", bubbles: true })));
   }).observe(message, { childList: true });
 }"""
+# The request reaches the server, and then fails. Playwright's `route` can take hold late, and catch the one after it.
+LOSE_THE_NEXT_ANSWER = """() => {
+  const real = fetch;
+  window.fetch = async (...request) => {
+    window.fetch = real;
+    await real(...request);
+    throw new TypeError("Failed to fetch");
+  };
+}"""
 
 
 @pytest.fixture
@@ -469,7 +478,7 @@ def test_a_save_that_hangs_for_minutes_is_reported_once_it_is_made(browser, serv
 @pytest.mark.parametrize(("target", "key"), [("q.jsonl", "r"), ("run", "o")])
 def test_a_save_whose_answer_is_lost_is_found_and_can_be_undone(tab, serve, verdicts, target, key):
     page = tab(serve(target), "Verdict 1 of" if target == "run" else "Question 1 of")
-    page.route("**/items/*", lambda route: (route.fetch(), route.abort()), times=1)
+    page.evaluate(LOSE_THE_NEXT_ANSWER)
     press(page, key, "Connected again. Your last decision was saved.")
     assert page.inner_text("#counts").startswith("1 of")
     press(page, "u", "Undone: this is not reviewed again")
