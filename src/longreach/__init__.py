@@ -4,6 +4,7 @@
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from longreach.workflows.api.running import profile, reach, run, run_async
     from longreach.workflows.ask import Answer, ask, ask_async
     from longreach.workflows.results import Run, load
+
+# ONNX Runtime and Hugging Face's libraries report their use to their makers, unless these are set when they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Answer",

@@ -81,9 +81,10 @@ class _Handler(BaseHTTPRequestHandler):
         ).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content[: len(content) // 2] if answer.hang_up else content)
+        if self.command != "HEAD":
+            self.wfile.write(content[: len(content) // 2] if answer.hang_up else content)
 
-    do_POST = do_GET
+    do_HEAD = do_POST = do_GET
 
     def handle(self):
         with suppress(ConnectionError):  # The client was cancelled or killed.
