@@ -175,7 +175,7 @@ def _torch(name: str) -> Encoder:
 
     try:
         model = transformers.AutoModel.from_pretrained(os.path.expanduser(name), **LOADING).eval()  # noqa: PTH111
-    except (OSError, ValueError, ImportError) as error:
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
         raise InputError(f"The embedder {name} could not be loaded: {first_line(error)}") from None
 
     def encode(ids: Ids, mask: Ids) -> Vectors:

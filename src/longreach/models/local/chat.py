@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from longreach.core.errors import InputError
 from longreach.core.tool_text import read_written_calls
 from longreach.core.turns import Tool, ToolCall, split_calls
-from longreach.models.local.files import Checkpoint, first_line, import_transformers
+from longreach.models.local.files import OFFLINE_ADVICE, Checkpoint, first_line, import_transformers
 from longreach.models.local.options import Options
 from longreach.models.templates import PROBE, opens_thinking
 
@@ -35,8 +35,9 @@ class Chat:
             self._tokenizer = import_transformers().AutoTokenizer.from_pretrained(
                 checkpoint.tokenizer, revision=commit, trust_remote_code=False
             )
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot load the tokenizer of {checkpoint.tokenizer}: {first_line(error)}") from error
+        except Exception as error:  # The hub's client raises those of its HTTP library too.
+            cause = f"{first_line(error).rstrip('.')}. {OFFLINE_ADVICE}" if commit else first_line(error)
+            raise InputError(f"Cannot load the tokenizer of {checkpoint.tokenizer}: {cause}") from error
         own = self._tokenizer.get_chat_template() if self._tokenizer.chat_template else None
         self._template: str = options.chat_template or own or PLAIN_TEMPLATE
         self._variables = options.chat_template_kwargs

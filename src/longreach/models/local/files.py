@@ -12,6 +12,7 @@ from longreach.models.local.no_hub_code import refuse_hub_kernels
 
 _WHOLE_FILE = 256 * 2**20
 _SAMPLES = 1024
+OFFLINE_ADVICE = "To use a downloaded model without the hub, set HF_HUB_OFFLINE=1."
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
         base, commit = name, _hub_commit(name, revision)
     try:
         config = transformers.AutoConfig.from_pretrained(base, revision=commit, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
         raise InputError(f"transformers cannot read {name}: {first_line(error)}") from error
     if config.is_encoder_decoder or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(f"{name} is a {config.model_type} model; hf/ needs a causal language model.")
@@ -112,10 +113,10 @@ def _hub_commit(name: str, revision: str | None) -> str:
         raise InputError(f"There is no folder {name}; write hf/OWNER/NAME or hf/PATH.") from error
     except errors.GatedRepoError as error:
         raise InputError(f"{name} is gated: accept its terms on the hub, then run `hf auth login`.") from error
-    except (OSError, errors.EntryNotFoundError) as error:
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
         raise InputError(
             f"{name} is not a folder, and the hub did not give a model of that name ({type(error).__name__}); "
-            "check the spelling and the connection, and run `hf auth login` if it is private."
+            f"check the spelling and the connection, and run `hf auth login` if it is private. {OFFLINE_ADVICE}"
         ) from error
 
 
