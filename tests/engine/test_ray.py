@@ -31,6 +31,7 @@ cluster.shutdown()
 def cluster(monkeypatch):
     """Two nodes on loopback, in a process of their own."""
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for using loopback alone.
+    monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "")  # Such a cluster would report that its statistics are off.
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray = pytest.importorskip("ray")
