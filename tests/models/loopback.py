@@ -57,6 +57,11 @@ class Loopback(ThreadingHTTPServer):
         self.server_close()
 
 
+class EmptyHub(Loopback):
+    def answer(self, seen):
+        return Answer({"error": "Not found"}, 404)
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

@@ -12,8 +12,6 @@ from longreach.models.local.chat import Chat
 from longreach.models.local.files import find_checkpoint
 from longreach.models.local.options import Options
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
 
 @contextmanager
 def refusing_proxy():
@@ -34,10 +32,11 @@ def test_an_embedder_that_cannot_be_fetched_is_refused_in_a_line():
 
 
 def test_a_local_model_names_the_way_to_do_without_the_hub():
-    pytest.importorskip("transformers")
-    checkpoint = find_checkpoint(MODEL)
+    from tiny_models import SMOL  # It skips the test without torch and transformers.
+
+    checkpoint = find_checkpoint(SMOL)
     with refusing_proxy():
         with pytest.raises(InputError, match=r"ProxyError.*HF_HUB_OFFLINE=1"):
-            find_checkpoint(MODEL)
+            find_checkpoint(SMOL)
         with pytest.raises(InputError, match=r"Cannot load the tokenizer.*HF_HUB_OFFLINE=1"):
             Chat(checkpoint, Options())

@@ -6,7 +6,7 @@ import os
 import pickle
 
 import pytest
-from models.loopback import Answer, Loopback
+from models.loopback import EmptyHub
 from tiny_models import save_tiny, tiny_model, torch
 
 from longreach.core.calls import Request
@@ -20,14 +20,9 @@ from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
 
 
-class Hub(Loopback):
-    def answer(self, seen):
-        return Answer({"error": "Not found"}, 404)
-
-
 @pytest.fixture(autouse=True)
 def hub(monkeypatch):
-    with Hub() as server:
+    with EmptyHub() as server:
         monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
         yield

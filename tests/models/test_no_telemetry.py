@@ -6,14 +6,9 @@ import sys
 
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
-from models.loopback import Answer, Loopback
+from models.loopback import EmptyHub
 
 from longreach.models.embedders import load_embedder
-
-
-class EmptyHub(Loopback):
-    def answer(self, seen):
-        return Answer({"error": "Not found"}, 404)
 
 
 @pytest.fixture

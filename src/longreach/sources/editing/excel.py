@@ -10,7 +10,7 @@ from lxml import etree
 from openpyxl.utils import coordinate_to_tuple, get_column_letter
 
 from longreach.sources.editing.cells import NUMBER, Changes, column_places
-from longreach.sources.editing.excel_parts import Workbook
+from longreach.sources.editing.excel_parts import EditableWorkbook
 from longreach.sources.editing.excel_ranges import SetRanges
 from longreach.sources.limits import FileError
 from longreach.sources.tables.excel import excel_sheets
@@ -22,7 +22,7 @@ _LONGEST_CELL = 32_767
 
 def edit_excel(content: bytes, wanted: Wanted, row: Row, changes: Changes) -> bytes:
     title, (header_line, headers) = _header(content, wanted)
-    workbook = Workbook(content, title)
+    workbook = EditableWorkbook(content, title)
     rows = dict(_numbered(workbook.sheet.findall("{*}sheetData/{*}row")))
     used = {number for own in rows.values() for number, cell in _numbered(own.findall("{*}c")) if len(cell)}
     named = [number for number, header in enumerate(headers, 1) if header]

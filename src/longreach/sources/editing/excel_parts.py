@@ -8,7 +8,7 @@ from typing import Any
 from lxml import etree
 
 
-class Workbook:
+class EditableWorkbook:
     """A workbook whose parts are changed as XML elements. A part that is not changed keeps its bytes."""
 
     def __init__(self, content: bytes, title: str) -> None:

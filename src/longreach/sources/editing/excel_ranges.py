@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 from openpyxl.utils import get_column_letter, range_boundaries
 
-from longreach.sources.editing.excel_parts import Workbook
+from longreach.sources.editing.excel_parts import EditableWorkbook
 from longreach.sources.limits import FileError
 
 _NAMED_RANGE = re.compile(r"(?:'((?:[^']|'')+)'|([^'!]+))!(\$[A-Z]+(?:\$\d+)?:\$[A-Z]+(?:\$\d+)?)")
@@ -16,7 +16,7 @@ _NAMED_RANGE = re.compile(r"(?:'((?:[^']|'')+)'|([^'!]+))!(\$[A-Z]+(?:\$\d+)?:\$
 class SetRanges:
     """The ranges that hold a question set: its `required` columns, from its header or its first row on."""
 
-    def __init__(self, workbook: Workbook, header_line: int, required: Sequence[int], file: str) -> None:
+    def __init__(self, workbook: EditableWorkbook, header_line: int, required: Sequence[int], file: str) -> None:
         self._workbook, self._header_line, self._required, self._file = workbook, header_line, required, file
         self._tables = [table for table in workbook.tables if self._holds_set(table.get("ref"))]
         sorts = [*workbook.sheet.findall(".//{*}autoFilter"), *workbook.sheet.findall(".//{*}sortState")]
