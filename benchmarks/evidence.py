@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("--half", choices=["odd", "even"], help="only the questions on every second document")
     given = parser.parse_args()
     library = open_library(given.docs)
-    survey = survey_of(library, given.questions, given.columns)
+    survey = survey_of(library, given.questions, columns=given.columns)
     print(f"{len(survey.items)} questions whose documents are there; {len(survey.set_aside)} set aside")
     for way, count in Counter(item.evidence.found_by for item in survey.items).most_common():
         print(f"  {count} {way or 'left to a search'}")

@@ -7,6 +7,7 @@ import argparse
 import random
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from measuring import TOKENIZER, instant_server, longreach, measure
@@ -15,6 +16,8 @@ from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder
+from longreach.prompts.context import Placement
+from longreach.prompts.in_filler import InFiller
 from longreach.prompts.wording import make_wording
 from longreach.store.run import Store
 from longreach.tasks.base import make_task
@@ -39,7 +42,9 @@ def long_prompt(length: int) -> None:
     for number, label in enumerate(["with its filler to make and index", "once that is indexed"]):
         problem, began = task.problem(Draw(0, number)), time.process_time()
         wording = make_wording(task.frame(), problem)
-        prompt = builder.build(wording, problem.evidence, [0.1, 0.3, 0.6, 0.9], filler.spans(number / 100), length)
+        prompt = InFiller(problem.evidence, partial(filler.spans, number / 100)).at(
+            builder, wording, Placement(length, [0.1, 0.3, 0.6, 0.9])
+        )
         size = len(prompt.request.content)
         print(f"{prompt.tokens:,} tokens ({size:,} characters), {label}: {time.process_time() - began:.2f} CPU s")
 

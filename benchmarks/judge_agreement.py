@@ -24,7 +24,7 @@ from longreach.scoring.judging.judge import Verdict, by_model, by_rule, decide_b
 from longreach.scoring.judging.local import by_local_judge, sit_local_exam
 from longreach.store.run import Store
 from longreach.study.definition import Study
-from longreach.study.model_names import resolve_models
+from longreach.study.models import plan_models
 
 
 def report(name, rows, verdicts):
@@ -45,10 +45,10 @@ def report(name, rows, verdicts):
 
 async def ask_model(model, rows, calls):
     """Hold the exam, and then ask for a verdict on each row even if the model failed it."""
-    study = resolve_models(Study(task="doc-qa", judge=model, concurrency=16))
+    models = plan_models(Study(task="doc-qa", judge=model, concurrency=16))
     with Store.write(calls) if calls else Store.scratch() as store:
-        async with Driver(study, store, Listener()) as driver:
-            targets = {"judge": await driver.open(study.judge)}
+        async with Driver(models, store, Listener()) as driver:
+            targets = {"judge": await driver.open(models.judge)}
             print(await driver.drive(sit_exam(), "exam", targets) or "the model passed its exam", flush=True)
             return await asyncio.gather(*(driver.drive(by_model(*row[:3]), "judge", targets) for row in rows))
 
@@ -56,7 +56,7 @@ async def ask_model(model, rows, calls):
 async def drive_locally(generators, calls):
     """Run generators that ask for nothing but the entailment model, one after another."""
     with Store.write(calls) if calls else Store.scratch() as store:
-        async with Driver(resolve_models(Study(task="doc-qa")), store, Listener()) as driver:
+        async with Driver(plan_models(Study(task="doc-qa")), store, Listener()) as driver:
             return [await driver.drive(steps, "judge", {}) for steps in generators]
 
 

@@ -15,13 +15,13 @@ from statistics import fmean
 from typing import Any
 
 from longreach.core.plugins import load_plugin
-from longreach.core.protocols import TokenCounter, no_progress
+from longreach.core.protocols import TokenCounter
 from longreach.core.results import Condition
 from longreach.core.text import render
 from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, Prompt
 from longreach.scoring.server_formats import as_written
-from longreach.study.plan import Setup
+from longreach.study.setup import Setup
 from longreach.tasks.base import Task, WholeTask, make_task, tasks
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.index import Meter
@@ -31,7 +31,6 @@ __all__ = ["NotConforming", "check_task"]
 
 # Set in the second process, where a file that calls `check_task` as it is imported would never end.
 _SECOND = "LONGREACH_SECOND_PROCESS"
-_prompter = Prompter(no_progress)
 
 
 class NotConforming(AssertionError):
@@ -94,7 +93,7 @@ class _TaskUnderTest:
     def prompt(self, length: int, number: int) -> Prompt:
         task = self.setup.task
         condition = Condition("", task.name, (), self.filler, task.default_layout(), length)
-        return _prompter.prompt(self.setup, condition, number, self.builder)
+        return Prompter(self.setup).prompt(condition, number, self.builder)
 
     def score(self, number: int, reply: str) -> float:
         task, problem = self.setup.task, self.setup.problem(number)

@@ -9,8 +9,8 @@ from tiny_models import save_tiny
 
 import longreach
 from longreach.core.listener import Listener
-from longreach.workflows.blocking import block_on
-from longreach.workflows.run import run_study
+from longreach.study.plan import resolve
+from longreach.workflows.run import carry_out
 
 CLUSTER = """
 import sys
@@ -59,7 +59,7 @@ def test_two_workers_give_the_results_of_one_process_though_one_is_killed(cluste
     model = f"hf/{save_tiny(tmp_path / 'model')}"
     study = longreach.Study(task="needle", model=model, lengths=700, samples=12, max_tokens=6, concurrency=4)
     killer = KillsAWorker()
-    ending = block_on(run_study(study.with_(ray=cluster), tmp_path / "ray", killer))
+    ending = carry_out(resolve(study.with_(ray=cluster), tmp_path / "ray"), killer)
     assert (ending.remaining, len(set(killer.workers))) == (0, 2)
     longreach.run(study, out=tmp_path / "alone")
     on_ray, alone = (

@@ -17,12 +17,13 @@ from longreach.core.text import render
 from longreach.fillers.base import TextFiller
 from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder, TooLittleFiller, TooShort
+from longreach.prompts.context import Placement
+from longreach.prompts.in_filler import InFiller
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import make_wording
 from longreach.store.database import Database
 from longreach.store.requests import Requests
 from longreach.tasks.base import make_task
-from longreach.tasks.hooks import adapted
 from longreach.tokens.index import Meter
 from longreach.tokens.tokenizers import load_tokenizer
 from standin import tokenizer_file
@@ -67,9 +68,9 @@ def build(
     draw = Draw(0, number)
     problem = task.problem(draw)
     depths = parse_layout(layout).depths(len(problem.evidence), draw)
-    spans = adapted(task, filler(name)).spans(draw.rng("start").random())
+    context = InFiller(problem.evidence, lambda: task.adapt(filler(name)).spans(draw.rng("start").random()))
     wording = make_wording(task.frame(), problem)
-    return problem, (with_ or builder(tokenizer)).build(wording, problem.evidence, depths, spans, length)
+    return problem, context.at(with_ or builder(tokenizer), wording, Placement(length, depths))
 
 
 layouts = st.sampled_from(["scatter", "depth:0%", "depth:33%", "depth:100%", "ANB", "NABN", "NANNNBN"])
@@ -173,8 +174,8 @@ def test_filler_is_never_repeated(number, length):
     problem = task.problem(Draw(0, number))
     spans = TextFiller([" ".join(sentences)]).spans(number / 501)
     try:
-        prompt = builder(TOKENIZERS[0]).build(
-            make_wording(task.frame(), problem), problem.evidence, [0.5] * 4, spans, length
+        prompt = InFiller(problem.evidence, lambda: spans).at(
+            builder(TOKENIZERS[0]), make_wording(task.frame(), problem), Placement(length, [0.5] * 4)
         )
     except TooLittleFiller:
         assume(False)

@@ -10,13 +10,13 @@ from rich.cells import cell_len
 
 from longreach.analysis.corrected import review_order
 from longreach.cli.terminal import safe
-from longreach.engine.identity import describe
 from longreach.report.data.reading import read_parts, read_results
 from longreach.report.prose.figures import hundredths, money, rounded
 from longreach.report.terminal.plain import summary_lines
 from longreach.store.reviews import judged_trials, save_review
 from longreach.store.run import Store
 from longreach.study.definition import Study
+from longreach.tasks.documents.survey import describe
 
 FALLING = {at(0): rate(30), at(1000): rate(30), at(4000): rate(6)}
 

@@ -16,8 +16,9 @@ from longreach.fillers.histories import ConversationFiller
 from longreach.models.base import providers
 from longreach.models.spec import ModelSpec
 from longreach.prompts.build import Builder
-from longreach.prompts.conversation import build_conversation
+from longreach.prompts.context import Placement
 from longreach.prompts.conversation_inquiry import ConversationInquiry
+from longreach.prompts.in_conversation import InConversation
 from longreach.prompts.wording import make_wording
 from longreach.sources.logs.mending import mended
 from longreach.strategies.base import make_strategy, strategies
@@ -60,7 +61,7 @@ def inquiry(log, depths, length, window=None):
     evidence = [result, "The yak has 7.", encode([Message("user", "Hm?"), Message("assistant", "The emu has 9.")])]
     frame = Frame("{context}{question}", "Be brief.", turns=True, tools=TOOLS)
     wording = make_wording(frame, Problem(QUESTION, (), ""))
-    prompt = build_conversation(BUILDER, wording, evidence, sorted(depths), filler.spans(0), length)
+    prompt = InConversation(evidence, lambda: filler.spans(0)).at(BUILDER, wording, Placement(length, sorted(depths)))
     assert length - 32 <= prompt.tokens <= length
     return ConversationInquiry(QUESTION, random.Random(0), prompt, BUILDER, window, lambda text, finished: text)
 

@@ -6,17 +6,20 @@ import pytest
 
 from longreach.conformance import check_task
 from longreach.core.errors import InputError
-from longreach.core.protocols import no_progress
 from longreach.core.seeds import Draw
-from longreach.engine.prompting import Prompter
 from longreach.fillers.base import TextFiller
 from longreach.fillers.loading import load_filler
 from longreach.sources.code.languages import LANGUAGES, language_of
 from longreach.sources.code.outline import _parser
+from longreach.sources.materials import Materials
+from longreach.store.digests import filler_digest
+from longreach.store.identity import claim, filler_subject
+from longreach.store.migrations.earlier_text import recover_text
+from longreach.store.run import Store
 from longreach.tasks.base import make_task
 from longreach.tasks.repository.function_names import named_function
 from longreach.tokens.index import units
-from longreach.workflows.profile.materials import profile_study
+from longreach.workflows.profile.tasks import profile_study
 from standin import tokenizer_file
 from standin.repositories import make_repository
 from standin.solvers import solve
@@ -195,15 +198,21 @@ def test_fillers_in_two_languages_are_refused(cli, repositories):
 
 
 def test_a_run_of_format_1_keeps_its_filler_of_python_files(repositories):
-    files = sorted(Path(repositories["python"]).glob("*.py"))
-    earlier, prompter = TextFiller([f.read_text("utf-8").rstrip() for f in files], "code"), Prompter(no_progress)
-    prompter.keep_text(repositories["python"], earlier.fingerprint())
-    assert prompter.filler(repositories["python"]).fingerprint() == earlier.fingerprint()
+    folder = repositories["python"]
+    earlier = TextFiller(
+        [f.read_text("utf-8").rstrip() for f in sorted(Path(folder).glob("*.py"))], "code"
+    ).fingerprint()
+    with Store.scratch() as store:
+        store.materials.recognise({folder: [filler_digest(earlier)]})
+        claim(store, filler_subject(store, folder), {"text": earlier})
+        recover_text(store, Materials())
+        assert load_filler(folder, Materials(kept=store.materials.kept())).fingerprint() == earlier
+    assert load_filler(folder).fingerprint() != earlier
 
 
 def test_a_profile_of_a_repository_runs_the_tasks_on_its_code(repositories, tmp_path):
     def tasks_for(docs, **keys):
-        return [name for part in profile_study({"docs": str(docs), **keys}).grids() for name in part.task]
+        return [name for part in profile_study({"docs": str(docs), **keys}, Materials()).grids() for name in part.task]
 
     assert tasks_for(repositories["go"])[:2] == ["call-chain", "find-function"]
     assert tasks_for(repositories["go"], questions="mine.csv")[0] == "doc-qa"

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.lengths import parse_tokens
 from longreach.store.calls import Spending
-from longreach.store.run import Store
 
 _MONEY = re.compile(r"\$ ?([0-9]{1,9}(?:\.[0-9]{1,9})?)|([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(?:usd|\$)", re.IGNORECASE)
 
@@ -47,12 +46,6 @@ def parse_budget(text: str | int) -> Limit:
     if tokens < 100:
         raise InputError(f"Bad budget {str(text)!r}: write money as in 20usd, or prompt tokens as in 5M.")
     return Limit(tokens, money=False)
-
-
-def stored_cap(store: Store) -> str | int | None:
-    """Return the budget that the run was last given. It binds every later command that gives none."""
-    caps = (study.get("budget") for study in reversed(store.manifest.studies.get()))
-    return next((cap for cap in caps if cap is not None), None)
 
 
 class Budget:

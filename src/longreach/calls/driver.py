@@ -17,7 +17,7 @@ from longreach.calls.sending import Sender
 from longreach.calls.steps import Rounds
 from longreach.calls.target import OnDemand, Target
 from longreach.calls.truncation import TruncationCheck
-from longreach.calls.warnings import Warnings
+from longreach.calls.warnings import keep_warning
 from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, Steps
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
@@ -25,7 +25,7 @@ from longreach.core.seeds import stable_hash
 from longreach.models.base import Model
 from longreach.store.calls import CallKey, shared_key
 from longreach.store.run import Store
-from longreach.study.definition import Study
+from longreach.study.models import ModelPlan
 
 T = TypeVar("T")
 
@@ -40,35 +40,19 @@ class Exchange:
 
 
 class Driver:
-    """`study` has been through `resolve_models`. A `dry` driver makes no paid call. `ready` models are already made."""
+    """A `dry` driver makes no paid call. `ready` models are already made."""
 
     def __init__(
-        self, study: Study, store: Store, listener: Listener, *, dry: bool = False, ready: Mapping[str, Model] = {}
+        self, models: ModelPlan, store: Store, listener: Listener, *, dry: bool = False, ready: Mapping[str, Model] = {}
     ) -> None:
-        self.study = study
-        self.listener = listener
-        self.dry = dry
-        self.warnings = Warnings(store, listener)
-        self._connections = Connections(study, listener, self.warn, dry=dry, ready=ready)
-        self._bind(store)
-        self.embeddings = Embeddings(study, self.ledger)
-        self._entailments = Entailments(listener)
-
-    def use(self, store: Store) -> None:
-        """Go on in another store, with what that store has already spent and observed."""
-        self._bind(store)
-        self.warnings.move_to(store)
-        self._connections.move_to(store)
-        self.embeddings.move_to(self.ledger)
-        for client in self.clients.values():
-            self._require_price(client)
-
-    def _bind(self, store: Store) -> None:
-        self.store = store
-        self.ledger = Ledger(store, self.study.budget)
-        self.sender = Sender(self.ledger, self.warn, dry=self.dry)
-        self.truncation = TruncationCheck(self.sender, store, self.warnings)
+        self.models, self.store, self.listener, self.dry = models, store, listener, dry
+        self.ledger = Ledger(store, models.budget)
+        self.sender = Sender(self.ledger, self.warn, dry=dry)
+        self.truncation = TruncationCheck(self.sender, store)
         self.delivery = DeliveryCheck(self.sender, self.warn)
+        self.embeddings = Embeddings(models, self.ledger)
+        self._connections = Connections(models, store, listener, dry=dry, ready=ready)
+        self._entailments = Entailments(listener)
 
     @property
     def budget(self) -> Budget | None:
@@ -86,12 +70,12 @@ class Driver:
         await self._connections.close()
 
     def warn(self, message: str) -> None:
-        """Tell the user once, and keep the message for every later summary of the run."""
-        self.warnings.add(message)
+        """Tell the user, and keep the message for every later summary of the run."""
+        keep_warning(self.store, message)
 
     async def open(self, label: str) -> Target:
         """Return a model of the study, with the token count that can be had without a call."""
-        target = await self._connections.open(label, self.store)
+        target = await self._connections.open(label)
         self._require_price(target.client)
         return target
 
@@ -140,7 +124,7 @@ class Driver:
             if stored := self.store.calls.find(key, request):
                 return Exchange(key, request, stored, round)
             target = await target.open()
-        sampling = stable_hash(self.study.seed, 0 if request.reusable else seed, key.step) % 2**31
+        sampling = stable_hash(self.models.seed, 0 if request.reusable else seed, key.step) % 2**31
         request = request.sent_as(tokens=target.tokens(request), seed=sampling)
         reply = await (self.sender.shared_reply if request.reusable else self.sender.reply)(key, request, target)
         if not reply.failure and not target.client.info.pipeline:

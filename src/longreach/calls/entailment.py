@@ -8,6 +8,7 @@ from longreach.core.calls import Entailment
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.core.seeds import stable_hash
+from longreach.core.warnings import warn
 from longreach.scoring.judging import local
 from longreach.store.run import Store
 
@@ -44,5 +45,5 @@ class Entailments:
                 self._model = await asyncio.to_thread(load_entailment_model, local.MODEL, local.COMMIT)
             except InputError as error:
                 self._model = f"the local judge {local.MODEL} cannot be loaded: {error}, or name a --judge"
-                self._listener.warn(f"Replies that the rules cannot decide have no judge, since {self._model}.")
+                warn(f"Replies that the rules cannot decide have no judge, since {self._model}.")
         return self._model

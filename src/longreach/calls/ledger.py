@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from longreach.calls.budget import Budget, parse_budget, stored_cap
+from longreach.calls.budget import Budget, parse_budget
 from longreach.calls.client import ModelClient
 from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request, Usage
@@ -34,12 +34,9 @@ class Hold(NamedTuple):
 
 
 class Ledger:
-    """Without a `budget` of the command's own, the run's stored cap applies."""
-
     def __init__(self, store: Store, budget: str | int | None) -> None:
         self.store = store
-        cap = stored_cap(store) if budget is None else budget
-        self.budget = None if cap is None else Budget(parse_budget(cap), store.calls.spending())
+        self.budget = None if budget is None else Budget(parse_budget(budget), store.calls.spending())
 
     async def reserve(self, most: Charge) -> None:
         """Wait until the budget has room for a charge, or raise `BudgetReached`. Follow it with `settle`."""

@@ -53,10 +53,7 @@ class Observations:
     @classmethod
     def load(cls, store: Store, model: str) -> Self:
         entry = store.manifest.observations(model)
-        values = entry.get()
-        if values is None and (first := store.calls.first_answer(model)):  # Format 1 kept no observations.
-            values = {"served_model": first.model}
-        observations = cls(**values or {})
+        observations = cls(**entry.get() or {})
         observations._entry = entry
         return observations
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from longreach.calls.sending import Sender
 from longreach.calls.target import Target, is_plausible_count
-from longreach.calls.warnings import Warnings
+from longreach.calls.warnings import keep_warning
 from longreach.core.calls import Reply, Request
 from longreach.store.run import Store
 
@@ -15,10 +15,9 @@ _DRIFT = 0.1
 
 
 class TruncationCheck:
-    def __init__(self, sender: Sender, store: Store, warnings: Warnings) -> None:
+    def __init__(self, sender: Sender, store: Store) -> None:
         self._probe = sender.probe
         self._store = store
-        self._warnings = warnings
         self._one_at_a_time = asyncio.Lock()
 
     async def checked(self, request: Request, reply: Reply, target: Target) -> Reply:
@@ -41,7 +40,7 @@ class TruncationCheck:
         if not is_plausible_count(_PADDING, first) or second < first / 2:
             client.observed.update(unusable_counts=True)
             cause = "leaves cached tokens out of its counts" if second < first / 2 else "reports impossible counts"
-            self._warnings.add(f"{client.label} {cause}, so they are not used.")
+            keep_warning(self._store, f"{client.label} {cause}, so they are not used.")
             return _uncounted(reply)
         if slight or not exact:
             async with self._one_at_a_time:
@@ -54,12 +53,18 @@ class TruncationCheck:
             if not cut:
                 if exact:
                     self._store.mark_estimated(client.label)
-                    self._warnings.add(
-                        f"{client.label} counts long prompts unlike its --tokenizer, so lengths are estimates."
+                    keep_warning(
+                        self._store,
+                        f"{client.label} counts long prompts unlike its --tokenizer, so lengths are estimates.",
                     )
                 return reply
         remedy = client.info.truncation_remedy
-        self._warnings.add(f"{_warning(client.label)} {remedy} Then `longreach resume` does those trials again.")
+        keep_warning(
+            self._store,
+            f"{client.label} drops part of long prompts without saying so. {remedy} Then `longreach resume` does those "
+            "trials again.",
+            until_mended=("truncation", client.label),
+        )
         size = f"{request.tokens:,}" if exact else f"about {request.tokens:,}"
         return replace(reply, failure="truncated", reason=f"the server read {reported:,} of {size} tokens. {remedy}")
 
@@ -68,9 +73,6 @@ class TruncationCheck:
         stored = self._store.manifest.truncation(model)
         if (known := stored.get())["from"]:
             stored.set(known | {"from": None})
-
-    def withdraw_warning(self, model: str) -> None:
-        self._warnings.withdraw(_warning(model))
 
     async def _confirmed(self, request: Request, reported: int, padding: float, target: Target) -> bool | None:
         """Tell whether a prompt was cut, by sending it again with text added; None where that call failed.
@@ -99,10 +101,6 @@ class TruncationCheck:
             known["from"] = min(request.tokens, known["from"] or request.tokens)
         stored.set(known)
         return cut
-
-
-def _warning(model: str) -> str:
-    return f"{model} drops part of long prompts without saying so."
 
 
 def _uncounted(reply: Reply) -> Reply:

@@ -7,7 +7,7 @@ from longreach.cli.options import GateOptions
 from longreach.cli.terminal import complain, quoted, resume_command, tell
 
 if TYPE_CHECKING:
-    from longreach.workflows.run import Ending
+    from longreach.workflows.ending import Ending
 
 
 def finish(ending: "Ending", bar: GateOptions | None = None) -> int:

@@ -2,19 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 from longreach.analysis.intervals import expected_half_width
 from longreach.calls.budget import parse_budget
-from longreach.cli.progress import Display
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
-from longreach.core.listener import Quiet
+from longreach.core.listener import Listener
 from longreach.engine.rehearsal import Estimate
-from longreach.study.definition import Study
-from longreach.study.model_names import resolve_models
+from longreach.study.plan import Plan
 from longreach.workflows.blocking import block_on
 from longreach.workflows.budgets import greet_models
-from longreach.workflows.run import estimate_study
+from longreach.workflows.run import estimate_plan
 
 
 def print_estimate(estimates: Sequence[Estimate], samples: Sequence[int], *, stderr: bool = False) -> None:
@@ -45,22 +42,21 @@ def print_estimate(estimates: Sequence[Estimate], samples: Sequence[int], *, std
         )
 
 
-def agreed(study: Study, out: Path | None) -> bool:
+def agreed(plan: Plan, listener: Listener) -> bool:
     """At a terminal, a run that may be dear is estimated first, and the user is asked."""
     if not can_ask():
         return True
-    if all(spec.provider == "hf" for spec in resolve_models(study).models.values()):
+    if all(spec.provider == "hf" for spec in plan.models.specs.values()):
         return True
-    limit = None if study.budget is None else parse_budget(study.budget)
+    limit = None if plan.study.budget is None else parse_budget(plan.study.budget)
     cap = limit.amount if limit and limit.money else math.inf
     if cap <= ASK_ABOVE:
         return True
-    with Display() as display:
-        estimates, samples = block_on(estimate_study(study, out, display), calls_functions=False)
-        if _most(estimates) <= ASK_ABOVE < _most(estimates, thinking=True):
-            # The run would start without a question unless a model thinks, which its first short call shows.
-            block_on(greet_models(study, out, display))
-            estimates, samples = block_on(estimate_study(study, out, Quiet()), calls_functions=False)
+    estimates, samples = estimate_plan(plan, listener)
+    if _most(estimates) <= ASK_ABOVE < _most(estimates, thinking=True):
+        # The run would start without a question unless a model thinks, which its first short call shows.
+        block_on(greet_models(plan, listener))
+        estimates, samples = estimate_plan(plan, listener)
     most = min(_most(estimates, thinking=True), cap)
     if most <= ASK_ABOVE:
         return True
@@ -69,7 +65,7 @@ def agreed(study: Study, out: Path | None) -> bool:
 
 
 def _most(estimates: Sequence[Estimate], *, thinking: bool = False) -> float:
-    return sum((e.most_cost or 0) + e.unseen_thinking_cost * thinking for e in estimates)
+    return sum((e.most_cost or 0) + (e.unseen_thinking_cost if thinking else 0) for e in estimates)
 
 
 def _total(estimates: Sequence[Estimate]) -> Estimate:

@@ -87,11 +87,13 @@ class _Prompting(_Counting):
     embedder: str | None = None
     "A hub model or an embeddings endpoint (all-MiniLM-L6-v2 by default)."
 
-    def study(self, name: str) -> "Study":
-        """The task or study of this name, with the flags laid over it."""
-        from longreach.workflows.run import find_study
+    def study(self, name: str, **flags: Any) -> "Study":
+        """The task or study of this name, with these flags and the command's own `flags` laid over it."""
+        from longreach.study.definition import find_study
+        from longreach.workflows.api.arguments import study_of
 
-        return find_study(name).with_(**self.changes() | {"settings": read_settings(self.settings)})
+        given = {key: value for key, value in flags.items() if value not in (None, False)}
+        return study_of(find_study(name), self.changes() | {"settings": read_settings(self.settings)} | given)
 
 
 @Parameter(name="*")

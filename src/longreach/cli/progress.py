@@ -1,19 +1,17 @@
 """Progress and warnings on standard error: a bar at a terminal, and a line now and then in a log."""
 
-import logging
 import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from longreach.cli.terminal import resume_command, safe, tell
-from longreach.core.listener import Listener
+from longreach.core.listener import Listener, showing
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 20
-_LOG = logging.getLogger("longreach")
 
 
 class Display(Listener):
@@ -25,17 +23,14 @@ class Display(Listener):
         self._label, self._done, self._done_all = "", 0, False
         self._began = self._last_line = time.monotonic()
         self._told: set[str] = set()
-        self._handler = _Messages(self)
+        self._showing = showing(self)
 
     def __enter__(self) -> Self:
-        self._level = _LOG.level
-        _LOG.setLevel(logging.INFO)
-        _LOG.addHandler(self._handler)
+        self._showing.__enter__()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
-        _LOG.removeHandler(self._handler)
-        _LOG.setLevel(self._level)
+        self._showing.__exit__(None, None, None)
         self._end_bar()
         if kind is KeyboardInterrupt:
             way = f" Finished calls are stored; to go on: {resume_command(self.folder)}" if self.folder else ""
@@ -54,9 +49,6 @@ class Display(Listener):
             self._bar.console.print(safe(message), markup=False, highlight=False, emoji=False, soft_wrap=True)
         else:
             tell(message)
-
-    def warn(self, message: str) -> None:
-        self.say(f"Warning: {message}")
 
     def progress(self, label: str, done: int, total: int, share: float | None = None) -> None:
         now = time.monotonic()
@@ -83,15 +75,6 @@ class Display(Listener):
         if self._bar:
             self._bar.stop()
             self._bar = None
-
-
-class _Messages(logging.Handler):
-    def __init__(self, display: Display) -> None:
-        super().__init__()
-        self._display = display
-
-    def emit(self, record: logging.LogRecord) -> None:
-        (self._display.warn if record.levelno >= logging.WARNING else self._display.say)(record.getMessage())
 
 
 def _start_bar(label: str) -> "Progress":

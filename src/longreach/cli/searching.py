@@ -1,9 +1,9 @@
 """What `reach` and `profile` share: a goal, a budget to agree to, and an ending."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
@@ -11,8 +11,10 @@ from longreach.cli.options import GateOptions
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
 
 if TYPE_CHECKING:
-    from longreach.study.definition import Study
-    from longreach.workflows.run import Ending
+    from longreach.core.listener import Listener
+    from longreach.study.models import ModelPlan
+    from longreach.study.plan import Plan
+    from longreach.workflows.reach.search import Goal
 
 
 @Parameter(name="*")
@@ -33,60 +35,49 @@ class SearchOptions(GateOptions):
     yes: bool = False
     "Do not ask first where it may cost more than $5."
 
+    @property
+    def flags(self) -> dict[str, bool]:
+        """The study keys among these options."""
+        return {flag: True for flag in ("share_context", "batch") if getattr(self, flag)}
 
-def search(
-    workflow: "Callable[..., Coroutine[Any, Any, Ending]]",
-    study: "Study",
-    options: SearchOptions,
-    kind: str = "reach",
-) -> int:
-    """Run a search. Its calls depend on its results, so only its budget is known beforehand.
 
-    `kind` is the command's name.
-    """
+def search(make_plan: "Callable[[Goal, Path | None, Listener], Plan]", options: SearchOptions) -> int:
+    """Run a search. Its calls depend on its results, so only its budget is known beforehand."""
     from longreach.calls.budget import parse_budget
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
-    from longreach.study.functions import calls_functions
     from longreach.workflows.api.arguments import goal_of
-    from longreach.workflows.api.running import with_default_budget
-    from longreach.workflows.blocking import block_on
     from longreach.workflows.outlook import outlook
-    from longreach.workflows.questions.orders import announce
+    from longreach.workflows.run import carry_out
 
     options.check()
     goal = goal_of(options.threshold, options.absolute, options.precision, options.max_length)
-    study = study.with_(**{flag: True for flag in ("share_context", "batch") if getattr(options, flag)})
-    given, study = study.budget, with_default_budget(study, kind, options.out)
-    if options.dry_run:
-        with Display() as display:
-            announce(study, display)
-        print(safe("\n".join([_limit(study)[0], *outlook(study, goal, kind)])))
-        return 0
-    if not options.yes and can_ask():
-        sentence, dear = _limit(study)
-        if dear and not (given is not None and parse_budget(given).money) and not confirmed(f"{sentence} Go on?"):
-            return 3
-    served = calls_functions(study)
     with Display() as display:
-        ending = block_on(workflow(study, goal, options.out, display, reuse=options.reuse), calls_functions=served)
+        plan = make_plan(goal, options.out, display)
+        if options.dry_run:
+            print(safe("\n".join([_limit(plan.models)[0], *outlook(plan)])))
+            return 0
+        if not options.yes and can_ask():
+            (sentence, dear), given = _limit(plan.models), plan.study.budget
+            if dear and not (given is not None and parse_budget(given).money) and not confirmed(f"{sentence} Go on?"):
+                return 3
+        ending = carry_out(plan, display, reuse=options.reuse)
     return finish_with_spending(ending, options)
 
 
-def _limit(study: "Study") -> tuple[str, bool]:
+def _limit(models: "ModelPlan") -> tuple[str, bool]:
     """Put the budget in words, and tell whether it may cost more than `ASK_ABOVE`."""
     from longreach.calls.budget import parse_budget
-    from longreach.workflows.budgets import check_study, reading_price
+    from longreach.workflows.budgets import reading_price
 
-    assert study.budget is not None
-    check_study(study)
-    limit = parse_budget(study.budget)
+    assert models.budget is not None
+    limit = parse_budget(models.budget)
     most = f"It takes at most {limit.format(limit.amount)}"
     if limit.money:
         return f"{most}, replies and thinking included, and often less.", limit.amount > ASK_ABOVE
-    dollars = reading_price(study, limit.amount)
+    dollars = reading_price(models, models.subjects, limit.amount)
     if not dollars:
-        return f"{most}{' (the price is unknown)' * (dollars is None)}, and often less.", False
+        return f"{most}{' (the price is unknown)' if dollars is None else ''}, and often less.", False
     replies = "Replies and thinking cost more, and only a budget in dollars (--budget 5usd) limits them."
     # Thinking can cost ten times as much as the prompts of a search.
     return f"{most}, which cost about ${dollars:,.2f}. {replies}", 10 * dollars > ASK_ABOVE

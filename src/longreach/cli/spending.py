@@ -8,7 +8,7 @@ from longreach.cli.options import GateOptions
 from longreach.cli.terminal import tell
 
 if TYPE_CHECKING:
-    from longreach.workflows.run import Ending
+    from longreach.workflows.ending import Ending
 
 
 def finish_with_spending(ending: "Ending", bar: GateOptions | None = None) -> int:
@@ -18,15 +18,17 @@ def finish_with_spending(ending: "Ending", bar: GateOptions | None = None) -> in
 
 
 def spending_line(folder: Path) -> str:
-    from longreach.calls.budget import Limit, parse_budget, stored_cap
+    from longreach.calls.budget import Limit, parse_budget
     from longreach.store.run import Store
 
     with Store.read(folder) as store:
-        rows, cap, unsure = store.calls.spending(), stored_cap(store), store.calls.unanswered()
+        rows, cap, unsure = store.calls.spending(), store.cap(), store.calls.unanswered()
     spent = f"{sum(row.prompt_tokens for row in rows):,} prompt tokens"
     if dollars := sum(row.cost or 0 for row in rows):
         unpriced = ", ".join(dict.fromkeys(row.model for row in rows if row.cost is None))
-        spent = f"{Limit(0, money=True).format(dollars)}{f' (without {unpriced})' * bool(unpriced)} and {spent}"
+        spent = f"{Limit(0, money=True).format(dollars)}{f' (without {unpriced})' if unpriced else ''} and {spent}"
     budget = "" if cap is None else f", of a budget of {(limit := parse_budget(cap)).format(limit.amount)}"
-    lost = f" That includes the most that {unsure:,} unanswered request{'s' * (unsure > 1)} can have cost."
-    return f"The run has spent {spent}{budget}.{lost * bool(unsure)}"
+    lost = (
+        f" That includes the most that {unsure:,} unanswered {'request' if unsure == 1 else 'requests'} can have cost."
+    )
+    return f"The run has spent {spent}{budget}.{lost if unsure else ''}"

@@ -3,7 +3,6 @@
 Nothing here is reachable from a study file or a run folder, which hold names and never code.
 """
 
-import logging
 import sys
 import traceback
 import types
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from longreach.core.errors import InputError
 from longreach.core.seeds import stable_hash
+from longreach.core.warnings import warn
 
 GROUP = "longreach.plugins"
 
@@ -111,7 +111,7 @@ def load_entry_points() -> None:
         try:
             point.load()
         except Exception as error:
-            logging.getLogger("longreach").warning(f"The installed plug-in {point.name} failed: {_describe(error)}")
+            warn(f"The installed plug-in {point.name} failed: {_describe(error)}")
 
 
 def _describe(error: BaseException) -> str:

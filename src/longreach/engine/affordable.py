@@ -10,7 +10,7 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.strategies.base import make_strategy
-from longreach.study.plan import Grid
+from longreach.study.grids import Grid
 
 # This many trials are planned in a moment, and a prompt of this many tokens is built in one.
 _QUICK_TRIALS, _QUICK_LENGTH = 5_000, 1_000_000

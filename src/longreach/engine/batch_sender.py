@@ -141,7 +141,7 @@ class BatchSender:
                 self._driver.listener.say(f"Sent {len(pile.lines):,} of {label}'s calls as the batch {batch.id}.")
 
         try:
-            await retried(attempt, self._driver.study.retries)
+            await retried(attempt, self._driver.models.retries)
         except CallError as error:
             self.open.remove(batch)
             raise RunStopped(f"{label}: the batch could not be sent. {error}") from None
@@ -187,14 +187,14 @@ class BatchSender:
                 raise
 
         try:
-            return await retried(attempt, 2 * self._driver.study.retries)
+            return await retried(attempt, 2 * self._driver.models.retries)
         except CallError as error:
             said = f"{batch.model}: a batch could not be looked up, and is kept for later. {error}"
             raise RunStopped(said) from None
 
     def _lost(self, batch: OpenBatch) -> RunStopped:
         said = f"{batch.model}: the service does not know the batch {batch.id}"
-        if self._driver.study.batch:
+        if self._driver.models.batch:
             return RunStopped(f"{said}. Use the key that sent it, or give it up by running again without --batch.")
         self.open.remove(batch, release=False)
         return RunStopped(f"{said}, so it was given up. Go on, and its calls are made again.")
@@ -246,7 +246,7 @@ class BatchSender:
     def _count_failure(self, call: Held, error: CallError) -> None:
         name = (call.key, call.request.digest)
         self._attempts[name] += 1
-        if self._attempts[name] >= min(_MOST_ATTEMPTS, self._driver.study.retries + 1):
+        if self._attempts[name] >= min(_MOST_ATTEMPTS, self._driver.models.retries + 1):
             unanswered = Reply(failure="error", reason=str(error), cost=0.0)
             self._errors[name] = error.reply if isinstance(error, UnusableReply) else unanswered
 

@@ -8,11 +8,14 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import Share, format_tokens
 from longreach.core.listener import Listener
 from longreach.core.results import Condition
+from longreach.core.warnings import warn
 from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, TooLittleFiller, TooShort
+from longreach.prompts.in_filler import InFiller
 from longreach.prompts.stretch import Stretch
 from longreach.strategies.base import make_strategy
-from longreach.study.plan import Grid, Setup
+from longreach.study.grids import Grid
+from longreach.study.setup import Setup
 from longreach.tasks.base import WholeTask
 from longreach.tokens.estimate import Estimator
 
@@ -24,7 +27,7 @@ _TRIED = 24
 def expand(
     grids: Sequence[Grid],
     targets: Mapping[str, Target],
-    prompter: Prompter,
+    prompters: Mapping[Setup, Prompter],
     listener: Listener,
     used: Container[str | None] = (),
 ) -> dict[Condition, int]:
@@ -41,13 +44,13 @@ def expand(
             if choices not in defaults:
                 # A run that began with a later choice keeps it, or more lengths would not extend its curve.
                 left = choices[next((n for n, name in enumerate(choices) if name in used), 0) :]
-                defaults[choices] = _default_filler(setup, left, longest, list(targets.values()), prompter, listener)
+                defaults[choices] = _default_filler(setup, left, longest, list(targets.values()), listener)
             fillers = [defaults[choices]]
         shared = bool(setup.shared_layouts)
         axes = product(fillers, grid.strategies, grid.layouts, lengths[grid, model])
         made = [Condition(model, setup.task.name, setup.settings, f, layout, n, s, shared) for f, s, layout, n in axes]
         if not grid.lengths:
-            made = _possible(setup, made, target, prompter, listener)
+            made = _possible(setup, made, target, prompters[setup], listener)
         for condition in [setup.baseline(model), *made]:
             conditions[condition] = max(conditions.get(condition, 0), grid.samples)
         room = room_for(setup, target)
@@ -55,7 +58,7 @@ def expand(
             {c.length for c in made if room and c.length > room and not make_strategy(c.strategy).beyond_window}
         )
         if beyond:
-            listener.warn(
+            warn(
                 f"The window of {model} leaves room for {room:,} tokens beside the reply, so "
                 f"{', '.join(map(format_tokens, beyond))} will be `overflow`, unsent. Its longest length is 100%."
             )
@@ -76,7 +79,8 @@ def room_for(setup: Setup, target: Target) -> int | None:
         return int(room / setup.tokens_per_unit(target.calibration.builder.meter))
     if setup.count == "filler":
         problem = setup.problem(0)
-        return room - int(target.calibration.builder.alone(setup.wording(problem), problem.evidence).tokens * 1.2) - 48
+        alone = InFiller(problem.evidence, lambda: iter(())).alone(target.calibration.builder, setup.wording(problem))
+        return room - int(alone.tokens * 1.2) - 48
     return room + (setup.frame.max_tokens if setup.count == "prompt+reply" else 0)
 
 
@@ -114,7 +118,7 @@ def _check(
     errors = []
     for number in range(min(_TRIED, setup.task.size() or _TRIED)):
         try:
-            prompter.prompt(setup, condition, number, builder, scale)
+            prompter.prompt(condition, number, builder, scale)
         except (TooShort, TooLittleFiller) as error:
             if isinstance(error, kind):
                 errors.append(error)
@@ -154,15 +158,12 @@ def _default_filler(
     choices: Sequence[str],
     longest: int,
     targets: Sequence[Target],
-    prompter: Prompter,
     listener: Listener,
 ) -> str:
     *preferred, last = choices
     for name in preferred:
         needed = [(target, longest * (1 + uncertainty(target))) for target in targets]
-        if all(
-            Stretch(prompter.spans(setup, name, 0), t.calibration.builder.meter).available(n) >= n for t, n in needed
-        ):
+        if all(Stretch(setup.filler(name, 0), t.calibration.builder.meter).available(n) >= n for t, n in needed):
             return name
     if preferred:
         listener.say(f"The filler is {last}, since {' and '.join(preferred)} is too short for {longest:,} tokens.")

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from longreach.analysis.comparable import Content
 from longreach.core.results import Condition, Setting
-from longreach.engine.identity import describe
+from longreach.sources.paths import is_absolute
+from longreach.store.identity import filler_subject, setup_subject
 from longreach.store.run import Store
 from longreach.tasks.base import tasks
 
@@ -19,11 +19,11 @@ def read_contents(store: Store) -> dict[Condition, Content]:
     """Return the content of each of the run's conditions, of its baseline, and of its reach's axes (at length 0)."""
     identity, conditions = store.manifest.identity.get(), store.trials.conditions()
     wanted = {related for c in conditions for related in (c, c.baseline, c.axes)}
-    return {condition: _content(condition, identity) for condition in wanted}
+    return {condition: _content(store, condition, identity) for condition in wanted}
 
 
-def _content(condition: Condition, identity: Mapping[str, Mapping[str, Any]]) -> Content:
-    facts = dict(identity.get(describe(condition.task, dict(condition.settings)), {}))
+def _content(store: Store, condition: Condition, identity: Mapping[str, Mapping[str, Any]]) -> Content:
+    facts = dict(identity.get(setup_subject(store, condition).key, {}))
     strategy = identity.get(f"the strategy {condition.strategy}", {})
     settings = _settings(condition)
     paths = {value for name, value in condition.settings if settings.get(name) == _A_FILE}
@@ -36,7 +36,7 @@ def _content(condition: Condition, identity: Mapping[str, Mapping[str, Any]]) ->
         judge=facts.pop("judge", None),
         scorer_version=facts.pop("scorer version", None),
         count=facts.pop("count", None),
-        filler=identity.get(f"the filler {condition.filler}", {}).get("text", own_filler),
+        filler=identity.get(filler_subject(store, condition.filler or "").key, {}).get("text", own_filler),
         from_file=bool(paths),
         choices={f"{name} of {condition.task}": value for name, value in facts.items()}
         | {f"{name} of the strategy {condition.strategy}": value for name, value in strategy.items()},
@@ -49,15 +49,10 @@ def _settings(condition: Condition) -> dict[str, Setting]:
     Without defaults, a run matches one that was made before a setting existed.
     """
     if condition.task not in tasks:  # The task's plugin is not installed here.
-        return {name: _A_FILE if _is_path(value) else value for name, value in condition.settings}
+        return {name: _A_FILE if is_absolute(value) else value for name, value in condition.settings}
     kind = tasks.get(condition.task)
     return {
-        name: _A_FILE if name in kind.paths and _is_path(value) else value
+        name: _A_FILE if name in kind.paths and is_absolute(value) else value
         for name, value in condition.settings
         if name not in kind.file_options and (name not in kind.model_fields or value != kind.model_fields[name].default)
     }
-
-
-def _is_path(value: Setting) -> bool:
-    """Paths are stored in their absolute form, on whichever system made the run."""
-    return isinstance(value, str) and (PurePosixPath(value).is_absolute() or PureWindowsPath(value).is_absolute())

@@ -5,12 +5,13 @@ from functools import partial
 
 from longreach.calls.driver import Driver
 from longreach.calls.target import OnDemand, Target
+from longreach.calls.warnings import keep_warning, withdraw_warnings
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.results import Trial
-from longreach.engine.identity import claim, model_identity
+from longreach.engine.recording import claim_model
 from longreach.scoring.judging import local
 from longreach.scoring.judging.judge import EXAM_FAILED, RULES, sit_exam
-from longreach.study.definition import Study
+from longreach.study.models import ModelPlan
 
 
 class JudgeGone(Exception):
@@ -27,14 +28,14 @@ async def _missing_judge() -> Target:
 NO_JUDGE = OnDemand("no judge", _missing_judge)
 
 
-def judging_model(study: Study, model: str) -> str | None:
+def judging_model(models: ModelPlan, model: str) -> str | None:
     """Name the model that judges the replies of `model`: the study's judge, or else `model` itself.
 
     Returns None where the study names a rule, which needs no model, and for a pipeline, which cannot judge.
     """
-    if not study.judge and model in study.models and study.models[model].is_pipeline:
+    if not models.judge and model in models.specs and models.specs[model].is_pipeline:
         return None
-    return None if study.judge in RULES else study.judge or model
+    return None if models.judge in RULES else models.judge or model
 
 
 async def hold_exam(driver: Driver, judge: Target) -> None:
@@ -42,10 +43,12 @@ async def hold_exam(driver: Driver, judge: Target) -> None:
     failure = await driver.drive(sit_exam(), "exam", {"judge": judge})
     if not (failure and failure.startswith(EXAM_FAILED)):
         return
-    if driver.study.judge:
-        driver.warn(
+    if driver.models.judge:
+        keep_warning(
+            driver.store,
             f"{judge.label}: {failure}. Until then, replies that the rules cannot decide are `unjudged`; "
-            "`longreach rescore --judge` judges them without asking the questions again."
+            "`longreach rescore --judge` judges them without asking the questions again.",
+            until_mended=("exam", judge.label),
         )
     else:
         driver.listener.say(f"{judge.label}: {failure}. Until then, the local judge takes its place where it can.")
@@ -53,12 +56,12 @@ async def hold_exam(driver: Driver, judge: Target) -> None:
 
 def record_local_judge(driver: Driver, trial: Trial) -> None:
     """Record in the manifest that the local judge decided a trial of this model, if it gave this trial's verdict."""
-    if driver.study.judge or not (trial.reason or "").startswith(local.DECIDED):
+    if driver.models.judge or not (trial.reason or "").startswith(local.DECIDED):
         return
     entry, model = driver.store.manifest.local_judges, trial.condition.model
     if (judges := entry.get()).get(model) != local.MODEL:
         entry.set(judges | {model: local.MODEL})
-        driver.warnings.withdraw(f"{model}: {EXAM_FAILED}")  # A stored run may say that such trials stay unjudged.
+        withdraw_warnings(driver.store, "exam", model)  # A stored run may say that such trials stay unjudged.
 
 
 class JudgesOnDemand:
@@ -70,17 +73,17 @@ class JudgesOnDemand:
         self._opened: dict[str, Target | str] = {}
 
     def of(self, model: str) -> OnDemand | None:
-        label = judging_model(self._driver.study, model)
+        label = judging_model(self._driver.models, model)
         return OnDemand(label, partial(self._open, label)) if label else None
 
     async def _open(self, label: str) -> Target:
         async with self._opening:
-            if label not in self._driver.study.models:
+            if label not in self._driver.models.specs:
                 raise JudgeGone(f"{label} is not among this command's models; `longreach rescore` asks it.")
             if label not in self._opened:
                 try:
                     target = await self._driver.open(label)
-                    claim(self._driver.store, label, model_identity(target.client))
+                    claim_model(self._driver.store, target.client)
                     self._opened[label] = target
                 except (InputError, RunStopped) as error:
                     self._opened[label] = f"{label} cannot be asked for a verdict. {error} Or name a --judge."

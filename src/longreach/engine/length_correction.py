@@ -1,5 +1,6 @@
 """Corrects estimated lengths by the token counts that the server reported for earlier prompts."""
 
+from longreach.core.results import Condition
 from longreach.store.run import Store
 
 #: In shorter prompts, the wording hides how the filler is counted.
@@ -17,11 +18,11 @@ class LengthCorrection:
     under every strategy, and a resumed run builds the same prompts.
     """
 
-    def __init__(self, store: Store, name: str, started: int, group: int) -> None:
+    def __init__(self, store: Store, axes: Condition, started: int, group: int) -> None:
         """Problems below `started` may have been sent, and those in one `group` may share a context."""
-        self._store, self._name, self._started, self._group = store, name, started, group
+        self._stored, self._started, self._group = store.manifest.length_scales(axes), started, group
         #: Each scale with the first problem that it applies to.
-        self._steps: list[tuple[int, float]] = store.manifest.length_scales(name).get()
+        self._steps: list[tuple[int, float]] = self._stored.get()
         self._counts: list[tuple[float, int]] = []
 
     def scale(self, problem: int) -> float:
@@ -40,4 +41,4 @@ class LengthCorrection:
         first = self._started + -self._started % self._group
         if len(self._counts) % _FEWEST_COUNTS == 0 and abs(scale / self.scale(first) - 1) > _TOLERANCE:
             self._steps = [*(step for step in self._steps if step[0] < first), (first, round(scale, 4))]
-            self._store.manifest.length_scales(self._name).set(self._steps)
+            self._stored.set(self._steps)

@@ -1,54 +1,120 @@
 """Records what a command does to a run, and refuses one whose results would be unlike those already there."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import version
 
+from longreach.calls.client import ModelClient
 from longreach.calls.driver import Driver
-from longreach.core.errors import InputError
-from longreach.core.results import Condition
-from longreach.engine.identity import claim, claim_source, describe, model_identity
+from longreach.core.inputs import Inputs
+from longreach.core.listener import Listener
+from longreach.core.results import Condition, problem_digest
+from longreach.fillers.loading import SHUFFLED, load_filler
+from longreach.sources.paths import is_absolute
+from longreach.store.digests import filler_digest, task_digests
+from longreach.store.identity import TextDiffers, claim, claim_source, filler_subject, setup_facts, setup_subject
 from longreach.store.last_command import record_command
 from longreach.store.run import Store
-from longreach.study.definition import Study
-from longreach.study.plan import Setup
+from longreach.strategies.base import make_strategy
+from longreach.study.models import ModelPlan
+from longreach.study.plan import Plan
+from longreach.study.setup import Setup
+
+# The rest of a model's description changes how fast or how dear its replies are, and not what they are.
+_MODEL_KEYS = ("model", "base_url", "tokenizer", "context_window", "effort", "thinking_tokens", "params")
 
 
-def record_study(driver: Driver, setups: Iterable[Setup], conditions: Mapping[Condition, int]) -> None:
-    store, study = driver.store, driver.study
-    claim(store, "the study", {"seed": study.seed})
+def claim_model(store: Store, client: ModelClient) -> None:
+    facts = {**{key: getattr(client.spec, key) for key in _MODEL_KEYS}, "revision": client.info.revision}
+    # Without a URL of its own, a model is wherever a variable such as OPENAI_BASE_URL points.
+    claim(store, client.label, facts | ({"address": address} if (address := client.model.address()) else {}))
+
+
+def recognise_materials(plan: Plan, store: Store, listener: Listener) -> None:
+    """Have the run know each of the plan's files, also one that has moved. Do so before reading any condition."""
+    named: dict[str, list[str]] = defaultdict(list)
+    for setup in (grid.setup for grid in plan.grids):
+        if files := setup.task.named_files():
+            for path, digest in task_digests(files, setup.task.fingerprint(), problem_digest(setup.problem(0))).items():
+                named[path].append(digest)
+    for name in (name for grid in plan.grids for name in grid.other_fillers):
+        if is_absolute(path := name.removeprefix(SHUFFLED)):
+            named[path].append(filler_digest(load_filler(name, plan.materials).fingerprint()))
+    for new, old in store.materials.recognise(named).items():
+        listener.say(f"{new} has the content that this run knew as {old}, so the run goes on there.")
+
+
+def record_plan(plan: Plan, driver: Driver, conditions: Mapping[Condition, int]) -> None:
+    store = driver.store
+    claim(store, "the study", {"seed": plan.study.seed})
     for label, client in driver.clients.items():
         if client.connected:
-            claim(store, label, model_identity(client))
+            claim_model(store, client)
         if source := client.info.source:
             claim_source(store, label, source, used=store.calls.first_answer(label) is not None)
-    for setup in setups:
-        _claim_setup(store, study, setup)
+    for setup in plan.setups.values():
+        _claim_setup(store, plan.models, setup)
+    claim_axes(plan, store, conditions)
+    for name in {name for grid in plan.grids for name in grid.other_fillers}:
+        _claim_filler(plan, store, name)
     windows = {label: {"window": client.info.window} for label, client in driver.clients.items()}
     before = store.manifest.models.get()
     resized = {label for label in windows if before.get(label, windows[label]) != windows[label]}
     store.trials.reopen_unsent(c for c in conditions if c.model in resized)
     store.manifest.models.set(before | windows)
     store.manifest.version.set(version("longreach"))
-    stored = study.model_dump(mode="json", exclude_unset=True)
-    store.manifest.studies.set([*(s for s in store.manifest.studies.get() if not _covers(stored, s)), stored])
+    study = plan.as_study()
+    store.manifest.studies.set([*(s for s in store.manifest.studies.get() if not _covers(study, s)), study])
+    if plan.job:
+        store.manifest.job.set(dict(plan.job))
+    elif store.manifest.study_awaiting_questions.get():
+        store.manifest.study_awaiting_questions.set(None)
+    if (inputs := _inputs(plan, conditions)) != Inputs():
+        store.manifest.inputs.set(inputs.as_json())
     record_command(store, conditions)
+
+
+def claim_axes(plan: Plan, store: Store, conditions: Collection[Condition]) -> None:
+    """Record the fillers and strategies of these conditions, which a search chooses as it goes."""
+    for name in _other_fillers(plan, conditions):
+        _claim_filler(plan, store, name)
+    for name in {condition.strategy for condition in conditions}:
+        embedder = {"embedder": plan.models.embedder} if make_strategy(name).embeds else {}
+        claim(store, f"the strategy {name}", {"version": make_strategy(name).version, **embedder})
+
+
+def _other_fillers(plan: Plan, conditions: Iterable[Condition]) -> list[str]:
+    setups, used = plan.setups, dict.fromkeys((c.task, c.settings, c.filler) for c in conditions)
+    return [name for task, settings, name in used if name and not setups[task, settings].task.own_filler(name)]
+
+
+def _claim_filler(plan: Plan, store: Store, name: str) -> None:
+    claim(store, filler_subject(store, name), {"text": load_filler(name, plan.materials).fingerprint()})
+
+
+def _inputs(plan: Plan, conditions: Iterable[Condition]) -> Inputs:
+    """Say what the tasks and the fillers were given, and what of that they mask or leave out."""
+    fillers = [*(name for grid in plan.grids for name in grid.other_fillers), *_other_fillers(plan, conditions)]
+    of_tasks = [setup.task.inputs() for setup in plan.setups.values()]
+    of_fillers = [load_filler(name, plan.materials).withheld for name in fillers]
+    return Inputs.joined([*of_tasks, *of_fillers, Inputs(plan.study.masked_in_prompts())])
 
 
 def has_older_scores(store: Store, setup: Setup) -> bool:
     """Tell whether an earlier version of the task's scorer scored the run's trials."""
-    facts = store.manifest.identity.get().get(describe(setup.task.name, dict(setup.settings)), {})
+    facts = setup_facts(store, setup.baseline(""))
     return bool(facts.get("scorer version", setup.task.scorer_version) < setup.task.scorer_version)
 
 
-def _claim_setup(store: Store, study: Study, setup: Setup) -> None:
-    subject, facts = describe(setup.task.name, dict(setup.settings)), setup.identity()
+def _claim_setup(store: Store, models: ModelPlan, setup: Setup) -> None:
+    subject, facts = setup_subject(store, setup.baseline("")), setup.identity()
     if has_older_scores(store, setup):  # The stored replies are scored again before any trial is added.
         del facts["scorer version"]
-    claim(store, subject, facts | ({"judge": study.judge, "embedder": study.embedder} if setup.task.judged else {}))
+    claim(store, subject, facts | ({"judge": models.judge, "embedder": models.embedder} if setup.task.judged else {}))
     for number, problem in store.problems.all(setup.baseline("")):
         if setup.problem(number) != problem:
-            raise InputError(
-                f"Problem {number} of {subject} differs from this run's: its documents, questions or "
+            raise TextDiffers(
+                f"Problem {number} of {subject.name} differs from this run's: its documents, questions or "
                 "generator have changed. Start a new run with --out."
             )
     store.problems.save_set_size(setup.baseline(""), setup.set_size)

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from itertools import groupby
 
 from longreach.calls.driver import Driver
+from longreach.calls.warnings import withdraw_warnings
 from longreach.core.results import Condition, Trial
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
@@ -39,7 +40,7 @@ async def redo_truncated(
             _reopen(driver, others)
             reopened += [(trial.condition, trial.problem) for trial in (test, *others)]
         else:
-            driver.truncation.withdraw_warning(model)
+            withdraw_warnings(store, "truncation", model)
             driver.listener.say(f"{model} now reads its prompts whole, so its truncated trials are done again.")
     return reopened
 

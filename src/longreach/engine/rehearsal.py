@@ -205,7 +205,7 @@ def estimate_trials(
         embedded_characters += sum(map(len, embedded)) * count / len(sample)
     for judge in judges_of(contexts[condition] for condition in counts):
         add(_exam_still_to_pay(driver, judge), 1)
-    return [*estimates.values(), *_embedding_estimate(driver.study.embedder, embedded_characters)]
+    return [*estimates.values(), *_embedding_estimate(driver.models.embedder, embedded_characters)]
 
 
 def _sample(context: TrialContext, condition: Condition, count: int) -> list[tuple[Trial, float]]:

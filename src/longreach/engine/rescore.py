@@ -1,67 +1,73 @@
 """Scores a run's stored responses again. Only a judge is called."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
-from longreach.calls.budget import stored_cap
 from longreach.calls.driver import Driver
+from longreach.calls.warnings import withdraw_warnings
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
-from longreach.core.results import Setting
-from longreach.engine.identity import claim, describe, model_identity
+from longreach.core.results import Condition
 from longreach.engine.judging import JudgesOnDemand, hold_exam
+from longreach.engine.recording import claim_model
 from longreach.engine.trial import score_record
-from longreach.models.spec import ModelSpec
-from longreach.scoring.judging.judge import EXAM_FAILED, RULES
+from longreach.functions.naming import AS_MODEL
+from longreach.scoring.judging.judge import RULES
 from longreach.scoring.thinking import split_thinking
+from longreach.store.identity import claim, setup_subject
 from longreach.store.run import Store
 from longreach.study.definition import Study
-from longreach.study.model_names import resolve_models
+from longreach.study.models import ModelPlan, plan_models
 from longreach.tasks.base import Task, make_task
 
 _AT_ONCE = 8
 
-Settings: TypeAlias = tuple[tuple[str, Setting], ...]
-
 
 async def rescore(folder: Path, listener: Listener, judge: str | None = None, budget: str | None = None) -> int:
     """Returns how many trials changed their status or score."""
-    with Store.read(folder):  # Writing would make a run where there is none.
-        pass
-    with Store.write(folder) as store:
-        studies = [Study(**values) for values in store.manifest.studies.get()]
-        if not studies:
+    with Store.existing(folder) as store:
+        if not (studies := store.manifest.studies.get()):
             raise InputError(f"{folder} holds no trials to score.")
-        tasks = {(c.task, c.settings): make_task(c.task, dict(c.settings)) for c in store.trials.conditions()}
+        tasks = {
+            Condition("", c.task, c.settings): make_task(c.task, dict(c.settings)) for c in store.trials.conditions()
+        }
         if judge and not any(task.judged for task in tasks.values()):
             raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this run scores itself.")
-        known = {label: spec for study in studies for label, spec in study.models.items()}
-        study = studies[-1].with_(budget=budget or stored_cap(store), models=known, batch=False)
-        if judge:
-            study = _with_judge(study, judge, known)
-        async with Driver(study, store, listener) as driver:
+        models = _models(studies, judge)
+        async with Driver(replace(models, budget=budget or store.cap(), batch=False), store, listener) as driver:
             # A judge that the user has just named must work before the old verdicts are withdrawn.
-            named = await driver.open(study.judge) if judge and study.judge and study.judge not in RULES else None
-            with store.database.transaction():
-                for label, client in driver.clients.items():
-                    claim(store, label, model_identity(client))
-                if judge:
-                    _change_judge(driver, studies)
-                if budget:
-                    *earlier, last = store.manifest.studies.get()
-                    store.manifest.studies.set([*earlier, last | {"budget": budget}])
-                for (name, settings), task in tasks.items():
-                    if task.judged:
-                        claim(store, describe(name, dict(settings)), {"judge": study.judge}, overwrite=True)
+            named = await driver.open(models.judge) if judge and models.judge and models.judge not in RULES else None
+            if named:
+                claim_model(store, named.client)
+            if judge and models.judge != studies[-1].get("judge"):
+                _change_judge(store, models)
+            if budget:
+                *earlier, last = store.manifest.studies.get()
+                store.manifest.studies.set([*earlier, last | {"budget": budget}])
+            for setup, task in tasks.items():
+                if task.judged:
+                    claim(store, setup_subject(store, setup), {"judge": models.judge}, overwrite=True)
+            store.database.accept()
             if named:
                 await hold_exam(driver, named)
             return await score_again(driver, tasks)
 
 
-async def score_again(driver: Driver, tasks: Mapping[tuple[str, Settings], Task]) -> int:
-    """Score the stored responses to these tasks, and return how many trials changed their status or score."""
+def may_call_functions(folder: Path, judge: str | None) -> bool:
+    """Tell whether a function of the user's may have to judge: the one named, or a model of the run."""
+    with Store.read(folder) as store:
+        names = [spec["model"] for study in store.manifest.studies.get() for spec in study.get("models", {}).values()]
+    return any(name.startswith(AS_MODEL) for name in [judge or "", *names])
+
+
+async def score_again(driver: Driver, tasks: Mapping[Condition, Task]) -> int:
+    """Score the stored responses to these tasks, each under its baseline without a model's name.
+
+    Returns how many trials changed their status or score.
+    """
     store, judges = driver.store, JudgesOnDemand(driver)
     total, done, changed = store.trials.responses(), 0, 0
     records = (record for record in store.trials.records() if record.response is not None)
@@ -72,7 +78,7 @@ async def score_again(driver: Driver, tasks: Mapping[tuple[str, Settings], Task]
         try:
             while not stops and (record := next(records, None)):
                 trial, condition = record.trial, record.trial.condition
-                if task := tasks.get((condition.task, condition.settings)):
+                if task := tasks.get(Condition("", condition.task, condition.settings)):
                     before = (trial.status, trial.score)
                     record.response = split_thinking(record.response or "")[0]
                     await score_record(driver, task, record, judges.of(condition.model))
@@ -83,35 +89,37 @@ async def score_again(driver: Driver, tasks: Mapping[tuple[str, Settings], Task]
         except RunStopped as stop:
             stops.append(stop)
 
-    await asyncio.gather(*(work() for _ in range(driver.study.concurrency or _AT_ONCE)))
+    await asyncio.gather(*(work() for _ in range(driver.models.concurrency or _AT_ONCE)))
     if stops:
         raise stops[0]
     # Only now, or a run could go on from scores of two versions.
-    for (name, settings), task in tasks.items():
-        claim(store, describe(name, dict(settings)), {"scorer version": task.scorer_version}, overwrite=True)
+    for setup, task in tasks.items():
+        claim(store, setup_subject(store, setup), {"scorer version": task.scorer_version}, overwrite=True)
     return changed
 
 
-def _with_judge(study: Study, judge: str, known: Mapping[str, ModelSpec]) -> Study:
-    """A model of the run keeps its description. One of the same name elsewhere is told apart by its URL."""
-    judged = resolve_models(study.with_(judge=judge, model=[], writer=None))
-    label = judged.judge or judge
-    if label not in judged.models:
-        return study.with_(judge=label)
-    spec = judged.models[label]
+def _models(studies: Sequence[Mapping[str, Any]], judge: str | None) -> ModelPlan:
+    """Plan the calls of the run's last study, with every model that the run knows, and with `judge` if one is named.
+
+    A model of the run keeps its description. One of the same name elsewhere is told apart by its URL.
+    """
+    known = {label: spec for study in studies for label, spec in plan_models(Study(**study)).specs.items()}
+    last = replace(plan_models(Study(**studies[-1])), specs=known)
+    if not judge:
+        return last
+    named = plan_models(Study(**{**studies[-1], "models": known, "judge": judge, "model": [], "writer": None}))
+    label = named.judge or judge
+    if not (spec := named.specs.get(label)):
+        return replace(last, judge=label)
     if label in known and (known[label].model, known[label].base_url) != (spec.model, spec.base_url):
         label = judge
-    return study.with_(judge=label, models=study.models | {label: known.get(label, spec)})
+    return replace(last, judge=label, specs={label: spec} | known)
 
 
-def _change_judge(driver: Driver, studies: list[Study]) -> None:
+def _change_judge(store: Store, models: ModelPlan) -> None:
     """Withdraw the old verdicts at once, so that an interruption leaves no mixture of two judges."""
-    store, new = driver.store, driver.study
-    if new.judge == studies[-1].judge:
-        return
-    with store.database.transaction():
-        store.trials.withdraw_verdicts(f"waiting for the judge {new.judge}")
-        store.manifest.local_judges.set({})
-        driver.warnings.withdraw(EXAM_FAILED)
-        changed = [study.with_(judge=new.judge, models=study.models | new.models) for study in studies]
-        store.manifest.studies.set([study.model_dump(mode="json", exclude_unset=True) for study in changed])
+    store.trials.withdraw_verdicts(f"waiting for the judge {models.judge}")
+    store.manifest.local_judges.set({})
+    withdraw_warnings(store, "exam")
+    changes = {"judge": models.judge, "models": models.stored_specs()}
+    store.manifest.studies.set([study | changes for study in store.manifest.studies.get()])

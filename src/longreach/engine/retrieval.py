@@ -1,20 +1,16 @@
 """Gives strategies what a study supplies: the user's retriever and compactors, and the whole collection."""
 
-from collections.abc import Iterable
-
 from longreach.core.errors import InputError
-from longreach.engine.identity import claim_source
 from longreach.functions.calling import UserFunction
 from longreach.functions.fingerprint import fingerprint
-from longreach.sources.secrets.gate import Gate
+from longreach.store.identity import claim_source
 from longreach.store.run import Store
 from longreach.strategies.base import Strategy, make_strategy
 from longreach.strategies.chunks import Corpus
 from longreach.strategies.own_compactor import OwnCompactor
 from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.retrieve import Retrieve
-from longreach.study.definition import Study
-from longreach.study.plan import Grid
+from longreach.study.plan import Plan
 from longreach.tasks.base import Task
 from longreach.tasks.documents.qa import DocQA
 
@@ -26,9 +22,10 @@ _SUBJECT = "the retriever"
 class Retrieval:
     """Refuses a retriever or a scope that the study's tasks cannot use, before any call is made."""
 
-    def __init__(self, study: Study, grids: Iterable[Grid]) -> None:
+    def __init__(self, plan: Plan) -> None:
+        study, grids = plan.study, plan.grids
         self._name = study.retriever
-        self._gate = Gate(study.keep_secrets)
+        self._gate = plan.materials.gate()
         self._retriever = OwnRetriever(study.retriever, study.timeout, self._gate) if study.retriever else None
         self._compactors: dict[str, UserFunction] = {}
         self._timeout, self._concurrent = study.timeout, (study.concurrency or 1) > 1
@@ -64,6 +61,11 @@ class Retrieval:
             )
         if task.docs not in self._collections:
             files = task.library.originals
+            if self._retriever and task.docs in task.materials.forgotten_secrets:
+                raise InputError(
+                    f"To mask what the retriever finds, the run needs {task.docs}, which is no longer there. "
+                    "Give its new path with --docs."
+                )
             self._gate.learn_from(task.library.collection.gate)
             self._collections[task.docs] = Corpus([(task.heading(task.source_of(f.parts[0])), f.text) for f in files])
         return self._collections[task.docs]

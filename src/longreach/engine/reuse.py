@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from longreach.calls.budget import parse_budget, stored_cap
+from longreach.calls.budget import parse_budget
 from longreach.calls.driver import Driver
 from longreach.core.errors import InputError
 from longreach.core.results import Condition, Trial
@@ -23,7 +23,8 @@ from longreach.store.reply_dates import computed_trials, date_of, first_calls, l
 from longreach.store.run import Store
 from longreach.store.searches import read_searches
 from longreach.store.trials import is_unfinished
-from longreach.strategies.base import OWN_FUNCTION
+from longreach.strategies.base import compactor_of
+from longreach.study.plan import Plan
 
 #: Study keys that do not choose a model's trials.
 _FREE_KEYS = {"model", "models", "budget", "concurrency", "retries", "timeout", "batch", "ray"}
@@ -51,10 +52,11 @@ class _Function:
 
 
 class Reuse:
-    """Made before a command is recorded in its run. `job` is a search's kind and goal, and None for a grid."""
+    """Made before a command is recorded in its run."""
 
-    def __init__(self, driver: Driver, conditions: Mapping[Condition, int], job: Mapping[str, Any] | None) -> None:
-        self._driver, self._store, self._conditions = driver, driver.store, conditions
+    def __init__(self, plan: Plan, driver: Driver, conditions: Mapping[Condition, int]) -> None:
+        self._plan, self._driver, self._store, self._conditions = plan, driver, driver.store, conditions
+        job = plan.job
         self._first_calls = first_calls(self._store)
         computed = computed_trials(self._store)
         self._trials = self._store.trials.all() if self._first_calls or computed else []
@@ -107,18 +109,19 @@ class Reuse:
             self._store.manifest.function_states.set(states)
 
     def _find_functions(self, computed: list[Trial]) -> Iterator[_Function]:
-        study = self._driver.study
-        for label in study.model:
-            if (spec := study.models[label]).provider == "py":
+        models, retriever = self._plan.models, self._plan.study.retriever
+        for label in models.subjects:
+            if (spec := models.specs[label]).provider == "py":
                 yield _Function.of(label, spec.function_name, [t for t in self._answered if t.condition.model == label])
-        if (judge := study.models.get(study.judge or "")) and judge.provider == "py" and study.judge not in study.model:
+        judge = models.specs.get(models.judge or "")
+        if judge and judge.provider == "py" and models.judge not in models.subjects:
             yield _Function.of(f"the judge {shown(judge.function_name)}", judge.function_name, self._answered)
-        computed = [trial for trial in computed if trial.condition.model in study.model]
-        if study.retriever:
+        computed = [trial for trial in computed if trial.condition.model in models.subjects]
+        if retriever:
             own = [trial for trial in computed if follows_the_study(trial.condition.strategy)]
-            yield _Function.of(f"the retriever {shown(study.retriever)}", study.retriever, own)
-        for name in sorted({_compactor(strategy) for part in study.grids() for strategy in part.strategy} - {""}):
-            own = [trial for trial in computed if _compactor(trial.condition.strategy) == name]
+            yield _Function.of(f"the retriever {shown(retriever)}", retriever, own)
+        for name in self._plan.compactors:
+            own = [trial for trial in computed if compactor_of(trial.condition.strategy) == name]
             yield _Function.of(f"the compactor {name}", name, own)
 
     def _changes(self, function: _Function) -> list[str]:
@@ -163,7 +166,7 @@ class Reuse:
         return {(c.model, c.task) for c, n in self._conditions.items() if planned[c] < n and c.model not in begun}
 
     def _extended_by_search(self, job: Mapping[str, Any]) -> set[tuple[str, str]]:
-        before, now = stored_cap(self._store), self._driver.study.budget
+        before, now = self._store.cap(), self._plan.models.budget
         same_budget = before is not None and now is not None and parse_budget(before) == parse_budget(now)
         goes_on = job == self._store.manifest.job.get() and (same_budget or self._unfinished)
         begun = self._models_of_this_study() if goes_on else set()
@@ -171,7 +174,7 @@ class Reuse:
 
     def _models_of_this_study(self) -> set[str]:
         """Return the models on which an earlier command ran this very study."""
-        now = self._driver.study.model_dump(mode="json", exclude_unset=True)
+        now = self._plan.as_study()
         return {
             model
             for stored in self._store.manifest.studies.get()
@@ -200,12 +203,6 @@ def note_on_old_replies(store: Store, since: int) -> str | None:
 
 def _named(changes: list[str]) -> str:
     return ", ".join(changes[:_MOST_NAMED]) + (" and more" if len(changes) > _MOST_NAMED else "")
-
-
-def _compactor(strategy: str) -> str:
-    """Return the name of the function that a strategy runs, or nothing where the strategy is built in."""
-    own = OWN_FUNCTION.fullmatch(strategy)
-    return f"{own[1]}:{own[2]}" if own else ""
 
 
 def _when(store: Store, calls: Collection[int]) -> str:

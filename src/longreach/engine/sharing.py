@@ -6,23 +6,19 @@ layout, and every context has evidence at all of them.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from statistics import mean
 
 from longreach.core.errors import InputError
 from longreach.core.problem import Problem
 from longreach.core.results import Condition
 from longreach.core.seeds import Draw
-from longreach.core.text import Span
 from longreach.prompts.build import Builder, Prompt, TooShort
-from longreach.prompts.conversation import build_conversation, conversation_alone
+from longreach.prompts.context import Placement
 from longreach.prompts.layouts import parse_layout
-from longreach.prompts.wording import Wording
-from longreach.study.plan import Setup
-from longreach.tasks import hooks
-from longreach.tasks.base import pieces_to_place
+from longreach.study.setup import Setup
 
 # Sizes are judged in characters, so that every model gets the same groups.
 _CHARACTERS_PER_TOKEN = 4
@@ -49,9 +45,10 @@ def group_size(layouts: int) -> int:
 
 
 class Sharing:
-    def __init__(self, setup: Setup, spans: Callable[[str, int, Problem], Iterator[Span]]) -> None:
-        self._setup = setup
-        self._spans = spans
+    def __init__(self, setup: Setup) -> None:
+        form = setup.task.shared_form()
+        assert form
+        self._setup, self._subjects = setup, form.subjects
         self._layouts = setup.shared_layouts
         sample = [setup.problem(number) for number in range(min(setup.task.size() or 32, 32))]
         self._evidence = mean(sum(map(len, problem.evidence)) for problem in sample) / _CHARACTERS_PER_TOKEN
@@ -82,8 +79,9 @@ class Sharing:
                 SharedContext(((number, dict(slot.members)[number]),), slot.rotation), filler, builder, length
             )
         problem = self._setup.problem(number)
-        own = [piece for piece in shared.pieces if shared.context[piece] in pieces_to_place(self._setup.task, problem)]
-        return builder.measured(self._wording(problem, builder), shared.context, own, shared.kind)
+        pieces = self._pieces(problem)
+        own = [piece for piece in shared.pieces if shared.context[piece] in pieces]
+        return builder.measured(builder.suited(self._setup.wording(problem)), shared.context, own, shared.kind)
 
     def _find_members(self, first: int, size: int) -> tuple[tuple[int, int], ...]:
         """Problems with the same evidence take one turn. One whose evidence overlaps another's is left out."""
@@ -98,23 +96,22 @@ class Sharing:
         return tuple(members)
 
     def _clash(self, one: Problem, other: Problem) -> bool:
-        return _overlap(one, other) or hooks.clash(self._setup.task, one, other)
+        return _overlap(one, other) or not self._subjects(one).isdisjoint(self._subjects(other))
 
-    def _wording(self, problem: Problem, builder: Builder) -> Wording:
-        wording = self._setup.wording(problem)
-        return replace(wording, tools_as_text=builder.meter.turns.tools_as_text) if wording.turns else wording
+    def _pieces(self, problem: Problem) -> Sequence[str]:
+        return self._setup.task.context_for([problem], None, 0, shared=True).pieces
 
     def _build(self, slot: SharedContext, filler: str, builder: Builder, length: int) -> Prompt:
         setup = self._setup
         problems = [setup.problem(number) for number, _ in slot.members]
-        wordings = [self._wording(problem, builder) for problem in problems]
+        wordings = [builder.suited(setup.wording(problem)) for problem in problems]
         if len({(wording.head, wording.system) for wording in wordings}) > 1:
             raise InputError("--share-context needs a template with the question after the context alone.")
         depths: dict[str, float] = {}
         for (number, turn), problem in zip(slot.members, problems, strict=True):
             layout = parse_layout(self._layouts[(turn + slot.rotation) % len(self._layouts)])
             for piece, depth in zip(
-                pieces_to_place(setup.task, problem),
+                self._pieces(problem),
                 layout.depths(len(problem.evidence), Draw(setup.seed, number)),
                 strict=True,
             ):
@@ -122,14 +119,13 @@ class Sharing:
         evidence = sorted(depths, key=depths.__getitem__)
         sizes = [builder.meter.count(piece) for piece in evidence]
         longest = max(wordings, key=lambda wording: builder.tokens(wording.request(())))
-        alone = conversation_alone(builder, longest, evidence) if longest.turns else builder.alone(longest, evidence)
-        room = length if setup.count == "filler" else length - alone.tokens
+        context = setup.task.context_for(problems, filler, setup.start_of(slot.members[0][0]), shared=True)
+        context = replace(context, pieces=evidence)
+        room = length if setup.count == "filler" else length - context.alone(builder, longest).tokens
         shares = _filler_shares([depths[piece] for piece in evidence], sizes, room)
-        spans = self._spans(filler, slot.members[0][0], hooks.merged(setup.task, problems))
         # The other questions are shorter, and their prompts must be near the length too.
-        tight = replace(builder, tight=True)
-        build = partial(build_conversation, tight) if longest.turns else tight.build
-        return build(longest, evidence, shares, spans, length, count_filler=setup.count == "filler")
+        placement = Placement(length, shares, count_filler=setup.count == "filler")
+        return context.at(replace(builder, tight=True), longest, placement)
 
 
 def _overlap(a: Problem, b: Problem) -> bool:

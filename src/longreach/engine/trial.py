@@ -29,8 +29,7 @@ from longreach.scoring.tool_use import with_tool_use
 from longreach.store.run import trial_scope
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
-from longreach.study.plan import Setup
-from longreach.tasks import hooks
+from longreach.study.setup import Setup
 from longreach.tasks.base import Task, evidence_shown
 from longreach.tasks.chat.base import ConversationTask
 
@@ -54,17 +53,13 @@ class TrialContext:
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
         own = self.correction.scale(trial.problem) if self.correction and trial.condition.length else 1
         builder = self.target.calibration.builder
-        prompt = self.prompter.prompt(self.setup, trial.condition, trial.problem, builder, scale * own)
+        prompt = self.prompter.prompt(trial.condition, trial.problem, builder, scale * own)
         return prompt if own == 1 else _recounted(prompt, round(prompt.tokens / own))
 
     def shared_context(self, trial: Trial) -> SharedContext | None:
         """The trial's place in a shared context, if it has one."""
         condition = trial.condition
-        return (
-            self.prompter.sharing(self.setup).shared_context(condition, trial.problem)
-            if condition.share_context
-            else None
-        )
+        return self.prompter.sharing.shared_context(condition, trial.problem) if condition.share_context else None
 
     def inquiry(self, trial: Trial, prompt: Prompt) -> PromptInquiry:
         return (ConversationInquiry if prompt.wording.turns else PromptInquiry)(
@@ -142,8 +137,8 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
         trial.status, trial.reason = "cut_off", f"the output limit came before an answer; {remedy}"
         return
     transcript: list[Exchange] = []
-    named = driver.study.judge or (None if judge else NO_MODEL)
-    steps = hooks.assess(task, record.problem, record.answer, reply.text, named)
+    named = driver.models.judge or (None if judge else NO_MODEL)
+    steps = task.assess(record.problem, record.answer, reply.text, named)
     try:
         scope = f"{trial_scope(trial.id)}:judge"
         score = await driver.drive(steps, scope, {"judge": judge or NO_JUDGE}, transcript=transcript)
@@ -156,7 +151,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
         if not 0 <= score.value <= 1:
             raise ValueError(f"{task.name} gave the score {score.value}, which is not from 0 to 1")
         if score.failure == "other" and trial.condition.filler:
-            score = hooks.traced(task, record.problem, record.answer, score, record.filler)
+            score = task.trace(record.problem, record.answer, score, record.filler)
         trial.status, trial.reason, trial.score, trial.failure = (
             "scored",
             score.reason or None,
@@ -172,7 +167,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
             if not (is_exam(exchange.request) or is_rule_exam(exchange.request)):
                 driver.store.calls.forget(exchange.key, exchange.request)
     if task.judged:
-        driver.store.trials.save_verdict(trial, driver.study.judge or "default")
+        driver.store.trials.save_verdict(trial, driver.models.judge or "default")
 
 
 async def _describe_service(

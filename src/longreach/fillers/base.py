@@ -3,14 +3,15 @@
 import hashlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, wraps
 from itertools import accumulate, count
 
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.registry import Registry
 from longreach.core.text import Kind, Source, Span
+from longreach.sources.materials import FileRows, Materials
 from longreach.sources.wrapping import BLOCK
 from longreach.tokens.cuts import comment_out, join_units, make_source, sentence_cuts
 
@@ -102,7 +103,7 @@ class CommentedFiller(Filler):
 
 
 #: Each entry makes its filler when first asked. The first line of its docstring describes it.
-fillers: Registry[Callable[[], Filler]] = Registry("filler", "longreach.fillers")
+fillers: Registry[Callable[[Materials], Filler]] = Registry("filler", "longreach.fillers")
 
 
 def filler(name: str) -> Callable[[Callable[[], Filler | str | Iterable[str]]], Callable[[], Filler]]:
@@ -113,9 +114,22 @@ def filler(name: str) -> Callable[[Callable[[], Filler | str | Iterable[str]]], 
             made = make()
             return made if isinstance(made, Filler) else TextFiller([made] if isinstance(made, str) else made)
 
-        load.__doc__, load.__module__ = make.__doc__, make.__module__
-        fillers.add(name, load)
-        return load
+        fillers.add(name, wraps(make)(lambda materials: load()))
+        return wraps(make)(load)
+
+    return add
+
+
+def interpreter_filler(
+    name: str, kind: Callable[[Sequence[str]], Filler]
+) -> Callable[[Callable[[], Sequence[str]]], None]:
+    """Name a filler whose texts come with the interpreter. A run keeps them, since another Python has others."""
+
+    def add(read: Callable[[], Sequence[str]]) -> None:
+        def load(materials: Materials) -> Filler:
+            return kind(materials.read(name, "texts", FileRows[str], lambda: FileRows(tuple(read()), Inputs())).items)
+
+        fillers.add(name, wraps(read)(load))
 
     return add
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import accumulate, islice
 
 from longreach.core.seeds import seeded
@@ -11,6 +11,7 @@ from longreach.core.turns import Message, Tool, decode, encode, steps_of
 from longreach.fillers import generated_history
 from longreach.fillers.base import EndlessFiller, Filler
 from longreach.sources.logs.loading import Logs, load_logs
+from longreach.sources.materials import Materials
 from longreach.sources.wrapping import BLOCK
 from longreach.tokens.cuts import join_units
 from longreach.tokens.index import units
@@ -69,14 +70,14 @@ class ConversationFiller(Filler):
         return self._digest
 
 
-def logged_histories(path: str, keep_secrets: bool) -> Histories:
-    return _logged(load_logs(path, keep_secrets=keep_secrets))
+def logged_histories(path: str, materials: Materials) -> Histories:
+    logs = materials.read(path, "logs", Logs, lambda: load_logs(path, keep_secrets=materials.keep_secrets))
 
+    def make() -> Histories:
+        filler = ConversationFiller(logs.conversations, logs.digest)
+        return Histories(filler, logs.preamble.system or SYSTEM, logs.preamble.tools, logs)
 
-@lru_cache(maxsize=2)
-def _logged(logs: Logs) -> Histories:
-    filler = ConversationFiller(logs.conversations, logs.digest)
-    return Histories(filler, logs.preamble.system or SYSTEM, logs.preamble.tools, logs)
+    return materials.once(("histories", path), make)
 
 
 @cache

@@ -1,91 +1,119 @@
 """A filler from what `--filler` was given."""
 
-import logging
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from longreach.core.errors import unknown
 from longreach.core.inputs import Inputs
-from longreach.core.protocols import Progress, no_progress
+from longreach.core.text import Kind
+from longreach.core.warnings import warn
 from longreach.fillers.base import Filler, TextFiller, fillers
 from longreach.fillers.repository import RepositoryFiller
 from longreach.fillers.shuffled import ShuffledFiller
-from longreach.sources.code.languages import Language
 from longreach.sources.code.repository import Repository
-from longreach.sources.documents import NAMED, load_documents
+from longreach.sources.documents import NAMED, Collection, load_documents
+from longreach.sources.documents.collection import Document, Unread
+from longreach.sources.documents.loading import TODAY, Method
 from longreach.sources.limits import MAX_FILE
 from longreach.sources.logs.loading import is_log
-from longreach.sources.paths import existing_path, find_path
+from longreach.sources.materials import Materials
+from longreach.sources.paths import absolute, existing_path, find_path, is_absolute
 from longreach.sources.pretraining import HUB, hub_texts, shard_texts, shards_in
 from longreach.sources.secrets.gate import Gate
 from longreach.sources.wrapping import in_blocks
-from longreach.tokens.cuts import parse_python
 
 SHUFFLED = "shuffled:"
+#: The reader of a filler's files, as the run format names it.
+READER = "filler"
 
-_log = logging.getLogger("longreach")
+
+@dataclass(frozen=True)
+class FillerText:
+    """What was read for a filler: texts in their order, or else the files of a repository."""
+
+    texts: tuple[str, ...] = ()
+    kind: Kind = "prose"
+    withheld: Inputs = field(default_factory=Inputs)
+    sources: tuple[Document, ...] = ()
+
+    @cached_property
+    def repository(self) -> Repository:
+        unread = tuple(Unread(*left_out) for left_out in self.withheld.left_out)
+        return Repository(Collection("", self.sources, unread, masked=self.withheld.sentences))
+
+    def filler(self) -> Filler:
+        if self.sources and (code := RepositoryFiller(self.repository)).files:
+            return code
+        filler = TextFiller(self.texts or in_blocks(d.text for d in self.sources if not d.copy), self.kind)
+        filler.withheld = self.withheld
+        return filler
 
 
-def load_filler(spec: str, progress: Progress = no_progress, *, keep_secrets: bool = False) -> Filler:
-    """The filler that a name, a file, a folder, a hub data set or `shuffled:` and any of those gives."""
-    if spec.startswith(SHUFFLED):
-        inner = load_filler(spec.removeprefix(SHUFFLED), progress, keep_secrets=keep_secrets)
+def load_filler(name: str, materials: Materials | None = None) -> Filler:
+    """Return the filler that a name, a file, a folder, a hub data set or `shuffled:` and any of those gives."""
+    materials = materials or Materials()
+    return materials.once(("filler", name), lambda: _load(name, materials))
+
+
+def check_filler(name: str, materials: Materials) -> None:
+    """Refuse a filler that does not exist. One that does is not loaded, since that may take minutes."""
+    name = name.removeprefix(SHUFFLED)
+    if not (name in fillers or name in NAMED or name.startswith(HUB) or find_path(name)):
+        load_filler(name, materials)
+
+
+def syntax_of_filler(name: str, materials: Materials) -> str:
+    """Name the language of a filler that is the user's source code; empty for any other filler."""
+
+    def find() -> str:
+        repository = _text(path, materials).repository
+        return repository.language.syntax if repository.language and repository.files else ""
+
+    path = absolute(name)
+    return materials.found_in(path, "syntax", find) if name not in fillers and is_absolute(path) else ""
+
+
+def read_filler(name: str, materials: Materials, method: Method = TODAY) -> FillerText:
+    """Read the files of a filler that is not built in."""
+    if name.startswith(HUB):
+        return _from_rows(hub_texts(name, materials.progress), materials.gate())
+    if name not in NAMED:
+        if not find_path(name) and not any(mark in name for mark in "./\\"):
+            names = [*fillers.all(), *NAMED]
+            raise unknown("filler", name, [SHUFFLED + other for other in names] if ":" in name else names)
+        if is_log(existing_path(name)):
+            warn(
+                f"{name} holds conversations, and as --filler they become plain text in one message. To keep their "
+                "turns and tool calls, give them as --logs to a task such as chat-recall."
+            )
+        if shards := shards_in(existing_path(name)):
+            return _from_rows(shard_texts(shards, materials.progress), materials.gate())
+    collection = load_documents(name, materials.progress, MAX_FILE, keep_secrets=materials.keep_secrets, method=method)
+    if Repository(collection).is_code:
+        return FillerText(withheld=collection.withheld(), sources=collection.documents)
+    return FillerText(tuple(in_blocks(document.text for document in collection.unique)), "prose", collection.withheld())
+
+
+def _load(name: str, materials: Materials) -> Filler:
+    if name.startswith(SHUFFLED):
+        inner = load_filler(name.removeprefix(SHUFFLED), materials)
         shuffled = ShuffledFiller(inner)
         shuffled.withheld = inner.withheld
         return shuffled
-    if spec.startswith(HUB):
-        return _from_rows(hub_texts(spec, progress), keep_secrets)
-    if spec in fillers:
-        return fillers.get(spec)()
-    if spec in NAMED:
-        return _from_documents(spec, progress, keep_secrets)
-    if not find_path(spec) and not any(mark in spec for mark in "./\\"):
-        names = [*fillers.all(), *NAMED]
-        raise unknown("filler", spec, [SHUFFLED + name for name in names] if ":" in spec else names)
-    if is_log(existing_path(spec)):
-        _log.warning(
-            f"{spec} holds conversations, and as --filler they become plain text in one message. To keep their turns "
-            "and tool calls, give them as --logs to a task such as chat-recall."
-        )
-    if shards := shards_in(existing_path(spec)):
-        return _from_rows(shard_texts(shards, progress), keep_secrets)
-    return _from_documents(spec, progress, keep_secrets)
-
-
-def language_of_filler(spec: str) -> Language | None:
-    """Return the language of a filler that is the user's source code."""
-    if spec in fillers or not (path := find_path(spec)) or shards_in(path):
-        return None
-    repository = Repository(load_documents(spec, part_size=MAX_FILE))
-    return repository.language if repository.is_code and repository.files else None
-
-
-def format_1_filler(spec: str, keep_secrets: bool) -> Filler | None:
-    """Return the filler that a file or a folder gave in runs of format 1, so that such a run can go on."""
-    if spec.startswith(SHUFFLED):
-        return (inner := format_1_filler(spec.removeprefix(SHUFFLED), keep_secrets)) and ShuffledFiller(inner)
-    if spec in fillers or not (path := find_path(spec)) or shards_in(path):
-        return None
-    documents = load_documents(spec, part_size=MAX_FILE, keep_secrets=keep_secrets, format_1=True).unique
-    code = [document.text for document in documents if document.file_type == "py"]
-    if 2 * sum(map(len, code)) > sum(len(d.text) for d in documents) and (code := list(filter(parse_python, code))):
-        return TextFiller(code, "code")
-    return TextFiller(in_blocks(document.text for document in documents))
-
-
-def _from_documents(spec: str, progress: Progress, keep_secrets: bool) -> Filler:
-    collection = load_documents(spec, progress, part_size=MAX_FILE, keep_secrets=keep_secrets)
-    if (repository := Repository(collection)).is_code and (code := RepositoryFiller(repository)).files:
-        _log.warning(f"{spec} is read as code: {repository.inputs().sentences[0]}")
-        return _announced(code, code.withheld)
-    return _announced(TextFiller(in_blocks(document.text for document in collection.unique)), collection.withheld())
-
-
-def _from_rows(texts: list[str], keep_secrets: bool) -> Filler:
-    gate = Gate(keep_secrets)
-    return _announced(TextFiller(in_blocks(gate.masked_texts(texts))), Inputs(gate.sentences("the filler")))
-
-
-def _announced(filler: Filler, withheld: Inputs) -> Filler:
-    filler.withheld = withheld
-    for line in withheld.lines():
-        _log.warning(line)
+    if name in fillers:
+        return fillers.get(name)(materials)
+    text = _text(name, materials)
+    if isinstance(filler := text.filler(), RepositoryFiller):
+        warn(f"{name} is read as code: {text.repository.inputs().sentences[0]}")
+    for line in filler.withheld.lines():
+        warn(line)
     return filler
+
+
+def _text(name: str, materials: Materials) -> FillerText:
+    return materials.read(name, READER, FillerText, lambda: read_filler(name, materials))
+
+
+def _from_rows(texts: list[str], gate: Gate) -> FillerText:
+    masked = tuple(in_blocks(gate.masked_texts(texts)))
+    return FillerText(masked, "prose", Inputs(gate.sentences("the filler")))

@@ -5,14 +5,14 @@ import hashlib
 import re
 import sysconfig
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from longreach.core.errors import InputError
 from longreach.core.text import Source, Span
-from longreach.fillers.base import Filler, filler
+from longreach.fillers.base import Filler, interpreter_filler
 from longreach.tokens.cuts import make_source, parse_python
 
 # Longer functions would leave evidence far from the depth that was asked for.
@@ -31,15 +31,9 @@ class StandardLibrary(Filler):
 
     kind = "code"
 
-    def __init__(self) -> None:
-        root = Path(sysconfig.get_path("stdlib"))
-        folders = [path for path in root.iterdir() if path.is_dir() and path.name not in _LEFT_OUT]
-        files = chain(root.glob("*.py"), *(folder.rglob("*.py") for folder in folders if folder.name.isidentifier()))
-        names = sorted(file.relative_to(root).as_posix() for file in files if file.stem not in _LEFT_OUT)
-        self._modules = [(root / name).read_text("utf-8", "replace") for name in names if not _UNWANTED.search(name)]
-        if not self._modules:
-            raise InputError("This Python ships without the source of its library; use --filler humaneval or a folder.")
-        self._source = cache(lambda number: _functions(self._modules[number]))
+    def __init__(self, modules: Sequence[str]) -> None:
+        self._modules = modules
+        self._source = cache(lambda number: _functions(modules[number]))
 
     def spans(self, start: float) -> Iterator[Span]:
         first, within = divmod(start * len(self._modules), 1)
@@ -56,10 +50,16 @@ class StandardLibrary(Filler):
         return hashlib.sha256("\0".join(self._modules).encode()).hexdigest()[:32]
 
 
-@filler("python-code")
-def python_code() -> Filler:
+@interpreter_filler("python-code", StandardLibrary)
+def python_code() -> list[str]:
     """Whole functions from this interpreter's standard library: about 1M tokens that parse as Python."""
-    return StandardLibrary()
+    root = Path(sysconfig.get_path("stdlib"))
+    folders = [path for path in root.iterdir() if path.is_dir() and path.name not in _LEFT_OUT]
+    files = chain(root.glob("*.py"), *(folder.rglob("*.py") for folder in folders if folder.name.isidentifier()))
+    names = sorted(file.relative_to(root).as_posix() for file in files if file.stem not in _LEFT_OUT)
+    if modules := [(root / name).read_text("utf-8", "replace") for name in names if not _UNWANTED.search(name)]:
+        return modules
+    raise InputError("This Python ships without the source of its library; use --filler humaneval or a folder.")
 
 
 def _functions(text: str) -> Source | None:

@@ -2,14 +2,14 @@
 
 import re
 
-from longreach.fillers.base import filler
+from longreach.fillers.base import TextFiller, interpreter_filler
 from longreach.sources.wrapping import unwrap
 
 _UNDERLINE = re.compile(r"\n[*=~^-]{3,}$")
 
 
-@filler("python-manual")
-def python_manual() -> str:
+@interpreter_filler("python-manual", TextFiller)
+def python_manual() -> list[str]:
     """The Python language reference of this interpreter: about 80k tokens of prose."""
     from pydoc_data.topics import topics
 
@@ -20,7 +20,7 @@ def python_manual() -> str:
             paragraph = _UNDERLINE.sub("", paragraph.strip("\n"))
             if paragraph.strip() and not paragraph.lstrip().startswith("+-"):  # Drawn tables are mostly padding.
                 seen.setdefault(" ".join(paragraph.split()), paragraph if _is_example(paragraph) else unwrap(paragraph))
-    return "\n\n".join(seen.values())
+    return ["\n\n".join(seen.values())]
 
 
 def _is_example(paragraph: str) -> bool:

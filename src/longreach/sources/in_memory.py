@@ -6,7 +6,6 @@ files, and the same data finds the same run again.
 
 import hashlib
 import json
-import logging
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from longreach.core.errors import InputError
+from longreach.core.warnings import warn
 from longreach.sources.corpora import cache_folder
 from longreach.sources.documents.walking import list_folder
 from longreach.sources.limits import FileError, read_bytes
@@ -112,7 +112,7 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
             key_files.check_name(file.name)
             key_files.check_content(file.name, content := read_bytes(file))
         except FileError as error:
-            logging.getLogger("longreach").warning(f"Left out {error.name}: {error.reason}.")
+            warn(f"Left out {error.name}: {error.reason}.")
         else:
             yield "/".join(step for step in file.parts[bool(file.anchor) :] if step != ".."), content
 

@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,11 @@ def is_run(folder: Path) -> bool:
     return (folder / FILE).is_file()
 
 
+def require_run(folder: Path) -> None:
+    if not is_run(folder):
+        raise InputError(f"{folder} is not a run: it has no {FILE}. Give the folder that `longreach run` made.")
+
+
 class Database:
     """A connection to a run's SQLite file that migrates old formats and turns SQLite's errors into ours."""
 
@@ -28,10 +33,46 @@ class Database:
         self.ids: dict[Hashable, int] = {}
         self._explained = _Explained(folder)
         self._lock: Any = None
+        self._is_draft = False
 
     @classmethod
-    def write(cls, folder: Path) -> "Database":
-        """Open or create a run for writing, locked against other processes."""
+    def draft(cls, folder: Path) -> "Database":
+        """Open a run to work on it. Until `accept`, the disk stays as it is: no migration, and no new folder."""
+        if not is_run(folder):
+            database = cls(_connect(":memory:"), folder)
+            database._migrate()
+        else:
+            database = cls._locked(folder)
+            try:
+                database.execute("BEGIN")
+                database._migrate()
+            except BaseException:
+                database.close()
+                raise
+        database._is_draft = True
+        return database
+
+    def accept(self) -> None:
+        """Put a draft on the disk, where every later change then goes at once."""
+        if not self._is_draft:
+            return
+        assert self.folder
+        if self._lock:
+            self.execute("COMMIT")
+        else:
+            on_disk = self._locked(self.folder)
+            draft, self._connection, self._lock = self._connection, on_disk._connection, on_disk._lock
+            with self._explained, closing(draft):
+                if self._format():
+                    raise InputError(f"Another process has just made the run {self.folder}; give the command again.")
+                draft.backup(self._connection)
+        self._is_draft = False
+        # A commit then survives the death of the process without waiting for the disk.
+        self.execute("PRAGMA journal_mode = WAL")
+        self.execute("PRAGMA synchronous = NORMAL")
+
+    @classmethod
+    def _locked(cls, folder: Path) -> "Database":
         from filelock import FileLock, Timeout
 
         try:
@@ -44,11 +85,7 @@ class Database:
             raise InputError(f"Cannot write a run at {folder}: {error.strerror}. Choose another --out.") from None
         try:
             with _Explained(folder):
-                database = cls(sqlite3.connect(folder / FILE, timeout=60, isolation_level=None), folder)
-            database._migrate()
-            # A commit then survives the death of the process without waiting for the disk.
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = NORMAL")
+                database = cls(_connect(folder / FILE), folder)
         except BaseException:
             lock.release()
             raise
@@ -58,11 +95,10 @@ class Database:
     @classmethod
     def read(cls, folder: Path) -> "Database":
         """Open a run without changing it, even while another process writes to it."""
-        if not is_run(folder):
-            raise InputError(f"{folder} is not a run: it has no {FILE}. Give the folder that `longreach run` made.")
+        require_run(folder)
         with _Explained(folder):
             uri = f"{(folder / FILE).resolve().as_uri()}?mode=ro"
-            database = cls(sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None), folder)
+            database = cls(_connect(uri, uri=True), folder)
         return database if database._format() == FORMAT else database._copy()
 
     @classmethod
@@ -70,7 +106,7 @@ class Database:
         """Open an in-memory run: a copy of the run in `folder` if there is one, else empty."""
         if folder and is_run(folder):
             return cls.read(folder)._copy()
-        database = cls(sqlite3.connect(":memory:", isolation_level=None), None)
+        database = cls(_connect(":memory:"), folder)
         database._migrate()
         return database
 
@@ -95,6 +131,21 @@ class Database:
         """Open a transaction, or join the one that is already open."""
         return self._explained if self._connection.in_transaction else self._transaction()
 
+    @contextmanager
+    def savepoint(self, *, keep: bool = True) -> Iterator[None]:
+        """Undo what is done within, even in a draft, if it fails or is not to be kept."""
+        self.execute("SAVEPOINT step")
+        done = False
+        try:
+            yield
+            done = keep
+        finally:
+            if self._connection.in_transaction:  # A full disk has already ended it.
+                if not done:
+                    self.execute("ROLLBACK TO step")
+                    self.ids.clear()
+                self.execute("RELEASE step")
+
     def remember(self, key: Hashable, number: int) -> int:
         if len(self.ids) >= _MOST_IDS:
             self.ids.clear()
@@ -112,7 +163,7 @@ class Database:
             raise
 
     def close(self) -> None:
-        if self._lock:
+        if self._lock and not self._connection.in_transaction:
             # Leave WAL mode, so that the run is one file that opens on a read-only disk. An open reader may prevent
             # that.
             with suppress(sqlite3.Error):
@@ -139,12 +190,17 @@ class Database:
                 raise damaged(self.folder, error) from None
 
     def _copy(self) -> "Database":
-        copy = Database(sqlite3.connect(":memory:", isolation_level=None), self.folder)
+        copy = Database(_connect(":memory:"), self.folder)
         with self._explained:
             self._connection.backup(copy._connection)
         self.close()
         copy._migrate()
         return copy
+
+
+def _connect(file: Path | str, uri: bool = False) -> sqlite3.Connection:
+    # A command opens its run in one thread and may work in another, but never in two at once.
+    return sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False, uri=uri)
 
 
 def damaged(folder: Path | None, cause: object) -> InputError:

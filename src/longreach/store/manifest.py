@@ -8,7 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypedDict, TypeVar
 
+from longreach.core.results import Condition
 from longreach.store.database import Database
+from longreach.store.materials import KnownMaterials
 
 T = TypeVar("T")
 
@@ -34,14 +36,17 @@ class Entry(Generic[T]):
     database: Database
     key: str
     empty: Callable[[], T]
+    #: For a value that names the user's files, which are stored as digests.
+    materials: KnownMaterials | None = None
 
     def get(self) -> T:
         row = self.database.row("SELECT value FROM notes WHERE key = ?", self.key)
         value: T = json.loads(row[0]) if row else self.empty()
-        return value
+        return self.materials.shown(value) if self.materials else value
 
     def set(self, value: T) -> None:
-        self.database.execute("REPLACE INTO notes VALUES (?, ?)", self.key, json.dumps(value))
+        stored = self.materials.stored(value) if self.materials else value
+        self.database.execute("REPLACE INTO notes VALUES (?, ?)", self.key, json.dumps(stored))
 
 
 def _none() -> None:
@@ -51,25 +56,29 @@ def _none() -> None:
 class Manifest:
     """A run's entries: attributes for those that a run has once, and methods for those of a model or a kind."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, materials: KnownMaterials) -> None:
+        self._database, self._materials = database, materials
 
         #: The release that last wrote to the run.
         self.version: Entry[str | None] = Entry(database, "version", _none)
         #: The studies that were run, oldest first.
-        self.studies: Entry[list[Fields]] = Entry(database, "studies", list)
+        self.studies: Entry[list[Fields]] = Entry(database, "studies", list, materials)
         #: For a search or a profile, its `kind` and its goal.
         self.job: Entry[Fields | None] = Entry(database, "job", _none)
         #: By subject, such as a model or a filler: the facts that later commands must match.
         self.identity: Entry[dict[str, Fields]] = Entry(database, "identity", dict)
         #: The files and rows that were read and left out.
         self.inputs: Entry[Fields] = Entry(database, "inputs", dict)
-        self.last_command: Entry[CommandRecord] = Entry(database, "last command", lambda: {"axes": [], "last_call": 0})
+        self.last_command: Entry[CommandRecord] = Entry(
+            database, "last command", lambda: {"axes": [], "last_call": 0}, materials
+        )
         #: For each command that made calls: the id of the last call before it, and its start in seconds since 1970.
         self.call_dates: Entry[list[tuple[int, int]]] = Entry(database, "call dates", list)
         #: By user's function, and by each thing that it reads: the digests which that had during the run.
         self.function_states: Entry[dict[str, dict[str, list[str]]]] = Entry(database, "function states", dict)
         self.warnings: Entry[list[str]] = Entry(database, "warnings", list)
+        #: For each of those that a later command may mend: its cause, and the model that it is about.
+        self.warning_causes: Entry[dict[str, list[str]]] = Entry(database, "warning causes", dict)
         self.open_batches: Entry[list[Fields]] = Entry(database, "batches", list)
         #: By the trial's number, whether a reviewer found the reply right.
         self.reviews: Entry[dict[str, bool]] = Entry(database, "reviews", dict)
@@ -83,15 +92,14 @@ class Manifest:
         #: By model, what its logs say of the user's agent.
         self.agents: Entry[dict[str, Fields | None]] = Entry(database, "conversations", dict)
         #: The searches, each with how it ended.
-        self.searches: Entry[list[Fields]] = Entry(database, "searches", list)
+        self.searches: Entry[list[Fields]] = Entry(database, "searches", list, materials)
         #: For each model and budget, the stages and experiments of its profile.
-        self.profiles: Entry[list[Fields]] = Entry(database, "profiles", list)
+        self.profiles: Entry[list[Fields]] = Entry(database, "profiles", list, materials)
 
         #: The study whose questions are still being made.
-        self.study_awaiting_questions: Entry[Fields | None] = Entry(database, "writing", _none)
-        #: The path of the run's own question set, and of the documents that the set is about.
-        self.question_set: Entry[str | None] = Entry(database, "question set", _none)
-        self.question_documents: Entry[str | None] = Entry(database, "questions from", _none)
+        self.study_awaiting_questions: Entry[Fields | None] = Entry(database, "writing", _none, materials)
+        #: The documents that the run's own question set is about.
+        self.question_documents: Entry[str | None] = Entry(database, "questions from", _none, materials)
         #: The digest of the user's question set whose evidence was searched for.
         self.completed_set: Entry[str | None] = Entry(database, "questions completed from", _none)
 
@@ -118,8 +126,9 @@ class Manifest:
         """Whether the model's server fails to pass on tool schemas, calls or results; None until that is tried."""
         return Entry(self._database, f"tools as text:{model}", _none)
 
-    def length_scales(self, name: str) -> Entry[list[tuple[int, float]]]:
+    def length_scales(self, axes: Condition) -> Entry[list[tuple[int, float]]]:
         """The corrections of estimated lengths, each with the problem from which it applies."""
+        name = self._materials.key([axes.model, axes.task, dict(axes.settings), axes.filler])
         return Entry(self._database, f"length scale:{name}", list)
 
     def token_count(self, request_hash: int) -> Entry[int | None]:

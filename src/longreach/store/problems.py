@@ -8,13 +8,8 @@ from typing import Any
 from longreach.core.problem import Problem
 from longreach.core.results import Condition, problem_digest
 from longreach.store.database import Database
+from longreach.store.materials import KnownMaterials
 from longreach.store.packing import pack, to_json, unpack
-
-
-@lru_cache(maxsize=1024)
-def setup_key(condition: Condition) -> str:
-    """Conditions with the same task and settings have the same problems."""
-    return json.dumps([condition.task, dict(condition.settings)], sort_keys=True)
 
 
 def as_stored(problem: Problem) -> Problem:
@@ -23,19 +18,21 @@ def as_stored(problem: Problem) -> Problem:
 
 
 class Problems:
-    def __init__(self, database: Database) -> None:
-        self._db = database
+    def __init__(self, database: Database, materials: KnownMaterials) -> None:
+        self._db, self._materials = database, materials
+        # Conditions with the same task and settings have the same problems.
+        self._key = lru_cache(maxsize=1024)(lambda c: materials.key([c.task, dict(c.settings)]))
         self._load = lru_cache(maxsize=256)(self._read)
         self.setup = lru_cache(maxsize=None)(self._setup)
 
     def _setup(self, condition: Condition) -> int:
-        key = setup_key(condition)
+        key = self._key(condition)
         row = self._db.row("SELECT id FROM setups WHERE key = ?", key)
         return int(row[0]) if row else self._db.execute("INSERT INTO setups (key) VALUES (?)", key)
 
     def setups(self) -> list[Condition]:
         """List the run's tasks with their settings, each as the baseline of a model without a name."""
-        keys = [json.loads(key) for (key,) in self._db.rows("SELECT key FROM setups")]
+        keys = self._materials.shown([json.loads(key) for (key,) in self._db.rows("SELECT key FROM setups")])
         return [Condition("", task, tuple(sorted(settings.items()))) for task, settings in keys]
 
     def save_set_size(self, condition: Condition, size: int | None) -> None:
@@ -53,13 +50,13 @@ class Problems:
 
     def get(self, condition: Condition, number: int) -> Problem | None:
         try:
-            return self._load(setup_key(condition), number)
+            return self._load(self._key(condition), number)
         except KeyError:
             return None
 
     def all(self, condition: Condition) -> Iterator[tuple[int, Problem]]:
         sql = "SELECT number, body FROM problems JOIN setups ON setup = id WHERE key = ? ORDER BY number"
-        for number, body in self._db.rows(sql, setup_key(condition)):
+        for number, body in self._db.rows(sql, self._key(condition)):
             yield number, _problem(unpack(body, self._db.folder))
 
     def _read(self, key: str, number: int) -> Problem:

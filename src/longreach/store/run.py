@@ -1,30 +1,51 @@
 """A run on disk."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from longreach.store.calls import Calls
-from longreach.store.database import Database
+from longreach.store.database import Database, require_run
 from longreach.store.manifest import Manifest
+from longreach.store.materials import KnownMaterials
 from longreach.store.problems import Problems
 from longreach.store.requests import Requests
 from longreach.store.trials import Trials
 
 
 class Store:
-    """A run's manifest, problems, calls and trials."""
+    """A run's manifest, material, problems, calls and trials."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.manifest = Manifest(database)
+        self.materials = KnownMaterials(database)
+        self.manifest = Manifest(database, self.materials)
         requests = Requests(database)
-        self.problems = Problems(database)
+        self.problems = Problems(database, self.materials)
         self.calls = Calls(database, requests)
-        self.trials = Trials(database, requests, self.problems)
+        self.trials = Trials(database, requests, self.problems, self.manifest, self.materials)
 
     @classmethod
     def write(cls, folder: Path) -> Self:
-        return cls(Database.write(folder))
+        store = cls.draft(folder)
+        try:
+            store.database.accept()
+        except BaseException:
+            store.database.close()
+            raise
+        return store
+
+    @classmethod
+    def draft(cls, folder: Path) -> Self:
+        """Open a run for a command that may yet be refused; see `Database.draft`."""
+        return cls(Database.draft(folder))
+
+    @classmethod
+    def existing(cls, folder: Path) -> Self:
+        """Open a draft of a run that must be there already."""
+        require_run(folder)
+        return cls.draft(folder)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -33,6 +54,17 @@ class Store:
     @classmethod
     def scratch(cls, folder: Path | None = None) -> Self:
         return cls(Database.scratch(folder))
+
+    @contextmanager
+    def tried_out(self) -> Iterator["Store"]:
+        """Give the run for changes that are undone afterwards."""
+        with self.database.savepoint(keep=False):
+            yield Store(self.database)
+
+    def cap(self) -> str | int | None:
+        """Return the budget that the run was last given. It binds every later command that gives none."""
+        caps = (study.get("budget") for study in reversed(self.manifest.studies.get()))
+        return next((cap for cap in caps if cap is not None), None)
 
     def mark_estimated(self, model: str) -> None:
         """Note that the model's lengths are estimates."""

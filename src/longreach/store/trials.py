@@ -15,6 +15,7 @@ from longreach.scoring.tool_use import UNREAD_CALL
 from longreach.scoring.unread import UNREAD
 from longreach.store.database import Database
 from longreach.store.manifest import Manifest
+from longreach.store.materials import KnownMaterials
 from longreach.store.packing import to_json
 from longreach.store.problems import Problems
 from longreach.store.requests import Requests
@@ -67,7 +68,10 @@ class Record:
 class Trials:
     """Reads and writes the table of trials, with their judges' verdicts and their reviews."""
 
-    def __init__(self, database: Database, requests: Requests, problems: Problems) -> None:
+    def __init__(
+        self, database: Database, requests: Requests, problems: Problems, manifest: Manifest, materials: KnownMaterials
+    ) -> None:
+        self._manifest, self._materials = manifest, materials
         self._db = database
         self._requests = requests
         self._problems = problems
@@ -121,7 +125,7 @@ class Trials:
         self._db.many(
             "UPDATE trials SET status = 'pending', reason = NULL WHERE status = 'overflow' AND calls = 0 "
             "AND condition IN (SELECT id FROM conditions WHERE key = ?)",
-            [(condition.key,) for condition in conditions],
+            [(self._key(condition),) for condition in conditions],
         )
 
     def withdraw_unsent(self) -> None:
@@ -134,6 +138,9 @@ class Trials:
 
     def responses(self) -> int:
         return int(self._db.row("SELECT count(response) FROM trials")[0])
+
+    def models(self) -> set[str]:
+        return {json.loads(key)["model"] for (key,) in self._db.rows("SELECT key FROM conditions")}
 
     def conditions(self) -> list[Condition]:
         return [self._condition(number) for (number,) in self._db.rows("SELECT id FROM conditions ORDER BY id")]
@@ -176,7 +183,7 @@ class Trials:
 
     def reviews(self) -> dict[int, bool]:
         """Return, by trial id, whether a reviewer found the reply right. Reviews survive a change of judge."""
-        return {int(trial): right for trial, right in Manifest(self._db).reviews.get().items()}
+        return {int(trial): right for trial, right in self._manifest.reviews.get().items()}
 
     def record(self, number: int) -> Record | None:
         return next((r for r in self.records(after=number - 1, page=1) if r.trial.id == number), None)
@@ -203,14 +210,18 @@ class Trials:
         return trial
 
     def _read_condition(self, number: int) -> Condition:
-        return Condition.from_json(json.loads(self._db.row("SELECT key FROM conditions WHERE id = ?", number)[0]))
+        [key] = self._db.row("SELECT key FROM conditions WHERE id = ?", number)
+        return Condition.from_json(self._materials.shown(json.loads(key)))
+
+    def _key(self, condition: Condition) -> str:
+        return self._materials.key(condition.as_json())
 
     def _write_condition(self, condition: Condition) -> int:
-        row = self._db.row("SELECT id FROM conditions WHERE key = ?", condition.key)
+        row = self._db.row("SELECT id FROM conditions WHERE key = ?", self._key(condition))
         if row:
             return int(row[0])
         return self._db.execute(
-            "INSERT INTO conditions VALUES (NULL, ?, ?)", condition.key, self._problems.setup(condition)
+            "INSERT INTO conditions VALUES (NULL, ?, ?)", self._key(condition), self._problems.setup(condition)
         )
 
 

@@ -141,3 +141,9 @@ def make_strategy(text: str) -> Strategy:
             raise InputError(f"Bad strategy {text!r}: write an option as :NAME=VALUE. Options of {name}: {names}.")
         values[key.replace("-", "_") if equals else next(iter(cls.model_fields))] = value if equals else key
     return validate(cls, values, f"{name} option")
+
+
+def compactor_of(strategy: str) -> str:
+    """Return the name of the function that a strategy runs, or nothing where the strategy is built in."""
+    own = OWN_FUNCTION.fullmatch(strategy)
+    return f"{own[1]}:{own[2]}" if own else ""

@@ -20,6 +20,7 @@ from longreach.sources.in_memory import documents_path, logs_path, questions_pat
 from longreach.sources.secrets.gate import Gate
 from longreach.strategies.base import swept
 from longreach.study import given
+from longreach.tasks.base import tasks
 
 FORMAT = 1
 MAX_SAMPLES = 1_000_000
@@ -271,3 +272,12 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(parts := values.get("parts"), list):
         anchored["parts"] = [_anchored(part, folder) if isinstance(part, dict) else part for part in parts]
     return anchored
+
+
+def find_study(name: str) -> Study:
+    """A task's name, a shipped study or a study file."""
+    if name in tasks:
+        return Study(task=name)
+    if name in shipped_studies() or name.endswith(".toml") or os.path.isfile(name):  # noqa: PTH113
+        return Study.load(name)
+    raise unknown("task or study", name, [*tasks.all(), *shipped_studies()])

@@ -1,282 +1,209 @@
-"""A study as grids of conditions, with everything that can be checked without a model checked."""
+"""The one door into the engine: a study is resolved once, into a plan that is only read from there on."""
 
-import difflib
-import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import product
-from math import prod
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from longreach.core.errors import InputError, unknown
-from longreach.core.lengths import Share, parse_length
-from longreach.core.problem import Frame, Problem
-from longreach.core.results import DIRECT, Condition, Setting
-from longreach.core.seeds import Draw
-from longreach.fillers.base import fillers
-from longreach.fillers.loading import SHUFFLED
-from longreach.fillers.parallel import PARALLEL, parallel_sample
-from longreach.languages.language import ENGLISH, find_language
-from longreach.prompts.layouts import parse_layout
-from longreach.prompts.wording import Wording, make_wording
-from longreach.sources.paths import existing_path
-from longreach.store.problems import as_stored
-from longreach.strategies.base import make_strategy
-from longreach.strategies.compaction import Compaction
-from longreach.study.definition import Part, Study
-from longreach.study.languages import language_setting
-from longreach.tasks import hooks
-from longreach.tasks.base import Task, WholeTask, fillers_of_tasks, make_task, tasks
-from longreach.tasks.multilingual import ParallelTask
-from longreach.tokens.index import Meter
+from longreach.core.errors import InputError
+from longreach.core.inputs import Inputs
+from longreach.core.json_strings import map_strings
+from longreach.core.listener import Listener
+from longreach.fillers.loading import SHUFFLED, check_filler
+from longreach.sources.materials import Materials
+from longreach.sources.paths import absolute
+from longreach.store.database import is_run
+from longreach.store.digests import OWN_QUESTIONS
+from longreach.store.run import Store
+from longreach.strategies.base import compactor_of
+from longreach.study.definition import Study
+from longreach.study.folders import folder_for, questions_folder, search_folder, study_folder
+from longreach.study.grids import Asked, Grid, plan_grids, plan_tasks
+from longreach.study.models import ModelPlan, plan_models, plan_no_model
+from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions
+from longreach.study.setup import Setup
+from longreach.tasks.documents.qa import DocQA
+from longreach.tasks.documents.survey import supply_questions
 
-DEFAULT_SAMPLES = 30
-MAX_CONDITIONS = 10_000
-MAX_TRIALS = 10_000_000
-# The keys of a study that become settings of the tasks that have them.
-_GIVEN = ("docs", "questions", "logs", "rules")
+#: run: trials, stored in a folder. prompts: a grid's prompts alone. calls: no grid, as for `ask` and `questions`.
+Purpose: TypeAlias = Literal["run", "prompts", "calls"]
 
-
-@dataclass(eq=False)
-class Setup:
-    """A task with its settings, and how the study words it."""
-
-    task: Task
-    seed: int
-    frame: Frame
-    prefill: bool | str = False
-    temperature: float = 0.0
-    count: str = "prompt"
-    start: str = "random"
-    #: The layouts among which shared contexts rotate; empty where contexts are not shared.
-    shared_layouts: tuple[str, ...] = ()
-    settings: tuple[tuple[str, Setting], ...] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.settings = tuple(sorted(self.task.model_dump(mode="json").items()))
-        self._problem = lru_cache(maxsize=64)(lambda number: as_stored(self.task.problem(Draw(self.seed, number))))
-
-    def problem(self, number: int) -> Problem:
-        """Past the end of a question set, its problems come round again in order, clustered with their first use.
-
-        Depth and filler follow the problem's number, so a question that is drawn again gets a fresh placement.
-        """
-        size = self.task.size()
-        if size is None or number < size:
-            return self._problem(number)
-        problem = self._problem(number % size)
-        return replace(problem, cluster=problem.cluster or str(number % size))
-
-    @property
-    def set_size(self) -> int | None:
-        """How many questions the user asks about their own documents; None for any other task.
-
-        Those questions are all that the user cares about, whereas a benchmark's stand for questions in general.
-        """
-        return self.task.size() if {"docs", "questions"} <= type(self.task).model_fields.keys() else None
-
-    def wording(self, problem: Problem) -> Wording:
-        return make_wording(self.frame, problem, self.prefill, self.temperature)
-
-    def tokens_per_unit(self, meter: Meter) -> float:
-        """Return the prompt tokens that one unit of length stands for: 1, unless lengths count content."""
-        if self.count != "content" or not isinstance(self.task, ParallelTask):
-            return 1
-        own, english = (parallel_sample(language) for language in (self.task.phrasebook, find_language(ENGLISH)))
-        return meter.measure([own]) / meter.measure([english])
-
-    def check_template(self) -> None:
-        """Refuse a study's template that never puts the question, unless the question is always the same."""
-        opening = "{opening}" if self.prefill is True else self.prefill or ""
-        text, problem = f"{self.frame.system}\n{self.frame.template}\n{opening}", self.problem(0)
-        if self.frame.template == self.task.frame().template or problem.question in text:
-            return
-        if any(f"{{{key}}}" in text for key in ("question", "opening", *problem.data)):
-            return
-        others = map(self.problem, range(1, min(self.task.size() or 8, 8)))
-        if "{question}" in text.lower() or any(other.question != problem.question for other in others):
-            raise InputError(
-                f"The template has no {{question}}, so the model would not be asked the question of {self.task.name}; "
-                "add {question}, in lower case."
-            )
-
-    def baseline(self, model: str) -> Condition:
-        return Condition(model, self.task.name, self.settings)
-
-    def identity(self) -> dict[str, Any]:
-        """What must not change within a run."""
-        return {
-            "version": self.task.version,
-            "scorer version": self.task.scorer_version,
-            "template": self.frame.template,
-            "system prompt": self.frame.system,
-            "max_tokens": self.frame.max_tokens,
-            "prefill": self.prefill,
-            "temperature": self.temperature,
-            "count": self.count,
-            "start": self.start,
-            "content of the files": self.task.fingerprint(),
-        } | ({"list of layouts in a shared context": self.shared_layouts} if self.shared_layouts else {})
+_PLACEHOLDERS = f"made-up-{OWN_QUESTIONS}"
+_NAMING_FILES = ("docs", "questions", "logs", "rules")
+#: The keys of a study that its models' descriptions take in.
+_IN_SPECS = ("base_url", "tokenizer", "context_window", "effort", "thinking_tokens")
 
 
 @dataclass(frozen=True)
-class Grid:
-    setup: Setup
-    #: Empty where the task's default is to be chosen, or the task builds its whole context.
-    fillers: tuple[str, ...]
-    layouts: tuple[str | None, ...]
-    #: Empty for the default lengths.
-    lengths: tuple[int | Share, ...]
-    strategies: tuple[str, ...]
-    samples: int
+class Plan:
+    #: What was asked for.
+    study: Study
+    models: ModelPlan
+    materials: Materials
+    tasks: Sequence[Asked]
+    grids: Sequence[Grid] = ()
+    folder: Path = Path()
+    #: For a search or a profile, its `kind` and its goal.
+    job: Mapping[str, Any] | None = None
+    #: The question set that is to be made first. Until then, the grids ask placeholders.
+    questions: QuestionOrder | None = None
+    #: Whether the grids ask the set that the run has made.
+    asks_own_questions: bool = False
 
+    @property
+    def own_questions(self) -> Path:
+        return self.folder.resolve() / OWN_QUESTIONS
 
-def plan_grids(study: Study) -> list[Grid]:
-    grids = [grid for part in study.grids() for grid in _grids(study, part)]
-    for key in _GIVEN:
-        if getattr(study, key) and not any(key in type(grid.setup.task).model_fields for grid in grids):
-            if key in ("logs", "rules"):
-                raise InputError(f"--{key} is for tasks on conversations, such as chat-rule.")
-            hint = " To use documents as filler, give --filler." if key == "docs" else ""
-            raise InputError(f"--{key} is for tasks on your own documents, such as doc-qa.{hint}")
-    if study.embedder and study.embedder.startswith((".", "/", "~")):
-        existing_path(study.embedder)
-    if study.judge and not any(grid.setup.task.judged for grid in grids):
-        raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this task scores itself.")
-    if study.share_context and not any(grid.setup.shared_layouts for grid in grids):
-        raise InputError(
-            f"The problems of {grids[0].setup.task.name}, with these settings, cannot stand in one context; leave out "
-            "--share-context. It works for doc-qa, needle, needle-chain, distance, and most tasks on conversations."
+    @property
+    def setups(self) -> dict[tuple[str, object], Setup]:
+        return {(grid.setup.task.name, grid.setup.settings): grid.setup for grid in reversed(self.grids)}
+
+    @property
+    def compactors(self) -> list[str]:
+        """The names of the user's functions that serve as strategies."""
+        return sorted({compactor_of(name) for each in self.tasks for name in each.part.strategy} - {""})
+
+    @property
+    def calls_functions(self) -> bool:
+        """Whether a model, a judge, a retriever or a compactor is a function of the user's."""
+        return bool(self.study.retriever or self.compactors) or any(
+            s.provider == "py" for s in self.models.specs.values()
         )
-    sizes = [
-        max(len(study.model), 1) * prod(max(len(axis), 1) for axis in (g.fillers, g.layouts, g.lengths, g.strategies))
-        for g in grids
-    ]
-    _limit("conditions", sum(sizes), MAX_CONDITIONS)
-    _limit("trials", sum(size * grid.samples for size, grid in zip(sizes, grids, strict=True)), MAX_TRIALS)
-    return grids
 
+    def within(self, budget: str | int | None) -> "Plan":
+        return replace(self, models=replace(self.models, budget=budget))
 
-def _grids(study: Study, part: Part) -> Iterator[Grid]:
-    lengths = tuple(dict.fromkeys(map(parse_length, part.lengths)))
-    layouts = tuple(dict.fromkeys(parse_layout(layout).name for layout in part.layouts))
-    strategies = tuple(dict.fromkeys(part.strategy or [DIRECT]))
-    if not lengths or set(lengths) != {0}:
-        strategies = tuple(dict.fromkeys([DIRECT, *strategies]))  # What every remedy is compared with.
-    for name in part.task:
-        variants = _tasks(study, part, name)
-        for task in variants:
-            for text in strategies:
-                if isinstance(make_strategy(text), Compaction) and not task.frame().turns:
-                    raise InputError(f"{text} compacts conversations; use it with a task such as chat-recall.")
-                if make_strategy(text).reorders and task.ordered:
-                    raise InputError(
-                        f"{text} reorders the text, and the answers of {name} depend on its order; drop one."
-                    )
-            sharing = hooks.for_sharing(task) if study.share_context else None
-            task = sharing or task
-            setup = Setup(
-                task,
-                study.seed,
-                frame_for(task, part),
-                part.prefill or False,
-                part.temperature or 0.0,
-                part.count or "prompt",
-                part.start or "random",
-            )
-            if sharing:
-                setup.shared_layouts = tuple(sorted(layouts or (task.default_layout(),), key=_by_depth))
-            size = task.size()
-            samples = min(part.samples or size or DEFAULT_SAMPLES, size or MAX_TRIALS)
-            if isinstance(task, WholeTask):
-                if (part.filler or layouts) and len(part.task) == 1:
-                    raise InputError(f"{name} builds its whole context, so it takes no filler and no layout.")
-                yield Grid(setup, (), (None,), lengths, strategies, samples)
+    def on_own_questions(self) -> "Plan":
+        """Return the plan to go on with, once its question set is made."""
+        return replace(self, grids=self._grids_on(self.own_questions), questions=None, asks_own_questions=True)
+
+    def inputs(self) -> Inputs:
+        """Say which of the user's files and questions can be used, and what is masked."""
+        found = []
+        for task in filter(has_text, (task for each in self.tasks for task in each.variants)):
+            if isinstance(task, DocQA):
+                found.append(task.inputs(searching=bool(self.questions or self.asks_own_questions)))
             else:
-                named = tuple(dict.fromkeys(_filler_name(task, filler) for filler in _fillers(part, variants)))
-                yield Grid(setup, named, layouts or (task.default_layout(),), lengths, strategies, samples)
+                task.size()  # It reads the files.
+                found.append(task.inputs())
+        return Inputs.joined([*found, Inputs(self.study.masked_in_prompts())])
+
+    def as_study(self) -> dict[str, Any]:
+        """Return a study that gives this plan again in any working folder, which is what a run stores."""
+        values = self._with_whole_paths(self.study.model_dump(mode="json", exclude_unset=True))
+        if self.asks_own_questions:
+            values["questions"] = str(self.own_questions)
+            for keys in (values, values["settings"], *(part["settings"] for part in values.get("parts", ()))):
+                keys.pop("columns", None)
+        models = self.models
+        specs = models.stored_specs()
+        budget = {} if models.budget is None else {"budget": models.budget}
+        named = {"model": list(models.subjects), "models": specs, "judge": models.judge, "writer": models.writer}
+        return values | dict.fromkeys(_IN_SPECS) | named | budget
+
+    def _with_whole_paths(self, part: dict[str, Any]) -> dict[str, Any]:
+        variants = [task for each in self.tasks for task in each.variants]
+        settings = {key for task in variants for key in task.paths}
+        fillers = {name for grid in self.grids for name in grid.fillers}
+
+        def whole_filler(name: str) -> str:
+            prefix = SHUFFLED if name.startswith(SHUFFLED) else ""
+            return name if name in fillers else prefix + absolute(name.removeprefix(prefix))
+
+        changes = {key: map_strings(absolute, part[key]) for key in _NAMING_FILES if key in part}
+        changes["settings"] = {
+            key: map_strings(absolute, value) if key in settings else value
+            for key, value in part.get("settings", {}).items()
+        }
+        if "filler" in part:
+            changes["filler"] = list(map(whole_filler, part["filler"]))
+        if "parts" in part:
+            changes["parts"] = list(map(self._with_whole_paths, part["parts"]))
+        return part | changes
+
+    def _grids_on(self, questions: Path) -> tuple[Grid, ...]:
+        return plan_grids(self.study, [on_questions(each, str(questions)) for each in self.tasks])
 
 
-def _fillers(part: Part, variants: Sequence[Task]) -> tuple[str, ...]:
-    """Languages are compared in a filler that says the same in each, unless the study names another."""
-    parallel = [task for task in variants if isinstance(task, ParallelTask)]
-    if part.count == "content":
-        if not parallel or part.filler not in ((), (PARALLEL,)):
-            raise InputError(
-                f"Equal content needs the same text in each language: needle, needle-chain or distance, "
-                f"in the filler {PARALLEL}. Leave out --filler, or --count."
-            )
-        return (PARALLEL,)
-    compared = len({task.language for task in parallel}) > 1 and any(PARALLEL in t.default_fillers() for t in parallel)
-    return part.filler or ((PARALLEL,) if compared else ())
+def resolve(
+    study: Study,
+    out: Path | None = None,
+    listener: Listener | None = None,
+    *,
+    purpose: Purpose = "run",
+    job: Mapping[str, Any] | None = None,
+    materials: Materials | None = None,
+    run: Store | None = None,
+) -> Plan:
+    """Read a study's files, and refuse whatever can be refused with no model. Nothing is written or sent.
+
+    `materials` may already have read some of the files. `run` is the run in `out`, where the caller has it open.
+    """
+    listener = listener or Listener()
+    materials = materials or Materials(study.keep_secrets, listener.progress)
+    models = plan_no_model(study) if purpose == "prompts" and not study.model else plan_models(study)
+    plan = Plan(study, models, materials, plan_tasks(study, materials), job=job)
+    if purpose == "calls":
+        return plan
+    order = missing_questions(plan.tasks, study.seed, all_rows=bool(job)) if purpose == "run" else None
+    if order and out and order.task.questions == str(out.resolve() / OWN_QUESTIONS):
+        order = None  # The run's own set has been completed as far as it can be.
+    plan = replace(plan, questions=order)
+    for line in plan.inputs().lines():
+        listener.say(line)
+    if not order:
+        plan = replace(plan, grids=plan_grids(study, plan.tasks))
+    _check_models(plan)
+    if purpose == "run":
+        plan = replace(plan, folder=out or _default_folder(plan, listener))
+        with nullcontext(run) if run or not is_run(plan.folder) else Store.read(plan.folder) as stored:
+            plan = _in_run(plan, stored)
+    _check_grids(plan)
+    return plan
 
 
-def frame_for(task: Task, part: Part) -> Frame:
-    """The task's frame, with the study's own words laid over it."""
-    changes = {key: getattr(part, key) for key in ("system", "template", "max_tokens")}
-    if part.template is None and "{context}" in (part.system or "") and not task.frame().turns:
-        head, tail = task.frame().template.split("{context}")
-        changes["template"] = "\n\n".join(filter(None, [re.sub(r"\bbelow\b", "above", head).strip(), tail.strip()]))
-    return replace(task.frame(), **{key: value for key, value in changes.items() if value is not None})
+def _default_folder(plan: Plan, listener: Listener) -> Path:
+    study, models = plan.study, plan.models.subjects
+    shared = questions_folder(study, plan.questions) if plan.questions else study_folder(study, plan.models, plan.grids)
+    if plan.job:
+        return search_folder(shared, models)
+    return shared if plan.questions else folder_for(shared, models, listener)
 
 
-def _by_depth(layout: str) -> tuple[tuple[float, ...], str]:
-    return parse_layout(layout).shares, layout
+def _in_run(plan: Plan, run: Store | None) -> Plan:
+    """Take over the budget and the questions that the folder holds."""
+    if run and plan.models.budget is None:
+        plan = plan.within(run.cap())
+    if not (order := plan.questions):
+        return plan
+    if plan.own_questions.exists():
+        if run and order.is_filled(run):
+            return plan.on_own_questions()
+        if order.incomplete and not run:
+            file = plan.own_questions
+            raise InputError(f"{file} would be overwritten by the run's own question set; choose another --out.")
+    placeholders = plan.own_questions.with_name(_PLACEHOLDERS)
+    supply_questions(str(placeholders), order.placeholders(), plan.materials)
+    return replace(plan, grids=plan._grids_on(placeholders))
 
 
-def _tasks(study: Study, part: Part, name: str) -> list[Task]:
-    kind = tasks.get(name)
-    given: dict[str, Any] = {key: getattr(study, key) for key in _GIVEN if getattr(study, key)}
-    settings = {key: value for key, value in given.items() if key in kind.model_fields}
-    settings["keep_secrets"] = study.keep_secrets
-    settings |= {key.replace("-", "_"): value for key, value in part.settings.items()}
-    # Among several tasks, a setting applies to those that have it.
-    others = {key for grid in study.grids() for other in grid.task for key in tasks.get(other).model_fields}
-    settings = {key: value for key, value in settings.items() if key in kind.model_fields or key not in others}
-    return [hooks.suited(task, part.filler) for task in sweep(name, settings | language_setting(kind, part, settings))]
+def _check_models(plan: Plan) -> None:
+    if not plan.models.subjects:
+        work = f" to {plan.questions.work}" if plan.questions else ""
+        raise InputError(
+            f"No model is named{work}; give --model, as in --model hf/HuggingFaceTB/SmolLM2-135M-Instruct."
+        )
+    if plan.models.ray is not None and not any(spec.provider == "hf" for spec in plan.models.specs.values()):
+        raise InputError("--ray is for hf models, which run in process. For several servers, name each URL.")
 
 
-def sweep(name: str, settings: Mapping[str, Any]) -> list[Task]:
-    """The task under each combination of its settings' values."""
-    axes = {key: _values(tasks.get(name), key, value) for key, value in settings.items()}
-    _limit("conditions", prod(map(len, axes.values())), MAX_CONDITIONS)
-    made = [make_task(name, dict(zip(axes, values, strict=True))) for values in product(*axes.values())]
-    return list({task.model_dump_json(): task for task in made}.values())
-
-
-def _values(kind: type[Task], key: str, value: Any) -> Sequence[Any]:
-    values = value if isinstance(value, list) else [value]
-    if not values:
-        raise InputError(f"The setting {key} has no value; give it one, or leave it out.")
-    if key in kind.paths:
-        return [_absolute(v) if isinstance(v, str) else v for v in values]
-    if isinstance(value, str) and key not in kind.free_text:
-        return [piece.strip() for piece in value.split(",")]
-    return values
-
-
-def _filler_name(task: Task, name: str) -> str:
-    prefix = SHUFFLED if name.startswith(SHUFFLED) else ""
-    rest = name.removeprefix(prefix)
-    if hooks.own_filler(task, name) or rest in fillers:
-        return name
-    if not os.path.exists(rest):  # noqa: PTH110
-        if owners := fillers_of_tasks().get(name):
-            raise InputError(f"The filler {name} is for {', '.join(k.name for k in owners)}; choose another --filler.")
-        if difflib.get_close_matches(name, task.own_fillers, cutoff=0.75):
-            raise unknown("filler", name, task.own_fillers)
-    return prefix + _absolute(rest)
-
-
-def _absolute(name: str) -> str:
-    """So that the run resumes from any folder. What is not on the disk is a name, and stays as it is."""
-    path = os.path.expanduser(name)  # noqa: PTH111
-    return str(Path(path).resolve()) if os.path.exists(path) else name  # noqa: PTH110
-
-
-def _limit(what: str, count: int, limit: int) -> None:
-    if count > limit:
-        raise InputError(f"The study has {count:,} {what} and the limit is {limit:,}; split it into several runs.")
+def _check_grids(plan: Plan) -> None:
+    setups = plan.setups
+    for grid in plan.grids:
+        setup = grid.setup
+        setup.check_template()
+        if setup.identity() != setups[setup.task.name, setup.settings].identity():
+            raise InputError(f"Two parts of the study word {setup.task.name} differently; make them two studies.")
+        for name in grid.other_fillers:
+            check_filler(name, plan.materials)

@@ -1,20 +1,27 @@
 """What every task is: a record of its settings that makes problems and scores answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
-from pydantic import Field
-
+from longreach.core.calls import Steps
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.registry import Registry
+from longreach.core.results import Setting
 from longreach.core.seeds import Draw
-from longreach.core.surroundings import Surroundings
+from longreach.core.text import Span
 from longreach.core.validation import Strict, validate
-from longreach.sources.secrets.gate import Gate
+from longreach.fillers.base import Filler
+from longreach.fillers.loading import load_filler
+from longreach.prompts.context import Context
+from longreach.prompts.generated import Generated
+from longreach.prompts.in_conversation import InConversation
+from longreach.prompts.in_filler import InFiller
+from longreach.sources.materials import Materials
+from longreach.sources.paths import is_absolute
 from longreach.tokens.cuts import sentence_cuts
 
 
@@ -22,6 +29,35 @@ class SettingContrast(NamedTuple):
     cause: Literal["hops", "direction"]
     #: The value with which the others are compared; None for the least that was run.
     reference: str | None = None
+
+
+#: What a profile is about. Without any material of the user's, its tasks are generated.
+ProfileKind: TypeAlias = Literal["logs", "code", "documents", "generated"]
+
+
+class InProfile(NamedTuple):
+    """A task's place in one kind of profile."""
+
+    #: searched: its reach is sought. easier: it takes the place of those for a model that can do none of them.
+    #: control: a generated task that shows how general a failure on the user's material is.
+    role: Literal["searched", "easier", "control"] = "searched"
+    #: Where a setting has several values, the reach is sought at the first, and the others help to find causes.
+    settings: Mapping[str, Setting | list[Setting]] = {}
+    #: Tasks are asked in this order, so controls have the easiest first.
+    order: int = 100
+
+
+class SharedForm(NamedTuple):
+    """How several of a task's problems stand in one context."""
+
+    #: The task with settings under which each problem keeps its one answer there.
+    task: "Task"
+    #: What a problem's evidence speaks of. Problems that have any of it in common get different contexts.
+    subjects: Callable[[Problem], Set[str]] = lambda problem: frozenset()
+
+
+#: Gives the filler for a problem, from a start between 0 and 1.
+OwnFiller: TypeAlias = Callable[[Problem, float], Iterator[Span]]
 
 
 class Task(Strict):
@@ -34,7 +70,7 @@ class Task(Strict):
     scorer_version: ClassVar[int] = 1
     #: Settings that hold free text, and so are never split at commas.
     free_text: ClassVar[tuple[str, ...]] = ()
-    #: Settings that may name a file or folder. They are not split either, and are stored as absolute paths.
+    #: Settings that may name a file or folder. They are not split either, and a run knows them by their content.
     paths: ClassVar[tuple[str, ...]] = ()
     #: Settings that only say how those files are read. Runs that differ in them alone can be compared.
     file_options: ClassVar[tuple[str, ...]] = ()
@@ -54,6 +90,8 @@ class Task(Strict):
         "hops": SettingContrast("hops"),
         "direction": SettingContrast("direction", reference="forward"),
     }
+    #: The profiles that the task is part of. A subclass does not inherit them.
+    profiles: ClassVar[Mapping[ProfileKind, InProfile]] = {}
     #: For evidence in several pieces, the layouts by which a profile tells depth from distance. It tries the task's
     #: other settings in the last one.
     probe_layouts: ClassVar[tuple[str, ...]] = ()
@@ -61,9 +99,6 @@ class Task(Strict):
     problem_kinds: ClassVar[Mapping[tuple[str, str], str]] = {}
     #: For each slice, the values that are the task's own words. A redacted report keeps these and replaces all others.
     own_slices: ClassVar[Mapping[str, Collection[str]]] = {}
-
-    #: From the study. It is no part of a condition: where it changes the text, the problems or the fingerprint differ.
-    keep_secrets: bool = Field(default=False, exclude=True)
 
     @abstractmethod
     def problem(self, draw: Draw) -> Problem:
@@ -82,13 +117,21 @@ class Task(Strict):
         return (reply.strip() or None) if finished else None
 
     @cached_property
-    def secrets_gate(self) -> Gate:
-        """Masks the secrets of a file that the task reads itself."""
-        return Gate(self.keep_secrets)
+    def materials(self) -> Materials:
+        """Reads the task's files and its fillers. A study's tasks all get the study's."""
+        return Materials()
+
+    @cached_property
+    def _takes_turns(self) -> bool:
+        return self.frame().turns
 
     def inputs(self) -> Inputs:
         """What the task was given, and what of that it masks or leaves out."""
-        return Inputs(self.secrets_gate.sentences(f"the file of {self.name}"))
+        return Inputs()
+
+    def named_files(self) -> dict[str, str]:
+        """Return the settings that name a file or a folder, and not a corpus or a generator."""
+        return {key: value for key in self.paths if is_absolute(value := getattr(self, key))}
 
     def frame(self) -> Frame:
         return Frame()
@@ -112,6 +155,55 @@ class Task(Strict):
         """A right reply that shows its steps, to train on."""
         return None
 
+    def context_for(
+        self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
+    ) -> Context:
+        """Return the context of these problems in a filler, from the place in it that `start` (0 up to 1) picks.
+
+        A baseline has no filler. A context that is `shared` takes its pieces of evidence in any order.
+        """
+        kind = InConversation if self._takes_turns else InFiller
+        pieces = [piece for problem in problems for piece in problem.evidence]
+        return kind(pieces, lambda: self.filler_spans(filler or "", problems[0], start))
+
+    def filler_spans(self, filler: str, problem: Problem, start: float) -> Iterator[Span]:
+        if own := self.own_filler(filler):
+            return own(problem, start)
+        return self.adapt(load_filler(filler, self.materials)).spans(start)
+
+    def own_filler(self, name: str) -> OwnFiller | None:
+        """Return the task's filler of this name. Raise `InputError` where the task works in no other filler."""
+        return None
+
+    def adapt(self, filler: Filler) -> Filler:
+        """Return another filler in the form that the task's evidence needs."""
+        return filler
+
+    def suited_to(self, fillers: Sequence[str]) -> Self:
+        """Return the task with the settings that follow from the fillers, such as the language of their code."""
+        return self
+
+    def suits_profile(self) -> bool:
+        """Tell whether the material that the task was given is enough for its part in a profile."""
+        return True
+
+    def shared_form(self) -> SharedForm | None:
+        """Return how the task's problems share a context; None if they cannot."""
+        return None
+
+    def prepare(self) -> Steps[None]:
+        """Do slow work, such as embedding, before any prompt is built."""
+        yield from ()
+
+    def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
+        """Score a reply, with a judge's calls if need be. A string is the reason why the trial is `unjudged`."""
+        yield from ()
+        return self.score(problem, answer, reply)
+
+    def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
+        """Score again a failure of the kind "other", in the knowledge of the prompt's filler."""
+        return score
+
 
 class WholeTask(Task):
     """A task that builds its whole context, so that fillers and layouts do not apply."""
@@ -124,17 +216,10 @@ class WholeTask(Task):
     def context(self, problem: Problem, size: int) -> str:
         """The context with `size` units of text, each under 32 tokens. The gold holds at every size from 0."""
 
-
-class DocumentTask(Task):
-    """A task whose evidence has a place in one of the user's documents."""
-
-    @abstractmethod
-    def surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings | None:
-        """The documents that grow around the evidence. None where the evidence is to be set into the filler instead."""
-
-    @abstractmethod
-    def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
-        """The pieces of evidence as they stand away from their documents: each under its own heading."""
+    def context_for(
+        self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
+    ) -> Context:
+        return Generated((), partial(self.context, problems[0]), self.baseline_length)
 
 
 def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool:
@@ -151,11 +236,6 @@ def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool:
         return any(" ".join(text.split()) in joined for text in (piece, *sentences))
 
     return all(map(holds, needed))
-
-
-def pieces_to_place(task: Task, problem: Problem) -> tuple[str, ...]:
-    """The texts that a layout sets into a filler."""
-    return task.headed_evidence(problem) if isinstance(task, DocumentTask) else problem.evidence
 
 
 tasks: Registry[type[Task]] = Registry("task", "longreach.tasks")
@@ -182,5 +262,8 @@ def task_class(name: str) -> type[Task]:
     return tasks.get(name) if name in tasks else Task
 
 
-def make_task(name: str, settings: Mapping[str, Any]) -> Task:
-    return validate(tasks.get(name), settings, f"{name} setting")
+def make_task(name: str, settings: Mapping[str, Any], materials: Materials | None = None) -> Task:
+    made = validate(tasks.get(name), settings, f"{name} setting")
+    if materials:
+        vars(made)["materials"] = materials
+    return made

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from longreach.core.errors import InputError, unknown
+from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Source, Span
@@ -16,9 +17,10 @@ from longreach.scoring.items import readable
 from longreach.scoring.plain import plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import contains, exact_match, normalize
+from longreach.sources.materials import FileRows
 from longreach.sources.paths import existing_path
 from longreach.sources.tables import read_table
-from longreach.tasks.base import task
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tokens.cuts import make_source
 
@@ -66,6 +68,9 @@ class Classify(SelfScoringTask):
     def size(self) -> int:
         return len(self._asked)
 
+    def inputs(self) -> Inputs:
+        return self._table.inputs
+
     def fingerprint(self) -> str:
         return f"{stable_hash(self._examples):x}"
 
@@ -93,7 +98,7 @@ class Classify(SelfScoringTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (EXAMPLES,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name not in self.own_fillers:
             raise unknown("filler for classify, which works only among its examples:", name, self.own_fillers)
 
@@ -137,22 +142,29 @@ class Classify(SelfScoringTask):
 
     @cached_property
     def _examples(self) -> list[_Example]:
-        """The table's examples.
+        return list(self._table.items)
 
-        A repeated text is kept once, so that it cannot be looked up; one with two labels is dropped.
-        """
+    @cached_property
+    def _table(self) -> FileRows[_Example]:
         if not self.examples:
             raise InputError("classify needs a table with the columns text and label; give --set examples=FILE.")
+        return self.materials.read(
+            self.examples, "examples", FileRows[_Example], partial(self._read_table, self.examples)
+        )
+
+    def _read_table(self, path: str) -> FileRows[_Example]:
+        """A repeated text is kept once, so that it cannot be looked up; one with two labels is dropped."""
         by_text: dict[str, list[_Example]] = {}
         spellings: dict[str, str] = {}
-        rows = read_table(existing_path(self.examples), _COLUMNS)
-        for row, masked in zip(rows, self.secrets_gate.masked_texts(row["text"] for row in rows), strict=True):
+        rows, gate = read_table(existing_path(path), _COLUMNS), self.materials.gate()
+        for row, masked in zip(rows, gate.masked_texts(row["text"] for row in rows), strict=True):
             text, label = " ".join(masked.split()), " ".join(row["label"].split())
             if len(text) + len(label) > _MAX_TEXT:
                 raise row.error(f"it is over the limit of {_MAX_TEXT:,} characters; shorten it")
             label = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
             by_text.setdefault(normalize(text) or text, []).append(_Example(text, label))
-        return [same[0] for same in by_text.values() if len({example.label for example in same}) == 1]
+        kept = tuple(same[0] for same in by_text.values() if len({example.label for example in same}) == 1)
+        return FileRows(kept, Inputs(gate.sentences(f"the file of {self.name}")))
 
     @cached_property
     def _by_label(self) -> dict[str, list[int]]:

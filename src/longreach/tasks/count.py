@@ -1,6 +1,6 @@
 """Counting and adding up, where any record might be one that counts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -12,7 +12,7 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
 from longreach.fillers.base import EndlessFiller
-from longreach.tasks.base import task
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.records import (
     CLOSING,
     RECORD_FILLERS,
@@ -73,7 +73,7 @@ class Count(RecordTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (RECORDS,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         def spans(problem: Problem, start: float) -> Iterator[Span]:
             town, goods, outcome = problem.data["kind"]
             return without(_orders().spans(start), lambda unit: town in unit and goods in unit and outcome in unit)

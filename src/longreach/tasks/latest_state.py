@@ -1,7 +1,7 @@
 """The task `latest-state`: a value changes many times, and only position shows which change is the last."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -10,9 +10,8 @@ from pydantic import Field
 
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
-from longreach.core.text import Span
 from longreach.fillers.base import EndlessFiller
-from longreach.tasks.base import task
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.records import (
     CLOSING,
     EVIDENCE_VALUES,
@@ -77,7 +76,7 @@ class LatestState(RecordTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (RECORDS,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != RECORDS:
             return None
         return lambda problem, start: without(_log().spans(start), lambda unit: problem.data["lock"] in unit)

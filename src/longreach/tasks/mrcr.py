@@ -8,7 +8,7 @@ import string
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from random import Random
 from statistics import fmean
@@ -70,7 +70,11 @@ class Mrcr(ConversationTask):
             raise InputError("mrcr has conversations of its own; leave out --logs.")
         if self.as_published and not self.file:
             raise InputError("as_published needs the published file; give --set file=PATH.")
-        return read_mrcr(self.file, self.needles) if self.file else None
+        if not self.file:
+            return None
+        return self.materials.read(
+            self.file, f"mrcr {self.needles}", MrcrFile, partial(read_mrcr, self.file, self.needles)
+        )
 
     def frame(self) -> Frame:
         return Frame("{context}{question}", max_tokens=2_048 if self.published else 640, turns=True)

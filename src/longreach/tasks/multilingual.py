@@ -1,16 +1,12 @@
 """The bases of the tasks that `--language` applies to."""
 
-from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from pydantic import SerializerFunctionWrapHandler, field_validator, model_serializer
 
-from longreach.core.problem import Problem
-from longreach.core.text import Span
 from longreach.fillers.parallel import PARALLEL, ParallelFiller
 from longreach.languages.language import ENGLISH, Language, find_language
-from longreach.tasks import hooks
-from longreach.tasks.base import Task
+from longreach.tasks.base import OwnFiller, Task
 
 
 class MultilingualTask(Task):
@@ -45,7 +41,7 @@ class ParallelTask(MultilingualTask):
     def default_fillers(self) -> tuple[str, ...]:
         return super().default_fillers() if self.language == ENGLISH else (PARALLEL,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != PARALLEL:
             return None
-        return lambda problem, start: hooks.adapted(self, ParallelFiller(self.phrasebook)).spans(start)
+        return lambda problem, start: self.adapt(ParallelFiller(self.phrasebook)).spans(start)

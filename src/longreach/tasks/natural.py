@@ -2,7 +2,7 @@
 
 import random
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -14,7 +14,7 @@ from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Kind, Span
 from longreach.fillers.base import EndlessFiller
-from longreach.tasks.base import task
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.records import (
     CLOSING,
     EVIDENCE_VALUES,
@@ -108,7 +108,7 @@ class Natural(RecordTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (RECORDS,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         def spans(problem: Problem, start: float) -> Iterator[Span]:
             who, topic = problem.data["name"], problem.data["topic"]
             return without(_records(self.form, self.needles).spans(start), lambda unit: who in unit and topic in unit)

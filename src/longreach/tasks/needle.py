@@ -11,14 +11,13 @@ from pydantic import Field, model_validator
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.core.text import Span
 from longreach.fillers.base import EndlessFiller
 from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.numbers import read_number
 from longreach.scoring.plain import plain, sentences
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unread import may_hold_number, score_phrase
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask
@@ -33,6 +32,12 @@ class Needle(SelfScoringTask, ParallelTask):
     """Look up one fact: a fresh random one, alone or among look-alikes, or your own."""
 
     activity = "finding one planted fact"
+    # Matching the question's words solves it, so its reach is sought only for models that fail the other tasks.
+    profiles = {
+        "generated": InProfile("easier", order=3),
+        "documents": InProfile("control", order=2),
+        "code": InProfile("control", order=3),
+    }
     free_text = ("needle", "question", "answer")
     own_fillers = {**ParallelTask.own_fillers, LOOK_ALIKES: "Nothing but other needles."}
 
@@ -75,10 +80,10 @@ class Needle(SelfScoringTask, ParallelTask):
     def frame(self) -> Frame:
         return Frame(self.phrasebook.needle["template"], max_tokens=256 if self.needle else 96)
 
-    def for_sharing(self) -> Self | None:
-        return None if self.needle or self.keys else self  # A look-alike could have another problem's key.
+    def shared_form(self) -> SharedForm | None:
+        return None if self.needle or self.keys else SharedForm(self)  # A look-alike could have another problem's key.
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != LOOK_ALIKES:
             return super().own_filler(name)
         if self.needle:
@@ -111,9 +116,9 @@ class Needle(SelfScoringTask, ParallelTask):
         recited = answer is not None and len(parts) <= _FEW_SENTENCES and answer not in on_key and gold in on_key
         return recited or may_hold_number(reply, gold, answer)
 
-    def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
+    def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
         stated = self.phrasebook.needle["sentence"].partition("{key}")[2].format(value=answer)
-        return replace(score, failure="filler") if answer and stated in filler else score
+        return replace(score, failure="filler") if answer and stated in filler() else score
 
     def worked_answer(self, problem: Problem) -> str | None:
         if self.needle:

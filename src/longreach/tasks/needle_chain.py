@@ -11,13 +11,13 @@ from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.fillers.base import CommentedFiller, Filler
-from longreach.fillers.loading import language_of_filler
+from longreach.fillers.loading import syntax_of_filler
 from longreach.languages.language import ENGLISH
 from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unread import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, SharedForm, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tasks.tagging import TaggedTask
@@ -30,6 +30,10 @@ class NeedleChain(SelfScoringTask, TaggedTask):
     """Work out a value from a chain of facts that are scattered through the text (Progressive Needles)."""
 
     activity = "following a chain of planted facts"
+    profiles = {
+        "generated": InProfile(settings={"needles": [4, 2, 8]}, order=1),
+        "documents": InProfile("control", {"needles": 4}, order=3),
+    }
     # Hops are counted with the needles together, so that more of them does not also mean further apart.
     probe_layouts = ("ABN", "depth:25%", "NABN", "depth:75%", "ANB", "NAB")
 
@@ -67,8 +71,8 @@ class NeedleChain(SelfScoringTask, TaggedTask):
             template = template.replace("Query: {question}\n\n", "", 1)
         return Frame(template, max_tokens=max_tokens, joint="\n" if self.form == "numeric" else "\n\n")
 
-    def for_sharing(self) -> Self | None:
-        return super().for_sharing() if type(self) is NeedleChain and self.form == "numeric" else None
+    def shared_form(self) -> SharedForm | None:
+        return super().shared_form() if type(self) is NeedleChain and self.form == "numeric" else None
 
     def default_fillers(self) -> tuple[str, ...]:
         if self.form == "code":
@@ -78,7 +82,7 @@ class NeedleChain(SelfScoringTask, TaggedTask):
     def suited_to(self, fillers: Sequence[str]) -> Self:
         if self.form != "code" or "syntax" in self.model_fields_set:
             return self
-        found = sorted({language.syntax for language in map(language_of_filler, fillers) if language})
+        found = sorted({syntax_of_filler(name, self.materials) for name in fillers} - {""})
         if found[1:]:
             raise InputError(f"The fillers are in {' and '.join(found)}; run each alone, or choose with --set syntax.")
         return self.model_copy(update={"syntax": found[0]}) if found else self

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import normalize
 from longreach.sources.corpora import corpus_path
 from longreach.sources.decoding import read_text
+from longreach.sources.materials import FileRows
 from longreach.sources.secrets.gate import Gate
 from longreach.sources.wrapping import unwrap
 from longreach.tasks.base import task
@@ -48,13 +49,6 @@ class _Question:
     gold: str
     #: "easy" or "hard"; None where the file does not say.
     difficulty: str | None
-
-
-@dataclass(frozen=True, eq=False)
-class _File:
-    #: The questions of each article.
-    groups: list[list[_Question]]
-    inputs: Inputs
 
 
 @task("quality")
@@ -110,16 +104,20 @@ class Quality(SelfScoringTask):
         return answer is None and named == {problem.gold} and not is_refusal(reply)
 
     def inputs(self) -> Inputs:
-        return self._file().inputs
+        return self._file.inputs
 
     def _questions(self, seed: int) -> list[_Question]:
-        return _in_order(self._file(), seed, self.per_article)
+        return _in_order(self._file, seed, self.per_article)
 
-    def _file(self) -> _File:
-        path = Path(self.questions).expanduser() if self.questions else _official()
-        if not path.is_file():
-            raise InputError(f"There is no file at {path}; give one in QuALITY's format, such as {OFFICIAL}.")
-        return _load(path, path.stat().st_mtime_ns, self.keep_secrets)
+    @cached_property
+    def _file(self) -> FileRows[_Question]:
+        def read() -> FileRows[_Question]:
+            path = Path(self.questions).expanduser() if self.questions else corpus_path(OFFICIAL)
+            if not path.is_file():
+                raise InputError(f"There is no file at {path}; give one in QuALITY's format, such as {OFFICIAL}.")
+            return _load(path, self.materials.gate())
+
+        return self.materials.read(self.questions or OFFICIAL, "quality", FileRows[_Question], read)
 
 
 def _quoted_option(problem: Problem, reply: str) -> str | None:
@@ -129,32 +127,28 @@ def _quoted_option(problem: Problem, reply: str) -> str | None:
     return letters[0] if said and len(letters) == 1 else None
 
 
-@lru_cache(maxsize=1)
-def _official() -> Path:
-    return corpus_path(OFFICIAL)
-
-
-@lru_cache(maxsize=8)
-def _load(path: Path, modified: int, keep_secrets: bool) -> _File:
-    questions, gate, left_out = list(_read(path)), Gate(keep_secrets), []
+def _load(path: Path, gate: Gate) -> FileRows[_Question]:
+    questions, kept, left_out = list(_read(path)), [], []
     articles = list(dict.fromkeys(question.article for question in questions))
     masked = dict(zip(articles, gate.masked_texts(articles), strict=True))
-    groups: dict[str, list[_Question]] = {}
     for number, question in enumerate(questions, 1):
         if any(map(gate.hides, (question.text, *question.options))):
             left_out.append(LeftOut(f"question {number}", "it or one of its options holds a secret"))
         else:
-            groups.setdefault(question.article, []).append(replace(question, article=masked[question.article]))
-    if not groups:
+            kept.append(replace(question, article=masked[question.article]))
+    if not kept:
         raise InputError(f"{path} holds no questions that can be asked; give a file in QuALITY's format.")
-    return _File(list(groups.values()), Inputs(gate.sentences("the articles"), tuple(left_out)))
+    return FileRows(tuple(kept), Inputs(gate.sentences("the articles"), tuple(left_out)))
 
 
 @lru_cache(maxsize=8)
-def _in_order(file: _File, seed: int, per_article: int | None) -> list[_Question]:
+def _in_order(file: FileRows[_Question], seed: int, per_article: int | None) -> list[_Question]:
     """Return the questions with the articles shuffled. An article's questions stay together, for prompt caching."""
+    by_article: dict[str, list[_Question]] = {}
+    for question in file.items:
+        by_article.setdefault(question.article, []).append(question)
     rng = seeded(seed, "quality")
-    groups = rng.sample(file.groups, len(file.groups))
+    groups = rng.sample(list(by_article.values()), len(by_article))
     return [question for group in groups for question in rng.sample(group, len(group))[:per_article]]
 
 

@@ -1,12 +1,11 @@
 """Tags that tell apart the facts of problems which share a context and would otherwise use the same labels."""
 
-from typing import Self
-
 from pydantic import Field
 
 from longreach.core.seeds import Draw
 from longreach.fillers.vocabulary import NOUNS
 from longreach.languages.language import ENGLISH
+from longreach.tasks.base import SharedForm
 from longreach.tasks.multilingual import ParallelTask
 
 
@@ -14,8 +13,8 @@ class TaggedTask(ParallelTask):
     #: Whether each fact names the file that it belongs to. `--share-context` sets this.
     tagged: bool = Field(default=False, exclude_if=lambda tagged: not tagged)
 
-    def for_sharing(self) -> Self | None:
-        return self.model_copy(update={"tagged": True}) if self.language == ENGLISH else None
+    def shared_form(self) -> SharedForm | None:
+        return SharedForm(self.model_copy(update={"tagged": True})) if self.language == ENGLISH else None
 
     def tag_fact(self, draw: Draw, fact: str) -> str:
         return f"From the {_tag(draw)} file: {fact}" if self.tagged else fact

@@ -17,6 +17,7 @@ from longreach.core.problem import Problem
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import Text
+from longreach.core.warnings import warn
 from longreach.engine.trial import tally
 from longreach.functions.caller import serve_async
 from longreach.prompts.build import Prompt
@@ -32,8 +33,8 @@ from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.retrieve import Retrieve
 from longreach.study.definition import Study
 from longreach.study.given import load_named_code
-from longreach.study.model_names import resolve_models
-from longreach.study.plan import frame_for
+from longreach.study.plan import Plan, resolve
+from longreach.study.setup import frame_for
 from longreach.tasks.documents.qa import DocQA
 from longreach.tokens.cuts import make_source
 from longreach.workflows.blocking import block_on
@@ -108,24 +109,24 @@ async def ask_async(
 async def answer_question(
     documents: Documents, question: str, strategy_name: str, options: dict[str, Any], listener: Listener
 ) -> Answer:
-    strategy, study = make_strategy(strategy_name), _study(options)
-    gate = Gate(study.keep_secrets)
+    strategy, plan = make_strategy(strategy_name), _plan(options, listener)
+    study, gate = plan.study, plan.materials.gate()
     if isinstance(strategy, Retrieve):
         strategy.bind(OwnRetriever(study.retriever, study.timeout, gate) if study.retriever else None, None)
     elif study.retriever:
         raise InputError("--retriever serves the strategy retrieve; add it, as in --strategy retrieve:8.")
     if not question.strip():
         raise InputError("The question is empty; give one.")
-    question, texts = await asyncio.to_thread(_read, question, documents, study, gate, listener)
-    problem, [part] = Problem(question, (), ""), study.grids()
+    question, texts = await asyncio.to_thread(_read, question, documents, plan, gate)
+    problem, part = Problem(question, (), ""), plan.tasks[0].part
     wording = make_wording(frame_for(_TASK, part), problem, temperature=study.temperature or 0.0)
     prompt = Prompt(wording, _context(texts), (), "documents" if len(texts) > 1 else "prose", 0, ())
     transcript: list[Exchange] = []
     with Store.scratch() as store:
-        async with Driver(study, store, listener) as driver:
+        async with Driver(plan.models, store, listener) as driver:
             if strategy.embeds:
                 await driver.embeddings.load()
-            target = await driver.open(study.model[0])
+            target = await driver.open(plan.models.subjects[0])
             if target.tokens(prompt.request) > _SAFE_TOKENS:
                 target = await _calibrated(driver, target, wording, texts)
             room = target.client.room(wording.max_tokens)
@@ -135,17 +136,17 @@ async def answer_question(
     return _answer(outcome, transcript)
 
 
-def _study(options: dict[str, Any]) -> Study:
+def _plan(options: dict[str, Any], listener: Listener) -> Plan:
     for key in options.keys() - {"model", *_OPTIONS}:
         raise unknown("option of ask", key, _OPTIONS)
     load_named_code(options)
-    study = resolve_models(Study(task=_TASK.name, **options))
-    if len(study.model) != 1:
+    plan = resolve(Study(task=_TASK.name, **options), listener=listener, purpose="calls")
+    if len(plan.models.subjects) != 1:
         raise InputError("ask takes one model; give --model once, as in --model openai/gpt-6-luna.")
-    return study
+    return plan
 
 
-def _read(question: str, documents: Documents, study: Study, gate: Gate, listener: Listener) -> tuple[str, list[str]]:
+def _read(question: str, documents: Documents, plan: Plan, gate: Gate) -> tuple[str, list[str]]:
     """Return the question and the documents' texts, masked. A file's text is headed as in the document tasks.
 
     Only exact copies are dropped: two versions of a document may differ in the very fact asked for.
@@ -156,13 +157,13 @@ def _read(question: str, documents: Documents, study: Study, gate: Gate, listene
         plain = isinstance(documents, list | tuple | set) and all(map(is_path, documents))
         documents = documents if plain else documents_path(documents)
     one_path = isinstance(documents, str | os.PathLike)
-    withheld = [Inputs(study.masked_in_prompts())]
+    withheld = [Inputs(plan.study.masked_in_prompts())]
     found = [_Given(_storable(question))]
     for item in [documents] if isinstance(documents, str | os.PathLike) else documents:
         if isinstance(item, str) and not one_path:
             found.append(_Given(_storable(item)))
         elif isinstance(item, str | os.PathLike):
-            collection = load_documents(os.fspath(item), listener.progress, keep_secrets=study.keep_secrets)
+            collection = load_documents(os.fspath(item), plan.materials.progress, keep_secrets=gate.keep_secrets)
             withheld.append(collection.withheld())
             gate.learn_from(collection.gate)
             found += [_Given(d.text, _TASK.heading(_TASK.source_of(d))) for d in collection.documents]
@@ -174,7 +175,7 @@ def _read(question: str, documents: Documents, study: Study, gate: Gate, listene
 
     asked, *found = gate.twice(lambda whole: list(map(masked, whole)), found)
     for line in Inputs.joined([*withheld, Inputs(gate.sentences("the question and the texts"))]).lines():
-        listener.warn(line)
+        warn(line)
     headings: dict[str, str] = {}
     for text, heading in found:
         for part in [text] if heading else split_text(text, PART_SIZE):

@@ -1,29 +1,26 @@
 """A study's prompts and gold for other tools, made by the code that makes a run's."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from contextlib import AsyncExitStack
 from typing import Any
 
 from longreach.calls.target import Calibration
 from longreach.core.calls import Reply, Request
-from longreach.core.lengths import parse_tokens
 from longreach.core.listener import Listener
 from longreach.core.problem import Problem
-from longreach.core.results import DIRECT, Condition
+from longreach.core.results import Condition
+from longreach.core.warnings import warn
 from longreach.engine.session import Session
 from longreach.models.base import Model, ModelInfo
-from longreach.models.spec import ModelSpec
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort
-from longreach.study.definition import Study
+from longreach.store.run import Store
+from longreach.study.models import NO_MODEL
+from longreach.study.plan import Plan
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.index import Meter
 from longreach.tokens.tokenizers import load_tokenizer
-from longreach.workflows.questions.orders import announce
-
-_NO_MODEL = "none/none"
 
 
 class _NoModel(Model):
@@ -42,23 +39,16 @@ class _NoModel(Model):
         return round(sum(counter.count([request.system, request.content, request.prefill])))
 
 
-async def build(study: Study, write: Callable[[dict[str, Any]], None], listener: Listener) -> int:
-    """Give `write` a record for each `direct` trial, and return their number. No model is asked for a reply."""
-    if any(name != DIRECT for part in study.grids() for name in part.strategy):
-        listener.say("Only the prompts of `direct` are written: a remedy's own prompts depend on the model's replies.")
-    if not study.model and study.tokenizer:
+async def build(plan: Plan, write: Callable[[dict[str, Any]], None], listener: Listener) -> int:
+    """Give `write` a record for each of a grid's trials, and return their number. No model is asked for a reply."""
+    ready = {NO_MODEL: _NoModel(spec)} if (spec := plan.models.specs.get(NO_MODEL)) else {}
+    if ready and plan.study.tokenizer:
         listener.say("Lengths leave out a chat template. To count a model's own, give --model.")
-    study = study.with_(strategy=[DIRECT], judge=None, budget=None, batch=False)
-    announce(study, listener, searching=False)
-    stand_in = None
-    if not study.model:
-        window = parse_tokens(study.context_window, "context window") if study.context_window else None
-        stand_in = _NoModel(ModelSpec(model=_NO_MODEL, tokenizer=study.tokenizer, context_window=window))
-        study = study.with_(tokenizer=None, context_window=None)
     written, left_out = 0, Counter[str]()
     calibrations: dict[Condition, Calibration] = {}
-    # A folder that cannot exist, so that no earlier run of the study has a say.
-    async with Session(study, Path(os.devnull) / "run", listener, dry=True, embeds=True, model=stand_in) as session:
+    async with AsyncExitStack() as stack:
+        store = stack.enter_context(Store.scratch())
+        session = await stack.enter_async_context(Session(plan, store, listener, dry=True, embeds=True, ready=ready))
         total = sum(session.conditions.values())
         for done, (condition, number) in enumerate(session.grid()):
             listener.progress("Building", done, total)
@@ -73,10 +63,10 @@ async def build(study: Study, write: Callable[[dict[str, Any]], None], listener:
             write(_record(written, condition, number, problem, prompt, calibrations[condition].trust != "exact"))
         listener.progress("Building", total, total)
     if estimated := [calibration for calibration in calibrations.values() if calibration.trust != "exact"]:
-        listener.warn(_why_estimated(estimated))
+        warn(_why_estimated(estimated))
     if left_out:
         cases = ", ".join(f"{count:,} of {case}" for case, count in left_out.items())
-        listener.warn(f"Left out prompts that do not fit their length or the model's window: {cases}.")
+        warn(f"Left out prompts that do not fit their length or the model's window: {cases}.")
     return written
 
 
@@ -90,11 +80,7 @@ def _why_estimated(calibrations: Sequence[Calibration]) -> str:
 
 def _prompt(session: Session, condition: Condition, number: int, calibration: Calibration | None) -> Prompt | None:
     try:
-        return (
-            session.prompter.prompt(session.setup(condition), condition, number, calibration.builder)
-            if calibration
-            else None
-        )
+        return session.prompter(condition).prompt(condition, number, calibration.builder) if calibration else None
     except (TooShort, TooLittleFiller):
         return None
 
@@ -111,7 +97,7 @@ def _record(
         "target": list(problem.golds),
         "metadata": {
             "problem": number,
-            "model": "" if condition.model == _NO_MODEL else condition.model,
+            "model": "" if condition.model == NO_MODEL else condition.model,
             "task": condition.task,
             "settings": json.dumps(dict(condition.settings), ensure_ascii=False),
             "filler": condition.filler or "",

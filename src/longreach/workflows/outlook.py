@@ -8,26 +8,28 @@ from longreach.analysis.sample_sizes import GOOD_BASELINE, USUAL_BASELINE, usual
 from longreach.calls.budget import parse_budget
 from longreach.core.lengths import format_tokens
 from longreach.report.prose.phrases import listing
-from longreach.study.definition import Study
+from longreach.study.plan import Plan
 from longreach.workflows.budgets import model_windows, reading_price
-from longreach.workflows.profile.materials import roles_of
 from longreach.workflows.profile.profiling import SEARCH_SHARE
+from longreach.workflows.profile.tasks import roles_of
 from longreach.workflows.reach.search import Goal
 
 
-def outlook(study: Study, goal: Goal, kind: str) -> Iterator[str]:
-    """Name the stages, the longest length, and what such a run usually finds. `kind` is the command's name."""
-    assert study.budget is not None
+def outlook(plan: Plan) -> Iterator[str]:
+    """Name the stages, the longest length, and what such a run usually finds."""
+    study, models = plan.study, plan.models
+    assert plan.job and models.budget is not None
+    goal = Goal.of(plan.job)
     tasks = list(dict.fromkeys(task for part in study.grids() for task in part.task))
     share = 1.0
-    if kind == "profile":
+    if plan.job["kind"] == "profile":
         tasks, share = roles_of(tasks).searched, SEARCH_SHARE
         later = "what fails first, and ways to compact" if study.logs else "causes and remedies"
         yield f"Stages: the reach on {listing(tasks)}, with half of the budget; then {later}; then the reach again."
-    limit, windows = parse_budget(study.budget), model_windows(study)
+    limit, windows = parse_budget(models.budget), model_windows(models)
     bar = Bar.of(goal.threshold, goal.absolute, 0)
     for model, window in windows.items():
-        price = reading_price(study.with_(model=[model]), 1) if limit.money else 1
+        price = reading_price(models, [model], 1) if limit.money else 1
         if not price:
             continue
         tokens = limit.amount / price * share / len(windows) / len(tasks) * (2 if study.batch and limit.money else 1)

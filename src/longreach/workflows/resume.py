@@ -1,117 +1,146 @@
 """Taking a run up again from what its folder holds."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from pathlib import Path
+import json
+import os
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
-from longreach.engine.identity import claim
-from longreach.engine.moves import find_moves, known_paths, nearby, with_paths
-from longreach.engine.prompting import Prompter
 from longreach.engine.reuse import note_on_old_replies
-from longreach.sources.paths import existing_path
+from longreach.sources.materials import Materials
+from longreach.sources.paths import existing_path, find_path
+from longreach.store.identity import TextDiffers, claim
+from longreach.store.last_command import read_command
+from longreach.store.migrations.earlier_text import recover_text
+from longreach.store.profiles import read_profiles
 from longreach.store.reply_dates import last_call
 from longreach.store.run import Store
 from longreach.study.definition import Study
-from longreach.study.functions import calls_functions
-from longreach.study.model_names import model_spec
-from longreach.study.plan import plan_grids
-from longreach.workflows.profile.profiling import run_profile
-from longreach.workflows.questions import orders as questions
-from longreach.workflows.reach.finding import run_search
-from longreach.workflows.reach.search import Goal
-from longreach.workflows.run import Ending, run_study
-
-_JOBS = {"reach": run_search, "profile": run_profile}
+from longreach.study.models import model_spec, plan_models
+from longreach.study.plan import Plan, resolve
+from longreach.workflows.blocking import block_on
+from longreach.workflows.ending import Ending
+from longreach.workflows.run import work_on
 
 
-async def resume(
+def resume(
     folder: Path,
     listener: Listener,
-    changes: dict[str, Any],
+    changes: Mapping[str, Any],
     base_url: str | None = None,
     places: Mapping[str, str] = {},
 ) -> Ending:
-    """Finish every study that was run in the folder, under the latest budget unless `changes` has another.
+    """Finish every study that was run in the folder, with the text that the run read.
 
-    `places` gives the new path of the study's `docs` or `questions`.
+    `changes` are study keys, such as another budget. `places` gives the new path of the `docs` or the `questions`.
     """
-    questions.follow_move(folder)
-    with Store.read(folder) as store:
-        stored, job = store.manifest.studies.get(), store.manifest.job.get()
-        stored += [values] if (values := store.manifest.study_awaiting_questions.get()) else []
-        unfinished, since = store.trials.unfinished_models(), last_call(store)
-        # A model that is finished may no longer be served, and its files may be gone.
-        to_do = [n for n, s in enumerate(stored) if n == len(stored) - 1 or (not job and unfinished & {*s["model"]})]
-        studies = [
-            _located(store, values, places, listener) if n in to_do else Study(**values)
-            for n, values in enumerate(stored)
-        ]
-    if not studies:
-        raise InputError(f"The run {folder} was stopped before its study was stored; give the first command again.")
-    if base_url:
-        studies = _moved(folder, studies, base_url)
-    changes = {"budget": next((s.budget for s in reversed(studies) if s.budget is not None), None), **changes}
-    if job:  # A workflow chose this run's trials, and goes on choosing.
-        goal = Goal(**{field.name: job[field.name] for field in fields(Goal)})
-        return await _JOBS[job["kind"]](studies[-1].with_(**changes), goal, folder, listener, reuse=True)
-    for number in to_do:
-        ending = await run_study(studies[number].with_(**changes), folder, listener, reuse=True)
-        if ending.stopped:
-            break
-    with Store.read(folder) as store:
-        return Ending(folder, store.trials.unfinished(), ending.stopped, note_on_old_replies(store, since))
+    with Store.existing(folder) as store:
+        if not _studies(store):
+            raise InputError(f"The run {folder} was stopped before its study was stored; give the first command again.")
+        since, stopped = last_call(store), None
+        named = _find_files(store, places)
+        if base_url:
+            _move_server(store, base_url)
+        try:
+            for plan in _plans(store, folder, changes, named, listener):
+                ending = block_on(work_on(store, plan, listener, reuse=True), calls_functions=plan.calls_functions)
+                if stopped := ending.stopped:
+                    break
+        except TextDiffers:
+            if "budget" in changes or places or base_url or not _is_finished(store):
+                raise
+            listener.say("The run is finished, so it does not need its text, which can no longer be had.")
+        return Ending(folder, store.trials.unfinished(), stopped, note_on_old_replies(store, since))
 
 
-def run_calls_functions(folder: Path) -> bool:
-    """Tell whether any study of a stored run calls a function of the user's."""
-    with Store.read(folder) as store:
-        stored = [*store.manifest.studies.get(), store.manifest.study_awaiting_questions.get()]
-    return any(calls_functions(Study(**values)) for values in stored if values)
+def _studies(store: Store) -> list[dict[str, Any]]:
+    awaiting = store.manifest.study_awaiting_questions.get()
+    return [*store.manifest.studies.get(), *([awaiting] if awaiting else [])]
 
 
-def _located(store: Store, stored: Mapping[str, Any], places: Mapping[str, str], listener: Listener) -> Study:
-    """Return a stored study with its files where they are now. Files with other content are refused."""
-    known, folder = known_paths(store), store.database.folder
-    assert folder
-    study = Study(**with_paths(stored, known, {}))
-    moves = {old: str(existing_path(new).resolve()) for key, new in places.items() if (old := getattr(study, key))}
-    for old in sorted(known - {*moves}):
-        if not Path(old).exists() and with_paths(stored, known, {old: ""}) != with_paths(stored, known, {}):
-            if not (new := next(nearby(old, folder), None)):
-                flag = next((f"--{key}" for key in ("docs", "questions") if getattr(study, key) == old), None)
-                way = f"with {flag}" if flag else f"in the first command, with --out {folder}"
-                raise InputError(f"The run needs {old}, which is no longer there. Give its new path {way}.")
-            moves[old] = new
-    study = Study(**with_paths(stored, {*known, *moves}, moves))
-    if changed := {old: new for old, new in moves.items() if old != new and old in known}:
-        same = find_moves(store, plan_grids(study), Prompter(listener.progress, study.keep_secrets))
-        if unlike := [f"{new} (for {old})" for old, new in changed.items() if same.get(old) != new]:
-            raise InputError(
-                f"The content of {' or '.join(unlike)} differs from what the run was made with. "
-                "Give the paths of the same files with --docs and --questions, or start a new run."
-            )
-    return study
+def _plans(
+    store: Store, folder: Path, changes: Mapping[str, Any], named: Container[str], listener: Listener
+) -> list[Plan]:
+    """Plan the studies that have work left. Files that were `named` anew are read, to see that they are the same."""
+    studies, job, unfinished = _studies(store), store.manifest.job.get(), store.trials.unfinished_models()
+    budget = next((study["budget"] for study in reversed(studies) if study.get("budget") is not None), None)
+    # A model that is finished may no longer be served, and its files may be gone.
+    earlier = [] if job else [study for study in studies[:-1] if unfinished & {*study["model"]}]
+    plans = []
+    for values in [*earlier, studies[-1]]:
+        study = Study(**{**values, "budget": budget, **changes})
+        recover_text(store, Materials(study.keep_secrets, listener.progress))
+        kept = {reading: text for reading, text in store.materials.kept().items() if reading.material not in named}
+        _require_text(store, values, {reading.material for reading in kept})
+        materials = Materials(study.keep_secrets, listener.progress, kept)
+        plans.append(resolve(study, folder, listener, job=job, materials=materials, run=store))
+    return plans
 
 
-def _moved(folder: Path, studies: list[Study], url: str) -> list[Study]:
-    labels = {label for study in studies for label in study.model}
+def _find_files(store: Store, places: Mapping[str, str]) -> set[str]:
+    """Note where the run's files are now, and return the paths that the user gave."""
+    last, named = _studies(store)[-1], set()
+    for key, place in places.items():
+        if last.get(key):
+            named.add(path := str(existing_path(place).resolve()))
+            store.materials.move(last[key], path)
+    assert store.database.folder
+    for path in store.materials.paths().values():
+        if not os.path.exists(path) and (found := next(_nearby(path, store.database.folder), None)):  # noqa: PTH110
+            store.materials.move(path, found)
+    return named
+
+
+def _nearby(path: str, folder: Path) -> Iterator[str]:
+    """Yield the places where a path may be if it moved with the working folder or with the run's `folder`."""
+    parts = PureWindowsPath(path).parts[1:]  # It splits at both slashes.
+    for start in range(len(parts)):
+        for base in (Path.cwd(), folder.resolve(), *folder.resolve().parents[:2]):
+            if found := find_path(str(base.joinpath(*parts[start:]))):
+                yield str(found.resolve())
+
+
+def _require_text(store: Store, study: Mapping[str, Any], kept: Container[str]) -> None:
+    """Refuse a study that names a file which is gone, unless the run has kept its text."""
+    stored = json.dumps(store.materials.stored(study))
+    for digest, path in store.materials.paths().items():
+        if digest in stored and path not in kept and not find_path(path):
+            flag = next((f"--{key}" for key in ("docs", "questions") if study.get(key) == path), None)
+            way = f"with {flag}" if flag else f"in the first command, with --out {store.database.folder}"
+            raise TextDiffers(f"The run needs {path}, which is no longer there. Give its new path {way}.")
+
+
+def _is_finished(store: Store) -> bool:
+    """Tell whether every trial is done, and every condition that the last command named has had its trials."""
+    begun = {condition.axes for condition in store.trials.conditions()}
+    return bool(begun) and not (
+        store.trials.unfinished()
+        or store.manifest.study_awaiting_questions.get()
+        or (read_command(store).axes - begun and not store.manifest.job.get())
+        or any(not stage.done for profile in read_profiles(store) for stage in profile.stages)
+    )
+
+
+def _move_server(store: Store, url: str) -> None:
+    studies = _studies(store)
+    labels = {label for study in studies for label in study["model"]}
     if len(labels) != 1:
         raise InputError("--base-url is for a run with a lone model; this one has several.")
     [label] = labels
-    old = studies[-1].models[label].base_url
+    old = studies[-1]["models"][label].get("base_url")
 
-    def move(study: Study) -> Study:
+    def moved(study: dict[str, Any]) -> dict[str, Any]:
         """A judge or a writer on the same server moves with it."""
-        names = [name for name, spec in study.models.items() if name == label or (old and spec.base_url == old)]
-        specs = {name: model_spec(name, study.models, {"base_url": url, "replicas": ()}) for name in names}
-        return study.with_(models=study.models | specs)
+        models = plan_models(Study(**study))
+        specs = dict(models.specs)
+        for name in [name for name, spec in specs.items() if name == label or (old and spec.base_url == old)]:
+            specs[name] = model_spec(name, specs, {"base_url": url, "replicas": ()})
+            claim(store, name, {"base_url": specs[name].base_url}, overwrite=True)
+        return study | {"models": replace(models, specs=specs).stored_specs()}
 
-    moved = list(map(move, studies))
-    with Store.write(folder) as store, store.database.transaction():
-        for name, spec in moved[-1].models.items():
-            claim(store, name, {"base_url": spec.base_url}, overwrite=True)
-        store.manifest.studies.set([study.model_dump(mode="json", exclude_unset=True) for study in moved])
-    return moved
+    store.manifest.studies.set(list(map(moved, store.manifest.studies.get())))
+    if awaiting := store.manifest.study_awaiting_questions.get():
+        store.manifest.study_awaiting_questions.set(moved(awaiting))

@@ -1,87 +1,65 @@
-"""Running a study, and estimating it first."""
+"""Carrying out a plan, be it a grid, a search or a profile, and estimating it first."""
 
-import os
-from dataclasses import dataclass
-from pathlib import Path
-
-from longreach.core.errors import RunStopped, unknown
-from longreach.core.listener import Listener, Quiet
+from longreach.core.errors import RunStopped
+from longreach.core.listener import Listener
 from longreach.engine.rehearsal import Estimate
-from longreach.engine.reuse import note_on_old_replies
 from longreach.engine.session import Session
-from longreach.store.database import is_run
+from longreach.store.run import Store
 from longreach.store.trials import is_unfinished
-from longreach.study.definition import Study, shipped_studies
-from longreach.tasks.base import tasks
-from longreach.workflows.questions import orders as questions
-from longreach.workflows.questions.making import estimate
+from longreach.study.plan import Plan
+from longreach.workflows.blocking import block_on
+from longreach.workflows.ending import Ending
+from longreach.workflows.profile.profiling import run_profile
+from longreach.workflows.questions.for_a_run import with_questions
+from longreach.workflows.questions.making import QuestionMaker
+from longreach.workflows.reach.finding import refuse_other_work, run_search
+from longreach.workflows.reach.search import Goal
 from longreach.workflows.scorable import check_judging
 
 
-@dataclass(frozen=True)
-class Ending:
-    """How a command's work on a run ended."""
-
-    folder: Path
-    #: Trials that it was to do and that are still unfinished.
-    remaining: int
-    stopped: RunStopped | None = None
-    #: Says when the replies of earlier commands are from, if the results rest on any.
-    note: str | None = None
-
-    @classmethod
-    def of(cls, session: Session, remaining: int, stopped: RunStopped | None = None) -> "Ending":
-        since = session.store.manifest.last_command.get()["last_call"]
-        return cls(session.folder, remaining, stopped, note_on_old_replies(session.store, since))
+def carry_out(plan: Plan, listener: Listener, *, reuse: bool = False) -> Ending:
+    """Do what is missing of a plan. With `reuse`, trials may be added to those of earlier commands."""
+    return block_on(carry_out_async(plan, listener, reuse=reuse), calls_functions=plan.calls_functions)
 
 
-def find_study(name: str) -> Study:
-    """A task's name, a shipped study or a study file."""
-    if name in tasks:
-        return Study(task=name)
-    if name in shipped_studies() or name.endswith(".toml") or os.path.isfile(name):  # noqa: PTH113
-        return Study.load(name)
-    raise unknown("task or study", name, [*tasks.all(), *shipped_studies()])
+async def carry_out_async(plan: Plan, listener: Listener, *, reuse: bool = False) -> Ending:
+    with Store.draft(plan.folder) as store:
+        return await work_on(store, plan, listener, reuse=reuse)
 
 
-async def run_study(study: Study, out: Path | None, listener: Listener, *, reuse: bool = False) -> Ending:
-    """Do what is missing of a study. With `reuse`, trials may be added to those of earlier commands."""
-    if not reuse:
-        await _refuse_before_writing(study, out, listener)
-    study, out = await questions.with_questions(study, out, listener, resumable=True)
-    async with Session(study, out, listener, reuse=reuse) as session:
-        if session.store.manifest.study_awaiting_questions.get():
-            session.store.manifest.study_awaiting_questions.set(None)
-        listener.started(session.folder)
-        if stop := await check_judging(session):
-            done = sum(not is_unfinished(trial) for trial in session.store.trials.all())
-            return Ending.of(session, max(sum(session.conditions.values()) - done, 1), stop)
-        return Ending.of(session, await session.run(session.grid()), session.stopped)
+async def work_on(store: Store, plan: Plan, listener: Listener, *, reuse: bool) -> Ending:
+    """Carry out a plan in a run that is open as a draft."""
+    if plan.job:
+        refuse_other_work(plan, store)
+    plan = await with_questions(plan, store, listener, reuse=reuse)
+    async with Session(plan, store, listener, reuse=reuse) as session:
+        listener.started(plan.folder)
+        if not plan.job:
+            return await _run_grid(session)
+        try:
+            await (run_profile if plan.job["kind"] == "profile" else run_search)(session, Goal.of(plan.job))
+        except RunStopped as stop:
+            return Ending.of(session, store.trials.unfinished(), stop)
+        return Ending.of(session, store.trials.unfinished())
 
 
-async def _refuse_before_writing(study: Study, out: Path | None, listener: Listener) -> None:
-    """Pay for no further questions where the run will refuse their trials."""
-    order = questions.order_for_run(study, out, listener)
-    if order and is_run(order.folder):
-        questions.follow_move(order.folder)
-        if not order.is_filled():
-            with questions.placeholders(order) as complete:
-                async with Session(complete, order.folder, Quiet(), dry=True):
-                    pass
+async def _run_grid(session: Session) -> Ending:
+    if stop := await check_judging(session):
+        done = sum(not is_unfinished(trial) for trial in session.store.trials.all())
+        return Ending.of(session, max(sum(session.conditions.values()) - done, 1), stop)
+    return Ending.of(session, await session.run(session.grid()), session.stopped)
 
 
-async def estimate_study(study: Study, out: Path | None, listener: Listener) -> tuple[list[Estimate], list[int]]:
-    """Estimate the tokens and cost of the trials still to run, with no paid call; also list the sample sizes."""
-    questions.announce(study, listener)
-    if not (order := questions.order_for_run(study, out, listener)):
-        return await _estimate_trials(study, out, listener)
-    questions.follow_move(order.folder)
-    making = await estimate(order, listener, in_run=True)
-    with questions.placeholders(order) as complete:
-        trials, samples = await _estimate_trials(complete, order.folder, listener)
-    return [*making, *trials], samples
+def estimate_plan(plan: Plan, listener: Listener) -> tuple[list[Estimate], list[int]]:
+    """Estimate the tokens and cost of a grid's missing trials, with no paid call; also list the sample sizes."""
 
+    async def estimate() -> tuple[list[Estimate], list[int]]:
+        with Store.scratch(plan.folder) as store:
+            making = []
+            if plan.questions:
+                async with QuestionMaker(plan, store, listener, dry=True) as maker:
+                    making = maker.estimate()
+            async with Session(plan, store, listener, dry=True, reuse=True) as session:
+                return [*making, *await session.estimate(session.grid())], sorted(set(session.conditions.values()))
 
-async def _estimate_trials(study: Study, out: Path | None, listener: Listener) -> tuple[list[Estimate], list[int]]:
-    async with Session(study, out, listener, dry=True, reuse=True) as session:
-        return await session.estimate(session.grid()), sorted(set(session.conditions.values()))
+    return block_on(estimate(), calls_functions=False)

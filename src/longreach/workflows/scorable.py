@@ -13,9 +13,9 @@ _FEWEST_UNJUDGED = 3
 
 async def check_judging(session: Session) -> RunStopped | None:
     """Ask the first baselines of the tasks that need a judge. Returns why the run must stop, if it must."""
-    study, conditions = session.study, session.conditions
+    models, conditions = session.plan.models, session.conditions
     # A batch may take a day, which a check must not double.
-    if study.judge in RULES or study.batch:
+    if models.judge in RULES or models.batch:
         return None
     baselines = dict.fromkeys(c.baseline for c in conditions if c.length and session.setup(c).task.judged)
     first = [(c, number) for number in range(_FIRST_PROBLEMS) for c in baselines if number < conditions[c]]

@@ -27,10 +27,12 @@ def build(task: str, /, *, options: BuildOptions | None = None, out: Path | None
     from longreach.cli.commands.export import json_line
     from longreach.cli.progress import Display
     from longreach.workflows import build as workflow
+    from longreach.workflows.api.planning import plan_prompts
 
     study = (options or BuildOptions()).study(task)
     with _output(out) as stream, Display() as display:
-        count = asyncio.run(workflow.build(study, lambda record: print(json_line(record), file=stream), display))
+        plan = plan_prompts(study, display)
+        count = asyncio.run(workflow.build(plan, lambda record: print(json_line(record), file=stream), display))
         if not count:
             raise InputError("No prompt fits its length and the model's window; change --lengths.")
     if out:

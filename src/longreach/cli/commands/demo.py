@@ -11,7 +11,6 @@ def demo(*, out: Path = Path("runs/demo")) -> int:
     out
         The run's folder (runs/demo by default).
     """
-    import asyncio
     import shutil
     import sys
 
@@ -19,12 +18,13 @@ def demo(*, out: Path = Path("runs/demo")) -> int:
     from longreach.cli.progress import Display
     from longreach.cli.terminal import quoted, tell
     from longreach.study.definition import Study
-    from longreach.workflows.run import run_study
+    from longreach.study.plan import resolve
+    from longreach.workflows.run import carry_out
 
     study = Study.load("demo")
     tell(study.description or "")
     with Display() as display:
-        ending = asyncio.run(run_study(study, out, display))
+        ending = carry_out(resolve(study, out, display), display)
     status = finish(ending)
     command = "longreach" if shutil.which("longreach") or not sys.argv[0].endswith("longreach") else quoted(sys.argv[0])
     tell(

@@ -1,5 +1,7 @@
 """`longreach profile`."""
 
+from functools import partial
+
 from longreach.cli.options import ModelOptions
 from longreach.cli.searching import SearchOptions, search
 
@@ -52,13 +54,12 @@ def profile(
         Give the model the opening words of its reply, which small models need.
     """
     from longreach.study.given import load_named_code
-    from longreach.workflows.profile.materials import profile_study
-    from longreach.workflows.profile.profiling import run_profile
+    from longreach.workflows.api.planning import plan_profile
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}
     given |= {"columns": columns, "strategy": strategy, "embedder": embedder, "prefill": prefill}
     given |= {"logs": logs, "rules": rules, "retriever": retriever}
     changes = {key: value for key, value in given.items() if value is not None}
     load_named_code(changes)
-    study = profile_study((options or ModelOptions()).changes() | changes)
-    return search(run_profile, study, searching or SearchOptions(), "profile")
+    searching = searching or SearchOptions()
+    return search(partial(plan_profile, (options or ModelOptions()).changes() | changes | searching.flags), searching)

@@ -43,23 +43,22 @@ def questions(
     from longreach.cli.estimate import print_estimate
     from longreach.cli.progress import Display
     from longreach.study.given import load_named_code
-    from longreach.workflows.api.question_sets import order_questions
     from longreach.workflows.blocking import block_on
+    from longreach.workflows.questions.for_a_file import estimate_set, make_set, plan_set
     from longreach.workflows.questions.job import REJECTED
-    from longreach.workflows.questions.making import estimate, fill
 
     keys = (options or ModelOptions()).changes()
     keys |= {"questions": questions, "samples": samples, "judge": judge, "columns": columns}
     load_named_code(keys)
     with Display() as display:
-        order = order_questions(docs, keys, out, display, pairs=pairs)
+        plan = plan_set(docs, keys, out, display, pairs=pairs)
         if dry_run:
-            print_estimate(block_on(estimate(order, display)), [])
+            print_estimate(block_on(estimate_set(plan, out, display), calls_functions=False), [])
             return 0
-        [tally] = block_on(fill(order, display))
+        tally = block_on(make_set(plan, out, display), calls_functions=plan.calls_functions)
     print("\n".join(tally.lines()))
     if tally.rejected:
-        print(safe(f"Rejected, with reasons: {order.folder / REJECTED}"))
+        print(safe(f"Rejected, with reasons: {plan.folder / REJECTED}"))
     if tally.kept:
         print(safe(f"Question set: {out}"))
         tell(f"To verify it: longreach review {quoted(out)} --docs {quoted(docs)}")

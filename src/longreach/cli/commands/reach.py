@@ -1,5 +1,7 @@
 """`longreach reach`."""
 
+from functools import partial
+
 from longreach.cli.options import TaskOptions
 from longreach.cli.searching import SearchOptions, search
 
@@ -12,7 +14,8 @@ def reach(task: str, /, *, options: TaskOptions | None = None, searching: Search
     task
         A task, a shipped study or a TOML file. A study's own lengths and samples are not used.
     """
-    from longreach.workflows.reach.finding import run_search
+    from longreach.workflows.api.planning import plan_search
 
-    study = (options or TaskOptions()).study(task)
-    return search(run_search, study, searching or SearchOptions(), "reach")
+    searching = searching or SearchOptions()
+    study = (options or TaskOptions()).study(task, **searching.flags)
+    return search(partial(plan_search, study, "reach"), searching)

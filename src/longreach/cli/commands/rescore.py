@@ -18,13 +18,11 @@ def rescore(run: Path, /, *, judge: str | None = None, budget: str | None = None
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
     from longreach.engine import rescore as engine
-    from longreach.functions.naming import AS_MODEL
     from longreach.workflows.blocking import block_on
+    from longreach.workflows.ending import Ending
     from longreach.workflows.results import Run
-    from longreach.workflows.resume import run_calls_functions
-    from longreach.workflows.run import Ending
 
-    served = (judge or "").startswith(AS_MODEL) or run_calls_functions(run)
+    served = engine.may_call_functions(run, judge)
     with Display() as display:
         changed = block_on(engine.rescore(run, display, judge, budget), calls_functions=served)
         display.say(f"Trials whose status or score changed: {changed:,}.")

@@ -33,11 +33,9 @@ def resume(
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
     from longreach.workflows import resume as workflow
-    from longreach.workflows.blocking import block_on
 
     changes = {key: value for key, value in {"budget": budget, "concurrency": concurrency}.items() if value is not None}
     places = {key: path for key, path in {"docs": docs, "questions": questions}.items() if path is not None}
-    served = workflow.run_calls_functions(run)
     with Display() as display:
-        ending = block_on(workflow.resume(run, display, changes, base_url, places), calls_functions=served)
+        ending = workflow.resume(run, display, changes, base_url, places)
     return finish_with_spending(ending)

@@ -43,23 +43,19 @@ def run(
     from longreach.cli.estimate import agreed, print_estimate
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
-    from longreach.study.functions import calls_functions
-    from longreach.workflows.blocking import block_on
-    from longreach.workflows.run import estimate_study, run_study
+    from longreach.study.plan import resolve
+    from longreach.workflows.run import carry_out, estimate_plan
 
     bar = bar or GateOptions()
     bar.check()
-    study = (options or GridOptions()).study(task)
-    study = study.with_(**{key: True for key, on in {"batch": batch, "share_context": share_context}.items() if on})
-    study = study if ray is None else study.with_(ray="".join(ray))
-    if dry_run:
-        with Display() as display:
-            estimates, samples = block_on(estimate_study(study, out, display), calls_functions=False)
-        print_estimate(estimates, samples)
-        return 0
-    if not yes and not agreed(study, out):
-        return 3
-    served = calls_functions(study)
+    cluster = None if ray is None else "".join(ray)
+    study = (options or GridOptions()).study(task, batch=batch, share_context=share_context, ray=cluster)
     with Display() as display:
-        ending = block_on(run_study(study, out, display, reuse=bar.reuse), calls_functions=served)
+        plan = resolve(study, out, display)
+        if dry_run:
+            print_estimate(*estimate_plan(plan, display))
+            return 0
+        if not yes and not agreed(plan, display):
+            return 3
+        ending = carry_out(plan, display, reuse=bar.reuse)
     return finish_with_spending(ending, bar)

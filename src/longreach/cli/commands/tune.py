@@ -127,7 +127,7 @@ def train(
     from longreach.core.lengths import parse_tokens
     from longreach.core.validation import validate
     from longreach.models.tuning.base import RECORD, Training
-    from longreach.study.model_names import model_spec
+    from longreach.study.models import model_spec
     from longreach.workflows.tune.training import Tuning
 
     window = parse_tokens(context_window, "context window") if context_window else None

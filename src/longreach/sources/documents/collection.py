@@ -53,6 +53,8 @@ class Collection:
     unread: tuple[Unread, ...] = ()
     #: Files that were parsed now, and not found in the cache.
     parsed: int = 0
+    #: Sentences that say how many secrets were masked, and where.
+    masked: tuple[str, ...] = ()
     #: The gate that the texts passed, which knows what it masked.
     gate: Gate = field(default_factory=Gate, compare=False)
 
@@ -100,14 +102,16 @@ class Collection:
 
     def withheld(self) -> Inputs:
         """Say what was masked, and list the files that were left out."""
-        return Inputs(self.gate.sentences("the documents"), tuple(LeftOut(*unread) for unread in self.unread))
+        return Inputs(self.masked, tuple(LeftOut(*unread) for unread in self.unread))
 
     def summary(self) -> str:
         """Say what was read, and how much of it repeats."""
         files = len({_table_of(document.path) for document in self.documents})
         count, repeats = len(self.documents), len(self.documents) - len(self.unique)
         unit = "file" if count == files else "section"
-        read = f"{files:,} file{'s' * (files != 1)}" + (f", split into {count:,} sections" if count != files else "")
+        read = ("1 file" if files == 1 else f"{files:,} files") + (
+            f", split into {count:,} sections" if count != files else ""
+        )
         repeated = f"1 repeats another {unit}" if repeats == 1 else f"{repeats:,} repeat other {unit}s"
         return f"{read}; {repeated}." if repeats else f"{read}."
 

@@ -1,7 +1,7 @@
 """Load a folder, an archive, a file or a named corpus as a collection of documents."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -10,10 +10,11 @@ from longreach.core.errors import InputError
 from longreach.core.protocols import Progress, no_progress
 from longreach.sources import limits
 from longreach.sources.code.languages import language_of
-from longreach.sources.code.outline import outline
+from longreach.sources.code.outline import Definition, outline
 from longreach.sources.corpora import corpus_path
 from longreach.sources.documents.collection import Collection, Document, Unread
 from longreach.sources.documents.parsing import Parser, Scanned
+from longreach.sources.documents.readers import Parsed
 from longreach.sources.documents.splitting import pages_within, split_spans
 from longreach.sources.documents.walking import File, inner_path, is_archive, list_folder, unpack
 from longreach.sources.limits import FileError
@@ -45,23 +46,32 @@ class _Split(NamedTuple):
     pages: list[tuple[tuple[int, int], ...]]
 
 
+class Method(NamedTuple):
+    """The steps of reading that a migration replaces, to give files the text that an earlier release gave them."""
+
+    list_folder: Callable[[Path], Sequence[Path | Unread]] = list_folder
+    #: Gives a file's text where that is known without parsing it.
+    recall: Callable[[File], Parsed | None] = lambda file: None
+    outline: Callable[[str, str], Sequence[Definition] | None] = outline
+
+
+TODAY = Method()
+
+
 def load_documents(
     spec: str | Path,
     progress: Progress = no_progress,
     part_size: int = PART_SIZE,
     *,
     keep_secrets: bool = False,
-    format_1: bool = False,
+    method: Method = TODAY,
 ) -> Collection:
-    """Read a folder, an archive, a file or a named corpus, and mask its secrets. Fail only if nothing can be read.
-
-    `format_1` gives the documents on which a run of format 1 began, so that the run can go on.
-    """
+    """Read a folder, an archive, a file or a named corpus, and mask its secrets. Fail only if nothing can be read."""
     name = str(spec)
     root = corpus_path(NAMED[name]) if name in NAMED and not Path(name).is_dir() else existing_path(name, NAMED)
-    with Parser(format_1) as parser:
+    with Parser(method.recall) as parser:
         loader = _Loader(name, parser)
-        loader.add(_folder(root, progress, format_1) if root.is_dir() else _file(root, progress))
+        loader.add(_folder(root, method.list_folder(root), progress) if root.is_dir() else _file(root, progress))
     gate = Gate(keep_secrets)
     texts = gate.twice(
         lambda whole: [_masked(text, gate) for text in whole], sorted(loader.texts, key=lambda t: t.file)
@@ -71,8 +81,9 @@ def load_documents(
     if not texts:
         first = "; ".join(f"{path}: {reason}" for path, reason in unread[:3]) or "it holds no files"
         raise InputError(f"No document could be read from {name} ({first}).")
-    documents = _documents([_split(text, part_size, format_1) for text in texts], progress)
-    return Collection(name, tuple(documents), tuple(sorted(unread)), parser.parsed, gate)
+    documents = _documents([_split(text, part_size, method) for text in texts], progress)
+    masked = gate.sentences("the documents")
+    return Collection(name, tuple(documents), tuple(sorted(unread)), parser.parsed, masked, gate)
 
 
 def _masked(text: _Text, gate: Gate) -> _Text:
@@ -83,8 +94,8 @@ def _masked(text: _Text, gate: Gate) -> _Text:
     return text._replace(text=replaced(text.text, secrets), pages=pages)
 
 
-def _split(whole: _Text, part_size: int, format_1: bool) -> _Split:
-    definitions = outline(whole.file, whole.text) if len(whole.text) > part_size and not format_1 else None
+def _split(whole: _Text, part_size: int, method: Method) -> _Split:
+    definitions = method.outline(whole.file, whole.text) if len(whole.text) > part_size else None
     spans = split_spans(whole.text, part_size, definitions or ())
     return _Split(
         whole, [whole.text[start:end] for start, end in spans], [pages_within(whole.pages, *s) for s in spans]
@@ -98,8 +109,7 @@ class _Failed(NamedTuple):
     reason: str
 
 
-def _folder(folder: Path, progress: Progress, format_1: bool) -> Iterator[File | Unread | _Failed]:
-    entries = list_folder(folder, gitignore=not format_1)
+def _folder(folder: Path, entries: Sequence[Path | Unread], progress: Progress) -> Iterator[File | Unread | _Failed]:
     for done, entry in enumerate(entries, 1):
         if isinstance(entry, Unread):
             yield entry

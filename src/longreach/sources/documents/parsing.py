@@ -8,10 +8,11 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Any, NamedTuple, Self, cast
+from typing import IO, NamedTuple, Self, cast
 
 from longreach.core.errors import InputError
 from longreach.sources.code.languages import language_of
@@ -48,10 +49,10 @@ def parse_file(file: File) -> tuple[readers.Parsed, bool]:
 
 
 class Parser:
-    """Parses files. With `format_1`, a file has the text that it had in runs of format 1, if the cache still has it."""
+    """Parses files. One whose text `recall` gives is neither parsed nor looked up in the cache."""
 
-    def __init__(self, format_1: bool = False) -> None:
-        self._format_1 = format_1
+    def __init__(self, recall: Callable[[File], readers.Parsed | None]) -> None:
+        self._recall = recall
         self._cache = Cache("documents")
         self._pdf_bytes = 0
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -80,9 +81,9 @@ class Parser:
         content = f"{file.suffix} {hashlib.sha256(file.content).hexdigest()}"
         key = f"{readers.VERSION} {finding.VERSION} {content}"
         result: Future[Scanned] = Future()
-        earlier = self._format_1 and self._format_1_text(file, content)
-        if cached := earlier or self._cache.get(key):
-            result.set_result(Scanned(readers.Parsed(*cached), clean=not earlier))
+        recalled = self._recall(file)
+        if cached := recalled or self._cache.get(key):
+            result.set_result(Scanned(readers.Parsed(*cached), clean=not recalled))
             return result
         self.parsed += 1
         if file.suffix == ".pdf":
@@ -91,11 +92,6 @@ class Parser:
                 return self._threads.submit(lambda: self._kept(key, file, *self._in_worker(file)))
         result.set_result(self._kept(key, file, *parse_file(file)))
         return result
-
-    def _format_1_text(self, file: File, content: str) -> Any:
-        if file.suffix in readers.FORMAT_1_UNREAD:
-            return [], "its format was not read when this run began"
-        return self._cache.get(f"{readers.FORMAT_1_VERSION} {content}")
 
     def _kept(self, key: str, file: File, parsed: readers.Parsed, lasting: bool) -> Scanned:
         texts = (parsed.lost or "", *(text for _, text in parsed.texts))

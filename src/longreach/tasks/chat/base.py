@@ -1,7 +1,7 @@
 """What every task on a conversation shares: its history, its system prompt and its tools."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -11,7 +11,7 @@ from longreach.core.problem import Frame, Problem
 from longreach.core.text import Span
 from longreach.core.turns import Tool
 from longreach.fillers.histories import Histories, generated_histories, logged_histories
-from longreach.tasks.base import Task
+from longreach.tasks.base import OwnFiller, Task
 from longreach.tasks.chat import planting
 
 HISTORY = "history"
@@ -45,7 +45,7 @@ class ConversationTask(Task):
     @cached_property
     def histories(self) -> Histories:
         if self.logs and self.logs != GENERATED:
-            return logged_histories(self.logs, self.keep_secrets)
+            return logged_histories(self.logs, self.materials)
         return generated_histories(self.history)
 
     def frame(self) -> Frame:
@@ -64,7 +64,7 @@ class ConversationTask(Task):
     def default_fillers(self) -> tuple[str, ...]:
         return (HISTORY,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != HISTORY:
             raise InputError(f"{self.name} takes no --filler; give your conversations as --logs PATH.")
         return self.surrounding_turns

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import Self
 
 from longreach.core.problem import Problem, Score
 from longreach.core.turns import readable, split_calls
 from longreach.scoring.refusal import declines, is_refusal
 from longreach.scoring.short import read_short_answer
+from longreach.tasks.base import SharedForm
 from longreach.tasks.chat.base import ConversationTask
 
 ASK = "Answer from our conversation, with the {} alone, and do not call a tool."
@@ -28,12 +28,8 @@ _CLAUSE = re.compile(r"(?<=[.;!?])\s+|\n|[()]|, (?=(?:but|while|whereas|and|whic
 class SubjectTask(ConversationTask):
     """A task whose facts are each about a named thing. A problem's `data` has its `subject` and `other_subjects`."""
 
-    def for_sharing(self) -> Self | None:
-        return self
-
-    def clash(self, one: Problem, other: Problem) -> bool:
-        ours, theirs = ({problem.data["subject"], *problem.data["other_subjects"]} for problem in (one, other))
-        return not ours.isdisjoint(theirs)
+    def shared_form(self) -> SharedForm | None:
+        return SharedForm(self, lambda problem: {problem.data["subject"], *problem.data["other_subjects"]})
 
 
 class FactTask(SubjectTask):

@@ -7,7 +7,7 @@ from pydantic import Field
 from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import split_calls
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import ASK, FactTask, given_values
 from longreach.tasks.records import own_rng
@@ -22,6 +22,7 @@ class ChatLatest(FactTask):
     """Give a value as it stands after later turns have changed it."""
 
     activity = "changed values"
+    profiles = {"logs": InProfile(order=2)}
     ordered = True
     own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Literal, Self
+from typing import Literal
 
 from longreach.core.calls import Steps
 from longreach.core.errors import InputError
@@ -18,7 +18,7 @@ from longreach.fillers.histories import Histories
 from longreach.scoring.judging.judge import Verdict
 from longreach.sources.documents import Collection, Document
 from longreach.sources.questions.quotes import folded
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, SharedForm, Task, task
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.qa import DocQA
@@ -35,6 +35,7 @@ class ChatQA(ConversationTask, DocQA):
     """Answer a question about what an earlier step of your logs says."""
 
     activity = "answers about your logs"
+    profiles = {"logs": InProfile(order=5)}
     paths = ("logs", "questions")
     own_slices = {"fact": (_FACT,)}
 
@@ -49,9 +50,13 @@ class ChatQA(ConversationTask, DocQA):
             raise InputError("chat-qa asks about your conversations; give --logs PATH, and no --docs.")
         return _steps(self.histories, self.logs)[0]
 
+    context_for = Task.context_for
+
     def inputs(self, *, searching: bool = False) -> Inputs:
-        asked = self.questions_asked(searching) if self.questions else Inputs()
-        return Inputs.joined([ConversationTask.inputs(self), asked])
+        return Inputs.joined([ConversationTask.inputs(self), self.questions_asked(searching)])
+
+    def suits_profile(self) -> bool:
+        return bool(self.questions)
 
     def fingerprint(self) -> str:
         return self.histories.filler.fingerprint()
@@ -93,7 +98,7 @@ class ChatQA(ConversationTask, DocQA):
             return Verdict(0, "the reply repeats the prompt")
         return (yield from super().verdict(problem, golds, words, judge))
 
-    def for_sharing(self) -> Self | None:
+    def shared_form(self) -> SharedForm | None:
         return None
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.problem import Problem
 from longreach.core.seeds import Draw
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import ASK, FactTask
 from longreach.tasks.records import own_rng
@@ -62,6 +62,7 @@ class ChatRecall(FactTask):
     """Give an exact value from an earlier message or tool result, among look-alikes."""
 
     activity = "earlier facts"
+    profiles = {"logs": InProfile(order=1)}
     weight = 3
     own_slices = {"fact": tuple(kind.label for kind in _FACTS.values()), "source": planting.SOURCES}
 

@@ -5,7 +5,8 @@ a model that went on in the same way could not be blamed.
 """
 
 import re
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 from pydantic import Field
 
@@ -17,7 +18,8 @@ from longreach.core.turns import readable, split_calls
 from longreach.fillers.vocabulary import NOUNS
 from longreach.scoring.judging.obedience import judge_obedience
 from longreach.sources.logs.rules import Rule, read_rules
-from longreach.tasks.base import task
+from longreach.sources.materials import FileRows
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.chat.facts import mentioned
@@ -41,6 +43,7 @@ class ChatRule(ConversationTask):
     """Obey a rule that was set early, without a reminder."""
 
     activity = "early rules"
+    profiles = {"logs": InProfile(order=3)}
     paths = ("logs", "rules")
     own_slices = {"fact": (_FACT,), "source": (planting.USER,)}
 
@@ -54,13 +57,21 @@ class ChatRule(ConversationTask):
         return bool(self.rules)
 
     @cached_property
-    def own_rules(self) -> list[Rule]:
-        return read_rules(self.rules, self.secrets_gate) if self.rules else []
+    def _rules_file(self) -> FileRows[Rule]:
+        def read(path: str) -> FileRows[Rule]:
+            gate = self.materials.gate()
+            return FileRows(tuple(read_rules(path, gate)), Inputs(gate.sentences("the rules")))
+
+        if not self.rules:
+            return FileRows((), Inputs())
+        return self.materials.read(self.rules, "rules", FileRows[Rule], partial(read, self.rules))
+
+    @property
+    def own_rules(self) -> Sequence[Rule]:
+        return self._rules_file.items
 
     def inputs(self) -> Inputs:
-        return Inputs.joined(
-            [super().inputs(), Inputs(self.secrets_gate.sentences("the rules") if self.own_rules else ())]
-        )
+        return Inputs.joined([super().inputs(), self._rules_file.inputs])
 
     def default_layout(self) -> str:
         return "depth:0%"

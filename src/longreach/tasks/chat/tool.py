@@ -10,7 +10,7 @@ from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import Tool, ToolCall, readable, split_calls
 from longreach.scoring.tool_use import UNREAD_CALL
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import SubjectTask
 from longreach.tasks.records import own_rng
@@ -42,6 +42,7 @@ class ChatTool(SubjectTask):
 
     scorer_version = 2
     activity = "tool calls"
+    profiles = {"logs": InProfile(order=4)}
     tools = tuple(Tool.of(name, f"{verb} a background job.", _SCHEMA) for name, verb in _ACTIONS.items())
     own_slices = {"fact": (_FACT,), "source": planting.SOURCES}
 

@@ -37,7 +37,7 @@ class PairTable:
     def _pool(self, wanted: int, seed: int, split: Split) -> list[int]:
         pool = _shuffled_split(len(self.pairs), seed, split)
         if len(pool) < wanted:
-            rows = f"{len(pool)} row" + "s" * (len(pool) != 1)
+            rows = "1 row" if len(pool) == 1 else f"{len(pool)} rows"
             way_out = "add rows, or lower pairs" if len(pool) > 1 else "add rows"
             raise InputError(f"{self.name} has only {rows}, and each problem takes {wanted}; {way_out}.")
         return pool
@@ -52,14 +52,8 @@ def _shuffled_split(size: int, seed: int, split: Split) -> list[int]:
     return list(rows)
 
 
-def user_pairs(path: Path, sides: tuple[str, str], keep_secrets: bool) -> PairTable:
-    status = path.stat()
-    return _read_pairs(path, sides, keep_secrets, (status.st_mtime_ns, status.st_size))
-
-
-@lru_cache(maxsize=8)
-def _read_pairs(path: Path, sides: tuple[str, str], keep_secrets: bool, version: object) -> PairTable:
-    pairs, left_out, gate = [], [], Gate(keep_secrets)
+def read_pairs(path: Path, sides: tuple[str, str], gate: Gate) -> PairTable:
+    pairs, left_out = [], []
     seen: dict[tuple[str, str], int] = {}
     for row in read_table(path, {sides[0]: ("a", f"{sides[0]}s"), sides[1]: ("b", f"{sides[1]}s")}):
         pair = Pair(*(_phrase(row[side]) for side in sides))

@@ -1,6 +1,6 @@
 """The task `distance`: blocks A and B each number their halves of the pairs, and only the ordinals link them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -10,7 +10,6 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
-from longreach.core.text import Span
 from longreach.languages.language import ENGLISH
 from longreach.scoring.plain import plain
 from longreach.scoring.refusal import is_refusal
@@ -18,11 +17,11 @@ from longreach.scoring.short import read_short_answer
 from longreach.scoring.unread import score_phrase
 from longreach.scoring.words import contains, exact_match, overlap
 from longreach.sources.paths import existing_path
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
 from longreach.tasks.distance import marking
 from longreach.tasks.distance.characters import draw_scene, spans_from
 from longreach.tasks.distance.generated import phrases
-from longreach.tasks.distance.pair_files import PairTable, e_care, user_pairs
+from longreach.tasks.distance.pair_files import PairTable, e_care, read_pairs
 from longreach.tasks.distance.relations import BECOMING, ORDINALS, RELATIONS, Pair
 from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tasks.tagging import TaggedTask
@@ -37,6 +36,7 @@ class Distance(SelfScoringTask, TaggedTask):
     """Join the two halves of a relation that stand far apart (Lost in the Distance)."""
 
     activity = "joining two planted facts"
+    profiles = {"generated": InProfile(settings={"direction": ["forward", "backward"]}, order=2)}
     probe_layouts = ("ABN", "NABN", "NAB", "ANB")
     paths = ("source",)
     own_fillers = {**TaggedTask.own_fillers, RELATED: "A novel in which the names occur."}
@@ -94,8 +94,8 @@ class Distance(SelfScoringTask, TaggedTask):
             max_tokens=100 if self.language == ENGLISH else 200,
         )
 
-    def for_sharing(self) -> Self | None:
-        return None if self.source == "characters" else super().for_sharing()  # Each has a filler of its own.
+    def shared_form(self) -> SharedForm | None:
+        return None if self.source == "characters" else super().shared_form()  # Each has a filler of its own.
 
     def size(self) -> int | None:
         table = self._table()
@@ -115,7 +115,7 @@ class Distance(SelfScoringTask, TaggedTask):
     def default_layout(self) -> str:
         return "ANB"
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != RELATED:
             return super().own_filler(name)
         if self.source != "characters":
@@ -163,9 +163,9 @@ class Distance(SelfScoringTask, TaggedTask):
             return named == [0] and not is_refusal(reply)
         return score_phrase(problem.question, problem.golds, reply) != 0
 
-    def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
+    def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
         said = marking.bare(answer or "", problem.data["given"])
-        if score.failure != "other" or not marking.comes_from(said, filler, " ".join(problem.evidence)):
+        if score.failure != "other" or not marking.comes_from(said, filler(), " ".join(problem.evidence)):
             return score
         return replace(score, metrics={**score.metrics, "from_filler": 1.0}, failure="filler")
 
@@ -179,7 +179,12 @@ class Distance(SelfScoringTask, TaggedTask):
             return e_care()
         if self.source in _SOURCES:
             return None
-        return user_pairs(existing_path(self.source, _SOURCES), RELATIONS[self.relation].sides, self.keep_secrets)
+        sides = RELATIONS[self.relation].sides
+
+        def read() -> PairTable:
+            return read_pairs(existing_path(self.source, _SOURCES), sides, self.materials.gate())
+
+        return self.materials.read(self.source, f"{self.relation} pairs", PairTable, read)
 
     def _pairs(self, draw: Draw) -> tuple[list[Pair], dict[str, Any]]:
         """Return the pairs, with the one asked about first, and the data that the filler `related` needs."""

@@ -1,6 +1,7 @@
 """Answers with a citation: the right source, and a quotation that is really there."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -67,15 +68,15 @@ class DocCite(DocQA):
         value = 0 if faults else score.value
         return Score(value, metrics, failure if value < 1 else None, "; ".join([score.reason, *faults]))
 
-    def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
+    def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
         """Rescore a quotation that is in the filler: right if from the cited right document, else wrong but not
         invented.
         """
         quote = _fields(answer or "")["quote"]
-        if score.metrics.get("real_quote") != 0 or not _quoted(quote, filler):
+        if score.metrics.get("real_quote") != 0 or not _quoted(quote, text := filler()):
             return score
         metrics = {**score.metrics, "real_quote": 1.0}
-        _, *headed = re.split(r"\[Document (\d+)\]\n", filler)
+        _, *headed = re.split(r"\[Document (\d+)\]\n", text)
         own = [text for number, text in zip(headed[::2], headed[1::2], strict=True) if number == problem.data["source"]]
         if not any(_quoted(quote, text) for text in own):
             return replace(score, metrics=metrics, failure="filler")

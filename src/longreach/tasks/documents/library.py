@@ -1,21 +1,23 @@
 """A user's documents as the document tasks see them: whole files, looked up by name, by words or by meaning."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import groupby
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from longreach.core.calls import Steps, Vectors, embed
 from longreach.core.inputs import Inputs
-from longreach.core.protocols import Progress, no_progress
+from longreach.core.protocols import Progress
 from longreach.core.seeds import seeded
 from longreach.core.text import Source
 from longreach.languages.detection import detect_language
 from longreach.sources.documents import PART_SIZE, Collection, Document, Unread, load_documents
+from longreach.sources.documents.loading import TODAY, Method
+from longreach.sources.materials import Materials
+from longreach.sources.paths import absolute
 from longreach.sources.questions.loose import LooseText
 from longreach.sources.questions.names import FileNames, table_of
 from longreach.sources.questions.quotes import folded
@@ -107,27 +109,21 @@ def _shuffled(items: Sequence[T], start: float) -> Iterator[T]:
         yield left.pop()
 
 
-_open: dict[tuple[str, int, bool, bool], tuple[int, Library]] = {}
+def open_library(docs: str, materials: Materials | None = None, part_size: int = PART_SIZE) -> Library:
+    """Read a folder or a file of documents, once for all of a study's tasks."""
+    name, materials = absolute(docs), materials or Materials()
+    read = partial(read_library, name, part_size, materials)
+    collection = materials.read(name, documents_reader(part_size), Collection, read)
+    return materials.once(("library", name, part_size), lambda: Library(collection))
 
 
-def open_library(
-    docs: str,
-    part_size: int = PART_SIZE,
-    progress: Progress = no_progress,
-    *,
-    keep_secrets: bool = False,
-    format_1: bool = False,
-) -> Library:
-    """Read a folder or file of documents. The last few libraries are cached until their files change."""
-    path = Path(docs).expanduser()
-    name = str(path.resolve()) if docs and os.path.exists(path) else docs  # noqa: PTH110
-    key, now = (name, part_size, keep_secrets, format_1), stamp(name)
-    if key not in _open or _open[key][0] != now:
-        collection = load_documents(name, progress, part_size, keep_secrets=keep_secrets, format_1=format_1)
-        _open[key] = now, Library(_without_question_sets(collection))
-        if len(_open) > 4:
-            del _open[next(iter(_open))]
-    return _open[key][1]
+def documents_reader(part_size: int) -> str:
+    return f"documents in parts of {part_size}"
+
+
+def read_library(name: str, part_size: int, materials: Materials, method: Method = TODAY) -> Collection:
+    found = load_documents(name, materials.progress, part_size, keep_secrets=materials.keep_secrets, method=method)
+    return _without_question_sets(found)
 
 
 def _without_question_sets(collection: Collection) -> Collection:
@@ -145,17 +141,3 @@ def _without_question_sets(collection: Collection) -> Collection:
     kept = tuple(document for document in collection.documents if table_of(document.path) not in sets)
     unread = (*collection.unread, *(Unread(path, "it is a question set") for path in sorted(sets)))
     return replace(collection, documents=kept, unread=unread) if kept else collection
-
-
-def stamp(root: str) -> int:
-    """Return a number that changes whenever the file `root`, or any file under the folder `root`, does."""
-
-    def facts(path: str) -> tuple[str, int, int]:
-        try:
-            status = os.stat(path)  # noqa: PTH116
-        except (OSError, ValueError):
-            return path, 0, 0
-        return path, status.st_size, status.st_mtime_ns
-
-    files = [f"{folder}{os.sep}{name}" for folder, _, names in os.walk(root) for name in names]
-    return hash(tuple(map(facts, files or [root])))

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -12,12 +12,14 @@ from longreach.core.calls import Steps, Vectors
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
-from longreach.core.protocols import Progress, no_progress
 from longreach.core.seeds import Draw, seeded
 from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
 from longreach.languages.language import Language
+from longreach.prompts.context import Context
+from longreach.prompts.in_documents import InDocuments
+from longreach.prompts.in_filler import InFiller
 from longreach.scoring.judging.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short import read_short_answer
@@ -25,7 +27,7 @@ from longreach.scoring.words import contains
 from longreach.sources.documents import PART_SIZE, Document
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.sets import SetAside
-from longreach.tasks.base import DocumentTask, task
+from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
 from longreach.tasks.documents.distractors import Without, repeats, sections, sites
 from longreach.tasks.documents.library import Library, open_library
 from longreach.tasks.documents.passages import Passage, by_file, merged
@@ -43,14 +45,15 @@ _NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give o
 
 
 @task("doc-qa")
-class DocQA(DocumentTask, MultilingualTask):
+class DocQA(MultilingualTask):
     """Answer a question about one of your documents, which grows around the evidence and is joined by the others."""
 
     scorer_version = 2
     paths = ("docs", "questions")
     free_text = ("columns",)
-    file_options = ("columns", "format_1_text")
+    file_options = ("columns",)
     judged = True
+    profiles = {"documents": InProfile(settings={"needs": "any"}, order=1)}
     own_fillers = {DOCUMENTS: "The documents of --docs."}
     own_slices = {"length": (*(label for _, label in _LENGTHS), _LONGEST)}
     #: How many problems each question gives.
@@ -68,8 +71,6 @@ class DocQA(DocumentTask, MultilingualTask):
     distractors: Literal["random", "similar"] = "random"
     #: Characters beyond which a document is split into parts. A document of one part is evidence as a whole.
     part_size: int = Field(PART_SIZE, ge=200, le=10_000_000)
-    #: Set in runs of format 1, whose files keep the text that the readers of that time gave them.
-    format_1_text: bool | None = None
 
     @field_validator("columns")
     @classmethod
@@ -79,21 +80,16 @@ class DocQA(DocumentTask, MultilingualTask):
 
     @cached_property
     def library(self) -> Library:
-        return self.open_documents(no_progress)
-
-    def open_documents(self, progress: Progress) -> Library:
         if not self.docs:
             raise InputError(f"{self.name} needs your documents; give --docs FOLDER, or --docs cosmopedia-stories.")
-        return open_library(
-            self.docs, self.part_size, progress, keep_secrets=self.keep_secrets, format_1=bool(self.format_1_text)
-        )
+        return open_library(self.docs, self.materials, self.part_size)
 
     @cached_property
     def survey(self) -> Survey:
         library = self.library
         if not self.questions:
             raise InputError(f"{self.name} needs a question set; make one with `longreach questions`, for --questions.")
-        return survey_of(library, self.questions, self.columns)
+        return survey_of(library, self.questions, self.materials, self.columns)
 
     def asks(self, item: Item) -> bool:
         """Return whether the question's evidence is in as many documents as the setting `needs` asks for."""
@@ -112,6 +108,8 @@ class DocQA(DocumentTask, MultilingualTask):
         return Inputs.joined([self.library.inputs(), self.questions_asked(searching)])
 
     def questions_asked(self, searching: bool) -> Inputs:
+        if not self.questions:
+            return Inputs()
         asked = [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]
         searched = len(self.survey.unlocated) if searching else 0
         return describe(self.library, asked, self._set_aside(searching), searched)
@@ -168,7 +166,8 @@ class DocQA(DocumentTask, MultilingualTask):
         """Return the line that stands above a document in the prompt."""
         return "" if self.arrangement == "swim" else source_heading(source)
 
-    def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
+    def _headed_evidence(self, problem: Problem) -> tuple[str, ...]:
+        """Return the pieces of evidence as they stand away from their documents: each under its own heading."""
         if self.arrangement == "swim":
             return problem.evidence
         apart = (sites([passage], self.heading)[0] for passage in self._passages(problem))
@@ -177,9 +176,15 @@ class DocQA(DocumentTask, MultilingualTask):
             for site, piece in zip(apart, problem.evidence, strict=True)
         )
 
-    def surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings | None:
-        if self.arrangement == "swim" or (filler and not self.own_filler(filler)):
-            return None
+    def context_for(
+        self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
+    ) -> Context:
+        if shared or self.arrangement == "swim" or (filler and not self.own_filler(filler)):
+            pieces = [piece for problem in problems for piece in self._headed_evidence(problem)]
+            return InFiller(pieces, lambda: self.filler_spans(filler or "", _merged(problems), start))
+        return InDocuments(problems[0].evidence, partial(self._surroundings, problems[0], filler, start))
+
+    def _surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings:
         library, passages = self.library, self._passages(problem)
         files = library.shuffled_files(start)
         if self.distractors == "similar" and filler:
@@ -187,15 +192,8 @@ class DocQA(DocumentTask, MultilingualTask):
         others = (file for file in files if all(file is not passage.file for passage in passages))
         return Surroundings(sites(passages, self.heading), sections(others, cache(self.allows(problem)), self.heading))
 
-    def for_sharing(self) -> Self | None:
-        return self if type(self) is DocQA and self.distractors == "random" else None
-
-    def merged(self, problems: Sequence[Problem]) -> Problem:
-        def union(key: str) -> list[str]:
-            return list(dict.fromkeys(value for problem in problems for value in problem.data[key]))
-
-        golds = tuple(dict.fromkeys(gold for problem in problems for gold in problem.golds))
-        return replace(problems[0], gold=golds, data={"documents": union("documents"), "quotes": union("quotes")})
+    def shared_form(self) -> SharedForm | None:
+        return SharedForm(self) if type(self) is DocQA and self.distractors == "random" else None
 
     def frame(self) -> Frame:
         if self.arrangement == "swim" or not self.questions:
@@ -206,11 +204,11 @@ class DocQA(DocumentTask, MultilingualTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (DOCUMENTS,)
 
-    def prepare(self, progress: Progress) -> Steps[None]:
+    def prepare(self) -> Steps[None]:
         if self.distractors == "similar":
-            self._vectors[:] = [(yield from self.library.embed(progress))]
+            self._vectors[:] = [(yield from self.library.embed(self.materials.progress))]
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != DOCUMENTS and not (self.docs and self.docs in (name, str(Path(name).resolve()))):
             if self.distractors == "similar":
                 raise InputError("distractors=similar picks among the documents of --docs; leave out --filler.")
@@ -257,9 +255,9 @@ class DocQA(DocumentTask, MultilingualTask):
             return Verdict(0, "the reply repeats the prompt")
         return (yield from judge_reply(problem.question, golds, reply, judge, problem.evidence))
 
-    def trace(self, problem: Problem, answer: str | None, score: Score, filler: str) -> Score:
+    def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
         taken = answer and not any(contains(text, answer) for text in (problem.question, *problem.evidence))
-        return replace(score, failure="filler") if answer and taken and answer.lower() in filler.lower() else score
+        return replace(score, failure="filler") if answer and taken and answer.lower() in filler().lower() else score
 
     def _shown(self, item: Item) -> list[Passage]:
         if self.arrangement == "swim":
@@ -306,6 +304,18 @@ class DocQA(DocumentTask, MultilingualTask):
             order = sorted(range(len(places)), key=lambda number: places[number] or 0)
             return lambda seed: order
         return lru_cache(lambda seed: seeded(seed, "questions").sample(range(len(places)), len(places)))
+
+
+def _merged(problems: Sequence[Problem]) -> Problem:
+    """Join the problems that share a context, so that the filler keeps all their answers out."""
+    if len(problems) == 1:
+        return problems[0]
+
+    def union(key: str) -> list[str]:
+        return list(dict.fromkeys(value for problem in problems for value in problem.data[key]))
+
+    golds = tuple(dict.fromkeys(gold for problem in problems for gold in problem.golds))
+    return replace(problems[0], gold=golds, data={"documents": union("documents"), "quotes": union("quotes")})
 
 
 def question_frame(language: Language, *, long: bool = False) -> Frame:

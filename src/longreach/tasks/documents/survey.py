@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.lengths import format_tokens
-from longreach.core.protocols import Progress, no_progress
+from longreach.core.protocols import Progress
+from longreach.sources.materials import Materials
 from longreach.sources.questions.sets import Question, QuestionSet, SetAside, read_question_set
 from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, page_offsets
-from longreach.tasks.documents.library import Library, stamp
+from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.masking import without_secrets
 from longreach.tokens.estimate import Estimator
 
@@ -44,21 +45,30 @@ class Survey:
         return [item for item in self.items if not item.evidence.found_by]
 
 
-def survey_of(library: Library, path: str, columns: str | None = None, progress: Progress = no_progress) -> Survey:
-    """Read a question set and find its evidence. The last few surveys are kept until their files change."""
-    made = _slot(library, path, columns, stamp(path))
-    if not made:
-        made.append(survey(library, read_question_set(path, columns), progress))
-    return made[0]
+@dataclass(frozen=True)
+class _Askable:
+    """The rows of a set that can be asked about the documents, masked as those are."""
+
+    questions: tuple[Question, ...]
+    set_aside: tuple[SetAside, ...]
 
 
-@lru_cache(maxsize=8)
-def _slot(*key: object) -> list[Survey]:
-    return []
+def survey_of(library: Library, path: str, materials: Materials | None = None, columns: str | None = None) -> Survey:
+    """Read a question set and find its evidence, once for all of a study's tasks."""
+    materials = materials or Materials()
+    question_set = partial(materials.once, ("question set", path, columns), partial(read_question_set, path, columns))
+    reader = f"questions on {library.fingerprint()} with the columns {columns}"
+    rows = materials.read(path, reader, _Askable, lambda: _askable(library, question_set()))
+    return materials.once(("survey", path, reader), lambda: _survey(library, rows, materials.progress))
 
 
-def survey(library: Library, found: QuestionSet, progress: Progress = no_progress) -> Survey:
-    """Find each question's evidence, and set aside the rows that cannot be asked, each with its reason."""
+def supply_questions(path: str, questions: Sequence[Question], materials: Materials) -> None:
+    """Let these questions be the set at `path`, where there is no file."""
+    materials.once(("question set", path, None), lambda: QuestionSet(tuple(questions)))
+
+
+def _askable(library: Library, found: QuestionSet) -> _Askable:
+    """Set aside the rows that cannot be asked, each with its reason."""
     set_aside = [SetAside(where, library.collection.gate.fork().masked(reason)) for where, reason in found.set_aside]
     kept: dict[object, Question] = {}
     for question in found.questions:
@@ -73,8 +83,12 @@ def survey(library: Library, found: QuestionSet, progress: Progress = no_progres
             kept[key] = question
         except InputError as error:
             set_aside.append(SetAside(question.where, str(error)))
+    return _Askable(tuple(kept.values()), tuple(set_aside))
+
+
+def _survey(library: Library, rows: _Askable, progress: Progress) -> Survey:
     # File by file, so that each file is prepared for matching once.
-    ordered = sorted(kept.values(), key=lambda question: question.documents)
+    ordered = sorted(rows.questions, key=lambda question: question.documents)
     offsets = cache(lambda: page_offsets(library, ordered))
     evidence = {}
     for done, question in enumerate(ordered, 1):
@@ -82,7 +96,7 @@ def survey(library: Library, found: QuestionSet, progress: Progress = no_progres
         if question.pages and evidence[question].found_by in (BY_PAGE, None):
             evidence[question] = find_evidence(library, question, offsets())
         progress("Finding evidence", done, len(ordered))
-    return Survey(tuple(Item(question, evidence[question]) for question in kept.values()), tuple(set_aside))
+    return Survey(tuple(Item(question, evidence[question]) for question in rows.questions), rows.set_aside)
 
 
 def describe(library: Library, asked: Sequence[Item], set_aside: Sequence[SetAside], searched: int = 0) -> Inputs:

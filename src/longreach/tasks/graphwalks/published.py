@@ -1,18 +1,19 @@
 """The files of the data set `openai/graphwalks`, in which each row is a whole prompt and its answer."""
 
 import hashlib
-import logging
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 
+from longreach.core.inputs import Inputs
 from longreach.core.text import Source
+from longreach.core.warnings import warn
 from longreach.sources.limits import open_file
+from longreach.sources.materials import FileRows
+from longreach.sources.paths import existing_path
 from longreach.sources.tables import Row, iter_rows
-from longreach.tasks.graphwalks.walks import Edge, Operation, Walk, edge_text
+from longreach.tasks.graphwalks.walks import Edge, Walk, edge_text
 from longreach.tokens.cuts import join_units
 
 #: A row is left out if its operation follows more edges, since even its baseline would be long.
@@ -24,8 +25,6 @@ _GRAPH_STARTS = "The graph has the following edges:"
 _EDGE = re.compile(r"^(\w+) -> (\w+)[ \t]*$", re.M)
 _OPERATION = re.compile(r"parents of node (\w+)|BFS from node (\w+)\D+?depth (\d{1,6})")
 _EDGES_PER_BLOCK = 500
-
-_log = logging.getLogger("longreach")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +43,8 @@ class PublishedRow:
         return (join_units(lines[at : at + _EDGES_PER_BLOCK], "lines") for at in range(0, len(lines), _EDGES_PER_BLOCK))
 
 
-@lru_cache(maxsize=2)
-def read_rows(path: Path, stamp: int) -> dict[Operation, list[PublishedRow]]:
-    """Read a file's rows, by operation. `stamp` changes when the file does."""
-    rows: dict[Operation, list[PublishedRow]] = {"bfs": [], "parents": []}
+def read_rows(name: str) -> FileRows[PublishedRow]:
+    path, rows = existing_path(name), []
     large = corrected = 0
     with open_file(path) as stream:
         for row in iter_rows(stream, str(path), _COLUMNS, _ANSWER):
@@ -59,12 +56,12 @@ def read_rows(path: Path, stamp: int) -> dict[Operation, list[PublishedRow]]:
                 continue
             corrected += "answer" in row.cells and set(row.several("answer")) != set(walk.answer)
             others = "\n".join(edge_text(edge) for edge in edges if edge not in evidence).encode()
-            rows[walk.operation].append(PublishedRow(walk, tuple(evidence), zlib.compress(others, 1)))
+            rows.append(PublishedRow(walk, tuple(evidence), zlib.compress(others, 1)))
     if large:
-        _log.warning(f"Left out {large:,} rows of {path}, whose answers rest on no edge or on over {MOST_EVIDENCE}.")
+        warn(f"Left out {large:,} rows of {path}, whose answers rest on no edge or on over {MOST_EVIDENCE}.")
     if corrected:
-        _log.warning(f"The answers of {corrected:,} rows of {path} do not fit their graphs, and were worked out anew.")
-    return rows
+        warn(f"The answers of {corrected:,} rows of {path} do not fit their graphs, and were worked out anew.")
+    return FileRows(tuple(rows), Inputs())
 
 
 def _parsed(row: Row) -> tuple[list[Edge], Walk]:

@@ -1,8 +1,8 @@
 """The task: the edges that an operation follows are its evidence, and the rest of the graph is its filler."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 from itertools import chain
 from typing import Self
 
@@ -12,8 +12,8 @@ from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Source, Span
-from longreach.sources.paths import existing_path
-from longreach.tasks.base import task
+from longreach.sources.materials import FileRows
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.graphwalks.generated import FIRST_NODES, GRAPHS, endless_graph, small_graph
 from longreach.tasks.graphwalks.grading import grade, list_text, read_nodes
@@ -103,7 +103,7 @@ class Graphwalks(SelfScoringTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (EDGES,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         return self._other_edges if name == EDGES else None
 
     def read(self, reply: str, finished: bool) -> str | None:
@@ -130,7 +130,8 @@ class Graphwalks(SelfScoringTask):
 
     @cached_property
     def _rows(self) -> list[PublishedRow]:
-        path = existing_path(self.graphs or "")
-        if not (rows := read_rows(path, path.stat().st_mtime_ns)[self.operation]):
+        path = self.graphs or ""
+        file = self.materials.read(path, "graphwalks", FileRows[PublishedRow], partial(read_rows, path))
+        if not (rows := [row for row in file.items if row.walk.operation == self.operation]):
             raise InputError(f"{path} has no usable row for {self.operation}; choose the other with --set operation.")
         return rows

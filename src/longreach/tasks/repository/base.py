@@ -1,8 +1,8 @@
 """What the tasks on a repository share: evidence that has a place in a file, and the files that grow around it."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,25 +11,25 @@ from longreach.core.inputs import Inputs
 from longreach.core.problem import Problem
 from longreach.core.surroundings import Section, Site, Surroundings
 from longreach.core.text import Source, Span
+from longreach.prompts.context import Context
+from longreach.prompts.in_documents import InDocuments
+from longreach.prompts.in_filler import InFiller
 from longreach.sources.code.languages import LANGUAGES
 from longreach.sources.code.repository import Repository, SourceFile
 from longreach.sources.limits import MAX_FILE
-from longreach.tasks.base import DocumentTask
-from longreach.tasks.documents.library import Library, open_library
+from longreach.sources.materials import Materials
+from longreach.tasks.base import OwnFiller, Task
+from longreach.tasks.documents.library import open_library
 
 REPOSITORY = "repository"
 
 
-def open_repository(docs: str, keep_secrets: bool) -> Repository:
-    return _repository(open_library(docs, MAX_FILE, keep_secrets=keep_secrets))
+def open_repository(docs: str, materials: Materials) -> Repository:
+    library = open_library(docs, materials, MAX_FILE)
+    return materials.once(("repository", library), lambda: Repository(library.collection))
 
 
-@lru_cache(maxsize=4)
-def _repository(library: Library) -> Repository:
-    return Repository(library.collection)
-
-
-class RepositoryTask(DocumentTask):
+class RepositoryTask(Task):
     """A problem's `data["places"]` has, for each piece of evidence, its file and the offsets of the text on each side.
 
     The pieces of one file are together, and in the file's order.
@@ -48,13 +48,13 @@ class RepositoryTask(DocumentTask):
     def repository(self) -> Repository:
         if not self.docs:
             raise InputError(f"{self.name} needs your source code; give --docs FOLDER.")
-        if not (repository := open_repository(self.docs, self.keep_secrets)).files:
+        if not (repository := open_repository(self.docs, self.materials)).files:
             titles = ", ".join(language.title for language in LANGUAGES.values())
             raise InputError(f"{self.docs} has no source file in a language that {self.name} reads ({titles}).")
         return repository
 
     def inputs(self) -> Inputs:
-        return Inputs.joined([self.repository.inputs(), super().inputs()])
+        return self.repository.inputs()
 
     def fingerprint(self) -> str:
         return self.repository.collection.fingerprint()
@@ -62,18 +62,22 @@ class RepositoryTask(DocumentTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (REPOSITORY,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != REPOSITORY and not (self.docs and name in (self.docs, str(Path(self.docs).resolve()))):
             return None
         return lambda problem, start: map(_headed, self._other_files(problem, start))
 
-    def headed_evidence(self, problem: Problem) -> tuple[str, ...]:
+    def context_for(
+        self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
+    ) -> Context:
+        [problem] = problems
+        if not filler or self.own_filler(filler):
+            return InDocuments(problem.evidence, partial(self._surroundings, problem, start))
         headings = (self._by_path[path].language.heading(path) for path, _, _ in problem.data["places"])
-        return tuple(map(str.__add__, headings, problem.evidence))
+        pieces = [heading + piece for heading, piece in zip(headings, problem.evidence, strict=True)]
+        return InFiller(pieces, partial(self.filler_spans, filler, problem, start))
 
-    def surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings | None:
-        if filler and not self.own_filler(filler):
-            return None
+    def _surroundings(self, problem: Problem, start: float) -> Surroundings:
         places, sites = problem.data["places"], []
         for previous, (path, before, after), following in zip(
             [None, *places], places, [*places[1:], None], strict=False

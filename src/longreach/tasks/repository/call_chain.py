@@ -12,7 +12,7 @@ from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw
 from longreach.sources.code.repository import SourceFile
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.records import CLOSING, RecordTask, own_rng
 from longreach.tasks.repository.base import RepositoryTask
 from longreach.tasks.repository.planting import Namer, Place, places_in
@@ -31,6 +31,7 @@ class CallChain(RepositoryTask, RecordTask):
     """Follow calls or constants that are planted across the files of your repository, in its language and style."""
 
     activity = "following calls in your repository"
+    profiles = {"code": InProfile(settings={"needles": [4, 2]}, order=1)}
     probe_layouts = ("ABN", "NABN", "ANB", "NAB")
 
     link: Literal["calls", "constants"] = "calls"
@@ -78,14 +79,14 @@ class CallChain(RepositoryTask, RecordTask):
     def worked_answer(self, problem: Problem) -> str:
         return "\n\n".join(["The definitions, in order:", *problem.data["needed"], f"Answer: {problem.gold}"])
 
-    def has_room(self) -> bool:
+    def suits_profile(self) -> bool:
         """Tell whether the repository has a place for each definition."""
         return sum(map(len, self._places)) >= self.needles * (1 + self.decoys)
 
     def _pick_places(self, rng: random.Random) -> list[Place]:
         """Take one place from each file before a second from any."""
         count = self.needles * (1 + self.decoys)
-        if not self.has_room():
+        if not self.suits_profile():
             raise InputError(
                 f"{self.docs} has {sum(map(len, self._places))} places for a new definition, and call-chain needs "
                 f"{count}; give a larger repository, or lower needles or decoys with --set."

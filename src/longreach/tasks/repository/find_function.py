@@ -16,8 +16,9 @@ from longreach.core.seeds import Draw, seeded
 from longreach.scoring.refusal import is_refusal
 from longreach.sources.code.outline import Definition
 from longreach.sources.code.repository import Repository, SourceFile
+from longreach.sources.materials import FileRows
 from longreach.sources.tables import read_table
-from longreach.tasks.base import task
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.repository.base import RepositoryTask
 from longreach.tasks.repository.descriptions import description_of, without_docs, without_name
@@ -37,6 +38,8 @@ Which function is it? End your reply with "Answer:" and the name of that one fun
 _FEWEST_WORDS, _LONGEST_FUNCTION = 6, 2_000
 # Ranking takes time in proportion to the repository, so it is done for no more functions than this.
 _MOST_RANKED = 2_000
+# With fewer functions to ask for, a search could never show that a length holds.
+_FEWEST_TO_SEARCH = 24
 
 
 class _Function(NamedTuple):
@@ -58,6 +61,7 @@ class FindFunction(RepositoryTask, SelfScoringTask):
     """Name the function in your repository that a description fits, where matching its words is not enough."""
 
     activity = "finding a function in your repository"
+    profiles = {"code": InProfile(order=2)}
     paths = ("docs", "descriptions")
 
     #: A table with the columns function and description, in place of the functions' own documentation.
@@ -77,9 +81,12 @@ class FindFunction(RepositoryTask, SelfScoringTask):
             )
         return len(self.targets)
 
+    def suits_profile(self) -> bool:
+        return len(self.targets) >= _FEWEST_TO_SEARCH
+
     def inputs(self) -> Inputs:
         asked = f"find-function asks for {len(self.targets):,} functions that matching words does not find."
-        return Inputs.joined([super().inputs(), Inputs((asked,))])
+        return Inputs.joined([super().inputs(), self._descriptions.inputs, Inputs((asked,))])
 
     def problem(self, draw: Draw) -> Problem:
         order = seeded(draw.seed, "functions").sample(range(self.size()), self.size())
@@ -128,16 +135,24 @@ class FindFunction(RepositoryTask, SelfScoringTask):
 
     @cached_property
     def _pool(self) -> "_Pool":
-        return _pool_of(self.repository, self._own_descriptions() if self.descriptions else None)
+        return _pool_of(self.repository, self._descriptions.items if self.descriptions else None)
 
-    def _own_descriptions(self) -> tuple[tuple[str, str], ...]:
-        given, names = {}, _name_counts(self.repository)
+    @cached_property
+    def _descriptions(self) -> FileRows[tuple[str, str]]:
+        if not self.descriptions:
+            return FileRows((), Inputs())
+        return self.materials.read(
+            self.descriptions, "descriptions", FileRows[tuple[str, str]], self._read_descriptions
+        )
+
+    def _read_descriptions(self) -> FileRows[tuple[str, str]]:
+        given, names, gate = {}, _name_counts(self.repository), self.materials.gate()
         for row in read_table(self.descriptions or "", {"function": ("name",), "description": ("docstring",)}):
             if names[_key(row["function"])] != 1:
                 count = names[_key(row["function"])] or "no"
                 raise row.error(f"{count} functions are named {row['function']!r}; mend or remove the row")
-            given[_key(row["function"])] = self.secrets_gate.masked(row["description"])
-        return tuple(given.items())
+            given[_key(row["function"])] = gate.masked(row["description"])
+        return FileRows(tuple(given.items()), Inputs(gate.sentences(f"the file of {self.name}")))
 
 
 @dataclass(frozen=True, eq=False)

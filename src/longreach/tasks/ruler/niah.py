@@ -9,12 +9,11 @@ from typing import ClassVar, Literal
 
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.core.text import Span
 from longreach.fillers.base import EndlessFiller
 from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 from longreach.scoring.plain import first_item, plain
 from longreach.scoring.words import ascii_digits
-from longreach.tasks.base import task
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.needle import LOOK_ALIKES, Needle
 from longreach.tasks.records import own_rng
 from longreach.tasks.ruler.marking import Listing, marks
@@ -75,7 +74,7 @@ class Niah(Listing):
     def default_fillers(self) -> tuple[str, ...]:
         return (self.haystack,) if self.haystack else super().default_fillers()
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != LOOK_ALIKES:
             return None
         return lambda problem, start: _look_alikes(self.key_kind, self.value_kind).spans(start)

@@ -1,6 +1,5 @@
 """RULER's two question-answering tasks, on files that the user gives."""
 
-from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
@@ -10,13 +9,12 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.core.text import Span
 from longreach.scoring.short import read_short_answer
 from longreach.scoring.unread import score_phrase
 from longreach.scoring.words import exact_match, overlap
 from longreach.sources.corpora import local_copy
 from longreach.sources.paths import existing_path
-from longreach.tasks.base import task
+from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.ruler.marking import found_in, marks
 from longreach.tasks.ruler.qa_files import DataSet, read_data_set
@@ -46,6 +44,10 @@ class QA(SelfScoringTask):
 
     @cached_property
     def data_set(self) -> DataSet:
+        given = getattr(self, self.source.lower())
+        return self.materials.read(given or self.official, self.source, DataSet, self._read)
+
+    def _read(self) -> DataSet:
         setting = self.source.lower()
         given = getattr(self, setting)
         path = existing_path(given) if given else local_copy(self.official)
@@ -54,7 +56,7 @@ class QA(SelfScoringTask):
                 f"{self.name} needs {self.source}'s {self.official}: give --set {setting}=FILE, or put it in the "
                 "folder that LONGREACH_DATA names. The study ruler-no-qa runs without it."
             )
-        return read_data_set(self.source, path, path.stat().st_mtime_ns, self.keep_secrets)
+        return read_data_set(self.source, path, self.materials.gate())
 
     def inputs(self) -> Inputs:
         return self.data_set.inputs
@@ -84,7 +86,7 @@ class QA(SelfScoringTask):
     def default_fillers(self) -> tuple[str, ...]:
         return (PARAGRAPHS,)
 
-    def own_filler(self, name: str) -> Callable[[Problem, float], Iterator[Span]] | None:
+    def own_filler(self, name: str) -> OwnFiller | None:
         if name != PARAGRAPHS:
             return None
         return lambda problem, start: self.data_set.spans(self.data_set.questions[problem.data["number"]], start)

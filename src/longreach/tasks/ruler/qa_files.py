@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,39 +29,48 @@ class Question:
     related: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
 class DataSet:
     """The questions of SQuAD or HotpotQA, and all their paragraphs as filler."""
 
-    def __init__(self, questions: Sequence[Question], paragraphs: Sequence[str], gate: Gate) -> None:
+    questions: tuple[Question, ...]
+    #: In one order for all problems, so that they share what a run tokenizes and stores.
+    paragraphs: tuple[str, ...]
+    inputs: Inputs
+
+    @classmethod
+    def masked(cls, questions: Sequence[Question], paragraphs: Sequence[str], gate: Gate) -> "DataSet":
         distinct = list(dict.fromkeys(paragraphs))
         masked = dict(zip(distinct, gate.masked_texts(distinct), strict=True))
-        self.questions, left_out = [], []
+        kept, left_out = [], []
         for number, question in enumerate(questions, 1):
             if any(map(gate.hides, (question.text, *question.answers))):
                 left_out.append(LeftOut(f"question {number}", "it or its answer holds a secret"))
             else:
                 evidence, related = (
-                    tuple(map(masked.__getitem__, own)) for own in (question.evidence, question.related)
+                    tuple(masked[text] for text in own) for own in (question.evidence, question.related)
                 )
-                self.questions.append(Question(question.text, question.answers, evidence, related))
-        self.inputs = Inputs(gate.sentences("the paragraphs"), tuple(left_out))
-        # One order for all problems, so that they share what a run tokenizes and stores.
-        self._paragraphs = sorted(set(masked.values()))
-        seeded("paragraphs").shuffle(self._paragraphs)
-        self.fingerprint = hashlib.sha256("\0".join(self._paragraphs).encode()).hexdigest()[:32]
-        self._block = cache(self._make_block)
+                kept.append(Question(question.text, question.answers, evidence, related))
+        ordered = sorted(set(masked.values()))
+        seeded("paragraphs").shuffle(ordered)
+        return cls(tuple(kept), tuple(ordered), Inputs(gate.sentences("the paragraphs"), tuple(left_out)))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256("\0".join(self.paragraphs).encode()).hexdigest()[:32]
 
     def spans(self, question: Question, start: float) -> Iterator[Span]:
         """Yield the filler for a question: its related paragraphs, and then all the others."""
         near = [paragraph for paragraph in dict.fromkeys(question.related) if paragraph not in question.evidence]
         seeded("related", start).shuffle(near)
         yield join_units(near, "documents").whole()
-        blocks, used = -(-len(self._paragraphs) // _BLOCK), set(question.related)
+        blocks, used = -(-len(self.paragraphs) // _BLOCK), set(question.related)
         others = (self._block((int(start * blocks) + step) % blocks).whole() for step in range(blocks))
         yield from without(others, lambda unit: unit.rstrip() in used)
 
-    def _make_block(self, number: int) -> Source:
-        return join_units(self._paragraphs[number * _BLOCK : (number + 1) * _BLOCK], "documents")
+    @cached_property
+    def _block(self) -> Callable[[int], Source]:
+        return cache(lambda number: join_units(self.paragraphs[number * _BLOCK : (number + 1) * _BLOCK], "documents"))
 
 
 def _document(text: str) -> str:
@@ -83,7 +92,7 @@ def _squad(data: Any, gate: Gate) -> DataSet:
                 answers = _answers(answer["text"] for answer in entry["answers"])
                 if answers and not entry.get("is_impossible"):
                     questions.append(Question(clean(entry["question"]).strip(), answers, (text,), related))
-    return DataSet(questions, paragraphs, gate)
+    return DataSet.masked(questions, paragraphs, gate)
 
 
 def _hotpotqa(data: Any, gate: Gate) -> DataSet:
@@ -98,17 +107,16 @@ def _hotpotqa(data: Any, gate: Gate) -> DataSet:
         if answers and titles and titles.keys() <= related.keys():
             evidence = tuple(related[title] for title in titles)
             questions.append(Question(clean(entry["question"]).strip(), answers, evidence, tuple(related.values())))
-    return DataSet(questions, paragraphs, gate)
+    return DataSet.masked(questions, paragraphs, gate)
 
 
 _READERS: dict[str, Callable[[Any, Gate], DataSet]] = {"SQuAD": _squad, "HotpotQA": _hotpotqa}
 
 
-@lru_cache(maxsize=4)
-def read_data_set(kind: str, path: Path, modified: int, keep_secrets: bool) -> DataSet:
+def read_data_set(kind: str, path: Path, gate: Gate) -> DataSet:
     text = read_text(path)
     try:
-        data_set = _READERS[kind](json.loads(text, strict=False), Gate(keep_secrets))
+        data_set = _READERS[kind](json.loads(text, strict=False), gate)
     except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
         missing = f" ({error} is missing)" if isinstance(error, KeyError) else ""
         raise InputError(f"{path} is not in {kind}'s JSON format{missing}; give the makers' own dev file.") from None

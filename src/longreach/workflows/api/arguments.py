@@ -10,10 +10,9 @@ from longreach.analysis.summary import THRESHOLD
 from longreach.core.errors import InputError
 from longreach.core.lengths import parse_tokens
 from longreach.functions.naming import as_callable
-from longreach.study.definition import Study
+from longreach.study.definition import Study, find_study
 from longreach.study.given import load_named_code
 from longreach.workflows.reach.search import Goal
-from longreach.workflows.run import find_study
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from longreach.engine.rehearsal import Estimate
 from longreach.study.definition import Study
+from longreach.study.plan import resolve
 from longreach.workflows.api.arguments import PathLike, path_of, study_of
 from longreach.workflows.api.progress import listening
-from longreach.workflows.blocking import block_on
-from longreach.workflows.run import estimate_study
+from longreach.workflows.run import estimate_plan
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +36,7 @@ class CostEstimate:
 def estimate(study: Study | PathLike | None = None, *, out: PathLike | None = None, **keys: Any) -> CostEstimate:
     """Estimate what `run` would take with the same arguments. No model or function of yours is called."""
     with listening() as listener:
-        estimates, _ = block_on(estimate_study(study_of(study, keys), path_of(out), listener), calls_functions=False)
+        estimates, _ = estimate_plan(resolve(study_of(study, keys), path_of(out), listener), listener)
     rows = [_row(each) for each in estimates]
     columns = ([row[name] for row in rows] for name in ("calls", "prompt_tokens", "input_cost", "most_cost"))
     totals: list[Any] = [None if None in column else sum(column) for column in columns]

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from html import escape
 from typing import Any
 
-from longreach.core.listener import Listener
+from longreach.core.listener import Listener, showing
+from longreach.core.warnings import each_warning_once
 
 _SECONDS_BETWEEN_UPDATES = 0.25
 
@@ -16,11 +17,13 @@ _SECONDS_BETWEEN_UPDATES = 0.25
 def listening() -> Iterator[Listener]:
     ipython = sys.modules.get("IPython")
     if not hasattr(ipython and ipython.get_ipython(), "kernel"):
-        yield Listener()
+        with each_warning_once():
+            yield Listener()
         return
     bar = NotebookProgress(sys.modules["IPython.display"].display)
     try:
-        yield bar
+        with showing(bar):
+            yield bar
     finally:
         bar.close()
 
@@ -37,9 +40,6 @@ class NotebookProgress(Listener):
     def say(self, message: str) -> None:
         self._messages[message] = None
         self._draw()
-
-    def warn(self, message: str) -> None:
-        self.say(f"Warning: {message}")
 
     def progress(self, label: str, done: int, total: int, share: float | None = None) -> None:
         share = done / max(total, 1) if share is None else share

@@ -1,21 +1,19 @@
 """Making a question set from Python."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from longreach.calls.budget import BudgetReached
 from longreach.core.errors import InputError, require
-from longreach.core.listener import Listener
+from longreach.core.warnings import warn
 from longreach.sources.questions.sets import read_questions
-from longreach.study.definition import Study
 from longreach.study.given import load_named_code
 from longreach.workflows.api.arguments import PathLike, path_of
 from longreach.workflows.api.progress import listening
 from longreach.workflows.blocking import block_on
-from longreach.workflows.questions.making import Order, fill
-from longreach.workflows.questions.orders import order_set
+from longreach.workflows.questions.for_a_file import make_set, plan_set
 
 if TYPE_CHECKING:
     import pandas
@@ -48,26 +46,15 @@ def questions(docs: Any, *, out: PathLike = "questions.jsonl", pairs: bool = Fal
     `keys` are study keys, such as `model`, `samples`, `judge` and `budget`.
     """
     load_named_code(keys)
+    file = path_of(out) or Path("questions.jsonl")
     with listening() as listener:
-        order = order_questions(docs, keys, path_of(out) or Path("questions.jsonl"), listener, pairs=pairs)
-        [tally] = block_on(fill(order, listener))
+        plan = plan_set(docs, keys, file, listener, pairs=pairs)
+        tally = block_on(make_set(plan, file, listener), calls_functions=plan.calls_functions)
         listener.say("\n".join(tally.lines()))
         if tally.stopped and not (tally.kept and isinstance(tally.stopped, BudgetReached)):
             raise tally.stopped
         if not tally.kept:
-            raise InputError(f"No question passed the checks (see {order.folder}). Try a stronger model.")
+            raise InputError(f"No question passed the checks (see {plan.folder}). Try a stronger model.")
         if tally.kept < tally.wanted:
-            listener.warn(f"Only {tally.kept:,} of {tally.wanted:,} questions were kept. {tally.stopped or ''}".strip())
-    return QuestionSet(order.file)
-
-
-def order_questions(docs: Any, keys: Mapping[str, Any], out: Path, listener: Listener, *, pairs: bool) -> Order:
-    study = Study(**{**keys, "task": "doc-qa", "docs": docs})
-    if len(study.model) != 1:
-        raise InputError("Name one model to write the questions, as in --model openai/NAME.")
-    if study.template or "{context}" in (study.system or ""):
-        raise InputError(
-            "Questions are written with longreach's own prompt, so a template has no use here. To steer the writer, "
-            "give --system without {context}."
-        )
-    return order_set(study.with_(writer=study.model[0]), out, listener, pairs=pairs)
+            warn(f"Only {tally.kept:,} of {tally.wanted:,} questions were kept. {tally.stopped or ''}".strip())
+    return QuestionSet(file)

@@ -2,28 +2,23 @@
 
 from collections.abc import Sequence
 from math import prod
-from pathlib import Path
 
 from longreach.analysis.cells import grouped
-from longreach.core.errors import RunStopped
-from longreach.core.listener import Listener
 from longreach.core.results import DIRECT
+from longreach.engine.session import Session
 from longreach.report.prose.phrases import listing
 from longreach.store.profiles import Stage, StageKind
-from longreach.strategies.base import make_strategy
-from longreach.study.definition import Study
 from longreach.tasks.chat.base import ConversationTask
 from longreach.workflows.profile.agents import record_agent
 from longreach.workflows.profile.causes import find_causes
 from longreach.workflows.profile.compactions import compare_compactions
 from longreach.workflows.profile.controls import run_controls
-from longreach.workflows.profile.materials import Roles, roles_of
 from longreach.workflows.profile.remedies import try_remedies
+from longreach.workflows.profile.tasks import Roles, roles_of
 from longreach.workflows.profile.turn import Turn
-from longreach.workflows.reach.finding import all_axes, begin_search, find_reaches, search_session
+from longreach.workflows.reach.finding import all_axes, find_reaches, warn_of_few_problems
 from longreach.workflows.reach.runner import Runner
 from longreach.workflows.reach.search import Goal
-from longreach.workflows.run import Ending
 
 #: The share of a model's budget that its first search may take.
 SEARCH_SHARE = 0.5
@@ -40,25 +35,18 @@ _STAGES: tuple[tuple[StageKind, float], ...] = (
 )
 
 
-async def run_profile(study: Study, goal: Goal, out: Path | None, listener: Listener, *, reuse: bool = False) -> Ending:
+async def run_profile(session: Session, goal: Goal) -> None:
     """Run the stages for each model in turn. The advice is worked out from their trials when the run is read."""
-    for name in study.strategy:
-        make_strategy(name)
-    async with await search_session(study, "profile", goal, out, listener, reuse=reuse) as session:
-        begin_search(session, goal)
-        runner, budget = Runner(session), session.study.budget
-        assert budget is not None
-        models = grouped(dict.fromkeys(axes.directly for axes in all_axes(session)), lambda axes: axes.model)
-        try:
-            await runner.retry_unfinished()
-            for done, axes in enumerate(models.values()):
-                turn = Turn(runner, axes, goal, budget, 1 / (len(models) - done))
-                await record_agent(session, axes[0])
-                await profile_model(turn, [name for name in session.study.strategy if name != DIRECT])
-                await record_agent(session, axes[0])  # The calls have shown how the model counts tokens.
-        except RunStopped as stop:
-            return Ending.of(session, session.store.trials.unfinished(), stop)
-        return Ending.of(session, session.store.trials.unfinished())
+    warn_of_few_problems(session, goal)
+    plan, runner = session.plan, Runner(session)
+    assert plan.models.budget is not None
+    models = grouped(dict.fromkeys(axes.directly for axes in all_axes(plan)), lambda axes: axes.model)
+    await runner.retry_unfinished()
+    for done, axes in enumerate(models.values()):
+        turn = Turn(runner, axes, goal, plan.models.budget, 1 / (len(models) - done))
+        await record_agent(session, axes[0])
+        await profile_model(turn, [name for name in plan.study.strategy if name != DIRECT])
+        await record_agent(session, axes[0])  # The calls have shown how the model counts tokens.
 
 
 async def profile_model(turn: Turn, strategies: Sequence[str]) -> None:

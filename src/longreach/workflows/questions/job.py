@@ -12,6 +12,7 @@ from longreach.calls.driver import Driver
 from longreach.calls.target import Target
 from longreach.core.calls import Request, Role, Steps, call
 from longreach.core.errors import RunStopped
+from longreach.core.warnings import warn
 from longreach.engine.rehearsal import Estimate, Expected
 from longreach.sources.questions.sets import Question, read_questions, write_questions
 from longreach.workflows.questions.checks import FAILED, REASONS, Checks, Rejection, find_duplicate
@@ -90,7 +91,7 @@ class Job:
                     kept += [] if rejection else [question]
                 if rejection and rejection.reason == FAILED:
                     tally.failed += 1
-                    self._driver.listener.warn(f"A call for a question failed: {rejection.detail}")
+                    warn(f"A call for a question failed: {rejection.detail}")
                 else:
                     reason, detail = rejection or ("", "")
                     outcome = {"question": question and asdict(question), "reason": reason, "detail": detail}

@@ -1,21 +1,17 @@
 """Completing a user's question set with the evidence that it lacks. Every call is stored, so the work resumes."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
 
 from longreach.calls.driver import Driver
 from longreach.calls.target import Target
 from longreach.core.calls import Request
 from longreach.core.errors import RunStopped
-from longreach.core.seeds import seeded, stable_hash
 from longreach.engine.rehearsal import Estimate, Expected
-from longreach.sources.questions.sets import Question, SetAside, write_questions
+from longreach.sources.questions.sets import SetAside, write_questions
+from longreach.study.questions import Incomplete, as_row, with_evidence
 from longreach.tasks.documents.evidence import BY_SEARCH
-from longreach.tasks.documents.passages import Passage
-from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.survey import Item
 from longreach.workflows.questions.sufficiency import (
     Unconfirmed,
@@ -27,46 +23,6 @@ from longreach.workflows.questions.sufficiency import (
 
 #: An estimate takes this share of the questions to need each round of the search.
 _REACHING = (1.0, 0.6, 0.4)
-
-
-@dataclass(frozen=True)
-class Incomplete:
-    """A question set of which some rows have no evidence yet."""
-
-    #: The tasks that read the set, each with the number of questions that it needs, or None for all.
-    tasks: Sequence[tuple[DocQA, int | None]]
-    seed: int
-
-    @property
-    def task(self) -> DocQA:
-        return self.tasks[0][0]
-
-    @cached_property
-    def items(self) -> list[Item]:
-        """The rows in the order in which they are asked, so that those done at any point are a random sample."""
-        items = list(self.task.survey.items)
-        if all(item.question.order is not None for item in items):
-            return sorted(items, key=lambda item: item.question.order or 0)
-        return seeded(self.seed, "questions").sample(items, len(items))
-
-    @property
-    def digest(self) -> str:
-        rows = [(q.text, q.answers, q.documents, q.quotes, q.pages, q.tags) for q, _ in self.items]
-        return f"{stable_hash(rows):x}"
-
-    def missing(self, done: Sequence[Item]) -> int:
-        """How many more questions the tasks need at least, beyond those that are done."""
-        return max((count or len(self.items)) - sum(map(task.asks, done)) for task, count in self.tasks)
-
-    def guessed(self) -> list[Question]:
-        """The set with unconfirmed passages in place of its missing evidence, for checks and estimates only."""
-        found = (i if i.evidence.found_by else _with_evidence(i, self._guess(i)) for i in self.items)
-        return [_row(item, order) for order, item in enumerate(found) if item.evidence.passages]
-
-    def _guess(self, item: Item) -> list[Passage]:
-        # Searching all files would take long, and an estimate needs only passages of the usual size.
-        files = [file for scope in item.evidence.scopes for file in scope[: 2 if self.task.needs == "several" else 1]]
-        return [Passage(file, file.offsets[-1] // 2, file.offsets[-1] // 2 + 3_000).widened() for file in files]
 
 
 class Locating:
@@ -109,7 +65,7 @@ class Locating:
             outcomes += [item if item.evidence.found_by else unpaid for item in self._set.items[len(outcomes) :]]
         pairs = zip(self._set.items, outcomes, strict=False)
         set_aside = [SetAside(item.question.where, o.reason) for item, o in pairs if isinstance(o, Unconfirmed)]
-        rows = [_row(outcome, order) for order, outcome in enumerate(outcomes) if isinstance(outcome, Item)]
+        rows = [as_row(outcome, order) for order, outcome in enumerate(outcomes) if isinstance(outcome, Item)]
         write_questions(path, rows, [*self._set.task.survey.set_aside, *set_aside])
 
     def estimate(self) -> list[Estimate]:
@@ -133,17 +89,4 @@ class Locating:
         found = await self._driver.drive(steps, f"evidence:{number}", {"judge": self._judge}, seed=number)
         if isinstance(found, Unconfirmed) and found.failed:
             raise RunStopped(f"{item.question.where}: {found.reason}. The same command tries it again.")
-        return found if isinstance(found, Unconfirmed) else _with_evidence(item, found)
-
-
-def _with_evidence(item: Item, passages: Sequence[Passage]) -> Item:
-    return Item(item.question, replace(item.evidence, passages=tuple(passages), found_by=BY_SEARCH))
-
-
-def _row(item: Item, order: int) -> Question:
-    """The question with its evidence spelt out, where the evidence took a search or a guess at how pages count."""
-    question, evidence = item
-    if evidence.found_by == BY_SEARCH or question.pages:
-        paths, quotes = zip(*((passage.file.path, passage.text) for passage in evidence.passages), strict=True)
-        question = replace(question, documents=paths, quotes=quotes, pages=(), found_by=evidence.found_by or "")
-    return replace(question, order=order, others={})
+        return found if isinstance(found, Unconfirmed) else with_evidence(item, found)

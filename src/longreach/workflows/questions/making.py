@@ -1,10 +1,10 @@
 """Making a question set with a model: writing its questions, checking them, or finding their evidence."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from longreach.calls.budget import BudgetReached, parse_budget
 from longreach.calls.driver import Driver
@@ -13,183 +13,155 @@ from longreach.core.calls import Role
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.core.seeds import stable_hash
-from longreach.engine.identity import claim, model_identity
+from longreach.engine.recording import claim_model
 from longreach.engine.rehearsal import Estimate
 from longreach.languages.language import find_language
 from longreach.scoring.judging.judge import RULES
 from longreach.sources.questions.sets import Question, write_questions
-from longreach.store.database import is_run
+from longreach.store.digests import task_digests
+from longreach.store.identity import claim
 from longreach.store.run import Store
-from longreach.study.definition import Part, Study
-from longreach.study.model_names import resolve_models
-from longreach.tasks.documents.library import Library
+from longreach.study.definition import Part
+from longreach.study.plan import Plan
 from longreach.workflows.questions.checks import Checks
 from longreach.workflows.questions.excerpts import Excerpts
 from longreach.workflows.questions.job import REJECTED, Job, Tally
-from longreach.workflows.questions.locating import Incomplete, Locating
+from longreach.workflows.questions.locating import Locating
 from longreach.workflows.questions.writer import VERSION
 
-MAX_QUESTIONS = 10_000
 
+class QuestionMaker:
+    """The writer and the judge of a plan's order, at work in its folder. Use as an asynchronous context manager.
 
-@dataclass(frozen=True)
-class Order:
-    """A question set that is to be made, and the folder in which the calls for it are kept."""
+    The set is the run's own, unless it is to be written to another `file`. With a `share` of the budget, the
+    questions are those that the share buys. A `dry` maker only estimates.
+    """
 
-    study: Study
-    library: Library
-    #: How many questions of each of `Job`'s kinds, or under "evidence", how many of `incomplete`.
-    wanted: Mapping[str, int]
-    folder: Path
-    file: Path
-    #: The user's questions, where they are to be checked.
-    brought: Sequence[Question] = ()
-    #: The user's set, where its missing evidence is to be found.
-    incomplete: Incomplete | None = None
+    def __init__(
+        self,
+        plan: Plan,
+        store: Store,
+        listener: Listener,
+        *,
+        file: Path | None = None,
+        share: float | None = None,
+        dry: bool = False,
+    ) -> None:
+        assert plan.questions
+        self._plan, self._order, self._store, self._share = plan, plan.questions, store, share
+        self._in_run, self._file = file is None, file or plan.own_questions
+        models = plan.models
+        if share and models.budget is not None:
+            models = replace(models, budget=parse_budget(models.budget).part(share))
+        self._judge = None if models.judge in RULES else models.judge
+        self._writer = models.writer or self._judge or models.subjects[0]
+        if not (models.writer or self._judge) and models.specs[self._writer].is_pipeline:
+            instead = "a quotation for each question" if self._order.incomplete else "your own with --questions"
+            raise InputError(f"A pipeline cannot {self._order.work}. Name a model as --judge, or give {instead}.")
+        self._driver = Driver(models, store, listener, dry=dry)
+        self._targets: dict[Role, Target] = {}
 
-    def __post_init__(self) -> None:
-        if not (self.study.model or self.study.writer or self.study.judge not in (None, *RULES)):
-            work = "confirm the questions' evidence" if self.incomplete else "write the questions"
-            raise InputError(f"No model is named to {work}; give --model, as in --model openai/NAME.")
-        if max(self.wanted.values()) > MAX_QUESTIONS:
-            raise InputError(f"The limit is {MAX_QUESTIONS:,} questions; lower --samples.")
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            driver = await stack.enter_async_context(self._driver)
+            self._targets["writer"] = await driver.open(self._writer)
+            if self._judge:
+                self._targets["judge"] = await driver.open(self._judge)
+            for model in driver.models.subjects:  # A wrong name is refused before a question is paid for.
+                await driver.open(model)
+            self._record()
+            stack.pop_all()
+        return self
 
-    def is_filled(self) -> bool:
-        if not (self.file.exists() and is_run(self.folder)):
-            return False
-        with Store.read(self.folder) as store:
-            if self.incomplete and store.manifest.completed_set.get() != self.incomplete.digest:
-                return False
-            return all(store.manifest.questions_filled(kind).get() >= count for kind, count in self.wanted.items())
+    async def __aexit__(self, *error: object) -> None:
+        await self._driver.__aexit__(*error)
 
-    def placeholders(self) -> list[Question]:
-        """Questions of the right shape, to check or to estimate a study before its own are made."""
-        if self.incomplete:
-            return self.incomplete.guessed()
-        return [question for kind in self.wanted for question in _made_up(self, kind)]
-
-
-async def fill(
-    order: Order, listener: Listener, *, in_run: bool = False, resumable: bool = False, share: float | None = None
-) -> list[Tally]:
-    """Write or check what is missing. What was kept is in the file also when the budget or a server stops the work."""
-    async with _opened(order, listener, in_run=in_run, resumable=resumable, share=share) as (driver, targets):
-        store, jobs, tallies = driver.store, _jobs(order, driver, targets, in_run), []
+    async def fill(self) -> list[Tally]:
+        """Write or check what is missing. What was kept is in the file also when the budget or a server stops it."""
+        order, jobs, tallies = self._order, self._jobs(), []
         for kind, job in jobs.items():
             try:
-                tallies.append(await job.run(order.wanted[kind], order.brought))
+                tallies.append(tally := await job.run(order.wanted[kind], order.brought))
             finally:
-                job.save(order.file)
-                write_questions(order.folder / REJECTED, [q for each in jobs.values() for q in each.rejected()])
-            if share and tallies[-1].kept and isinstance(tallies[-1].stopped, BudgetReached):
-                listener.say(f"Writing questions has had its {share:.0%} of the budget.")
-                tallies[-1].stopped = None
-            if tallies[-1].stopped:
+                job.save(self._file)
+                write_questions(self._plan.folder / REJECTED, [q for each in jobs.values() for q in each.rejected()])
+            if self._share and tally.kept and isinstance(tally.stopped, BudgetReached):
+                self._driver.listener.say(f"Writing questions has had its {self._share:.0%} of the budget.")
+                tally.stopped = None
+            if tally.stopped:
                 break
-            if tallies[-1].kept:
-                store.manifest.questions_filled(kind).set(order.wanted[kind])
+            if tally.kept:
+                self._store.manifest.questions_filled(kind).set(order.wanted[kind])
         return tallies
 
-
-async def complete(order: Order, listener: Listener, *, resumable: bool = False, share: float | None = None) -> None:
-    """Find the evidence that a user's set lacks, within a `share` of the budget, and write the completed set."""
-    assert order.incomplete
-    async with _opened(order, listener, in_run=True, resumable=resumable, share=share) as (driver, targets):
-        locating, out_of_budget = Locating(driver, targets.get("judge", targets["writer"]), order.incomplete), False
+    async def complete(self) -> None:
+        """Find the evidence that a user's set lacks, and write the completed set."""
+        assert self._order.incomplete
+        locating, out_of_budget = self._locating(), False
         try:
             await locating.run()
         except BudgetReached:
-            if not share:
+            if not self._share:
                 raise
             out_of_budget = True
-        locating.save(order.file, out_of_budget=out_of_budget)
+        locating.save(self._file, out_of_budget=out_of_budget)
         # Where nothing came of the search, another judge or a larger budget is to try again.
         if locating.confirmed:
-            driver.store.manifest.completed_set.set(order.incomplete.digest)
-            driver.store.manifest.questions_filled("evidence").set(order.wanted["evidence"])
+            self._store.manifest.completed_set.set(self._order.incomplete.digest)
+            self._store.manifest.questions_filled("evidence").set(self._order.wanted["evidence"])
 
-
-async def estimate(order: Order, listener: Listener, *, in_run: bool = False) -> list[Estimate]:
-    async with _opened(order, listener, in_run=in_run, dry=True) as (driver, targets):
+    def estimate(self) -> list[Estimate]:
+        order = self._order
         if order.incomplete:
-            judge = targets.get("judge", targets["writer"])
-            return [] if order.is_filled() else Locating(driver, judge, order.incomplete).estimate()
+            return self._locating().estimate()
         return [
             found
-            for kind, job in _jobs(order, driver, targets, in_run).items()
-            for found in job.estimate(order.wanted[kind], order.brought or list(_made_up(order, kind)))
+            for kind, job in self._jobs().items()
+            for found in job.estimate(order.wanted[kind], order.brought or list(order.made_up(kind)))
         ]
 
-
-@asynccontextmanager
-async def _opened(
-    order: Order,
-    listener: Listener,
-    *,
-    in_run: bool,
-    dry: bool = False,
-    resumable: bool = False,
-    share: float | None = None,
-) -> AsyncIterator[tuple[Driver, dict[Role, Target]]]:
-    """The writer and the judge, at work in the order's folder."""
-    whole = study = resolve_models(order.study)
-    if share and study.budget is not None:
-        study = study.with_(budget=parse_budget(study.budget).part(share))
-    judge = None if study.judge in RULES else study.judge
-    writer = study.writer or judge or study.model[0]
-    if not (study.writer or judge) and study.models[writer].is_pipeline:
-        work = "find the evidence of your questions" if order.incomplete else "write the questions"
-        instead = "a quotation for each question" if order.incomplete else "your own with --questions"
-        raise InputError(f"A pipeline cannot {work}. Name a model as --judge, or give {instead}.")
-    # The models are opened first, so that a wrong name leaves no folder behind.
-    async with (
-        AsyncExitStack() as stores,
-        Driver(study, stores.enter_context(Store.scratch()), listener, dry=dry) as driver,
-    ):
-        targets: dict[Role, Target] = {"writer": await driver.open(writer)}
-        targets |= {"judge": await driver.open(judge)} if judge else {}
-        for model in study.model:
-            await driver.open(model)
-        store = stores.enter_context(Store.scratch(order.folder) if dry else Store.write(order.folder))
-        driver.use(store)
-        facts = {"content of the files": order.library.fingerprint(), "seed": study.seed, "version": VERSION}
+    def _record(self) -> None:
+        plan, order, store = self._plan, self._order, self._store
+        files = order.task.named_files()
+        digests = task_digests(files, order.task.fingerprint(), order.incomplete.digest if order.incomplete else "")
+        store.materials.recognise({path: [digest] for path, digest in digests.items()})
+        facts = {"content of the files": order.library.fingerprint(), "seed": plan.study.seed, "version": VERSION}
         if order.incomplete:
             facts |= {"question set": order.incomplete.digest}
-        if not in_run:
-            facts |= {"writer": writer, "judging model": judge, "set to check": _digest(order.brought)}
+        if not self._in_run:
+            facts |= {"writer": self._writer, "judging model": self._judge, "set to check": _digest(order.brought)}
         claim(store, "the questions", facts)
-        store.manifest.question_documents.set(order.library.collection.name)
-        for target in (target for target in targets.values() if target.client.connected):
-            claim(store, target.client.label, model_identity(target.client))
-        if in_run:
-            store.manifest.question_set.set(str(order.file))
+        store.manifest.question_documents.set(order.task.docs or order.library.collection.name)
+        for target in self._targets.values():
+            if target.client.connected:
+                claim_model(store, target.client)
+        if self._driver.dry:
+            return
+        if resumable := self._in_run and not plan.job:
+            store.manifest.study_awaiting_questions.set(plan.as_study())
+        store.database.accept()
+        if self._in_run:
+            store.materials.keep(plan.materials.to_keep(only=files.values()))
         if resumable:
-            questions = {"questions": order.incomplete.task.questions} if order.incomplete else {}
-            anywhere = whole.with_(docs=order.library.collection.name, **questions)
-            store.manifest.study_awaiting_questions.set(anywhere.model_dump(mode="json", exclude_unset=True))
-            listener.started(order.folder)
-        yield driver, targets
+            self._driver.listener.started(plan.folder)
 
+    def _locating(self) -> Locating:
+        assert self._order.incomplete
+        return Locating(self._driver, self._targets.get("judge", self._targets["writer"]), self._order.incomplete)
 
-def _jobs(order: Order, driver: Driver, targets: Mapping[Role, Target], in_run: bool) -> dict[str, Job]:
-    study = driver.study
-    # In a run, these settings are for the model under test.
-    own = Part() if in_run else next(study.grids())
-    language = find_language(study.language[0] if len(study.language) == 1 else order.library.language())
-    excerpts = Excerpts(order.library, study.seed)
-    checks = Checks(order.library, excerpts, study.judge, own.max_tokens, not order.brought, language)
-    return {kind: Job(driver, targets, checks, kind, own.temperature or 0, own.system or "") for kind in order.wanted}
+    def _jobs(self) -> dict[str, Job]:
+        study, order = self._plan.study, self._order
+        # In a run, these settings are for the model under test.
+        own = Part() if self._in_run else self._plan.tasks[0].part
+        language = find_language(study.language[0] if len(study.language) == 1 else order.library.language())
+        excerpts = Excerpts(order.library, study.seed)
+        checks = Checks(order.library, excerpts, self._plan.models.judge, own.max_tokens, not order.brought, language)
+        return {
+            kind: Job(self._driver, self._targets, checks, kind, own.temperature or 0, own.system or "")
+            for kind in order.wanted
+        }
 
 
 def _digest(questions: Sequence[Question]) -> str:
     rows = [replace(question, where="", others={}) for question in questions]
     return f"{stable_hash(rows):x}"
-
-
-def _made_up(order: Order, kind: str) -> Iterator[Question]:
-    documents = cycle(order.library.shuffled(0))
-    for number in range(order.wanted[kind]):
-        chosen = list(islice(documents, 2 if kind == "two" else 1))
-        text = f"What does number {number} say about {chosen[0].text[:60]}?"
-        quotes = tuple(document.text[len(document.text) // 2 :][:300].partition(" ")[2] for document in chosen)
-        yield Question(text, ("a few words",), tuple(document.path for document in chosen), quotes)

@@ -1,82 +1,54 @@
 """Find the reach of each of a study's conditions with as few tokens as possible."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 from longreach.analysis.betting import Bar
 from longreach.analysis.reach import fewest_problems
-from longreach.core.errors import InputError, RunStopped
-from longreach.core.listener import Listener
+from longreach.core.errors import InputError
 from longreach.core.results import Condition
 from longreach.engine.session import Session
 from longreach.report.prose.phrases import Namer
 from longreach.report.prose.searches import ending_sentence, progress_sentence
-from longreach.store.database import is_run
 from longreach.store.run import Store
 from longreach.store.searches import save_searches
-from longreach.study.definition import Study
-from longreach.study.model_names import resolve_models
+from longreach.study.plan import Plan
 from longreach.tasks.base import WholeTask
-from longreach.workflows.folders import as_search, search_folder
-from longreach.workflows.questions.orders import with_questions
 from longreach.workflows.reach.runner import Round, Runner
 from longreach.workflows.reach.search import Goal, Search
-from longreach.workflows.run import Ending
 
-#: The most of the budget that writing questions may take.
-_QUESTIONS_SHARE = 0.3
 #: Where searches share a budget by their probability of a fall, each has this much more.
 _LEAST_WEIGHT = 0.1
 
 
-async def run_search(study: Study, goal: Goal, out: Path | None, listener: Listener, *, reuse: bool = False) -> Ending:
-    """Search until the goal or the study's budget is reached. The same call again goes on where it stopped."""
-    async with await search_session(study, "reach", goal, out, listener, reuse=reuse) as session:
-        begin_search(session, goal)
-        runner = Runner(session)
-        searches = [Search(runner, axes, goal) for axes in all_axes(session)]
-        try:
-            await runner.retry_unfinished()
-            await find_reaches(searches, runner.budget.limit.amount)
-        except RunStopped as stop:
-            return Ending.of(session, session.store.trials.unfinished(), stop)
-        name = Namer([search.at(1) for search in searches])
-        for search in searches:
-            if sentence := ending_sentence(search.reach(), search.ending, goal.precision):
-                listener.say(f"{name(search.at(1))}: {sentence}" if searches[1:] else sentence)
-        return Ending.of(session, session.store.trials.unfinished())
+async def run_search(session: Session, goal: Goal) -> None:
+    """Search until the goal or the budget is reached. The same call again goes on where it stopped."""
+    warn_of_few_problems(session, goal)
+    runner = Runner(session)
+    searches = [Search(runner, axes, goal) for axes in all_axes(session.plan)]
+    await runner.retry_unfinished()
+    await find_reaches(searches, runner.budget.limit.amount)
+    name = Namer([search.at(1) for search in searches])
+    for search in searches:
+        if sentence := ending_sentence(search.reach(), search.ending, goal.precision):
+            session.listener.say(f"{name(search.at(1))}: {sentence}" if searches[1:] else sentence)
 
 
-async def search_session(
-    study: Study, kind: str, goal: Goal, out: Path | None, listener: Listener, *, reuse: bool
-) -> Session:
-    """A session whose own grid is only the baseline: a search adds the lengths. Missing questions are written first."""
-    out, study = search_folder(study, kind, out, listener), as_search(study, kind)
-    models = resolve_models(study).model
-    if out and is_run(out):
-        with Store.read(out) as store:
-            earlier = {condition.model for condition in store.trials.conditions()}
-            if earlier and (store.manifest.job.get() or {}).get("kind") != kind:
-                raise InputError(f"{out} holds a run of another command; give `{kind}` a new --out.")
-        if missing := sorted(earlier - set(models)):
-            raise InputError(f"{out} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
-    study, out = await with_questions(study, out, listener, share=_QUESTIONS_SHARE)
-    return Session(study, out, listener, reuse=reuse, job={"kind": kind, **asdict(goal)})
+def refuse_other_work(plan: Plan, store: Store) -> None:
+    """A search spends its run's whole budget, so it takes no folder that holds another job or another model."""
+    assert plan.job
+    kind, earlier = plan.job["kind"], store.trials.models()
+    if earlier and (store.manifest.job.get() or {}).get("kind") != kind:
+        raise InputError(f"{plan.folder} holds a run of another command; give `{kind}` a new --out.")
+    if missing := sorted(earlier - set(plan.models.subjects)):
+        raise InputError(f"{plan.folder} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
 
 
-def begin_search(session: Session, goal: Goal) -> None:
-    """Name the run's folder, and say beforehand what the search cannot find."""
-    for setup in (grid.setup for grid in session.grids):
-        session.store.problems.save_set_size(setup.baseline(""), setup.set_size)
-    session.listener.started(session.folder)
-    _warn_of_few_problems(session, goal)
-
-
-def _warn_of_few_problems(session: Session, goal: Goal) -> None:
+def warn_of_few_problems(session: Session, goal: Goal) -> None:
+    """Say beforehand what a search cannot find."""
     needed = fewest_problems(Bar.of(goal.threshold, goal.absolute, 0))
-    for setup in (grid.setup for grid in session.grids):
+    for setup in (grid.setup for grid in session.plan.grids):
         if not setup.set_size and (size := setup.task.size()) is not None and size < 50 * needed:
             apart = len({setup.problem(number).cluster or number for number in range(size)})
             if apart < needed:
@@ -86,10 +58,10 @@ def _warn_of_few_problems(session: Session, goal: Goal) -> None:
                 )
 
 
-def all_axes(session: Session) -> list[Condition]:
+def all_axes(plan: Plan) -> list[Condition]:
     """The study's conditions without their lengths."""
     found = []
-    for model, grid in product(session.study.model, session.grids):
+    for model, grid in product(plan.models.subjects, plan.grids):
         task = grid.setup.task
         # A task's last filler never runs out, so the choice does not depend on how far the search goes.
         fillers = [None] if isinstance(task, WholeTask) else grid.fillers or task.default_fillers()[-1:]

@@ -74,7 +74,7 @@ class Runner:
         """Count the problems that stand in one context of this condition."""
         if not condition.share_context:
             return 1
-        return self._session.prompter.sharing(self._session.setup(condition)).size(condition.length)
+        return self._session.prompter(condition).sharing.size(condition.length)
 
     async def retry_unfinished(self) -> None:
         """Finish the round that was under way, and try again what ended in an error."""

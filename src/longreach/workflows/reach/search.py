@@ -1,7 +1,9 @@
 """One search for a reach: the next round, chosen from the stored trials alone, so that it resumes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +53,11 @@ class Goal:
             raise InputError(f"Bad precision {self.precision:g}: give the factor between the bounds, {FINEST} or more.")
         if self.max_length is not None and self.max_length < SHORTEST:
             raise InputError(f"Bad --max-length {self.max_length}: a search starts at {SHORTEST} tokens.")
+
+    @classmethod
+    def of(cls, job: Mapping[str, Any]) -> "Goal":
+        """Return the goal of a plan's or a run's job."""
+        return cls(**{key: value for key, value in job.items() if key != "kind"})
 
 
 class Search:

@@ -1,5 +1,6 @@
 """Reviewing a question set beside its documents."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +13,8 @@ from longreach.core.protocols import Progress, no_progress
 from longreach.report.data.marks import marked
 from longreach.report.prose.phrases import sentence
 from longreach.sources.editing.questions import EDITABLE, EditableSet, Entry
+from longreach.sources.materials import Materials
+from longreach.sources.paths import absolute
 from longreach.sources.questions.sets import MAX_TEXT, Question
 from longreach.sources.tables.rows import as_text
 from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, is_quoted, page_offsets
@@ -28,13 +31,15 @@ class Questions:
         self._set, self._docs = EditableSet(path, columns), docs
         #: The ids of the rows whose decision was saved here.
         self._decided: set[str] = set()
-        self._open(open_library(docs, progress=progress))
+        self._read_at = _stamp(absolute(docs))
+        self._open(open_library(docs, Materials(progress=progress)))
         self._check_all(progress)
 
     def overview(self) -> Overview:
         # A document that was missing may have been added since.
-        if (library := open_library(self._docs)) is not self._library:
-            self._open(library)
+        if (now := _stamp(absolute(self._docs))) != self._read_at:
+            self._open(open_library(self._docs))
+            self._read_at = now
         self._check_all()
         entries = self._set.entries().values()
         twins = self._twins()
@@ -187,3 +192,17 @@ def _text(value: object) -> str:
     if not isinstance(value, str) or len(value) > MAX_TEXT:
         raise InputError(f"Each value must be text of at most {MAX_TEXT:,} characters.")
     return as_text(value)
+
+
+def _stamp(root: str) -> int:
+    """Return a number that changes whenever the file `root`, or any file under the folder `root`, does."""
+
+    def facts(path: str) -> tuple[str, int, int]:
+        try:
+            status = os.stat(path)  # noqa: PTH116
+        except (OSError, ValueError):
+            return path, 0, 0
+        return path, status.st_size, status.st_mtime_ns
+
+    files = [f"{folder}{os.sep}{name}" for folder, _, names in os.walk(root) for name in names]
+    return hash(tuple(map(facts, files or [root])))

@@ -16,14 +16,13 @@ from longreach.core.protocols import Progress, no_progress
 from longreach.core.results import Setting
 from longreach.core.seeds import SMALLEST_SPLIT, Draw
 from longreach.core.validation import Strict
-from longreach.fillers.base import Filler
-from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller
+from longreach.prompts.context import Placement
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import make_wording
+from longreach.sources.materials import Materials
 from longreach.study.definition import CommaList
-from longreach.study.plan import sweep
-from longreach.tasks import hooks
+from longreach.study.grids import sweep
 from longreach.tasks.base import Task, tasks
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.index import Meter
@@ -83,11 +82,9 @@ def write_examples(recipe: Recipe, out: Path, progress: Progress = no_progress) 
 class _Maker:
     def __init__(self, recipe: Recipe, progress: Progress) -> None:
         self._recipe = recipe
-        self._progress = progress
-        self._tasks = _tasks(recipe.task, {**recipe.settings, "keep_secrets": recipe.keep_secrets})
+        self._tasks = _tasks(recipe.task, recipe.settings, Materials(recipe.keep_secrets, progress))
         self._ranges = [_range(text) for text in recipe.lengths]
         self._layouts = [parse_layout(name) for name in recipe.layouts or [self._tasks[0].default_layout()]]
-        self._fillers: dict[str, Filler] = {}
         self.builder = Builder(Meter(load_tokenizer(recipe.tokenizer) if recipe.tokenizer else Estimator()))
 
     def example(self, number: int) -> tuple[Prompt, str]:
@@ -111,30 +108,25 @@ class _Maker:
         length, start = rng.randint(*rng.choice(self._ranges)), rng.random()
         wording = make_wording(task.frame(), problem)
         if not length:
-            return self.builder.alone(wording, problem.evidence), answer
+            return task.context_for([problem], None, start).alone(self.builder, wording), answer
         depths = rng.choice(self._layouts).depths(len(problem.evidence), place)
         names = (self._recipe.filler,) if self._recipe.filler else task.default_fillers()
         for name in names:
-            own = hooks.own_filler(task, name)
-            spans = own(problem, start) if own else hooks.adapted(task, self._filler(name)).spans(start)
             try:
-                return self.builder.build(wording, problem.evidence, depths, spans, length), answer
+                return task.context_for([problem], name, start).at(
+                    self.builder, wording, Placement(length, depths)
+                ), answer
             except TooLittleFiller as error:
                 short = error
         raise InputError(f"{short} Give a longer --filler, such as synthetic.")
 
-    def _filler(self, name: str) -> Filler:
-        if name not in self._fillers:
-            self._fillers[name] = load_filler(name, self._progress, keep_secrets=self._recipe.keep_secrets)
-        return self._fillers[name]
 
-
-def _tasks(name: str, settings: Mapping[str, Any]) -> list[Task]:
+def _tasks(name: str, settings: Mapping[str, Any], materials: Materials) -> list[Task]:
     kind = tasks.get(name)
     if kind.worked_answer is Task.worked_answer:
         able = [key for key, other in tasks.all().items() if other.worked_answer is not Task.worked_answer]
         raise InputError(f"The task {name} has no worked answers to train on; these have: {', '.join(able)}.")
-    return sweep(name, {"needles": list(PAPER_NEEDLES), **settings} if name == "needle-chain" else settings)
+    return sweep(name, {"needles": list(PAPER_NEEDLES), **settings} if name == "needle-chain" else settings, materials)
 
 
 def _range(text: str) -> tuple[int, int]:

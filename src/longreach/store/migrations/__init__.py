@@ -1,4 +1,4 @@
-"""The steps that take a run's SQLite file from each format to the next."""
+"""The steps that take a run's SQLite file from each format to the next. No other package knows of old formats."""
 
 import json
 import sqlite3
@@ -9,8 +9,9 @@ from typing import TypeAlias
 from longreach.core.problem import Problem
 from longreach.core.results import problem_digest
 from longreach.models.http.endpoint import address_digest
-from longreach.store.document_settings import spell_out_document_settings
-from longreach.store.profile_records import list_searches_and_profiles
+from longreach.store.migrations.document_settings import spell_out_document_settings
+from longreach.store.migrations.file_digests import name_files_by_content
+from longreach.store.migrations.profile_records import list_searches_and_profiles
 
 #: SQL statements separated by semicolons, or a function. A step neither begins nor ends a transaction.
 Step: TypeAlias = str | Callable[[sqlite3.Connection], None]
@@ -56,6 +57,11 @@ _FORMAT_2_COLUMNS = """
     ALTER TABLE setups ADD COLUMN set_size INTEGER;
     """
 
+_FORMAT_3_TABLES = """
+    CREATE TABLE materials (digest TEXT PRIMARY KEY, path TEXT UNIQUE NOT NULL);
+    CREATE TABLE readings (material TEXT NOT NULL, reader TEXT NOT NULL, text BLOB NOT NULL, UNIQUE (material, reader));
+    """
+
 
 def _add_problem_digests(connection: sqlite3.Connection) -> None:
     digests = [
@@ -84,11 +90,32 @@ def _keep_english(connection: sqlite3.Connection) -> None:
         connection.execute("UPDATE notes SET value = ? WHERE key = ?", (json.dumps(value), key))
 
 
+def _note_served_models(connection: sqlite3.Connection) -> None:
+    """Format 1 did not note which model a service answered with, which its first reply shows."""
+    firsts = "SELECT model, reply, min(id) FROM calls WHERE replay AND scope != ? GROUP BY model"
+    for model, reply, _ in connection.execute(firsts, ("calibration",)).fetchall():
+        observed = {"served_model": json.loads(reply).get("model", "")}
+        connection.execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", (f"observed:{model}", json.dumps(observed)))
+
+
+def _note_warning_causes(connection: sqlite3.Connection) -> None:
+    """Before format 3, a warning whose cause was mended was found by its words."""
+    words = {" drops part of long prompts": "truncation", ": the judging model failed its exam": "exam"}
+    for (value,) in connection.execute("SELECT value FROM notes WHERE key = 'warnings'").fetchall():
+        causes = {
+            message: [cause, message.partition(phrase)[0]]
+            for message in json.loads(value)
+            for phrase, cause in words.items()
+            if phrase in message
+        }
+        connection.execute("INSERT INTO notes VALUES ('warning causes', ?)", (json.dumps(causes),))
+
+
 #: Entry n takes a run from format n to format n + 1. A released entry is never edited.
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
     (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings, _keep_english),
-    (list_searches_and_profiles,),
+    (_FORMAT_3_TABLES, name_files_by_content, list_searches_and_profiles, _note_served_models, _note_warning_causes),
 ]
 FORMAT = len(MIGRATIONS)
 

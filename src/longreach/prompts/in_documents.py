@@ -4,13 +4,14 @@ The evidence divides the context into gaps. A gap is filled from the documents o
 where those run out, from other documents. Every unbroken stretch of a document is headed by its source.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import count, pairwise
 
 from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Segment, Span
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, fill_to, slack_of
+from longreach.prompts.context import Context, Placement
 from longreach.prompts.runs import RunningText, Taken
 from longreach.prompts.wording import Wording
 
@@ -23,8 +24,20 @@ _ASTRAY = 0.15
 _NOTHING = Taken([], 0, whole=True)
 
 
-class InOrder:
-    """Builds one problem's prompts at any length, keeping each document in its own order."""
+@dataclass(frozen=True)
+class InDocuments(Context):
+    #: Gives the evidence's own documents and the others, none of them read yet.
+    surroundings: Callable[[], Surroundings]
+
+    def alone(self, builder: Builder, wording: Wording, aside: str = "") -> Prompt:
+        return builder.opened_with(aside, _Gaps(builder, wording, self.pieces, self.surroundings()).empty())
+
+    def at(self, builder: Builder, wording: Wording, placement: Placement) -> Prompt:
+        return _Gaps(builder, wording, self.pieces, self.surroundings()).filled_to(placement)
+
+
+class _Gaps:
+    """The gaps around the evidence, with the text that can fill them, measured for one model."""
 
     def __init__(self, builder: Builder, wording: Wording, evidence: Sequence[str], surroundings: Surroundings) -> None:
         self._builder, self._wording, self._evidence = builder, wording, evidence
@@ -35,13 +48,13 @@ class InOrder:
         self._unread = surroundings.others
         self._others: list[tuple[str, RunningText]] = []
 
-    def alone(self) -> Prompt:
+    def empty(self) -> Prompt:
         """Build the baseline prompt: the evidence under its headings, with no filler."""
         return replace(self._assemble([0.0] * len(self._left), 0), kind=None)
 
-    def build(self, depths: Sequence[float], length: int, *, fixed: bool, count_filler: bool = False) -> Prompt:
-        """Build a prompt of at most `length` tokens. Unless `fixed`, the depths may shift to keep documents whole."""
-        alone, slack = self.alone(), slack_of(length)
+    def filled_to(self, placement: Placement) -> Prompt:
+        length, depths, fixed, count_filler = placement
+        alone, slack = self.empty(), slack_of(length)
         if count_filler:
             return self._assemble(self._amounts(depths, length, fixed, slack), slack)
         if alone.tokens > length:
@@ -97,7 +110,7 @@ class InOrder:
 
     def _assemble(self, amounts: Sequence[float], slack: float) -> Prompt:
         """Build a prompt with about `amounts` tokens in the gaps. The last non-empty gap makes up any shortfall."""
-        context, others, total = _Context(), self._other_documents(), sum(amounts)
+        context, others, total = _Assembly(), self._other_documents(), sum(amounts)
         last = max((gap for gap, amount in enumerate(amounts) if amount > slack), default=len(amounts) - 1)
         waiting, carried = None, 0.0
         for gap, amount in enumerate(amounts):
@@ -135,7 +148,7 @@ class InOrder:
         first = left.take(amount - for_right, slack if not for_right else float("inf")) if left else _NOTHING
         return first, right.take(amount - first.tokens, slack) if right else _NOTHING
 
-    def _add_piece(self, context: "_Context", number: int, lead: Taken, *, joined: bool, unbroken: bool) -> None:
+    def _add_piece(self, context: "_Assembly", number: int, lead: Taken, *, joined: bool, unbroken: bool) -> None:
         site = self._sites[number]
         if joined or not site.continues:
             context.head(site.heading)
@@ -148,7 +161,7 @@ class InOrder:
         context.add([self._evidence[number]])
 
 
-class _Context:
+class _Assembly:
     """The segments of a context that is being assembled, with the positions of its evidence and headings."""
 
     def __init__(self) -> None:

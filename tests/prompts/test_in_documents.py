@@ -12,7 +12,8 @@ from longreach.core.seeds import Draw
 from longreach.core.surroundings import Section, Site, Surroundings
 from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder
-from longreach.prompts.in_order import InOrder
+from longreach.prompts.context import Placement
+from longreach.prompts.in_documents import InDocuments
 from longreach.prompts.layouts import parse_layout
 from longreach.prompts.wording import Wording
 from longreach.tokens.index import Meter, units
@@ -46,8 +47,9 @@ def build(filler, most_sentences, folder, pieces, layout, length, seed):
         sites.append(Site(next(headings), opening, iter(own[:at][::-1]), iter(own[at:])))
     others = (Section(heading, iter(document)) for heading, document in zip(headings, documents, strict=False))
     evidence = [f"The tax code of firm {number} is 7000{number}. " for number in range(pieces)]
-    in_order = InOrder(builder(), Wording("Read:\n", "\n\nWhich code?"), evidence, Surroundings(sites, others))
-    return in_order.build(parse_layout(layout).depths(pieces, Draw(0, seed)), length, fixed=layout != "scatter")
+    placement = Placement(length, parse_layout(layout).depths(pieces, Draw(0, seed)), fixed=layout != "scatter")
+    context = InDocuments(evidence, lambda: Surroundings(sites, others))
+    return context.at(builder(), Wording("Read:\n", "\n\nWhich code?"), placement)
 
 
 @settings(max_examples=100)

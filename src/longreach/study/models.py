@@ -1,7 +1,9 @@
-"""Turns the name that a user gives a model into its full description."""
+"""The models of a plan: each name that the user gave, turned into a full description."""
 
 import os
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +18,7 @@ from longreach.scoring.judging.judge import RULES
 from longreach.study.definition import Study, read_toml
 
 CONFIG = "longreach.toml"
+NO_MODEL = "none/none"
 
 _AT_URL = re.compile(r"@(?=https?://|localhost\b|[\w.-]+:\d+)")
 _SECRET = re.compile(r"(?i)api[-_]?key|authorization|secret|password|(?:^|[?&_-])(?:key|token)(?:=|$)")
@@ -26,11 +29,30 @@ class _Config(Strict):
     models: dict[str, ModelSpec] = {}
 
 
-def resolve_models(study: Study) -> Study:
-    """Describe each model that the study names in its `models`, under the name that results show.
+@dataclass(frozen=True)
+class ModelPlan:
+    """Which models a command calls, and how. It depends neither on `longreach.toml` nor on the working folder."""
 
-    The study then depends neither on `longreach.toml` nor on the working folder.
-    """
+    #: The models under test, by the names that results show.
+    subjects: tuple[str, ...] = ()
+    #: Those, the judge and the writer.
+    specs: Mapping[str, ModelSpec] = field(default_factory=dict)
+    #: A model's name, or a rule's.
+    judge: str | None = None
+    writer: str | None = None
+    embedder: str | None = None
+    seed: int = 0
+    concurrency: int | None = None
+    retries: int = 0
+    budget: str | int | None = None
+    batch: bool = False
+    ray: str | None = None
+
+    def stored_specs(self) -> dict[str, Any]:
+        return {label: spec.model_dump(mode="json", exclude_unset=True) for label, spec in self.specs.items()}
+
+
+def plan_models(study: Study) -> ModelPlan:
     aliases = {**_configured(), **study.models}
     lone = {key: getattr(study, key) for key in ("base_url", "tokenizer", "context_window") if getattr(study, key)}
     if lone and len(study.model) != 1:
@@ -52,18 +74,23 @@ def resolve_models(study: Study) -> Study:
     for name in names:
         if shown(name) != name:  # Two functions may have one name.
             alike = [other for other in names if shown(other) == shown(name)]
-            labels[name] = shown(name) + f"-{alike.index(name) + 1}" * (len(alike) > 1)
-    return study.with_(
-        model=list(dict.fromkeys(labels[name] for name in study.model)),
-        models={labels[name]: spec for name, spec in specs.items()},
-        judge=labels.get(study.judge or "", study.judge),
-        writer=labels.get(study.writer or "", study.writer),
-        base_url=None,
-        tokenizer=None,
-        context_window=None,
-        effort=None,
-        thinking_tokens=None,
+            labels[name] = f"{shown(name)}-{alike.index(name) + 1}" if len(alike) > 1 else shown(name)
+    return ModelPlan(
+        tuple(dict.fromkeys(labels[name] for name in study.model)),
+        {labels[name]: spec for name, spec in specs.items()},
+        labels.get(study.judge or "", study.judge),
+        labels.get(study.writer or "", study.writer),
+        **{
+            key: getattr(study, key) for key in ("embedder", "seed", "concurrency", "retries", "budget", "batch", "ray")
+        },
     )
+
+
+def plan_no_model(study: Study) -> ModelPlan:
+    """Stand for the model of a study that only wants prompts, and names a tokenizer and a window at most."""
+    window = parse_tokens(study.context_window, "context window") if study.context_window else None
+    spec = ModelSpec(model=NO_MODEL, tokenizer=study.tokenizer, context_window=window)
+    return ModelPlan((NO_MODEL,), {NO_MODEL: spec}, embedder=study.embedder, seed=study.seed, retries=study.retries)
 
 
 def model_spec(

@@ -1,7 +1,8 @@
 """Builds a conversation of a true length, with the evidence set between the steps of a history."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 from longreach.core.shortening import CUT, shortened
@@ -19,6 +20,7 @@ from longreach.core.turns import (
     split_turns,
 )
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, slack_of
+from longreach.prompts.context import Context, Placement
 from longreach.prompts.wording import Wording
 from longreach.tokens.index import Meter, units
 
@@ -60,51 +62,44 @@ def as_step(piece: str) -> Text:
     return (piece,) if MARK.match(piece) else (USER, piece)
 
 
-def conversation_alone(builder: Builder, wording: Wording, evidence: Sequence[str], aside: str = "") -> Prompt:
-    """The baseline. The user first says `aside`, if there is one."""
-    turns, pieces = Turns(), []
-    if aside:
-        turns.add(as_step(aside))
-    for piece in evidence:
-        turns.add(as_step(piece))
-        pieces.append(len(turns.segments) - 1)
-    return builder.measured(wording, turns.closed(), pieces, None)
+@dataclass(frozen=True)
+class InConversation(Context):
+    #: Gives the history's steps from where this context starts in it.
+    history: Callable[[], Iterator[Span]]
 
+    def alone(self, builder: Builder, wording: Wording, aside: str = "") -> Prompt:
+        turns, pieces = Turns(), []
+        if aside:
+            turns.add(as_step(aside))
+        for piece in self.pieces:
+            turns.add(as_step(piece))
+            pieces.append(len(turns.segments) - 1)
+        return builder.measured(wording, turns.closed(), pieces, None)
 
-def build_conversation(
-    builder: Builder,
-    wording: Wording,
-    evidence: Sequence[str],
-    depths: Sequence[float],
-    spans: Iterator[Span],
-    length: int,
-    *,
-    count_filler: bool = False,
-) -> Prompt:
-    """Build a conversation within 1% or 32 tokens of `length`, with each piece of evidence at its depth."""
-    meter, alone = builder.meter, conversation_alone(builder, wording, evidence)
-    length += alone.tokens * count_filler
-    if alone.tokens > length:
-        raise TooShort(length, alone.tokens)
-    room = length - 1 - (alone.tokens - meter.measure(alone.context))
-    total, planted = length - alone.tokens, [as_step(piece) for piece in evidence]
-    filling = _Filling(spans, meter)
-    last = max(gap for gap, (a, b) in enumerate(pairwise([0, *depths, 1])) if b > a)
-    pieces: list[int] = []
-    for gap in range(len(planted) + 1):
-        following = first_character(planted[gap]) if gap < len(planted) else USER
-        if gap <= last:
-            # What follows is counted without the turn that may have to lead into it, which `fill` allows for.
-            rest = meter.measure(Turns(planted[gap:]).closed()) - meter.count(bridge("", following))
-            limit = room - rest - (0 if gap == last else total * (1 - depths[gap]))
-            slack = slack_of(length) / 2 if gap == last else max(total * _WHOLE_STEPS, min(total * 0.1, 200), 48)
-            if not filling.fill(limit, following, slack):
-                raise TooLittleFiller(filling.taken, total)
-        if gap < len(planted):
-            filling.add(planted[gap], meter.measure(planted[gap]))
-            pieces.append(len(filling.turns.segments) - 1)
-    prompt = builder.measured(wording, filling.turns.closed(), pieces, "turns")
-    return prompt if prompt.tokens <= length else alone
+    def at(self, builder: Builder, wording: Wording, placement: Placement) -> Prompt:
+        meter, alone, depths = builder.meter, self.alone(builder, wording), placement.depths
+        length = placement.length + (alone.tokens if placement.count_filler else 0)
+        if alone.tokens > length:
+            raise TooShort(length, alone.tokens)
+        room = length - 1 - (alone.tokens - meter.measure(alone.context))
+        total, planted = length - alone.tokens, [as_step(piece) for piece in self.pieces]
+        filling = _Filling(self.history(), meter)
+        last = max(gap for gap, (a, b) in enumerate(pairwise([0, *depths, 1])) if b > a)
+        pieces: list[int] = []
+        for gap in range(len(planted) + 1):
+            following = first_character(planted[gap]) if gap < len(planted) else USER
+            if gap <= last:
+                # What follows is counted without the turn that may have to lead into it, which `fill` allows for.
+                rest = meter.measure(Turns(planted[gap:]).closed()) - meter.count(bridge("", following))
+                limit = room - rest - (0 if gap == last else total * (1 - depths[gap]))
+                slack = slack_of(length) / 2 if gap == last else max(total * _WHOLE_STEPS, min(total * 0.1, 200), 48)
+                if not filling.fill(limit, following, slack):
+                    raise TooLittleFiller(filling.taken, total)
+            if gap < len(planted):
+                filling.add(planted[gap], meter.measure(planted[gap]))
+                pieces.append(len(filling.turns.segments) - 1)
+        prompt = builder.measured(wording, filling.turns.closed(), pieces, "turns")
+        return prompt if prompt.tokens <= length else alone
 
 
 class _Filling:
