@@ -30,6 +30,8 @@ COMMANDS = {
     "--lengths 500,900 --samples 8",
     "batch": "run needle --lengths 500,900 --samples 4 --batch",
 }
+#: A setting that format 2 exported, always empty in its own runs, and that only told it of format 1.
+DROPPED = {"format_1_text": None}
 REVIEWS = (True, False, True, True)
 _COLUMNS_WITH_PLACES = [("setups", "key"), ("conditions", "key"), ("notes", "key"), ("notes", "value")]
 

@@ -11,6 +11,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from release.released_runs import DROPPED
 
 import longreach
 from longreach.cli.main import COMMANDS, make_app
@@ -96,7 +97,7 @@ def test_a_stored_run_opens_whole(cli, tmp_path, stored):
     def assert_whole(may_gain=("settings",)):
         found = cli("export", "run", "--prompts").lines
         for line, old in zip(found, expected, strict=True):
-            line |= {field: {key: line[field][key] for key in old[field]} for field in may_gain}
+            line |= {field: {key: (DROPPED | line[field])[key] for key in old[field]} for field in may_gain}
             assert {key: line[key] for key in old} == old
 
     assert_whole()

@@ -1,10 +1,16 @@
 """Runs made by a released longreach open whole, export the same trials, and resume without paying again."""
 
+import hashlib
 import platform
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from release.released_runs import COMMANDS, comparable, restore, service
+from release.released_runs import COMMANDS, comparable, DROPPED, restore, service, write_inputs
+
+from longreach.sources.documents import readers
+from longreach.sources.documents.cache import Cache
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 FINISHED = [(f, name) for f in FORMATS for name in COMMANDS if name != "batch" and (f / f"{name}.db.gz").exists()]
@@ -19,16 +25,16 @@ def server(monkeypatch):
 
 
 def require_the_recorded_filler():
-    """The grid and the batch use `python-manual`, whose text comes with the interpreter."""
+    """The batch uses `python-manual`, whose text comes with the interpreter, and which its release did not keep."""
     if platform.python_version() != RECORDED_ON:
-        pytest.skip(f"the run opens whole, but resuming needs its filler, the manual of Python {RECORDED_ON}")
+        pytest.skip(f"the run opens whole, but finishing it needs its filler, the manual of Python {RECORDED_ON}")
 
 
 def exported(cli, like):
     """The run's trials, with those fields and settings that the release had."""
     found = map(comparable, cli("export", "run", "--prompts").lines)
     return [
-        {key: line[key] for key in old} | {"settings": {key: line["settings"][key] for key in old["settings"]}}
+        {key: line[key] for key in old} | {"settings": {key: (DROPPED | line["settings"])[key] for key in old["settings"]}}
         for line, old in zip(found, like, strict=False)
     ]
 
@@ -62,8 +68,6 @@ def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, se
     assert bool(summary.get("review")) == (name == "reviewed")
     assert cli("report", "run").status == 0
 
-    if name == "grid":
-        require_the_recorded_filler()
     assert cli("resume", "run").status == 0
     kept = ("problem", "length", "response", "score", "messages")
     assert [[line[key] for key in kept] for line in exported(cli, trials)] == [[t[key] for key in kept] for t in trials]
@@ -87,3 +91,72 @@ def test_an_open_batch_is_collected_and_not_sent_again(cli, tmp_path, server, st
     assert (len(server.batches), questions_asked(server)) == (1, [])
     scores = [(line["length"], line["score"]) for line in cli("export", "run").lines]
     assert sorted(scores) == [(0, 1)] * 4 + [(500, 1)] * 4 + [(900, 0)] * 4
+
+
+def reopen_trials(run):
+    """Leave a run of a released format as if it had been stopped after its first problems."""
+    with closing(sqlite3.connect(run / "run.db", isolation_level=None)) as connection:
+        connection.execute("DELETE FROM calls WHERE scope IN (SELECT id FROM trials WHERE problem > 3)")
+        connection.execute("UPDATE trials SET status = 'pending', score = NULL, request = NULL WHERE problem > 3")
+
+
+def change_the_readers(monkeypatch, cache):
+    def changed(*file):
+        parsed = parse(*file)
+        return parsed._replace(texts=[(row, f"{text}\n\nTHE END") for row, text in parsed.texts])
+
+    parse = readers.parse
+    monkeypatch.setattr(readers, "parse", changed)
+    monkeypatch.setenv("LONGREACH_CACHE", str(cache))
+
+
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
+@pytest.mark.parametrize("name", ["grid", "reviewed"])
+def test_without_its_text_a_finished_run_pays_nothing_and_an_unfinished_one_is_left_as_it_was(
+    cli, tmp_path, server, monkeypatch, stored, name
+):
+    recorded = restore(stored, name, tmp_path, server)
+    change_the_readers(monkeypatch, tmp_path / "fresh")
+    monkeypatch.setattr("pydoc_data.topics.topics", {"all": "Python 4 has no syntax. " * 999})
+    assert (cli("resume", "run").status, server.calls) == (0, [])
+    assert exported(cli, recorded["export"]) == recorded["export"]
+
+    reopen_trials(tmp_path / "run")
+    before = (tmp_path / "run" / "run.db").read_bytes()
+    refused = cli("resume", "run")
+    assert (refused.status, "differs from this run's" in refused.err, server.calls) == (2, True, [])
+    assert (tmp_path / "run" / "run.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(("stored", "version"), [(FORMATS[0], 3), (FORMATS[1], 8)], ids=["format-1", "format-2"])
+def test_an_unfinished_run_resumes_from_another_folder_with_the_text_in_its_release_s_cache(
+    cli, tmp_path, server, monkeypatch, stored, version
+):
+    recorded = restore(stored, "reviewed", tmp_path, server)
+    reopen_trials(tmp_path / "run")
+    files = {file: readers.parse(file.read_bytes(), file.name, file.suffix) for file in Path("docs").rglob("*.*")}
+    change_the_readers(monkeypatch, tmp_path / "cache")
+    for file, parsed in files.items():
+        Cache("documents").put(f"{version} {file.suffix} {hashlib.sha256(file.read_bytes()).hexdigest()}", parsed)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert cli("resume", tmp_path / "run").status == 0
+    monkeypatch.chdir(tmp_path)
+    found = exported(cli, recorded["export"])
+    assert [(t["score"], t["messages"]) for t in found] == [(t["score"], t["messages"]) for t in recorded["export"]]
+
+
+def test_the_same_command_finds_the_default_folder_of_the_release(cli, tmp_path, server):
+    write_inputs(tmp_path)
+    command = "run doc-qa --docs docs --questions questions.jsonl --judge contains --lengths 500 --samples 2"
+    assert cli(command.split(), server.flags).status == 0
+    assert [run.name for run in Path("runs").iterdir()] == ["doc-qa-m-d145bd"]
+
+
+def test_a_profile_of_format_1_has_the_same_verdict_once_it_is_resumed(cli, tmp_path, server):
+    restore(FORMATS[0], "profile", tmp_path, server)
+    assert cli("resume", "run").status == 0
+    summary = cli("summary", "run", "--json").json
+    [advice] = summary["advice"]
+    assert "can still" not in " ".join(summary["recommendation"])
+    assert 500 <= advice["estimate"]["tokens"] <= 1_000  # The stand-in fails beyond 700 tokens.
