@@ -15,8 +15,9 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.turns import Message, encode, sendable
 from longreach.sources.limits import FileError
-from longreach.sources.logs import claude_code, codex, files, message_lists, otel, pi
+from longreach.sources.logs import files
 from longreach.sources.logs.conversation import Conversation, Omitted
+from longreach.sources.logs.formats.base import LogFormat, by_precedence
 from longreach.sources.logs.masking import masked_conversations
 from longreach.sources.logs.mending import mended, tool_name
 from longreach.sources.logs.preamble import Opening, Preamble, choose_preamble
@@ -25,9 +26,7 @@ from longreach.sources.secrets.gate import Gate
 
 #: Conversations are kept up to this many characters, about eight million tokens. Larger logs are sampled.
 MAX_KEPT = 32_000_000
-FORMATS = "OpenAI or Anthropic messages, Claude Code, Codex, pi, OpenTelemetry GenAI or ShareGPT"
 
-_READERS: list[Any] = [claude_code, codex, pi, otel, message_lists]
 # A trace may start with many spans that are not a model's.
 _LOOKED_AT = 10_000
 
@@ -55,6 +54,7 @@ def load_logs(spec: str, *, keep_secrets: bool = False) -> Logs:
 
 def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) -> Iterator[Conversation]:
     """Yield every context as its log has it, before mending and masking."""
+    formats = by_precedence()
     for found in files.streams(path):
         if isinstance(found, LeftOut):
             left_out.append(found)
@@ -62,7 +62,7 @@ def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) ->
         name, stream = found
         count, own = 0, Counter[str]()
         try:
-            for conversation in _read_file(files.values(stream, name, own), own):
+            for conversation in _read_file(formats, files.values(stream, name, own), own):
                 if conversation.messages:
                     count += 1
                     yield conversation
@@ -77,18 +77,19 @@ def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) ->
 
 def is_log(path: Path) -> bool:
     """Tell whether a file, or one of the first in a folder, begins like a log of conversations."""
+    formats = by_precedence()
     for found in islice(files.streams(path), 8):
         with suppress(FileError, *files.DAMAGE):
             values = () if isinstance(found, LeftOut) else islice(files.values(found[1], found[0], Counter()), 20)
-            if any(reader.recognises(value) for value in values for reader in _READERS):
+            if any(known.recognises(value) for value in values for known in formats):
                 return True
     return False
 
 
-def _read_file(values: Iterator[Any], omitted: Omitted) -> Iterator[Conversation]:
+def _read_file(formats: list[LogFormat], values: Iterator[Any], omitted: Omitted) -> Iterator[Conversation]:
     for value in islice(values, _LOOKED_AT):
-        if reader := next((reader for reader in _READERS if reader.recognises(value)), None):
-            yield from reader.read(chain([value], values), omitted)
+        if found := next((known for known in formats if known.recognises(value)), None):
+            yield from found.read(chain([value], values), omitted)
             return
 
 
@@ -163,7 +164,8 @@ def _load(path: Path, version: object, keep_secrets: bool) -> Logs:
             openings.append((raw.format, Opening(encode(raw.messages[: min(raw.usage)]), raw.usage[min(raw.usage)])))
     if not kept:
         cause = f" {left_out[0].name}: {left_out[0].reason}." if left_out else ""
-        raise InputError(f"There is no conversation in {path}.{cause} --logs reads {FORMATS}.")
+        *names, last = (name for known in by_precedence() for name in (known.name, *known.dialects))
+        raise InputError(f"There is no conversation in {path}.{cause} --logs reads {', '.join(names)} or {last}.")
     kept = masked_conversations(kept, gate, omitted)
     preamble = choose_preamble(kept)
     conversations = tuple(tuple(preamble.within(c.messages, omitted)) for c in kept)

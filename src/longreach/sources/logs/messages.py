@@ -8,6 +8,9 @@ from typing import Any
 from longreach.core.turns import Message, Tool, ToolCall
 from longreach.sources.logs.conversation import Conversation, Json, Omitted, record, records
 
+#: The counts in Anthropic's usage that add up to the prompt.
+ANTHROPIC_PROMPT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
 _SPEAKERS = {
     **dict.fromkeys(["user", "human"], "user"),
     **dict.fromkeys(
@@ -84,7 +87,7 @@ def text_of(content: Any, omitted: Omitted) -> str:
     if kind in _THOUGHTS or content.get("thought"):
         omitted["thinking blocks"] += 1
         return ""
-    for key in ("text", "refusal", *["content", "value"] * (kind == "text")):
+    for key in ("text", "refusal", "content", "value") if kind == "text" else ("text", "refusal"):
         if isinstance(content.get(key), str):
             return str(content[key])
     if "image" in kind or kind in ("document", "file", "input_file", "input_audio", "blob") or "inlineData" in content:

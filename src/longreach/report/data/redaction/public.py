@@ -18,6 +18,7 @@ from longreach.scoring.judging.judge import RULES
 from longreach.scoring.tool_use import TOOL_CALL, UNREAD_CALL
 from longreach.scoring.unread import UNREAD
 from longreach.sources.documents import NAMED
+from longreach.sources.logs.formats.base import log_formats
 from longreach.strategies.base import Strategy, strategies
 from longreach.tasks.base import Task, tasks
 from longreach.tasks.chat.base import GENERATED
@@ -30,10 +31,6 @@ FAILURES = frozenset({"refusal", "wrong_pair", "near_miss", "filler", "other", T
 REASONS = frozenset({MISPLACED, UNREAD, UNREAD_CALL})
 ROLES = frozenset(get_args(Role))
 JUDGES = frozenset({*RULES, local.MODEL})
-LOG_FORMATS = frozenset(
-    {"Claude Code", "Codex", "pi", "OpenTelemetry", "ShareGPT"}
-    | {"OpenAI messages", "Anthropic messages", "Gemini messages"}
-)
 #: Slices whose values are the user's. The tasks declare the others.
 _SLICES = ("tag", "folder", "type", "label", "rule")
 
@@ -99,6 +96,10 @@ def own_strategies() -> dict[str, type[Strategy]]:
 def own_fillers() -> frozenset[str]:
     of_tasks = (name for task in own_tasks().values() for name in task.own_fillers)
     return frozenset({*_built_in(fillers), *NAMED, *of_tasks})
+
+
+def own_log_formats() -> frozenset[str]:
+    return frozenset(name for kind in _built_in(log_formats).values() for name in (kind.name, *kind.dialects))
 
 
 @cache

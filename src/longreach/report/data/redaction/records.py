@@ -163,7 +163,7 @@ class Redactor:
         )
 
     def _agent(self, agent: Agent) -> Agent:
-        return _rebuilt(agent, format=self._names.among(public.LOG_FORMATS, "agent", agent.format))
+        return _rebuilt(agent, format=self._names.among(public.own_log_formats(), "agent", agent.format))
 
 
 def _warnings(warnings: set[str]) -> list[str]:

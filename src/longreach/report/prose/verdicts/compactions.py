@@ -10,6 +10,7 @@ from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent
 from longreach.report.prose.phrases import listing
 from longreach.report.prose.verdicts.next_steps import price
+from longreach.sources.logs.formats.base import log_formats
 from longreach.strategies.base import OWN_FUNCTION
 
 _WAYS = {
@@ -20,8 +21,6 @@ _WAYS = {
     "rolling-summary": "A summary of summaries",
     "repeat-rules": "Repeating the rules after the newest turns",
 }
-# Claude Code compacts about this far below its setting, and takes no setting under the least.
-_CLAUDE_MARGIN, _CLAUDE_LEAST = 33_000, 100_000
 
 
 def counting(advice: Advice) -> Iterator[str]:
@@ -45,21 +44,9 @@ def counting(advice: Advice) -> Iterator[str]:
 def setting(results: Results, advice: Advice) -> str | None:
     """Name the setting that makes the user's agent compact at the advised length."""
     agent, tokens = advice.conversations and advice.conversations.agent, advice.tokens
-    if not agent or not tokens or advice.answer.kind != "limit":
+    if not agent or not tokens or advice.answer.kind != "limit" or agent.format not in log_formats:
         return None
-    if agent.format == "Claude Code":
-        if tokens + _CLAUDE_MARGIN < _CLAUDE_LEAST:
-            return (
-                f"Claude Code's autoCompactWindow cannot be set under {_CLAUDE_LEAST}, so use /compact at that point."
-            )
-        return f"In Claude Code, set autoCompactWindow to {tokens + _CLAUDE_MARGIN}; it compacts about 33k below that."
-    if agent.format == "Codex":
-        return f"In Codex, set model_auto_compact_token_limit = {tokens}."
-    if agent.format == "pi":
-        window = results.windows.get(advice.model)
-        amount = window - tokens if window and window > tokens else f"the model's window less {tokens}"
-        return f"In pi, set compaction.reserveTokens to {amount}."
-    return None
+    return log_formats.get(agent.format)().setting(tokens, results.windows.get(advice.model))
 
 
 def comparison(advice: Advice) -> list[str]:

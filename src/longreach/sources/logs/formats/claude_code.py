@@ -6,16 +6,18 @@ from typing import Any
 
 from longreach.core.turns import Message
 from longreach.sources.logs.conversation import LONGEST_PART, Conversation, Json, Omitted, record, size_of, total
-from longreach.sources.logs.messages import read_entry
+from longreach.sources.logs.formats.base import LogFormat, log_format
+from longreach.sources.logs.messages import ANTHROPIC_PROMPT_TOKENS, read_entry
 
-FORMAT = "Claude Code"
+# Claude Code compacts about this far below its setting, and takes no setting under the least.
+_MARGIN, _LEAST = 33_000, 100_000
 
 
 @dataclass(slots=True)
-class _Node:
+class _TreeNode:
     """A record with a message. Links that pass through other records are already followed."""
 
-    parent: "_Node | None"
+    parent: "_TreeNode | None"
     #: The number of the context that the record belongs to.
     context: int
     messages: list[Message]
@@ -23,27 +25,33 @@ class _Node:
     prompt_tokens: int
 
 
-def recognises(value: Any) -> bool:
-    return "parentUuid" in record(value) and "uuid" in value
+@log_format("Claude Code")
+class ClaudeCodeLog(LogFormat):
+    def recognises(self, value: Any) -> bool:
+        return "parentUuid" in record(value) and "uuid" in value
 
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+        """A compaction, `/clear` and each side chain start a context of their own."""
+        tree, size = _Tree(omitted), 0
+        for value in filter(self.recognises, values):
+            if size > LONGEST_PART and value.get("type") == "assistant":
+                yield from tree.conversations()
+                tree, size = _Tree(omitted, fresh=False), 0
+            size += tree.add(value) + 100
+        yield from tree.conversations()
 
-def read(values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
-    """A compaction, `/clear` and each side chain start a context of their own."""
-    tree, size = _Tree(omitted), 0
-    for value in filter(recognises, values):
-        if size > LONGEST_PART and value.get("type") == "assistant":
-            yield from tree.conversations()
-            tree, size = _Tree(omitted, fresh=False), 0
-        size += tree.add(value) + 100
-    yield from tree.conversations()
+    def setting(self, tokens: int, window: int | None) -> str:
+        if tokens + _MARGIN < _LEAST:
+            return f"Claude Code's autoCompactWindow cannot be set under {_LEAST}, so use /compact at that point."
+        return f"In Claude Code, set autoCompactWindow to {tokens + _MARGIN}; it compacts about 33k below that."
 
 
 class _Tree:
     def __init__(self, omitted: Omitted, fresh: bool = True) -> None:
         self._omitted, self._fresh = omitted, fresh
         #: For each record, its context and the nearest message at or above it.
-        self._places: dict[str, tuple[int, _Node | None]] = {}
-        self._contexts: list[tuple[bool, list[_Node]]] = []
+        self._places: dict[str, tuple[int, _TreeNode | None]] = {}
+        self._contexts: list[tuple[bool, list[_TreeNode]]] = []
 
     def add(self, value: Json) -> int:
         """Add a record, and return the characters of its messages."""
@@ -60,15 +68,15 @@ class _Tree:
         # Claude Code writes errors as replies, and never sends them to the model.
         if not message or clears or message.get("model") == "<synthetic>":
             return 0
-        tokens = total(message.get("usage"), "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        node = _Node(place[1], place[0], read_entry(message, self._omitted), str(message.get("id") or ""), tokens)
+        tokens = total(message.get("usage"), *ANTHROPIC_PROMPT_TOKENS)
+        node = _TreeNode(place[1], place[0], read_entry(message, self._omitted), str(message.get("id") or ""), tokens)
         self._places[uuid] = node.context, node
         self._contexts[node.context][1].append(node)
         return sum(map(size_of, node.messages))
 
     def conversations(self) -> Iterator[Conversation]:
         for fresh, nodes in self._contexts:
-            conversation = Conversation(FORMAT, fresh=fresh)
+            conversation = Conversation(ClaudeCodeLog.name, fresh=fresh)
             for group in self._last_branch(nodes):
                 messages = [message for node in group for message in node.messages]
                 if group[0].reply_id:
@@ -77,7 +85,7 @@ class _Tree:
                 conversation.add(*messages, prompt_tokens=group[0].prompt_tokens)
             yield conversation
 
-    def _last_branch(self, nodes: list[_Node]) -> list[list[_Node]]:
+    def _last_branch(self, nodes: list[_TreeNode]) -> list[list[_TreeNode]]:
         """Return the records that lead to the last one, with the lines of each reply together.
 
         Parallel calls fork the tree too, so other lines of a reply on the branch, and their results, belong to it.
@@ -87,7 +95,7 @@ class _Tree:
             on_branch.add(id(node))
             replies.add(node.reply_id)
             node = node.parent
-        groups: dict[str | int, list[_Node]] = {}
+        groups: dict[str | int, list[_TreeNode]] = {}
         calls: set[str] = set()
         for node in nodes:
             answers = any(message.role == "tool" and message.call_id in calls for message in node.messages)

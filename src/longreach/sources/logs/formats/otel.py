@@ -7,30 +7,33 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from longreach.sources.logs.conversation import Conversation, Json, Omitted, record, records
+from longreach.sources.logs.formats.base import LogFormat, log_format
 from longreach.sources.logs.messages import add_entries, parsed, read_tools, text_of
 
-FORMAT = "OpenTelemetry"
 _ENVELOPES = ("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans", "data", "trace", "spans")
 
 
-def recognises(value: Any) -> bool:
-    return any(key.startswith("gen_ai.") for attributes in _spans(value) for key in attributes)
+@log_format("OpenTelemetry")
+class OpenTelemetryLog(LogFormat):
+    precedence = -1
 
+    def recognises(self, value: Any) -> bool:
+        return any(key.startswith("gen_ai.") for attributes in _spans(value) for key in attributes)
 
-def read(values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
-    for span in (span for value in values for span in _spans(value)):
-        prompt = records(parsed(span.get("gen_ai.input.messages"))) or _numbered(span, "gen_ai.prompt.")
-        if not prompt:
-            continue
-        tools = span.get("gen_ai.tool.definitions") or _numbered(span, "llm.request.functions.")
-        system = text_of(parsed(span.get("gen_ai.system_instructions")), omitted)
-        conversation = Conversation(FORMAT, system=system, tools=list(read_tools(tools)))
-        add_entries(conversation, prompt, omitted)
-        reply = records(parsed(span.get("gen_ai.output.messages"))) or _numbered(span, "gen_ai.completion.")
-        tokens = str(span.get("gen_ai.usage.input_tokens") or span.get("gen_ai.usage.prompt_tokens"))
-        reply = [{"role": "assistant", **choice} for choice in reply[:1]]
-        add_entries(conversation, reply, omitted, int(tokens) if tokens.isdecimal() else 0)
-        yield conversation
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+        for span in (span for value in values for span in _spans(value)):
+            prompt = records(parsed(span.get("gen_ai.input.messages"))) or _numbered(span, "gen_ai.prompt.")
+            if not prompt:
+                continue
+            tools = span.get("gen_ai.tool.definitions") or _numbered(span, "llm.request.functions.")
+            system = text_of(parsed(span.get("gen_ai.system_instructions")), omitted)
+            conversation = Conversation(self.name, system=system, tools=list(read_tools(tools)))
+            add_entries(conversation, prompt, omitted)
+            reply = records(parsed(span.get("gen_ai.output.messages"))) or _numbered(span, "gen_ai.completion.")
+            tokens = str(span.get("gen_ai.usage.input_tokens") or span.get("gen_ai.usage.prompt_tokens"))
+            reply = [{"role": "assistant", **choice} for choice in reply[:1]]
+            add_entries(conversation, reply, omitted, int(tokens) if tokens.isdecimal() else 0)
+            yield conversation
 
 
 def _spans(value: Any) -> Iterator[Json]:

@@ -1,0 +1,1 @@
+"""One file for each format of log. Each adds itself to `base.log_formats`."""
