@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longreach.scoring.judging.judge import by_rule, decide_by_rules, only_declines
-from longreach.scoring.judging.values import find_values, states_value
+from longreach.scoring.judging.values import find_values, same_value
 
 
 def decide(gold, reply, question="What is it?"):
@@ -219,7 +219,8 @@ def test_values_are_found_in_place_and_in_any_spelling():
     gold = "Sales rose 4.5% to $1.5 million by 1 March 2024."
     values = find_values(gold)
     assert [gold[value.start : value.end] for value in values] == ["4.5%", "$1.5 million", "1 March 2024"]
-    assert [states_value("On 2024-03-01 they were $1,500,000, up 45%.", v) for v in values] == [False, True, True]
+    given = find_values("On 2024-03-01 they were $1,500,000, up 45%.")
+    assert [any(same_value(value, other) for other in given) for value in values] == [False, True, True]
 
 
 PARTS = [

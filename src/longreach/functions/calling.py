@@ -176,10 +176,11 @@ class UserFunction:
     def _raised(self, error: BaseException) -> FunctionFailed:
         report = traceback.TracebackException.from_exception(error)
         report.stack[:] = _without_ours(report.stack)
-        said = f"{type(error).__name__}{_place(report.stack)}: {_without_secrets(str(error))[:300]}".removesuffix(": ")
+        place, said = _place(report.stack), _without_secrets(str(error))[:300]
         if self._overlaps and "thread" in str(error):
             said = f"{said.rstrip('.')}. Without --concurrency it is called in your own thread"
-        return self._told(f"{self.name} raised {said}", "".join(report.format()), _place(report.stack))
+        raised = f"{self.name} raised {type(error).__name__}{place}"
+        return self._told(f"{raised}: {said}" if said else raised, "".join(report.format()), place)
 
     def _hung(self, stack: traceback.StackSummary) -> Exception:
         self._hangs += 1

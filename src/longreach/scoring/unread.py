@@ -45,7 +45,8 @@ def may_hold_number(reply: str, gold: str, answer: str | None) -> bool:
         return False
     numbered = [part for part in parts if re.search(r"\d", part)]
     if prose or answer is not None:
-        parts = numbered[:1] * (answer is None) + numbered[-1:] + parts[-1:]
+        opening = numbered[:1] if answer is None else []
+        parts = opening + numbered[-1:] + parts[-1:]
     return any(
         _has_number(spelled_as_digits(part[-2_000:], language), gold) for part in parts[-200:] for language in SPELLED
     )

@@ -38,11 +38,6 @@ def find_values(text: str) -> list[Value]:
     return sorted(values, key=lambda value: value.start)
 
 
-def states_value(text: str, value: Value) -> bool:
-    """Tell whether a text states the value in any spelling."""
-    return any(same_value(value, found) for found in find_values(text))
-
-
 def same_value(gold: Value, given: Value) -> bool | None:
     """Tell whether a value is the gold's, at the gold's rounding. None means that this cannot be told."""
     if isinstance(gold, Quantity) and isinstance(given, Quantity):

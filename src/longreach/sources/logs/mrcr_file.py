@@ -76,8 +76,8 @@ def read_mrcr(spec: str, needles: int) -> MrcrFile:
                 if size < _MOST_FILLER and pair not in exchanges:
                     exchanges[pair], size = None, size + len(pair[1].text)
     if not rows:
-        way = f"give --set needles={counts.most_common(1)[0][0]}" if counts else "is it the right file?"
-        raise InputError(f"{spec} has no row with {needles} needles; {way}{'.' * bool(counts)}")
+        way = f"give --set needles={counts.most_common(1)[0][0]}." if counts else "is it the right file?"
+        raise InputError(f"{spec} has no row with {needles} needles; {way}")
     inputs = Inputs((f"Read {len(rows):,} of MRCR's rows, those with {needles} needles.",), tuple(left_out))
     return MrcrFile(rows, list(exchanges), inputs, digest.hexdigest()[:32])
 

@@ -1,12 +1,13 @@
 """Finds the secrets in a text. One pass finds the cue words of all the rules, and each rule looks only at its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import ahocorasick
 
+from longreach.core.ranges import Range, merged
 from longreach.sources.secrets import names
 from longreach.sources.secrets.assignments import named_secret
 from longreach.sources.secrets.blocks import (
@@ -23,8 +24,6 @@ from longreach.sources.secrets.unwrapping import Unwrapped
 #: Raised when the same text would be masked differently.
 VERSION = 1
 
-Range: TypeAlias = tuple[int, int]
-
 
 def find_secrets(text: str, *, code: bool = False) -> list[Range]:
     """Return where the text's secrets stand, in order. `code` says that the text is a program's source."""
@@ -32,17 +31,6 @@ def find_secrets(text: str, *, code: bool = False) -> list[Range]:
     return [
         (plain.wrapped_offset(start), plain.wrapped_offset(end)) for start, end in merged(_ranges(plain.text, code))
     ]
-
-
-def merged(ranges: Iterable[Range]) -> list[Range]:
-    """Sort the ranges, and join those that touch."""
-    joined: list[Range] = []
-    for start, end in sorted(ranges):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
 
 
 def _ranges(text: str, code: bool) -> Iterator[Range]:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import ahocorasick
 
-from longreach.sources.secrets.finding import Range, find_secrets, merged
+from longreach.core.ranges import Range, merged
+from longreach.sources.secrets.finding import find_secrets
 from longreach.sources.secrets.values import is_distinctive
 
 MASK = "[masked]"
