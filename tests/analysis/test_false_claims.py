@@ -7,8 +7,8 @@ import pytest
 from analysis.made_up import cliff, grid
 
 from longreach.analysis.corrected import review_order
-from longreach.analysis.draws import next_problems
 from longreach.analysis.intervals import Sample
+from longreach.analysis.search import next_problems
 from longreach.analysis.summary import summarize
 from longreach.report.prose.findings import findings
 from longreach.report.prose.gates import check_min_reach

@@ -14,7 +14,7 @@ from longreach.analysis.depths import detectable
 from longreach.analysis.effects import Effect
 from longreach.analysis.first_failures import FirstFailure, first_failures
 from longreach.analysis.obstacles import Cost, Obstacle, Settling, obstacle, settling
-from longreach.analysis.reach import Reach
+from longreach.analysis.reach import Reach, not_withheld
 from longreach.analysis.records import Records
 from longreach.analysis.sample_sizes import difference_shown_by
 from longreach.analysis.weakest import Weakest
@@ -89,7 +89,7 @@ class Advice:
 
     @property
     def measured(self) -> list[Reach]:
-        return Weakest(self.reaches).measured
+        return not_withheld(self.reaches)
 
     @property
     def basis(self) -> Literal["estimate", "shown", "tried"] | None:

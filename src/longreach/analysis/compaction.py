@@ -1,7 +1,7 @@
 """What compaction loses: of the facts that a model gives from the whole history, those that it still gives."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import comb
 from statistics import fmean
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from longreach.analysis.cells import Cell, grouped
 from longreach.analysis.effects import ALPHA
-from longreach.analysis.intervals import Estimate, Sample
+from longreach.analysis.intervals import Estimate, Sample, beta_cdf
 from longreach.core.results import DIRECT, Condition, Trial
 
 #: With fewer facts than this, a share says too little to be given.
@@ -75,9 +75,9 @@ def retentions(trials: Iterable[Trial]) -> list[Retention]:
             len(paired) - len(scored),
             size=fmean([trial.metrics.get("kept", 1.0) for trial in scored] or [1.0]),
             tokens=sum(t.input_tokens for t in scored) / max(sum(whole[_key(t)].input_tokens for t in scored), 1),
-            dollars=None,
+            dollars=fmean(costs) if costs and len(costs) == len(scored) else None,
         )
-        found.append(replace(retention, dollars=fmean(costs)) if costs and len(costs) == len(scored) else retention)
+        found.append(retention)
     return sorted(found, key=lambda r: (-fmean([*r.outcomes.values()] or [0]), r.tokens))
 
 
@@ -89,9 +89,7 @@ def beaten_by(best: Retention, others: Sequence[Retention]) -> list[Retention]:
         differences = [kept - other.outcomes[key] for key, kept in best.outcomes.items() if key in other.outcomes]
         # A trial without a score counts against the claim.
         losses = differences.count(-1) + best.unscored
-        if (wins := differences.count(1)) and sum(comb(wins + losses, n) for n in range(losses + 1)) < level * 2 ** (
-            wins + losses
-        ):
+        if (wins := differences.count(1)) and beta_cdf(0.5, wins, losses + 1) < level:  # The exact sign test.
             beaten.append(other)
     return beaten
 
@@ -102,7 +100,7 @@ def _key(trial: Trial) -> _Key:
 
 def _kinds(trial: Trial) -> list[str]:
     kinds = [_NUMBERS.get(kind, kind) for kind in trial.slices.get("fact", ())]
-    return kinds + ["facts in tool results"] * ("tool result" in trial.slices.get("source", ()))
+    return [*kinds, "facts in tool results"] if "tool result" in trial.slices.get("source", ()) else kinds
 
 
 def _at_most(kept: int, count: int, all_kept: int, facts: int) -> float:

@@ -37,13 +37,13 @@ class ReachPair:
     @property
     def candidate_at_least(self) -> int:
         """The longest length at which the second is shown to keep both sides' bars."""
-        return min((reach.low or 0) * reach.low_shown for reach in (self.second, self.second_at_equal_bar))
+        return min(reach.shown_low or 0 for reach in (self.second, self.second_at_equal_bar))
 
     @property
     def verdict(self) -> str:
         if self.first.high and self.candidate_at_least >= self.first.high:
             return "second"
-        if self.second.high and self.first.low_shown and (self.first.low or 0) >= self.second.high:
+        if self.second.high and (self.first.shown_low or 0) >= self.second.high:
             return "first"
         return "too close to call"
 

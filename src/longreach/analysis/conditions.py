@@ -46,6 +46,10 @@ class Spending:
         )
 
     @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
     def cached_share(self) -> float | None:
         return self.cached_tokens / self.input_tokens if self.input_tokens else None
 
@@ -85,6 +89,12 @@ class ConditionSummary:
     delivery_unchecked: int
     #: In a slice, the value that its problems share.
     slice: str | None = None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        if self.score is None or self.low is None or self.high is None:
+            return None
+        return Estimate(self.score, self.low, self.high, self.n)
 
     def as_json(self) -> dict[str, Any]:
         values = dict(vars(self))

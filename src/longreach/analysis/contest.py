@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from longreach.analysis.cells import Cell, filled, pair
-from longreach.analysis.effects import Effect, effect_of
+from longreach.analysis.cells import Cell, filled
+from longreach.analysis.effects import Effect, paired_effect
 from longreach.core.results import Condition
 
 #: The standard deviation of the difference between two right-or-wrong answers to a problem, where a model is failing.
@@ -29,12 +29,8 @@ _PRICE_PENALTY = 0.04
 
 def gains(cells: Mapping[Condition, Cell]) -> list[Effect]:
     """Measure each remedy among these conditions against asking directly."""
-    found = []
-    for condition, cell in cells.items():
-        if not condition.is_direct and (direct := cells.get(condition.directly)):
-            pairs = pair(cell.within_set if cell.population else cell, [direct])
-            if effect := effect_of("strategy", condition, (direct.condition,), pairs):
-                found.append(replace(effect, questions=cell.population))
+    remedies = (condition for condition in cells if not condition.is_direct and condition.directly in cells)
+    found = list(filter(None, (paired_effect("strategy", cells[c], [cells[c.directly]]) for c in remedies)))
     level = min(_LEVEL, _SHARED_LEVEL / max(len(found), 1))
     return [replace(effect, clear=effect.p / 2 <= level) for effect in found]
 

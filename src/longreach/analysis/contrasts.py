@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.declared import declared
@@ -12,6 +12,8 @@ from longreach.prompts.layouts import parse_layout
 from longreach.tasks.base import SettingContrast
 
 Kind: TypeAlias = Literal["length", "depth", "distance", "direction", "hops", "strategy", "model"]
+#: In the order in which they are told.
+KINDS = get_args(Kind)
 
 #: Two places count as the same when no more than this share of the filler lies between them.
 SAME_PLACE = 0.1

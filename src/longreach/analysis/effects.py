@@ -93,12 +93,18 @@ def _measure(contrast: Contrast, cells: Mapping[Condition, Cell]) -> Effect | No
 
 
 def _against(kind: Kind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
-    references = tuple(other.condition for other in others)
-    general = effect_of(kind, cell.condition, references, pair(cell, others))
-    if not general or not cell.population:
-        return general
-    effect = effect_of(kind, cell.condition, references, pair(cell.within_set, others))
-    return effect and replace(effect, questions=cell.population, general=(general.low, general.high))
+    effect = paired_effect(kind, cell, others)
+    if effect and effect.questions and (sample := pair(cell, others).sample):
+        general = sample.estimate(ALPHA)
+        return replace(effect, general=(general.low, general.high))
+    return effect
+
+
+def paired_effect(kind: Kind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
+    """Measure a cell against the mean of others. On a user's question set, the effect is for those questions."""
+    pairs = pair(cell.within_set if cell.population else cell, others)
+    effect = effect_of(kind, cell.condition, tuple(other.condition for other in others), pairs)
+    return effect and replace(effect, questions=cell.population)
 
 
 def effect_of(kind: Kind, condition: Condition, references: tuple[Condition, ...], pairs: Pairs) -> Effect | None:
@@ -124,7 +130,9 @@ def effect_of(kind: Kind, condition: Condition, references: tuple[Condition, ...
 
 
 def _sign(sample: Sample) -> int:
-    return (sample.p_above() < ALPHA / 2) - (sample.p_below() < ALPHA / 2)
+    if sample.p_above() < ALPHA / 2:
+        return 1
+    return -1 if sample.p_below() < ALPHA / 2 else 0
 
 
 def mark_clear(family: Sequence[Effect]) -> list[Effect]:

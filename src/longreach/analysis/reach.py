@@ -1,6 +1,7 @@
 """Reach: the longest length up to which the score above chance keeps its share of the baseline's."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
@@ -91,6 +92,11 @@ class Reach:
         return round(math.sqrt(self.low * self.high)) if self.low and self.high else None
 
     @property
+    def shown_low(self) -> int | None:
+        """The longest length that trials show to hold."""
+        return self.low if self.low_shown else None
+
+    @property
     def width(self) -> float | None:
         """The factor between the bounds."""
         return self.high / self.low if self.high and self.low else None
@@ -127,6 +133,10 @@ class Reach:
             del values[name]
         kept = ("state", "tokens", "low", "high", "low_shown")
         return values | {"general": self.general and {name: getattr(self.general, name) for name in kept}}
+
+
+def not_withheld(reaches: Iterable[Reach]) -> list[Reach]:
+    return [reach for reach in reaches if reach.state != "withheld"]
 
 
 def reach_of(axes: Condition, series: Series, *, general: bool = True) -> Reach:

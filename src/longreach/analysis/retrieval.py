@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from longreach.analysis.cells import Cell, grouped, make_cells, pair
-from longreach.analysis.effects import Effect, effect_of, mark_clear
+from longreach.analysis.cells import Cell, grouped, make_cells
+from longreach.analysis.effects import Effect, mark_clear, paired_effect
 from longreach.core.results import Condition, Trial
 from longreach.strategies.base import make_strategy
 from longreach.strategies.retrieve import Retrieve
@@ -64,7 +64,9 @@ def sweeps(trials: Iterable[Trial]) -> Iterator[Sweep]:
     variants = filter(None, map(_variant, cells.values()))
     for members in grouped(variants, lambda variant: replace(variant.condition, strategy="")).values():
         ranked = sorted(members, key=lambda variant: (-round(variant.score, 9), variant.k))
-        pairs = [_difference(cells[a.condition], cells[b.condition]) for a, b in combinations(ranked, 2)]
+        pairs = [
+            paired_effect("strategy", cells[a.condition], [cells[b.condition]]) for a, b in combinations(ranked, 2)
+        ]
         others = {other.condition: other for other in ranked}
         effects = mark_clear([effect for effect in pairs if effect])
         gains = [
@@ -92,9 +94,3 @@ def _variant(cell: Cell) -> Variant | None:
         retrieval_misses=misses.count(0),
         reading_misses=misses.count(1),
     )
-
-
-def _difference(cell: Cell, other: Cell) -> Effect | None:
-    # On a user's own questions the claim is about those questions, as it is for every other effect.
-    pairs = pair(cell.within_set if cell.population else cell, [other])
-    return effect_of("strategy", cell.condition, (other.condition,), pairs)

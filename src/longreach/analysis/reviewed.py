@@ -1,14 +1,16 @@
-"""Cells whose scores allow for a person's reviews of the judge's verdicts."""
+"""Cells and effects that allow for a person's reviews of the judge's verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 
-from longreach.analysis.cells import Cell
+from longreach.analysis.cells import Cell, grouped
 from longreach.analysis.corrected import review_order
+from longreach.analysis.effects import Effect
 from longreach.analysis.intervals import Flags, Floats
+from longreach.core.results import Condition
 
 #: In a cell's rate of wrong verdicts, the rate over all the cells counts as this many reviews.
 _POOLED_WEIGHT = 2
@@ -39,6 +41,35 @@ def with_expected_reviews(cells: Sequence[Cell]) -> list[Cell]:
         for cell, found, rows, own in zip(expected, corrections, alike, seen, strict=True):
             cell.scores[rows & np.isnan(found)] += (own.sum() + _POOLED_WEIGHT * pooled) / (len(own) + _POOLED_WEIGHT)
     return [replace(cell, scores=cell.scores.clip(0, 1)) for cell in expected]
+
+
+def after_reviews(
+    measure: Callable[[Mapping[Condition, Cell]], list[Effect]], cells: Mapping[Condition, Cell]
+) -> list[Effect]:
+    """Measure effects as if the judge's errors recur among the verdicts that nobody has reviewed.
+
+    That is only likely, so an effect is no surer than it is with those verdicts as they are.
+    """
+    tasks = grouped(cells.values(), lambda cell: cell.condition.baseline).values()
+    reviewed = [own for own in tasks if overturned(own)]
+    if not reviewed:
+        return measure(cells)
+    known = {**cells, **{cell.condition: with_reviews(cell) for own in reviewed for cell in own}}
+    expected = {**cells, **{cell.condition: cell for own in reviewed for cell in with_expected_reviews(own)}}
+    as_they_are = {(effect.kind, effect.condition): effect for effect in measure(known)}
+    return [_no_surer(effect, as_they_are[effect.kind, effect.condition]) for effect in measure(expected)]
+
+
+def _no_surer(effect: Effect, other: Effect) -> Effect:
+    if (effect.difference < 0) != (other.difference < 0):
+        other = replace(other, clear=False, p=1.0)
+    return replace(
+        effect,
+        low=min(effect.low, other.low),
+        high=max(effect.high, other.high),
+        p=max(effect.p, other.p),
+        clear=effect.clear and other.clear,
+    )
 
 
 def _random_sample(cell: Cell) -> Flags:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
+from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import ConditionSummary
 from longreach.analysis.intervals import Estimate
 from longreach.analysis.summary import Summary
@@ -55,10 +56,9 @@ class RulerResult:
 
 def ruler_results(summary: Summary) -> list[RulerResult]:
     """One for each model, strategy and layout under which two or more of RULER's tasks were run."""
-    groups: dict[tuple[str, str], list[ConditionSummary]] = defaultdict(list)
-    for row in summary.conditions:
-        if row.condition.task.startswith(PREFIX) and row.condition.length and not row.condition.share_context:
-            groups[row.condition.model, row.condition.strategy].append(row)
+    own = (row for row in summary.conditions if row.condition.task.startswith(PREFIX))
+    longer = (row for row in own if row.condition.length and not row.condition.share_context)
+    groups = grouped(longer, lambda row: (row.condition.model, row.condition.strategy))
     results = []
     for (model, strategy), rows in groups.items():
         # A task that builds its whole context has no layout, and belongs with each.
@@ -110,9 +110,7 @@ def _length(length: int, cell: Mapping[str, Sequence[ConditionSummary]]) -> Rule
 
 
 def _bounded(row: ConditionSummary, metric: str) -> Estimate | None:
-    if row.score is None or row.low is None or row.high is None:
-        return None
-    found = Estimate(row.score, row.low, row.high, row.n) if metric == "strict" else row.metric_intervals.get(metric)
+    found = row.estimate if metric == "strict" else row.metric_intervals.get(metric)
     if found is None or row.worst is None or row.best is None:
         return found
     lost = row.best - row.worst

@@ -1,10 +1,12 @@
-"""The lengths to try in a search's next round, and when to stop.
+"""The lengths and problems to try in a search's next round, and when to stop.
 
 A search first narrows the estimate: it spends where trials would tell most about the reach for their price. It then
 narrows the guaranteed bounds. The curves only steer: the bounds come from `betting`, and hold whatever the true curve
 is.
 """
 
+import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,6 +61,24 @@ def ladder(shortest: int, longest: int, precision: float) -> Ints:
     starts = (125, 175) if precision >= 2 else (125, 150, 175, 210)
     rungs = [start << doublings for doublings in range(21) for start in starts]
     return np.array([*(rung for rung in rungs if shortest <= rung < longest * 0.95), longest], dtype=np.int64)
+
+
+def next_problems(asked: Sequence[int], first: int, size: int, set_size: int | None) -> list[int]:
+    """Choose `size` problem numbers from `first` on, for a length that has had the problems `asked`.
+
+    The length gets every question once before it gets any twice. With consecutive numbers, two lengths that take
+    turns could each meet only half of the questions, for ever.
+    """
+    if not set_size:
+        return list(range(first, first + size))
+    draws = Counter(number % set_size for number in asked)
+    chosen: list[int] = []
+    numbers = itertools.count(first)
+    while len(chosen) < size:
+        fewest = min(draws.values()) if len(draws) == set_size else 0
+        chosen.append(next(number for number in numbers if draws[number % set_size] == fewest))
+        draws[chosen[-1] % set_size] += 1
+    return chosen
 
 
 @dataclass(frozen=True)
@@ -138,7 +158,8 @@ class Planner:
         offer, series = self._offer, self._series
         noise = (self._scores * (1 - self._scores)).mean(axis=0) * (1 - series.ease_correlation**2) / offer.worth + 1e-3
         margins = series.bar.margins(self._scores, self._baselines[:, None])
-        reaches = self._reaches.clip(*self._ends) + _NO_FALL_APART * (self._reaches > np.log2(self._lengths[-1]))
+        reaches = self._reaches.clip(*self._ends)
+        reaches[self._reaches > np.log2(self._lengths[-1])] += _NO_FALL_APART
         covariance = np.cov(np.column_stack([margins, reaches]), rowvar=False, bias=True)
         # Every context also takes a place in the round, so that short lengths cannot make the round endless.
         places = max(offer.at_once, series.fit.tallies.sizes.sum() / np.mean(offer.worth) / 2)
@@ -147,7 +168,7 @@ class Planner:
         wanted = np.zeros(self._count)
         for _ in range(_PARTS):
             spread = covariance.diagonal()[:-1] + noise / np.maximum(shares * _AHEAD, 1e-9)
-            gains = covariance[-1, :-1] ** 2 / spread * possible
+            gains = np.where(possible, covariance[-1, :-1] ** 2 / spread, 0)
             if gains[best := gains.argmax()] > 1e-9:
                 wanted[best] += shares[best]
             covariance -= np.outer(covariance[best], covariance[best]) / spread[best]
@@ -184,7 +205,7 @@ class Planner:
         """By likely curve, side and length: the tokens still needed to show it."""
         bar, scores = self._series.bar, self._scores
         # An absolute bar takes no notice of a problem's baseline.
-        baselines = self._baselines[:, None] * (bar.share > 0)
+        baselines = self._baselines[:, None] if bar.share > 0 else np.zeros((len(scores), 1))
         together = self._series.ease_correlation**2 * (np.minimum(scores, baselines) - scores * baselines)
         both = scores * baselines + together
         odds = np.stack([both, scores - both, baselines - both, 1 - scores - baselines + both], axis=-1)
@@ -220,7 +241,7 @@ class Planner:
         octaves = np.log2(self._lengths)
         edges = np.concatenate([[octaves[0] - 1], octaves, [octaves[-1] + 1]])
         gains = np.stack([octaves - edges[self._low + 1], edges[self._high + 1] - octaves])
-        gains[HOLDS] *= octaves >= self._ends[0] - _USELESS_BOUND
+        gains[HOLDS, octaves < self._ends[0] - _USELESS_BOUND] = 0
         strain = costs / max(self._left, 1) * 2
         values = gains * (1 / (1 + strain * strain * strain)).mean(axis=0)
         worthwhile = max(0.05, values.max() / 2)

@@ -169,7 +169,7 @@ class Series:
         for more.
         """
         scores = np.array([np.nanmean(own) for own in self.adjusted]).clip(0, 1)
-        counts = np.array([(~np.isnan(row.scores)).sum() for row in self.rows]) * self.trusted
+        counts = np.where(self.trusted, [(~np.isnan(row.scores)).sum() for row in self.rows], 0)
         ways = ([row.clusters for row in self.rows], [row.contexts for row in self.rows])
         gain = 1 / (1 - self.ease_correlation**2)
         baseline, size = self.baseline.over_questions if self.baseline else (0.0, 0.0)
@@ -241,7 +241,8 @@ class Series:
         sizes = np.bincount(places, counted, count * len(clusters)).reshape(count, -1)
         for side, members in zip((HOLDS, FAILS), pools(self.lengths), strict=True):
             known = at_best(scores, unchecked & (not trust_delivery)) if side == FAILS else filled(scores, 0)
-            sums = np.bincount(places, self.bar.margins(known, baselines) * counted, sizes.size).reshape(count, -1)
+            counted_margins = np.where(counted, self.bar.margins(known, baselines), 0)
+            sums = np.bincount(places, counted_margins, sizes.size).reshape(count, -1)
             # Clusters with the same margins at every length are merged. Equal sums under these weights tell them.
             mixed = np.sqrt(np.arange(count) + np.pi) @ sums
             _, kinds, repeats = np.unique(mixed, return_index=True, return_counts=True)

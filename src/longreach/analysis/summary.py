@@ -15,7 +15,7 @@ from longreach.analysis.depths import depth_effects
 from longreach.analysis.effects import Effect, effects
 from longreach.analysis.reach import Reach, reach_of
 from longreach.analysis.records import Records
-from longreach.analysis.reviewed_effects import after_reviews
+from longreach.analysis.reviewed import after_reviews
 from longreach.analysis.series import Series
 from longreach.analysis.weakest import Weakest, weakest
 from longreach.core.errors import InputError, unknown
@@ -44,6 +44,12 @@ class Summary:
     @cached_property
     def _by_condition(self) -> dict[Condition, ConditionSummary]:
         return {row.condition: row for row in self.conditions}
+
+    @cached_property
+    def named_causes(self) -> dict[Effect, str]:
+        """Each effect that is named as a cause, with its name. Those of the advice come first, in their order."""
+        names = {c: "cause" if each.confirmed else "likeliest cause" for each in self.advice for c in each.causes}
+        return names | dict.fromkeys(self.causes, "cause")
 
     def as_json(self) -> dict[str, Any]:
         parts = ("conditions", "reach", "effects", "causes", *(["slices"] if self.by else []))

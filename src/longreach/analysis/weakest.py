@@ -8,7 +8,7 @@ import numpy as np
 from longreach.analysis.answers import Answer, Bounds, LikelyReach, answer_of
 from longreach.analysis.betting import CUTOFF, FAILS
 from longreach.analysis.posterior import Posterior, weakest_of
-from longreach.analysis.reach import Reach
+from longreach.analysis.reach import Reach, not_withheld
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Weakest:
 
     @property
     def measured(self) -> list[Reach]:
-        return [reach for reach in self.reaches if reach.state != "withheld"]
+        return not_withheld(self.reaches)
 
     @property
     def limit(self) -> int | None:
@@ -36,7 +36,7 @@ class Weakest:
 
 
 def weakest(reaches: Sequence[Reach]) -> Weakest:
-    measured = Weakest(reaches).measured
+    measured = not_withheld(reaches)
     withheld = [reach for reach in reaches if reach.state == "withheld"]
     if not measured:
         return Weakest(withheld)

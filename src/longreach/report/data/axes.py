@@ -1,7 +1,7 @@
 """Which axes tell a set of conditions apart, and which they share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from longreach.core.results import DIRECT, Condition, Setting
 
@@ -51,10 +51,10 @@ class Axes:
     def value(self, condition: Condition, axis: str) -> str:
         return self._short[axis].get(self._axes[condition].get(axis, ""), "")
 
-    def label(self, condition: Condition, *without: str) -> str:
-        """What tells this condition from the others."""
+    def label(self, condition: Condition, *without: str, plain: Container[str] = ()) -> str:
+        """Say what tells this condition from the others. The values of the `plain` axes stand without their name."""
         values = ((axis, self.value(condition, axis)) for axis in self.varied if axis not in without)
-        return ", ".join(named(axis, value) for axis, value in values if value)
+        return ", ".join(value if axis in plain else named(axis, value) for axis, value in values if value)
 
     def common(self) -> dict[str, str]:
         """The axes on which all the conditions agree, with their values. The defaults are left out."""

@@ -116,8 +116,8 @@ class Results:
         rows = (row for row in self.summary.conditions if row.n and row.condition.length)
         return grouped(sorted(rows, key=lambda r: r.condition.length), lambda r: r.condition.axes)
 
-    def unit(self, condition: Condition) -> str:
-        """What the condition's length counts."""
-        units = {"filler": "tokens of filler", "prompt+reply": "tokens of prompt and reply"}
+    def unit(self, condition: Condition, filler: str = "filler") -> str:
+        """Say what the condition's length counts, with this word for the filler."""
+        units = {"filler": f"tokens of {filler}", "prompt+reply": "tokens of prompt and reply"}
         unit = units.get(self.counts.get(condition.baseline, ""), "tokens in the prompt")
         return f"estimated {unit}" if condition.model in self.estimated else unit

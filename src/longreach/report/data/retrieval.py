@@ -31,9 +31,9 @@ def retrieval_section(results: Results) -> Section | None:
         rows += [_row(results, label, sweep, variant) for sweep in members for variant in sweep.variants]
         # Retrieval matters most where there is the most text to choose from.
         if compared := [sweep for sweep in members if len(sweep.variants) > 1]:
-            sentences.append(f"{_choice(results, compared[-1], label)} {_misses(compared[-1])}".strip())
+            sentences.append(" ".join([_choice(results, compared[-1], label), *_misses(compared[-1])]))
         elif misses := _misses(members[-1]):
-            sentences.append(f"{_scope(members[-1], label)}, one variant was tried. {misses}")
+            sentences.append(" ".join([f"{_scope(members[-1], label)}, one variant was tried.", *misses]))
     table = Table("Retrieval", _COLUMNS, rows, 3, notes=[_NOTE]).without_empty_columns()
     return Section("Retrieval", "retrieval", [sweep.as_json() for sweep in found], [table], sentences)
 
@@ -53,9 +53,9 @@ def _name(variant: Variant, among: Sequence[Variant]) -> str:
         given = other.condition.strategy.split(":")[1:]
         return {option for option in given if "=" in option and not option.startswith(("top=", "order="))}
 
-    ordered = any(other.order != "source" for other in among)
+    order = f" {_ORDERS[variant.order]}" if any(other.order != "source" for other in among) else ""
     own = sorted(options(variant) - set.intersection(*map(options, among)))
-    return f"k = {variant.k}" + f" {_ORDERS[variant.order]}" * ordered + f" ({', '.join(own)})" * bool(own)
+    return f"k = {variant.k}{order} ({', '.join(own)})" if own else f"k = {variant.k}{order}"
 
 
 def _scope(sweep: Sweep, label: str) -> str:
@@ -71,7 +71,7 @@ def _choice(results: Results, sweep: Sweep, label: str) -> str:
     nearest, gain = min(sweep.beaten, key=lambda beaten: beaten[1].difference)
     margin = f"{_name(nearest, variants)} by {points(gain.difference)} points ({interval(gain)})"
     if not sweep.close:
-        others = ", and the others by as much or more" * (len(variants) > 2)
+        others = ", and the others by as much or more" if len(variants) > 2 else ""
         return f"{scope}, use {_name(best, variants)}: it scores {score}. It beats {margin}{others}."
     close = listing(_name(variant, variants) for variant in sweep.close)
     return (
@@ -80,16 +80,15 @@ def _choice(results: Results, sweep: Sweep, label: str) -> str:
     )
 
 
-def _misses(sweep: Sweep) -> str:
+def _misses(sweep: Sweep) -> list[str]:
     """Say where the misses come from: at the best variant, and at the fewest and the most chunks if they do worse."""
     best = sweep.best
     worse = [other for other, _ in sweep.beaten]
     fewer = min((v for v in worse if v.k < best.k), key=lambda v: (v.k, v.score), default=None)
     more = max((v for v in worse if v.k >= best.k), key=lambda v: (v.k, -v.score), default=None)
-    told = [
+    return [
         f"With {_name(v, sweep.variants)}, retrieval caused {v.retrieval_misses:,} of the "
         f"{v.retrieval_misses + v.reading_misses:,} wrong answers and reading caused {v.reading_misses:,}."
         for v in (best, fewer, more)
         if v and v.retrieval_misses + v.reading_misses
     ]
-    return " ".join(told)

@@ -35,11 +35,9 @@ def _review_section(results: Results, reviewed: Sequence[Corrected]) -> Section 
     rows, sentences = [], []
     for row in reviewed:
         condition = row.condition
-        keys = (
-            [axes.label(condition) or "baseline" * (not condition.length), length_text(results, condition)]
-            if condition
-            else ["all judged trials", ""]
-        )
+        keys = ["all judged trials", ""]
+        if condition:
+            keys = [axes.label(condition) or ("" if condition.length else "baseline"), length_text(results, condition)]
         figures = map(with_interval, (row.agreement, row.judged, row.corrected))
         rows.append(Row([*keys, f"{row.agreement.n:,} of {row.judged.n:,}", *figures], condition, not condition))
         if not condition:

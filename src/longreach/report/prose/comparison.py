@@ -6,7 +6,16 @@ from longreach.analysis.compare import NEGLIGIBLE, Comparison, Difference
 from longreach.analysis.compare_reaches import ReachComparison
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
-from longreach.report.prose.phrases import Namer, for_questions, interval, listing, points, reach_phrase
+from longreach.report.prose.figures import counted
+from longreach.report.prose.phrases import (
+    Namer,
+    change_in_points,
+    for_questions,
+    interval,
+    listing,
+    points,
+    reach_phrase,
+)
 
 #: Prompts of equal length that differ by more than this share of their characters come from different tokenizers.
 SAME_TOKENIZER = 0.02
@@ -15,7 +24,7 @@ SAME_TOKENIZER = 0.02
 def comparison_sentences(comparison: Comparison, first: str, second: str, *, gated: bool = False) -> list[str]:
     """Describe a comparison. Where it is `gated` by `--max-drop`, the gate alone says how many samples are needed."""
     overall, effect = comparison.overall, comparison.overall.effect
-    size = f"{'+' * (effect.difference > 0)}{points(effect.difference)} points ({interval(effect)})"
+    size = change_in_points(effect)
     if overall.verdict in ("first", "second"):
         better, worse, sign = (second, first, 1) if overall.verdict == "second" else (first, second, -1)
         opening = f"{better} scores {points(abs(effect.difference))} points above {worse} ({interval(effect, sign)})."
@@ -42,7 +51,7 @@ def comparison_sentences(comparison: Comparison, first: str, second: str, *, gat
     for name, conditions in ((first, comparison.only_first), (second, comparison.only_second)):
         if conditions:
             lengths = listing(map(format_tokens, sorted({condition.length for condition in conditions})))
-            count = "1 condition" if len(conditions) == 1 else f"{len(conditions):,} conditions"
+            count = counted(len(conditions), "condition")
             sentences.append(f"Left out: {count} that only {name} has scores for (length {lengths}).")
     shared, *unshared = comparison.problems
     if any(unshared):
@@ -74,12 +83,10 @@ def reach_comparison_sentences(comparison: ReachComparison, first: str, second: 
     name, sentences = Namer([pair.second.condition for pair in comparison.pairs]), []
     for pair in comparison.pairs:
         better = {"first": first, "second": second}.get(pair.verdict)
-        sentences.append(
-            f"On {name.task(pair.second.condition)}, "
-            + (f"{better} has the longer reach: " if better else "neither reach is shown to be the longer: ")
-            + f"{reach_phrase(pair.first)} for {first}, and {reach_phrase(pair.second)} for {second}."
-            + f" Both are{for_questions(pair.second.questions)}." * bool(pair.second.questions)
-        )
+        verdict = f"{better} has the longer reach" if better else "neither reach is shown to be the longer"
+        reaches = f"{reach_phrase(pair.first)} for {first}, and {reach_phrase(pair.second)} for {second}"
+        scope = f" Both are{for_questions(pair.second.questions)}." if pair.second.questions else ""
+        sentences.append(f"On {name.task(pair.second.condition)}, {verdict}: {reaches}.{scope}")
         if pair.baseline and pair.baseline.verdict in ("first", "second"):
             sentences.append(
                 f"With no filler, {first} scores {pair.baseline.first:.0%} and {second} {pair.baseline.second:.0%}, "

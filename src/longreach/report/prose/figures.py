@@ -76,10 +76,8 @@ def estimate_of(row: ConditionSummary, metric: str = "score") -> Estimate | None
     """The score, or a metric that has an interval."""
     if metric in row.metric_intervals:
         return row.metric_intervals[metric]
-    if row.score is None or row.low is None or row.high is None:
-        return None
-    same = metric == "score" or (metric == "exact_match" and abs(row.metrics.get(metric, -1) - row.score) < 1e-12)
-    return Estimate(row.score, row.low, row.high, row.n) if same else None
+    matches_score = abs(row.metrics.get(metric, -1) - (row.score or 0)) < 1e-12
+    return row.estimate if metric == "score" or (metric == "exact_match" and matches_score) else None
 
 
 def metric_text(row: ConditionSummary, metric: str, digits: int = 0) -> str:
@@ -89,22 +87,26 @@ def metric_text(row: ConditionSummary, metric: str, digits: int = 0) -> str:
     return percent(value, digits) if metric in SHARES or metric in row.metric_intervals else number(value)
 
 
+def unscored_counts(row: ConditionSummary) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in row.statuses.items() if status != "scored")
+
+
 def score_phrase(row: ConditionSummary) -> str:
-    unscored = ", ".join(f"{count:,} {status}" for status, count in row.statuses.items() if status != "scored")
+    unscored = unscored_counts(row)
     if row.score is None:
         return f"no score ({unscored})"
     digits = decimals(row.n)
     text = f"{percent(row.score, digits)} (95% interval {span(row.low, row.high, digits)}, n = {row.n:,})"
-    bounds = f", which leave it open from {percent(row.worst)} to {percent(row.best)}" * row.doubtful
+    bounds = f", which leave it open from {percent(row.worst)} to {percent(row.best)}" if row.doubtful else ""
     return f"{text}; {unscored}{bounds}" if unscored else text
 
 
 def short_score(row: ConditionSummary) -> str:
-    return f"{percent(row.score)}{'?' * row.doubtful} ({span(row.low, row.high)}), n = {row.n:,}"
+    return f"{percent(row.score)}{'?' if row.doubtful else ''} ({span(row.low, row.high)}), n = {row.n:,}"
 
 
 def short_gain(effect: Effect) -> str:
-    sizes = f"{signed(effect.difference)}{'?' * effect.doubtful} ({signed_span(effect.low, effect.high)})"
+    sizes = f"{signed(effect.difference)}{'?' if effect.doubtful else ''} ({signed_span(effect.low, effect.high)})"
     return f"{sizes}, n = {effect.n:,}"
 
 

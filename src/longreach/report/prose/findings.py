@@ -1,13 +1,12 @@
 """What a summary says, in plain sentences that claim only what the intervals support."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longreach.analysis.causes import by_subject, even_falls, telling
-from longreach.analysis.cells import LIMITS, grouped
+from longreach.analysis.cells import LIMITS, grouped, summed
 from longreach.analysis.conditions import Spending
-from longreach.analysis.contrasts import places
+from longreach.analysis.contrasts import KINDS, places
 from longreach.analysis.declared import declared
 from longreach.analysis.effects import Effect
 from longreach.analysis.summary import Summary
@@ -16,6 +15,7 @@ from longreach.core.results import DIRECT
 from longreach.report.prose.phrases import (
     Namer,
     at_length,
+    change_in_points,
     depth_range,
     for_questions,
     interval,
@@ -26,7 +26,6 @@ from longreach.report.prose.phrases import (
 )
 from longreach.report.prose.reaches import reach_sentences
 
-_ORDER = ("length", "depth", "distance", "direction", "hops", "strategy")
 _FAILURES = {
     "refusal": "refusals",
     "wrong_pair": "the wrong pair",
@@ -36,22 +35,30 @@ _FAILURES = {
 }
 
 
-def findings(summary: Summary, *, brief: bool = False) -> list[str]:
+def findings(summary: Summary, *, brief: bool = False, news_first: bool = False) -> list[str]:
     """The reach first. The sentences hold users' names as they are: whoever shows them escapes them.
 
-    With `brief`, only the reaches, the causes and the remedies that help are told.
+    With `brief`, only the reaches, the causes and the remedies that help are told. With `news_first`, the effects that
+    show nothing and then the reaches come last, for a reader who has just had the verdict.
     """
     name = Namer([row.condition for row in summary.conditions], brief=True)
     if brief:
-        plain = [*summary.causes, *(e for e in summary.effects if e.kind == "strategy" and e.is_gain)]
-        return [*reach_sentences(summary), *_effects(replace(summary, effects=tuple(plain)), name)]
-    return [*reach_sentences(summary), *_unscored(summary, name), *_effects(summary, name), *_failures(summary, name)]
+        gains = (effect for effect in summary.effects if effect.kind == "strategy" and effect.is_gain)
+        summary = replace(summary, effects=(*summary.causes, *gains))
+    reaches, effects = reach_sentences(summary), list(_effects(summary, name))
+    unscored, failures = ((), ()) if brief else (_unscored(summary, name), _failures(summary, name))
+    if not news_first:
+        return [*reaches, *unscored, *(text for _, text in effects), *failures]
+    news = (text for effect, text in effects if _shows_something(effect))
+    return [*unscored, *news, *failures, *(text for effect, text in effects if not _shows_something(effect)), *reaches]
+
+
+def _shows_something(effect: Effect) -> bool:
+    return effect.clear or (effect.is_probable and not effect.depths)
 
 
 def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
-    counts: Counter[str] = Counter()
-    for row in summary.conditions:
-        counts.update(row.statuses)
+    counts = summed(row.statuses for row in summary.conditions)
     total = counts.total()
     del counts["scored"]
     if counts:
@@ -67,11 +74,11 @@ def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
         )
 
 
-def _effects(summary: Summary, name: Namer) -> Iterator[str]:
+def _effects(summary: Summary, name: Namer) -> Iterator[tuple[Effect, str]]:
     """One sentence for each model, task and kind of effect, and for each strategy. Causes come first."""
     groups = by_subject(effect for effect in summary.effects if not effect.exploratory)
     causes = {(e.condition.model, e.condition.task, e.kind): e for e in summary.causes}
-    ordered = sorted(groups.items(), key=lambda item: (item[0][:3] not in causes, _ORDER.index(item[0][2])))
+    ordered = sorted(groups.items(), key=lambda item: (item[0][:3] not in causes, KINDS.index(item[0][2])))
     for (model, task, kind, _), members in ordered:
         cause = causes.get((model, task, kind))
         effect = cause or telling(members)
@@ -84,7 +91,7 @@ def _effects(summary: Summary, name: Namer) -> Iterator[str]:
             sentence += _length_caveat(effect, members, named=cause is not None, separated=separated)
         elif kind == "depth" and cause:
             sentence += _other_depths(effect, members)
-        yield sentence
+        yield effect, sentence
 
 
 def _own_axes(effect: Effect) -> list[str]:
@@ -107,11 +114,10 @@ def effect_sentence(effect: Effect, subject: str) -> str:
         if effect.general and effect.general != (effect.low, effect.high):
             low, high = sorted(sign * end for end in effect.general)
             sentence += f" For other questions like these, the interval is {points(low)} to {points(high)}."
-    elif effect.is_probable and not effect.depths:
+    elif _shows_something(effect):
         sentence = f"{opening} probably {verb} {size}{figures}; it takes more samples to confirm."
     else:
-        size = f"{'+' * (effect.difference > 0)}{points(effect.difference)} points ({interval(effect)})"
-        sentence = f"{opening} shows no clear difference from {reference}: {size}."
+        sentence = f"{opening} shows no clear difference from {reference}: {change_in_points(effect)}."
     unsure = "Trials without a score, or whose prompt may not have arrived whole,"
     if effect.doubtful and effect.worst is not None and effect.best is not None:
         sentence += f" {unsure} leave the change open from {points(effect.worst)} to {points(effect.best)}."
@@ -156,7 +162,7 @@ def _length_caveat(effect: Effect, members: Sequence[Effect], *, named: bool, se
     if alike := even_falls(effect, members):
         least, *_, most = sorted(-e.difference for e in alike)
         sizes = points(most) if points(least) == points(most) else f"{points(least)} to {points(most)}"
-        ends = " To confirm it, run depth:0% and depth:100% too." * all(e.confounded for e in alike)
+        ends = " To confirm it, run depth:0% and depth:100% too." if all(e.confounded for e in alike) else ""
         return (
             f" The score falls in each of the {len(alike)} conditions of that length, by {sizes} points, so the cause "
             f"is probably length itself.{ends}"
@@ -177,19 +183,19 @@ def _other_depths(effect: Effect, members: Sequence[Effect]) -> str:
 
 def _extremes(effect: Effect, members: Sequence[Effect]) -> str:
     """A remedy's best showing must not hide how it did elsewhere."""
-    if len(members) == 1:
+    if len(members) == 1 or not effect.clear:
         return ""
     gains, losses = sum(e.is_gain for e in members), sum(e.is_loss for e in members)
-    return f" Of {len(members)} conditions it clearly gains in {gains} and loses in {losses}." if effect.clear else ""
+    return f" Of {len(members)} conditions it clearly gains in {gains} and loses in {losses}."
 
 
 def _price(own: Spending, direct: Spending) -> str:
     if not own.trials or not direct.trials:
         return ""
     calls = own.calls / own.trials
-    parts = [f"{calls:.3g} call{'s' * (calls != 1)}"]
+    parts = ["1 call" if calls == 1 else f"{calls:.3g} calls"]
     for what, spent, usual in (
-        ("tokens", own.input_tokens + own.output_tokens, direct.input_tokens + direct.output_tokens),
+        ("tokens", own.tokens, direct.tokens),
         ("cost", own.cost, direct.cost),
         ("time", own.seconds, direct.seconds),
     ):
@@ -201,9 +207,7 @@ def _price(own: Spending, direct: Spending) -> str:
 def _failures(summary: Summary, name: Namer) -> Iterator[str]:
     direct = (row for row in summary.conditions if row.condition.length and row.condition.is_direct)
     for (model, task), rows in grouped(direct, lambda row: (row.condition.model, row.condition.task)).items():
-        counts: Counter[str] = Counter()
-        for row in rows:
-            counts.update(row.failures)
+        counts = summed(row.failures for row in rows)
         if set(counts) - {"other"}:
             parts = listing(f"{_FAILURES.get(way, way)} ({count:,})" for way, count in counts.most_common())
             yield f"Wrong answers of {name.subject(model, task)} beyond the baseline: {parts}."

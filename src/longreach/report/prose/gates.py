@@ -1,6 +1,6 @@
 """Gates for continuous integration. A gate passes only where the data show what it asks, and says what they showed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from longreach.analysis.compare import Comparison, Difference
@@ -10,7 +10,6 @@ from longreach.analysis.reach import Reach
 from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
-from longreach.core.results import Condition
 from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points, reach_phrase
 from longreach.report.prose.reaches import reason_of
 
@@ -47,24 +46,25 @@ def check_min_reach(summary: Summary, tokens: int) -> list[str]:
         return [f"{opening} the run has no length beyond the baseline, and so no reach."]
     name = Namer([row.condition for row in summary.conditions])
     failures = [
-        f"{opening} the reach of {name(replace(reach.condition, length=1))} is {reach_phrase(reach)}"
-        f"{_scope([reach.questions]) * (reach.state != 'withheld')}.{_why_short(reach, tokens)}"
+        f"{opening} the reach of {name(replace(reach.condition, length=1))} is {_shortfall(reach, tokens)}"
         for reach in summary.reach
-        if not (reach.low_shown and reach.low and reach.low >= tokens)
+        if not reach.shown_low or reach.shown_low < tokens
     ]
     measured = {reach.condition.baseline for reach in summary.reach}
     bare = dict.fromkeys(row.condition.baseline for row in summary.conditions if row.condition.baseline not in measured)
     return failures + [f"{opening} {name(c)} was never tried beyond the baseline, and so has no reach." for c in bare]
 
 
-def _why_short(reach: Reach, tokens: int) -> str:
+def _shortfall(reach: Reach, tokens: int) -> str:
+    """Give a reach that is not shown to be `tokens`, and then any reason in a sentence of its own."""
     if reach.state == "withheld":
-        return f" {reason_of(reach)}"
+        return f"withheld. {reason_of(reach)}"
+    size = f"{reach_phrase(reach)}{for_questions(reach.questions)}"
     if reach.high and reach.high <= tokens:
-        return ""
+        return f"{size}."
     if (reach.longest or 0) < tokens:
-        return " No prompt that long has a score."
-    return " It may be long enough; more samples at that length, with --reuse, would tell."
+        return f"{size}. No prompt that long has a score."
+    return f"{size}. It may be long enough; more samples at that length, with --reuse, would tell."
 
 
 def _scope(questions: Sequence[int | None]) -> str:
@@ -89,19 +89,16 @@ def drop_flag(drop: float) -> str:
     return f"--max-drop {drop * 100:g}%"
 
 
-def check_max_drop(comparison: Comparison, drop: float) -> list[str]:
-    """List the first's conditions in which the second is not shown to be less than `drop` lower."""
+def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
+    """Pass where the second is shown to be less than `drop` lower in each of the first's conditions."""
     name = Namer([row.effect.condition for row in comparison.conditions])
-    reasons = list(_missing(comparison.only_first, [row.effect.references[0] for row in comparison.conditions]))
+    known = Namer([*comparison.only_first, *(row.effect.references[0] for row in comparison.conditions)])
+    reasons = [f"the candidate has no score for {known.task(c)} {at_length(c)}" for c in comparison.only_first]
     for row in comparison.conditions:
         if reason := _score_drop(row, drop):
             reasons.append(f"{name(row.effect.condition)} {at_length(row.effect.condition)} {reason}")
-    return [f"{drop_flag(drop)} fails: {reason}." for reason in reasons]
-
-
-def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
     bounds = [row.drop_bound for row in comparison.conditions if row.drop_bound]
-    if failures := check_max_drop(comparison, drop):
+    if failures := [f"{drop_flag(drop)} fails: {reason}." for reason in reasons]:
         fell = any(_fell(row, drop) for row in comparison.conditions)
         unsettled = not fell and any(bound.most >= drop for bound in bounds)
         return GateResult(failures, _samples_advice(bounds, drop, comparison.from_file) if unsettled else None)
@@ -123,10 +120,10 @@ def _score_drop(row: Difference, drop: float) -> str | None:
         return None
     if _fell(row, drop):
         return f"fell by {points(-row.effect.difference)} points ({interval(row.effect, -1)})"
-    unscored = f", if its {bound.unscored:,} trials without a score are wrong" * bool(bound.unscored)
+    unscored = f", if its {bound.unscored:,} trials without a score are wrong" if bound.unscored else ""
     return (
         f"went from {row.first:.0%} to {row.second:.0%} (n = {row.effect.n:,}), which leaves a drop of "
-        f"{bound.most * 100:.1f} points possible{unscored}{_scope([bound.questions])}"
+        f"{bound.most * 100:.1f} points possible{unscored}{for_questions(bound.questions)}"
     )
 
 
@@ -150,32 +147,23 @@ def _samples_advice(bounds: Sequence[DropBound], drop: float, from_file: bool) -
             "Problems that repeat a question, or share a document or a context, are not independent: "
             f"these {fewest.sizes.sum():,} count as {len(fewest.sizes):,}."
         )
-    if from_file:
-        return " ".join(
-            [*sentences, "Raise --samples (with --reuse, and a file of that many questions), or --max-drop."]
-        )
-    return " ".join([*sentences, "Raise --samples (with --reuse), or --max-drop."])
-
-
-def _missing(conditions: Sequence[Condition], matched: Sequence[Condition], *, lengths: bool = True) -> Iterator[str]:
-    name = Namer([*conditions, *matched])
-    for condition in conditions:
-        where = f" {at_length(condition)}" * lengths
-        yield f"the candidate has no {'score' if lengths else 'reach'} for {name.task(condition)}{where}"
+    file = ", and a file of that many questions" if from_file else ""
+    return " ".join([*sentences, f"Raise --samples (with --reuse{file}), or --max-drop."])
 
 
 def reach_drop_gate(comparison: ReachComparison, drop: float) -> GateResult:
     """Pass where each of the second's reaches is shown to be at most the share `drop` shorter than the first's."""
     name = Namer([pair.second.condition for pair in comparison.pairs])
-    reasons = list(_missing(comparison.only_first, [p.first.condition for p in comparison.pairs], lengths=False))
+    known = Namer([*comparison.only_first, *(pair.first.condition for pair in comparison.pairs)])
+    reasons = [f"the candidate has no reach for {known.task(condition)}." for condition in comparison.only_first]
     for pair in comparison.pairs:
         if reason := _reach_drop(pair, drop):
             reasons.append(f"on {name.task(pair.second.condition)}, {reason}")
     if reasons:
-        return GateResult([f"{drop_flag(drop)} fails: {reason}." for reason in reasons])
+        return GateResult([f"{drop_flag(drop)} fails: {reason}" for reason in reasons])
     shown = (
         f"on {name.task(pair.second.condition)}, the candidate's reach is at least "
-        f"{format_tokens(pair.candidate_at_least)} tokens{_scope([pair.second.questions])}, and the reference "
+        f"{format_tokens(pair.candidate_at_least)} tokens{for_questions(pair.second.questions)}, and the reference "
         f"{'fails at' if pair.first.high else 'was tried up to'} {format_tokens(pair.reference_at_most or 0)}"
         for pair in comparison.pairs
     )
@@ -185,19 +173,19 @@ def reach_drop_gate(comparison: ReachComparison, drop: float) -> GateResult:
 def _reach_drop(pair: ReachPair, drop: float) -> str | None:
     if pair.baseline and _fell(pair.baseline, drop):
         effect = pair.baseline.effect
-        return f"the score with no filler fell by {points(-effect.difference)} points ({interval(effect, -1)})"
+        return f"the score with no filler fell by {points(-effect.difference)} points ({interval(effect, -1)})."
     for side, reach in (("reference", pair.first), ("candidate", pair.second)):
         if reach.state == "withheld":
-            return f"the {side}'s reach is withheld. {(reason_of(reach) or '').removesuffix('.')}"
+            return f"the {side}'s reach is withheld. {reason_of(reach)}"
     assert pair.reference_at_most is not None
     if pair.candidate_at_least >= (1 - drop) * pair.reference_at_most:
         return None
-    change = f"from {reach_phrase(pair.first)} to {reach_phrase(pair.second)}{_scope([pair.second.questions])}"
+    change = f"from {reach_phrase(pair.first)} to {reach_phrase(pair.second)}{for_questions(pair.second.questions)}"
     if pair.verdict == "first":
-        return f"the reach fell {change}"
-    lower_bar = pair.candidate_at_least < (pair.second.low or 0) * pair.second.low_shown
+        return f"the reach fell {change}."
+    lower_bar = pair.candidate_at_least < (pair.second.shown_low or 0)
     bar = f" at the reference's bar of {pair.first.bar:.0%}" if lower_bar else ""
     return (
         f"the reach went {change}, which leaves a drop of {1 - pair.candidate_at_least / pair.reference_at_most:.0%} "
-        f"possible{bar}. Search with a lower --precision, or run a grid for both at the length that you need"
+        f"possible{bar}. Search with a lower --precision, or run a grid for both at the length that you need."
     )

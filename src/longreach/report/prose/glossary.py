@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from longreach.core.results import Condition
 from longreach.prompts.layouts import parse_layout
+from longreach.report.prose.phrases import listing
 from longreach.tasks.base import tasks
 
 #: Each term, a pattern that finds it, and its meaning.
@@ -54,7 +55,7 @@ _STRATEGIES = {
 
 def strategy_words(name: str) -> str:
     """Say what a strategy does. Empty for one that is not known here."""
-    return _STRATEGIES.get(re.split(r"[:+]", name)[0], "") * ("+" not in name)
+    return "" if "+" in name else _STRATEGIES.get(name.partition(":")[0], "")
 
 
 def terms_in(text: str, conditions: Sequence[Condition]) -> list[tuple[str, str]]:
@@ -83,4 +84,4 @@ def layout_words(pattern: str) -> str:
     spots = [named.get(share, f"{share:.0%} of the filler") for share in sorted(set(parse_layout(pattern).shares))]
     if len(spots) == 1:
         return f"the evidence stands together, at {spots[0]}"
-    return f"the evidence is split between {', '.join(spots[:-1])} and {spots[-1]}"
+    return f"the evidence is split between {listing(spots)}"

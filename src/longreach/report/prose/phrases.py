@@ -13,9 +13,7 @@ def reach_phrase(reach: Reach) -> str:
     low, high = format_tokens(reach.low or 0), format_tokens(reach.high or 0)
     if reach.state == "withheld":
         return "withheld"
-    if reach.state == "below":
-        return f"under {high} tokens"
-    if reach.state == "bounded" and not (reach.estimate or reach.low_shown):
+    if reach.state == "below" or (reach.state == "bounded" and not (reach.estimate or reach.low_shown)):
         return f"under {high} tokens"
     if reach.state == "at_least" and reach.estimate:
         bound = f"95% interval: at least {low}" if reach.low_shown else "no bound shown"
@@ -33,16 +31,6 @@ def for_questions(questions: int | None) -> str:
     return " for this one question" if questions == 1 else f" for these {questions:,} questions"
 
 
-def general_reach_sentence(reach: Reach) -> str:
-    """Say what the same trials show of other questions and documents; nothing where the reach is general already."""
-    if not (general := reach.general) or not (reach.low_shown or reach.high):
-        return ""
-    if general.low_shown:
-        return f"For other questions and documents like these, it is {reach_phrase(general)}."
-    upper = f"it is under {format_tokens(general.high)} tokens, and " if general.high else ""
-    return f"For other questions and documents like these, {upper}the set is too small to show that any length holds."
-
-
 def points(share: float) -> str:
     """A difference of scores in points out of 100, with a decimal only where it would otherwise vanish."""
     return f"{share * 100:.1f}" if 0.0005 <= abs(share) < 0.01 else str(round(share * 100))
@@ -53,15 +41,21 @@ def interval(effect: Effect, sign: int = 1) -> str:
     return f"95% interval {points(low)} to {points(high)}, n = {effect.n:,}"
 
 
+def change_in_points(effect: Effect) -> str:
+    """As in "+5 points (95% interval 1 to 9, n = 40)"."""
+    return f"{'+' if effect.difference > 0 else ''}{points(effect.difference)} points ({interval(effect)})"
+
+
 def at_length(condition: Condition) -> str:
     return f"at {format_tokens(condition.length)} tokens" if condition.length else "with no filler"
 
 
-def length_range(effect: Effect) -> str:
+def length_range(effect: Effect, unit: str = " tokens") -> str:
     """The length of an effect, or the lengths that it takes in."""
-    if not effect.longest or effect.longest == effect.condition.length:
-        return at_length(effect.condition)
-    return f"from {format_tokens(effect.condition.length)} to {format_tokens(effect.longest)} tokens"
+    shortest = effect.condition.length
+    if effect.longest and effect.longest != shortest:
+        return f"from {format_tokens(shortest)} to {format_tokens(effect.longest)}{unit}"
+    return f"at {format_tokens(shortest)}{unit}" if shortest else at_length(effect.condition)
 
 
 def place_words(share: float) -> str:
@@ -83,8 +77,16 @@ def times(ratio: float, what: str) -> str:
     return f"the same {what}" if ratio < 1.05 else f"{float(f'{ratio:.2g}'):g} times the {what}"
 
 
-def sentence(words: str) -> str:
-    return f"{words[:1].upper()}{words[1:].rstrip('.')}."
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+def sentence(clause: str) -> str:
+    return f"{capitalised(clause)}."
+
+
+def paragraph(clauses: Iterable[str]) -> str:
+    return " ".join(map(sentence, clauses))
 
 
 def listing(items: Iterable[str]) -> str:
@@ -105,20 +107,21 @@ class Namer:
         self._varied = {key for key, values in seen.items() if len(values) > 1}
 
     def __call__(self, condition: Condition, *without: str) -> str:
-        return self.subject(condition.model, condition.task) + self.task(condition, *without).removeprefix(
-            condition.task
-        )
+        return self.subject(condition.model, condition.task) + self._details(condition, without)
 
     def subject(self, model: str, task: str) -> str:
         return f"{model} on {task}" if self._models else f"the {task} task"
 
-    def task(self, condition: Condition, *without: str) -> str:
+    def task(self, condition: Condition) -> str:
+        return condition.task + self._details(condition, ())
+
+    def _details(self, condition: Condition, without: Sequence[str]) -> str:
         details = [
             value
             for axis, value in _axes(condition).items()
             if (condition.task, axis) in self._varied and axis not in without and value != DIRECT
         ]
-        return condition.task + (f" ({', '.join(details)})" if details else "")
+        return f" ({', '.join(details)})" if details else ""
 
 
 def _axes(condition: Condition) -> dict[str, str]:

@@ -11,7 +11,9 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.reach import Reach, fewest_problems
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import Namer, for_questions, general_reach_sentence, listing
+from longreach.report.prose.phrases import Namer, for_questions, listing, paragraph, reach_phrase
+
+FOR_OTHERS = "for other questions and documents like these"
 
 
 def reach_json(reach: Reach) -> dict[str, Any]:
@@ -59,30 +61,39 @@ def finding(reach: Reach) -> str:
 
 
 def reach_sentence(reach: Reach, subject: str, *, with_reason: bool = True) -> str:
-    opening = f"For {subject}{_scope(reach)}, {finding(reach)}."
-    why = reason_of(reach) if with_reason or reach.state == "withheld" else None
-    return " ".join(filter(None, [opening, _shortened_prompts(reach), general_reach_sentence(reach), why]))
+    reasons = _reasons(reach) if with_reason or reach.state == "withheld" else ()
+    opening = f"for {subject}{_scope(reach)}, {finding(reach)}"
+    return paragraph([opening, *_shortened_prompts(reach), *_in_general(reach), *reasons])
 
 
 def _scope(reach: Reach) -> str:
     return f",{for_questions(reach.questions)}" if reach.questions else ""
 
 
-def _shortened_prompts(reach: Reach) -> str | None:
+def _in_general(reach: Reach) -> Iterator[str]:
+    """Say what the same trials show of other questions and documents; nothing where the reach is general already."""
+    if not (general := reach.general) or not (reach.low_shown or reach.high):
+        return
+    if general.low_shown:
+        yield f"{FOR_OTHERS}, it is {reach_phrase(general)}"
+    else:
+        upper = f"it is under {format_tokens(general.high)} tokens, and " if general.high else ""
+        yield f"{FOR_OTHERS}, {upper}the set is too small to show that any length holds"
+
+
+def _shortened_prompts(reach: Reach) -> Iterator[str]:
     """A strategy that sends a part of the text falls where it picks the wrong part, whatever its prompts' length."""
     if reach.condition.is_direct or reach.answer.kind != "limit":
-        return None
+        return
     trials = [trial for cell in reach.grounds.series.cells for trial in cell.trials if trial.score is not None]
     most = max((trial.input_tokens for trial in trials), default=0)
     if not 0 < most < (reach.longest or 0) / 2:
-        return None
-    opening = f"That is the text that it chooses from: its own prompts never pass {format_tokens(most)} tokens"
+        return
     misses = [
         t.metrics["retrieved"] for t in trials if t.condition.length and t.score != 1 and "retrieved" in t.metrics
     ]
-    if not misses:
-        return f"{opening}."
-    return f"{opening}, and {misses.count(0):,} of its {len(misses):,} wrong answers are misses of retrieval."
+    cause = f", and {misses.count(0):,} of its {len(misses):,} wrong answers are misses of retrieval" if misses else ""
+    yield f"that is the text that it chooses from: its own prompts never pass {format_tokens(most)} tokens{cause}"
 
 
 def reach_sentences(summary: Summary) -> Iterator[str]:
@@ -113,18 +124,23 @@ def _by_layout(reaches: Sequence[Reach], subject: str) -> str:
 
     ordered = sorted(reaches, key=weakness)
     (clause, weakest), *others = grouped(ordered, finding).items()
-    sentences = [f"For {subject} with {layouts(weakest)}{_scope(ordered[0])}, {clause}."]
-    sentences += [f"With {layouts(same)}, {clause}." for clause, same in others]
-    remarks = [*grouped(filter(needs_its_reason, ordered), reason_of).items()]
-    remarks += [(_shortened_prompts(ordered[0]), ordered[:1]), (general_reach_sentence(ordered[0]), ordered[:1])]
-    sentences += [f"With {layouts(same)}: {remark[0].lower()}{remark[1:]}" for remark, same in remarks if remark]
-    return " ".join(sentences)
+    clauses = [f"for {subject} with {layouts(weakest)}{_scope(ordered[0])}, {clause}"]
+    clauses += [f"with {layouts(same)}, {clause}" for clause, same in others]
+    remarks = [*grouped(filter(needs_its_reason, ordered), _reasons).items()]
+    remarks += [(tuple(remark(ordered[0])), ordered[:1]) for remark in (_shortened_prompts, _in_general)]
+    for remark, same in remarks:
+        if remark:
+            clauses += [f"with {layouts(same)}: {remark[0]}", *remark[1:]]
+    return paragraph(clauses)
 
 
 def reason_of(reach: Reach) -> str | None:
     """Say why a reach is withheld or open-ended, or what else the reader must know, in whole sentences."""
-    sentences = _why_withheld(reach) if reach.state == "withheld" else _remarks(reach)
-    return " ".join(sentences) or None
+    return paragraph(_reasons(reach)) or None
+
+
+def _reasons(reach: Reach) -> tuple[str, ...]:
+    return tuple(_why_withheld(reach) if reach.state == "withheld" else _remarks(reach))
 
 
 def _why_withheld(reach: Reach) -> Iterator[str]:
@@ -132,70 +148,67 @@ def _why_withheld(reach: Reach) -> Iterator[str]:
     figures = base and f"{base.value:.0%} ({base.low:.0%} to {base.high:.0%}, n = {base.n})"
     match reach.grounds.withheld:
         case "low_bar":
-            yield f"The bar of {reach.absolute:.0%} is no higher than chance ({reach.chance:.0%})."
+            yield f"the bar of {reach.absolute:.0%} is no higher than chance ({reach.chance:.0%})"
         case "high_bar":
-            yield f"The baseline, {figures}, is itself under the bar of {reach.absolute:.0%}."
+            yield f"the baseline, {figures}, is itself under the bar of {reach.absolute:.0%}"
         case "near_chance" if base:
-            yield f"The baseline, {figures}, is too near chance ({reach.chance:.0%})."
-            yield "Use more samples." if base.value > (1 + reach.chance) / 2 else "The task is too hard with no filler."
+            yield f"the baseline, {figures}, is too near chance ({reach.chance:.0%})"
+            yield "use more samples" if base.value > (1 + reach.chance) / 2 else "the task is too hard with no filler"
         case "unpaired":
-            yield "No problem has a score both at the baseline and beyond it."
+            yield "no problem has a score both at the baseline and beyond it"
             yield from _server_limit(reach)
         case "few_problems":
-            yield f"Too few problems to show that any length keeps a score of {reach.bar:.0%}."
+            yield f"too few problems to show that any length keeps a score of {reach.bar:.0%}"
         case _:
-            yield "The baseline has no scored trial."
+            yield "the baseline has no scored trial"
 
 
 def _remarks(reach: Reach) -> Iterator[str]:
-    series, hopeful, low = reach.grounds.series, reach.grounds.hopeful, reach.low if reach.low_shown else None
+    series, hopeful, low = reach.grounds.series, reach.grounds.hopeful, reach.shown_low
     if rise := reach.grounds.rise:
         places = {n: f"{format_tokens(n)} tokens" if n else "the baseline" for n in rise.scores}
         scores = ", ".join(f"{score:.0%} at {places[length]}" for length, score in rise.scores.items())
-        yield f"Scores {'recover after this first fall' if rise.after_fall else 'rise with length'}: {scores}."
+        yield f"scores {'recover after this first fall' if rise.after_fall else 'rise with length'}: {scores}"
     if reach.state == "below":
-        yield "No length was shown to hold."
+        yield "no length was shown to hold"
     elif reach.state == "at_least" and reach.dip and reach.answer.kind != "no_fall":
         unproven = "" if series.unchecked else ", but too few problems were run to show that a length fails"
-        yield f"Scores dip under the bar ({_scores_from(reach, reach.dip)}){unproven}."
+        score, count = reach.score_from(reach.dip)
+        scores = f"{score:.0%} from {format_tokens(reach.dip)} tokens on, n = {count:,}"
+        yield f"scores dip under the bar ({scores}){unproven}"
     if series.unchecked and reach.dip:
         yield (
-            f"The server does not show that a prompt arrives whole, so {series.unchecked:,} of the misses may be its "
-            "fault, and no upper bound rests on them."
+            f"the server does not show that a prompt arrives whole, so {series.unchecked:,} of the misses may be its "
+            "fault, and no upper bound rests on them"
         )
     if reach.state != "below" and not low and not hopeful[0]:
         needed = fewest_problems(series.bar)
-        opening = f"To show that a length holds takes {needed}"
+        opening = f"to show that a length holds takes {needed}"
         if not series.questions:
-            yield f"{opening} independent problems or more; each miss raises that."
+            yield f"{opening} independent problems or more; each miss raises that"
         elif max(len(row.scores) for row in series.rows) < needed:
-            yield f"{opening} trials or more; `longreach reach` asks each question again."
+            yield f"{opening} trials or more; `longreach reach` asks each question again"
     if reach.state == "at_least":
         yield from _server_limit(reach)
     for end, length in (("lower", low), ("upper", reach.high)):
         if unfit := len(series.unfit(length)):
-            yield f"The {end} bound leaves out {unfit:,} of the questions, whose evidence alone is longer."
+            yield f"the {end} bound leaves out {unfit:,} of the questions, whose evidence alone is longer"
     if hopeful != (low, reach.high):
         ends = [f"{word} {format_tokens(n)}" for word, n in zip(("at least", "under"), hopeful, strict=True) if n]
         alone = f"; the scored ones alone would say {' and '.join(ends)}" if ends else ""
-        yield f"The interval allows for {series.lost} trials that got no score{alone}."
+        yield f"the interval allows for {series.lost} trials that got no score{alone}"
     failing = (trial for cell in series.cells if cell.condition.length == reach.high for trial in cell.trials)
     if any(trial.past_trained_window for trial in failing):
-        yield "The upper bound lies past the window that the model was trained for."
+        yield "the upper bound lies past the window that the model was trained for"
     if series.overturned:
         yield (
-            f"Reviews reversed {series.overturned:,} of the judge's verdicts, and the interval allows for like errors "
-            "in any that are not reviewed."
+            f"reviews reversed {series.overturned:,} of the judge's verdicts, and the interval allows for like errors "
+            "in any that are not reviewed"
         )
-
-
-def _scores_from(reach: Reach, length: int) -> str:
-    score, count = reach.score_from(length)
-    return f"{score:.0%} from {format_tokens(length)} tokens on, n = {count:,}"
 
 
 def _server_limit(reach: Reach) -> Iterator[str]:
     if reach.limit:
         size = format_tokens(reach.limit)
         fate = "could not be made from this text" if reach.grounds.series.text_ran_out else "were not taken whole"
-        yield f"Prompts of {size} tokens {fate}, which says nothing of the model's reach."
+        yield f"prompts of {size} tokens {fate}, which says nothing of the model's reach"

@@ -23,21 +23,20 @@ def strategy_tables(results: Results) -> Iterator[Table]:
         axes, rows = Axes(by_direct), []
         lengths = len({direct.length for direct in by_direct}) > 1
         for direct in sorted(by_direct, key=axes.rank):
-            keys = [*(axes.value(direct, axis) for axis in axes.varied), length_text(results, direct) * lengths]
+            length = length_text(results, direct) if lengths else ""
+            keys = [*(axes.value(direct, axis) for axis in axes.varied), length]
             rows.append(Row([*keys, DIRECT, "", "", "", *_per_trial(summary.of(direct).scored_spending)], direct))
             for effect in by_direct[direct]:
-                cells = [
-                    *keys,
-                    effect.condition.strategy,
-                    *_gain(effect),
-                    *_per_trial(summary.of(effect.condition).scored_spending),
-                ]
-                rows.append(Row(cells, effect.condition))
+                gain = _difference(effect, "?" if effect.doubtful else "*" if effect.clear else "")
+                spent = _per_trial(summary.of(effect.condition).scored_spending)
+                rows.append(Row([*keys, effect.condition.strategy, *gain, *spent], effect.condition))
         keys = [*axes.varied, "length", "strategy"]
         at = "" if lengths else f"length {format_tokens(effects[0].condition.length)}"
         notes = ["Gain is in points over direct, on the same problems. The rest is the mean for a scored trial."]
-        notes += ["* Clear of luck, allowing for the number of comparisons."] * any(e.clear for e in effects)
-        notes += ["? Unscored trials could change this conclusion."] * any(e.doubtful for e in effects)
+        if any(effect.clear for effect in effects):
+            notes.append("* Clear of luck, allowing for the number of comparisons.")
+        if any(effect.doubtful for effect in effects):
+            notes.append("? Unscored trials could change this conclusion.")
         yield Table(
             f"Strategies: {model} on {task}",
             [*keys, "gain", "95% interval", "n", "calls", "tokens", "cost", "seconds"],
@@ -48,8 +47,8 @@ def strategy_tables(results: Results) -> Iterator[Table]:
         ).without_empty_columns()
 
 
-def _gain(effect: Effect) -> list[str]:
-    digits, mark = decimals(effect.n), "?" if effect.doubtful else "*" * effect.clear
+def _difference(effect: Effect, mark: str = "") -> list[str]:
+    digits = decimals(effect.n)
     return [signed(effect.difference, digits) + mark, signed_span(effect.low, effect.high, digits), f"{effect.n:,}"]
 
 
@@ -58,7 +57,7 @@ def _per_trial(spent: Spending) -> list[str]:
         return [""] * 4
     return [
         f"{spent.calls / spent.trials:.3g}",
-        rounded((spent.input_tokens + spent.output_tokens) / spent.trials),
+        rounded(spent.tokens / spent.trials),
         money(None if spent.cost is None else spent.cost / spent.trials),
         f"{spent.seconds / spent.trials:,.2f}",
     ]
@@ -68,10 +67,9 @@ def model_tables(results: Results) -> Iterator[Table]:
     for first, differences in grouped(results.differences, lambda d: d.effect.references[0].model).items():
         rows = []
         for row in differences:
-            effect, digits = row.effect, decimals(row.effect.n)
+            effect = row.effect
             verdict = {"first": "worse", "second": "better"}.get(row.verdict, row.verdict)
-            sizes = [signed(effect.difference, digits), signed_span(effect.low, effect.high, digits), f"{effect.n:,}"]
-            rows.append(Row([effect.condition.model, effect.condition.task, *sizes, verdict]))
+            rows.append(Row([effect.condition.model, effect.condition.task, *_difference(effect), verdict]))
         note = (
             "Points of score on the same problems, asked directly at the lengths that both ran. Strategies count only "
             "where there is no such length, and the baseline only where there is nothing else. The compare command "

@@ -157,7 +157,8 @@ def _pivot(title: str, cells: Sequence[_Cell], note: str) -> Table:
         ordered = sorted(members, key=lambda cell: not cell.own)
         for (who, own), line in grouped(ordered, lambda cell: (cell.who, cell.own)).items():
             texts = {cell.axes.get(across, ""): cell.text for cell in line}
-            rows.append(Row([*block, "▸ " * own + who, *(texts.get(v, "") for v in values[across])], strong=own))
+            name = f"▸ {who}" if own else who
+            rows.append(Row([*block, name, *(texts.get(v, "") for v in values[across])], strong=own))
     fixed = {axis: found[0] for axis, found in values.items() if axis != across and axis not in keys}
     shared = [named(axis, value) for axis, value in fixed.items() if value not in (DIRECT, _ANY)]
     subtitle = ", ".join([*shared, f"by {across}"] if len(values[across]) > 1 else shared)

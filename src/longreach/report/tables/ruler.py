@@ -18,7 +18,9 @@ def ruler_section(results: Results) -> Section | None:
     layouts = len({result.layout for result in found}) > 1
     tables, sentences = [], []
     for result in found:
-        details = [result.strategy] * (result.strategy != DIRECT) + [result.layout] * layouts
+        details = [] if result.strategy == DIRECT else [result.strategy]
+        if layouts:
+            details.append(result.layout)
         subject = result.model + (f" ({', '.join(details)})" if details else "")
         tables += [*_by_task(results, result, subject), _averages(result, subject)]
         sentences.append(_sentence(result, subject))
@@ -71,5 +73,5 @@ def _sentence(result: RulerResult, subject: str) -> str:
         return f"{opening} is unknown: no length has a score for every task."
     ends = (result.effective_length, result.effective_low, result.effective_high)
     length, low, high = (format_tokens(end) if end else f"under {format_tokens(measured[0])}" for end in ends)
-    spread = f"; by the ends of the intervals, from {low} to {high}" * (low != high)
-    return f"{opening} is {'at least ' * result.at_least}{length} tokens{spread}."
+    spread = f"; by the ends of the intervals, from {low} to {high}" if low != high else ""
+    return f"{opening} is {'at least ' if result.at_least else ''}{length} tokens{spread}."

@@ -3,13 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from longreach.analysis.cells import grouped
+from longreach.analysis.cells import grouped, summed
 from longreach.analysis.conditions import ConditionSummary
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.data.axes import Axes, shortened
 from longreach.report.data.results import Results
-from longreach.report.prose.figures import NONE, decimals, estimate_of, metric_text, percent, span, with_interval
+from longreach.report.prose.figures import (
+    NONE,
+    counted,
+    decimals,
+    estimate_of,
+    metric_text,
+    percent,
+    span,
+    unscored_counts,
+    with_interval,
+)
 from longreach.report.tables.table import Row, Table
 
 _MEANINGS = {
@@ -25,7 +35,8 @@ _MEANINGS = {
 
 
 def length_text(results: Results, condition: Condition) -> str:
-    return "~" * bool(condition.length and condition.model in results.estimated) + format_tokens(condition.length)
+    length = format_tokens(condition.length)
+    return f"~{length}" if condition.length and condition.model in results.estimated else length
 
 
 def score_tables(results: Results) -> Iterator[Table]:
@@ -52,17 +63,16 @@ def _scores(results: Results, title: str, rows: Sequence[ConditionSummary]) -> T
 
     def cells(row: ConditionSummary) -> list[str]:
         leading = estimate_of(row, first) if first else None
-        unscored = ", ".join(f"{count:,} {status}" for status, count in row.statuses.items() if status != "scored")
         return [
             shortened(row.slice or ""),
             *(axes.value(row.condition, axis) for axis in axes.varied),
-            length_text(results, row.condition) + "^" * bool(row.past_trained_window),
+            length_text(results, row.condition) + ("^" if row.past_trained_window else ""),
             with_interval(leading, digits) if leading else metric_text(row, first or "", digits),
-            percent(row.score, digits) + "?" * (row.doubtful and row.n > 0),
+            percent(row.score, digits) + ("?" if row.doubtful and row.n else ""),
             span(row.low, row.high, digits),
             f"{row.n:,}",
             percent(row.chance) if chance else "",
-            unscored,
+            unscored_counts(row),
             span(row.worst, row.best, digits) if row.doubtful else "",
             *(_metric(row, name, digits) for name in metrics),
         ]
@@ -107,28 +117,24 @@ def _notes(results: Results, rows: Sequence[ConditionSummary]) -> Iterator[str]:
 def unscored_table(results: Results) -> Table | None:
     """Tabulate the trials without a score: how many have each status, and the commonest reason."""
     models = len({row.condition.model for row in results.summary.conditions})
-    counts: Counter[tuple[str, str]] = Counter()
     reasons: dict[tuple[str, str], Counter[str]] = {}
     for row in results.summary.conditions:
         for status, count in row.statuses.items():
             if status != "scored":
-                key = (row.condition.model, status)
-                counts[key] += count
-                reasons.setdefault(key, Counter())[row.reasons.get(status) or _MEANINGS.get(status, NONE)] += count
-    rows = [
-        Row([model * (models > 1), status, f"{count:,}", shortened(reasons[model, status].most_common(1)[0][0], 400)])
-        for (model, status), count in sorted(counts.items())
-    ]
+                reason = row.reasons.get(status) or _MEANINGS.get(status, NONE)
+                reasons.setdefault((row.condition.model, status), Counter())[reason] += count
+    rows = []
+    for (model, status), own in sorted(reasons.items()):
+        commonest = shortened(own.most_common(1)[0][0], 400)
+        rows.append(Row([model if models > 1 else "", status, f"{own.total():,}", commonest]))
     columns = ["model", "status", "trials", "commonest reason"]
     return Table("Trials without a score", columns, rows, 2, prose=True).without_empty_columns() if rows else None
 
 
 def status_sentence(results: Results) -> str:
-    counts: Counter[str] = Counter()
-    for row in results.summary.conditions:
-        counts.update(row.statuses)
+    counts = summed(row.statuses for row in results.summary.conditions)
     total = counts.total()
     if not total:
         return "No trials yet."
     parts = "all scored" if counts["scored"] == total else ", ".join(f"{n:,} {s}" for s, n in counts.most_common())
-    return f"{total:,} trial{'s' * (total != 1)}: {parts}."
+    return f"{counted(total, 'trial')}: {parts}."

@@ -30,11 +30,14 @@ class Table:
     terminal_rows: int | None = None
 
     def without_empty_columns(self) -> "Table":
-        kept = [n for n in range(len(self.columns)) if any(row.cells[n] for row in self.rows)]
+        return self._keeping([n for n in range(len(self.columns)) if any(row.cells[n] for row in self.rows)], self.rows)
+
+    def _keeping(self, kept: Sequence[int], rows: Sequence[Row]) -> "Table":
+        """The table with these columns and rows alone."""
         return replace(
             self,
             columns=[self.columns[n] for n in kept],
-            rows=[replace(row, cells=[row.cells[n] for n in kept]) for row in self.rows],
+            rows=[replace(row, cells=[row.cells[n] for n in kept]) for row in rows],
             keys=sum(n < self.keys for n in kept),
             prose=self.prose and len(self.columns) - 1 in kept,
         )
@@ -48,11 +51,5 @@ class Table:
 
     def only(self, columns: Sequence[int]) -> "Table":
         """The keys and these columns, without the rows that have nothing in them."""
-        kept = [*range(self.keys), *columns]
         rows = [row for row in self.rows if any(row.cells[n] for n in columns) or self.keys in columns]
-        return replace(
-            self,
-            columns=[self.columns[n] for n in kept],
-            rows=[replace(row, cells=[row.cells[n] for n in kept]) for row in rows],
-            prose=self.prose and len(self.columns) - 1 in kept,
-        )
+        return self._keeping([*range(self.keys), *columns], rows)

@@ -62,10 +62,10 @@ def definition(results: Results) -> str:
     return f"Reach is the longest length up to which the score {kept}."
 
 
-def all_findings(results: Results) -> list[str]:
+def all_findings(results: Results, *, news_first: bool = False) -> list[str]:
     return [
         *(sentence for section in results.sections for sentence in section.sentences),
-        *findings(results.summary, brief=results.is_profile),
+        *findings(results.summary, brief=results.is_profile, news_first=news_first),
     ]
 
 

@@ -70,7 +70,8 @@ class _Layout:
         rows = [replace(row, cells=list(map(self._clean, row.cells))) for row in table.rows]
         table = replace(table, columns=list(map(self._clean, table.columns)), rows=rows)
         for number, columns in enumerate(self._parts(table)):
-            yield from [Line("")] * bool(number)
+            if number:
+                yield Line("")
             yield from self._grid(table.only(columns))
         for note in table.notes:
             yield from self.wrap(note, "dim", "  ", "  ")
@@ -96,7 +97,7 @@ class _Layout:
         for number, cells in enumerate([table.columns, *(row.cells for row in table.rows)]):
             style: Style = "dim" if not number else "bold" if table.rows[number - 1].strong else "plain"
             blank = table.repeats(number - 1) if number else 0
-            texts = (_padded(cells[n] * (n >= blank), width, n < table.keys) for n, width in enumerate(widths))
+            texts = (_padded(cells[n] if n >= blank else "", width, n < table.keys) for n, width in enumerate(widths))
             line = "".join(" " * _GAP + text for text in texts)
             if table.prose and beside and cells[-1]:
                 first, *rest = self.wrap(cells[-1], style, indent, indent)

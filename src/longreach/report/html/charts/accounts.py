@@ -1,13 +1,12 @@
 """At which lengths trials went without a score."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from longreach.analysis.cells import grouped
+from longreach.analysis.cells import grouped, summed
 from longreach.analysis.conditions import ConditionSummary
 from longreach.core.results import STATUSES, Condition
 from longreach.report.data.results import Results
-from longreach.report.html.charts.canvas import SERIES, Chart
+from longreach.report.html.charts.canvas import SERIES, Chart, in_parts
 from longreach.report.html.charts.causes import length_label
 from longreach.report.html.charts.rows import Bar, bar_chart
 from longreach.report.html.charts.titles import heading
@@ -18,9 +17,7 @@ _MOST_BARS = 12
 def _by_length(rows: Sequence[ConditionSummary]) -> Iterator[tuple[str, list[ConditionSummary]]]:
     """Neighbouring lengths share a bar where there are many."""
     groups = sorted(grouped(rows, lambda row: row.condition.length).items())
-    size = -(-len(groups) // _MOST_BARS)
-    for first in range(0, len(groups), size):
-        own = groups[first : first + size]
+    for own in in_parts(groups, _MOST_BARS):
         ends = dict.fromkeys(length_label(length) for length in (own[0][0], own[-1][0]))
         yield " to ".join(ends), [row for _, members in own for row in members]
 
@@ -32,9 +29,7 @@ def status_charts(results: Results) -> Iterator[Chart]:
             continue
         bars = []
         for label, members in _by_length(rows):
-            counts: Counter[str] = Counter()
-            for row in members:
-                counts.update(row.statuses)
+            counts = summed(row.statuses for row in members)
             bars.append(Bar(label, counts, f"{counts.total() - counts['scored']:,} of {counts.total():,} unscored"))
         ordered = [*(status for status in STATUSES if status in seen), *sorted(seen - {*STATUSES})]
         styles = {status: f"bar s{(n + 1) % SERIES}" for n, status in enumerate(ordered)}

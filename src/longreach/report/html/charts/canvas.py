@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
 
 from longreach.report.data.axes import shortened
+
+T = TypeVar("T")
 
 #: Narrow, so that the text of a chart can still be read on a phone.
 WIDTH = 360
@@ -79,6 +82,12 @@ def spaced(ticks: Iterable[tuple[float, str]]) -> list[tuple[float, str]]:
         if all(abs(x - other) >= (len(label) + len(text)) * CHARACTER / 2 + 6 for other, text in kept):
             kept.append((x, label))
     return kept
+
+
+def in_parts(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """Split the items into at most so many parts, which are of one size but for the last."""
+    size = math.ceil(len(items) / most)
+    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
 class Canvas:

@@ -1,24 +1,23 @@
 """What each thing costs, how the wrong answers divide, and the scores of slices."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from longreach.analysis.cells import grouped, make_cells
+from longreach.analysis.cells import grouped, make_cells, summed
+from longreach.analysis.contrasts import KINDS
 from longreach.analysis.effects import Effect
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition, Trial
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart
-from longreach.report.html.charts.named import named_causes
 from longreach.report.html.charts.random_depths import pooled_words, trials_behind
 from longreach.report.html.charts.rows import Bar, Interval, bar_chart, interval_chart
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import short_gain, signed, span, with_interval
-from longreach.report.prose.phrases import length_range
+from longreach.report.prose.phrases import capitalised, length_range
 
-_KINDS = ("length", "depth", "distance", "direction", "hops")
 _FAILURES = {
     "refusal": "refusal",
     "wrong_pair": "wrong pair",
@@ -31,15 +30,15 @@ _MOST_ROWS = 14
 
 def effect_charts(results: Results) -> Iterator[Chart]:
     """Draw a row for each kind of effect: the one named as a cause, or else one that stands for its kind."""
-    named = named_causes(results)
-    effects = [*named, *(e for e in results.summary.effects if e.kind in _KINDS and e.condition.is_direct)]
+    named = results.summary.named_causes
+    effects = [*named, *(e for e in results.summary.effects if e.condition.is_direct)]
     for (model, task), own in grouped(effects, lambda e: (e.condition.model, e.condition.task)).items():
         kinds, axes = grouped(own, lambda effect: effect.kind), Axes(e.condition for e in own)
         if own[0] not in named and (len(kinds) < 2 or not any(effect.clear for effect in own)):
             continue
         shown = [
             members[0] if members[0] in named else _stand_in(members)
-            for _, members in sorted(kinds.items(), key=lambda item: _KINDS.index(item[0]))
+            for _, members in sorted(kinds.items(), key=lambda item: KINDS.index(item[0]))
         ]
         rows = [_effect_row(results, effect, _effect_label(effect, axes), named.get(effect)) for effect in shown]
         limits = (min(-0.2, *(row.low for row in rows)), max(0.2, *(row.high for row in rows)))
@@ -54,12 +53,12 @@ def _stand_in(effects: Sequence[Effect]) -> Effect:
 
 
 def _effect_label(effect: Effect, axes: Axes) -> str:
-    lengths = length_range(effect).removesuffix(" tokens")
+    lengths = length_range(effect, unit="")
     if effect.depths and effect.kind == "depth":
         return f"depth {span(*effect.depths)}% {lengths}"
     if effect.depths:
         return f"length {lengths}, at any depth"
-    details = axes.label(effect.condition).replace("direction=", "")
+    details = axes.label(effect.condition, plain=["direction"])
     return f"{effect.kind} {lengths} ({details})" if details else f"{effect.kind} {lengths}"
 
 
@@ -84,7 +83,7 @@ def _effect_row(results: Results, effect: Effect, label: str, name: str | None) 
     sizes = (effect.difference, effect.low, effect.high)
     # No one condition holds the trials of an effect that is read from random depths.
     opens = None if effect.depths else results.numbers[effect.condition]
-    label = f"{name}: {label}" if name else label
+    label = f"{capitalised(name)}: {label}" if name else label
     return Interval(label, *sizes, short_gain(effect), 1 if name else 0, effect.doubtful, opens)
 
 
@@ -96,9 +95,7 @@ def failure_charts(results: Results) -> Iterator[Chart]:
             continue
         bars = []
         for length, members in sorted(grouped(rows, lambda row: row.condition.length).items())[-_MOST_ROWS:]:
-            counts: Counter[str] = Counter()
-            for row in members:
-                counts.update({_FAILURES.get(way, way): count for way, count in row.failures.items()})
+            counts = summed({_FAILURES.get(way, way): n for way, n in row.failures.items()} for row in members)
             n = sum(row.n for row in members)
             parts = {**counts, "right": n - counts.total()}
             bars.append(Bar(length_label(length), parts, f"{counts.total():,} wrong of {n:,}"))
@@ -127,7 +124,8 @@ def slice_charts(results: Results) -> Iterator[Chart]:
                 largest = sorted(groups.items(), key=lambda item: -len(item[1]))[:_MOST_ROWS]
                 rows = sorted((_slice_row(value, found) for value, found in largest), key=lambda row: row.value)
                 subtitle = "All lengths beyond the baseline together, asked directly" if longer else "At the baseline"
-                subtitle += f"; the {_MOST_ROWS} largest of {len(groups):,}" * (len(groups) > _MOST_ROWS)
+                if len(groups) > _MOST_ROWS:
+                    subtitle += f"; the {_MOST_ROWS} largest of {len(groups):,}"
                 yield interval_chart(_title(results, f"Score by {name}", model, task), subtitle, rows)
 
 

@@ -11,12 +11,11 @@ from longreach.core.results import Condition
 from longreach.prompts.layouts import parse_layout
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import WIDTH, Canvas, Chart, Scale, fitted, spaced
-from longreach.report.html.charts.named import named_causes
 from longreach.report.html.charts.plot import BOTTOM, LEFT, RIGHT, Plot, Y, with_sizes
 from longreach.report.html.charts.random_depths import random_depth_charts
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import NONE, percent, score_phrase, span
-from longreach.report.prose.phrases import at_length
+from longreach.report.prose.phrases import at_length, capitalised
 
 _LEFT, _TOP = 44, 18
 # From 0 to 100%. Lightness falls all the way, so the order survives colour blindness and a grey printer.
@@ -25,7 +24,7 @@ _STOPS = ((255, 214, 92), (214, 186, 122), (150, 158, 152), (74, 116, 152), (20,
 
 def depth_charts(results: Results) -> Iterator[Chart]:
     """Draw the charts of fixed depths and of random ones, starting with those that show a named cause."""
-    named = {effect: name for effect, name in named_causes(results).items() if effect.kind == "depth"}
+    named = {effect: name for effect, name in results.summary.named_causes.items() if effect.kind == "depth"}
     causes = {effect.condition: name for effect, name in named.items() if not effect.depths}
     together = (row for row in results.summary.conditions if len(places(row.condition.layout)) == 1)
     groups = grouped(together, lambda row: replace(row.condition, layout=None, length=1)).values()
@@ -68,7 +67,7 @@ def _curve(results: Results, rows: Sequence[ConditionSummary], causes: Mapping[C
         if name := causes.get(point.row.condition):
             plot.circle(point.x, Y(point.row.score or 0), 8, "outline")
             plot.circle(7, bottom + 10, 6, "outline")
-            plot.text(20, bottom + 14, f"{name}: {point.row.condition.layout}")
+            plot.text(20, bottom + 14, f"{capitalised(name)}: {point.row.condition.layout}")
             bottom += 20
     title, subtitle = heading(
         results, f"Score by depth {at_length(rows[0].condition)}", (row.condition for row in rows)
@@ -110,7 +109,7 @@ def _heat_map(results: Results, rows: Sequence[ConditionSummary], causes: Mappin
                     canvas.rect(x, y, inner, height - 2, "outline")
             if name:
                 canvas.rect(_LEFT + 194, bottom + 42, 14, 11, "outline")
-                canvas.text(_LEFT + 214, bottom + 51.5, name.lower(), "soft small")
+                canvas.text(_LEFT + 214, bottom + 51.5, name, "soft small")
     for step in range(20):
         canvas.rect(_LEFT + 22 + step * 6, bottom + 43, 8, 9, "", fill=_colour(step / 19))
     canvas.text(_LEFT, bottom + 51.5, "0%", "soft small")
@@ -129,7 +128,7 @@ def _cell(canvas: Canvas, row: ConditionSummary, x: float, y: float, width: floa
     canvas.rect(x, y, width, height, "cell", fill=_colour(row.score))
     ink, both = "on-dark" if row.score > 0.66 else "on-light", height >= 32 and width >= 46
     if width >= 33:
-        score = percent(row.score) + "?" * row.doubtful
+        score = percent(row.score) + ("?" if row.doubtful else "")
         canvas.text(middle, y + height / 2 + (-2 if both else 4), score, f"{ink} mid {'bold' if both else 'small'}")
     if both:
         canvas.text(middle, y + height / 2 + 13, span(row.low, row.high), f"{ink} small mid")

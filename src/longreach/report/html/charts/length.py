@@ -1,5 +1,6 @@
 """Score against length, with the fitted curves, the reaches, the advised length and the claimed window."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from longreach.analysis.advice import Advice
@@ -9,12 +10,13 @@ from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
-from longreach.report.html.charts.canvas import CHARACTER, SERIES, Chart, Scale, fitted
+from longreach.report.html.charts.canvas import CHARACTER, SERIES, Chart, Scale, fitted, in_parts
 from longreach.report.html.charts.fits import FittedCurve, fitted_curve
 from longreach.report.html.charts.plot import BELOW, BOTTOM, FEW, LEFT, RIGHT, TOP, Plot, Point, Y, dodged, with_sizes
 from longreach.report.html.charts.rows import caption
 from longreach.report.html.charts.strip import draw_strip, marked_lengths, short_answer
 from longreach.report.html.charts.titles import heading
+from longreach.report.prose.phrases import capitalised
 
 _MOST_CURVES = 5
 #: More bands than this hide one another, so that only those of the reaches that advice rests on are drawn.
@@ -50,8 +52,7 @@ def _panels(reaches: Sequence[Reach]) -> Iterator[Sequence[Reach]]:
     if len(reaches) <= _MOST_CURVES:
         yield reaches
     elif len(axes.varied) <= 1:
-        size = -(-len(reaches) // -(-len(reaches) // _MOST_CURVES))
-        yield from (reaches[first : first + size] for first in range(0, len(reaches), size))
+        yield from in_parts(reaches, math.ceil(len(reaches) / _MOST_CURVES))
     else:
         axis = min(axes.varied, key=lambda name: {"model": 1, "layout": 2, "strategy": 3}.get(name, 0))
         for members in grouped(reaches, lambda reach: axes.value(reach.condition, axis)).values():
@@ -81,7 +82,7 @@ def _chart(results: Results, reaches: Sequence[Reach], advised: Sequence[Advice 
             plot.marker(6, below - 4, series)
             below = caption(plot, below, labels[series], answer, left=16)
         else:
-            plot.text((LEFT + RIGHT) / 2, below, answer[0].upper() + answer[1:], "bold mid")
+            plot.text((LEFT + RIGHT) / 2, below, capitalised(answer), "bold mid")
         below = draw_strip(plot, reach, x, below + 14, series)
         if advice and advice.sent_tokens:
             below = _advised(plot, advice, x(advice.sent_tokens), below, series)

@@ -1,6 +1,6 @@
 """What the distance between pieces of evidence does, and each layout at equal length."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -28,7 +28,8 @@ def distance_charts(results: Results) -> Iterator[Chart]:
         if any(origin.job for origin in results.origins):  # A search's growing layout is its chart of lengths.
             growing = {}
         if curves := list((equal or growing).items())[-SERIES:]:
-            yield _distances(results, dict([*curves, *(growing.items() if equal and len(growing) == 1 else ())]))
+            beside = growing.items() if equal and len(growing) == 1 else ()
+            yield _distances(results, dict([*curves, *beside]), dashed=growing)
 
 
 def _share(row: ConditionSummary) -> float:
@@ -49,7 +50,7 @@ def _one_for_each_gap(rows: Sequence[ConditionSummary]) -> list[ConditionSummary
     return [min(same, key=lambda row: abs(places(row.condition.layout)[0] - start)) for same in alike]
 
 
-def _distances(results: Results, curves: Mapping[str, Sequence[ConditionSummary]]) -> Chart:
+def _distances(results: Results, curves: Mapping[str, Sequence[ConditionSummary]], dashed: Container[str]) -> Chart:
     plot, rows = Plot(results), [row for found in curves.values() for row in found]
     gaps = {row.condition: _gap(results, row) for row in rows}
     x = Scale(0, max(*gaps.values(), 1) * 1.04, LEFT + 22, RIGHT - 10)
@@ -60,7 +61,7 @@ def _distances(results: Results, curves: Mapping[str, Sequence[ConditionSummary]
         points = [plot.placed(x(gaps[row.condition]), row, series, str(row.condition.layout)) for row in ordered]
         joined = _one_for_each_gap(ordered)
         line = [(point.x, Y(point.row.score or 0)) for point in points if point.row in joined]
-        plot.path(line, f"curve s{series % SERIES}" + " dashed" * label.endswith("in length"))
+        plot.path(line, f"curve s{series % SERIES}" + (" dashed" if label in dashed else ""))
         for point in points:
             plot.whiskers(point, series)
     title, subtitle = heading(results, "Score by distance", (row.condition for row in rows))

@@ -74,20 +74,20 @@ class Plot(Canvas):
         if row.doubtful and row.worst is not None and row.best is not None:
             self.line(x, Y(row.worst), x, Y(row.best), f"whisker dotted {style}")
         if interval:
-            self.line(x, Y(row.low or 0), x, Y(row.high or 0), f"whisker {style}" + " faint" * (row.n < FEW))
+            self.line(x, Y(row.low or 0), x, Y(row.high or 0), f"whisker {style}" + (" faint" if row.n < FEW else ""))
 
     def chart(self, title: str, subtitle: str, height: float) -> Chart:
         spots = [spot for spot, *_ in self._points]
         for spot, row, series, label in self._points:
-            tip = f"{label} {at_length(row.condition)}: {score_phrase(row)}".strip()
-            with self.target(self._results.numbers[row.condition], tip):
+            where = f"{label} {at_length(row.condition)}" if label else at_length(row.condition)
+            with self.target(self._results.numbers[row.condition], f"{where}: {score_phrase(row)}"):
                 self.path(catchment(spot, spots), "hit")
                 self.marker(*spot, series, hollow=row.doubtful, small=row.n < FEW, style="point")
         return super().chart(title, subtitle, height)
 
-    def keys(self, labels: Sequence[str], y: float = BELOW) -> float:
-        """Returns where they end."""
-        x = float(LEFT)
+    def keys(self, labels: Sequence[str]) -> float:
+        """Draw the key to the series, and return where it ends."""
+        x, y = float(LEFT), float(BELOW)
         for series, label in enumerate(labels):
             label = fitted(label, RIGHT - LEFT - 16)
             if x > LEFT and x + 14 + len(label) * CHARACTER > RIGHT:

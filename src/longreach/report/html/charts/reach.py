@@ -1,12 +1,13 @@
 """Each reach with its interval, against the window that its model claims."""
 
+import math
 from collections.abc import Iterator
 
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
-from longreach.report.html.charts.canvas import WIDTH, Canvas, Chart, Scale
+from longreach.report.html.charts.canvas import WIDTH, Canvas, Chart, Scale, in_parts
 from longreach.report.html.charts.rows import caption, x_axis
 from longreach.report.html.charts.strip import draw_strip, marked_lengths, short_answer
 from longreach.report.html.charts.titles import heading
@@ -26,14 +27,12 @@ def reach_charts(results: Results) -> Iterator[Chart]:
         return
     windows = [results.windows.get(reach.condition.model) for reach in reaches]
     x = Scale(min(sizes) / 3, max([*(s * 2 for s in sizes), *filter(None, windows)]) * 1.15, 8, WIDTH - 8, log=True)
-    pages = -(-len(reaches) // _ROWS)
-    size = -(-len(reaches) // pages)
-    for first in range(0, len(reaches), size):
-        canvas, page, y = Canvas(), reaches[first : first + size], -11.0
+    for page in in_parts(reaches, math.ceil(len(reaches) / _ROWS)):
+        canvas, y = Canvas(), -11.0
         for reach in page:
             condition = reach.condition
             siblings = Axes(r.condition for r in page if r.condition.task == condition.task)
-            model = condition.model * (len({r.condition.model for r in page}) > 1)
+            model = condition.model if len({r.condition.model for r in page}) > 1 else ""
             names = (model, condition.task, siblings.label(condition, "model"))
             label = ", ".join(filter(None, names))
             with canvas.target(None, f"{label}: {finding(reach)}. {reason_of(reach) or ''}"):
@@ -42,7 +41,7 @@ def reach_charts(results: Results) -> Iterator[Chart]:
                     canvas.line(x(window), y - 6, x(window), y + 6, "window")
                 y = draw_strip(canvas, reach, x, y, 0)
         bottom = x_axis(canvas, x, y + 17, "tokens (log scale)", rounded)
-        if known := sorted({window for window in windows[first : first + size] if window}):
+        if known := sorted({window for r in page if (window := results.windows.get(r.condition.model))}):
             canvas.line(9, bottom + 2, 9, bottom + 14, "window")
             sized = f" ({format_tokens(known[0])})" if len(known) == 1 else ""
             canvas.text(17, bottom + 12, f"the window that the model claims{sized}", "soft")

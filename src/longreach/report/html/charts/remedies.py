@@ -35,7 +35,7 @@ def _prices(results: Results, conditions: Sequence[Condition]) -> tuple[list[flo
     """As multiples of the first: in money where every price is known, and else in tokens."""
     spent = [results.summary.of(condition).scored_spending for condition in conditions]
     priced = all(s.cost for s in spent)
-    totals = [(s.cost or 0 if priced else max(s.input_tokens + s.output_tokens, 1)) / max(s.trials, 1) for s in spent]
+    totals = [(s.cost or 0 if priced else max(s.tokens, 1)) / max(s.trials, 1) for s in spent]
     return [total / totals[0] for total in totals], "cost" if priced else "tokens"
 
 

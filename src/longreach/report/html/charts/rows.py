@@ -29,7 +29,8 @@ def caption(canvas: Canvas, y: float, label: str, text: str, left: float = 0) ->
     Returns the height of the last line.
     """
     canvas.text(left, y, fitted(label, WIDTH - left))
-    y += _LINE * (left + (len(label) + len(text) * 0.92) * CHARACTER + 8 > WIDTH)
+    if left + (len(label) + len(text) * 0.92) * CHARACTER + 8 > WIDTH:
+        y += _LINE
     canvas.text(WIDTH, y, text, "soft end")
     return y
 

@@ -26,7 +26,7 @@ def short_answer(reach: Reach) -> str:
 def marked_lengths(reach: Reach) -> list[int]:
     """List the lengths that a scale must take in for the strip's marks to stand in their true places."""
     estimate = reach.estimate
-    ends = (reach.low if reach.low_shown else None, reach.high, reach.answer.holds)
+    ends = (reach.shown_low, reach.high, reach.answer.holds)
     likely = (estimate.low, estimate.tokens, estimate.high) if estimate else ()
     return [length for length in (*ends, *likely) if length]
 
@@ -57,7 +57,7 @@ def _stripe(canvas: Canvas, low: int, high: int | None, x: Scale, y: float, styl
 
 def _probably_holds(reach: Reach) -> int | None:
     """Without a limit, the longest length that probably holds, unless it is also shown to."""
-    if reach.answer.kind == "limit" or (reach.low_shown and reach.low == reach.answer.holds):
+    if reach.answer.kind == "limit" or reach.shown_low == reach.answer.holds:
         return None
     return reach.answer.holds
 
@@ -71,7 +71,7 @@ def _likely_words(reach: Reach) -> str | None:
 
 def _bounds(canvas: Canvas, reach: Reach, x: Scale, y: float, style: str) -> None:
     """Draw the guaranteed bounds. A side that the data leave open makes the line dotted, and ends in an arrow."""
-    low = reach.low if reach.low_shown else None
+    low = reach.shown_low
     if not (low or reach.high):
         return
     start, end = x(low) if low else x.start, x(reach.high) if reach.high else x.end

@@ -26,7 +26,8 @@ def catchment(spot: Spot, spots: Sequence[Spot]) -> list[Spot]:
         sides = [math.dist(corner, spot) ** 2 - math.dist(corner, other) ** 2 for corner in corners]
         kept = []
         for a, side, b, next_side in zip(corners, sides, corners[1:] + corners[:1], sides[1:] + sides[:1], strict=True):
-            kept += [a] * (side <= 0)
+            if side <= 0:
+                kept.append(a)
             if side * next_side < 0:
                 share = side / (side - next_side)
                 kept.append((a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1])))

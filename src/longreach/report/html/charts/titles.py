@@ -7,10 +7,10 @@ from longreach.report.data.axes import Axes, named
 from longreach.report.data.results import Results
 
 
-def heading(results: Results, what: str, conditions: Iterable[Condition], *without: str) -> tuple[str, str]:
+def heading(results: Results, what: str, conditions: Iterable[Condition]) -> tuple[str, str]:
     """Return the title and the subtitle. The title names what the conditions share and the run's others do not."""
     conditions = list(conditions)
-    shared = {axis: value for axis, value in Axes(conditions).common().items() if axis not in without}
+    shared = Axes(conditions).common()
     tasks = {condition.task for condition in conditions}
     varied = {*Axes(c for c in results.numbers if c.task in tasks).varied}
     varied |= {axis for axis in ("model", "task") if len({getattr(c, axis) for c in results.numbers}) > 1}
@@ -19,4 +19,4 @@ def heading(results: Results, what: str, conditions: Iterable[Condition], *witho
     defaults = {name for condition in conditions for name, _ in condition.settings} - chosen
     telling = [named(axis, value) for axis, value in shared.items() if axis in varied]
     rest = [named(axis, value) for axis, value in shared.items() if axis not in varied | defaults]
-    return what + f": {', '.join(telling)}" * bool(telling), ", ".join(rest)
+    return f"{what}: {', '.join(telling)}" if telling else what, ", ".join(rest)

@@ -7,21 +7,22 @@ from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias, TypeVar
 
 from longreach.core.problem import Problem
+from longreach.core.ranges import Range, merged
 from longreach.core.text import Span, Text, characters, render
 from longreach.core.turns import readable
-from longreach.report.data.marks import marked
+from longreach.report.data.marks import marked_ranges
 
 T = TypeVar("T")
 
 #: Plain text, evidence, the words of the evidence that matter, or how many characters are left out.
 Stretch: TypeAlias = tuple[Literal["text", "evidence", "mark"], str] | tuple[Literal["gap"], int]
-#: The offsets of a start and an end in the prompt.
-_Range: TypeAlias = tuple[int, int]
 
 #: Characters that are shown at each end of the prompt, and on either side of a mark.
 _END, _AROUND = 200, 130
 #: A piece of evidence up to this long that has no quotation is marked whole.
 _SHORT_PIECE = 400
+#: A gap is not worth its notice unless it saves more than the notice takes.
+_LEAST_GAP = 40
 _LONGEST_MARK = 900
 _MOST_MARKS = 8
 
@@ -30,7 +31,7 @@ def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None)
     """`pieces` are the segments that hold evidence. A strategy's prompt has no record of them, so it is searched."""
     starts = [0, *accumulate(characters([segment]) for segment in prompt)]
     if pieces is None:
-        evidence: list[_Range] = []
+        evidence: list[Range] = []
         marks = sorted(_found(render(prompt), problem))
     else:
         evidence = [(starts[number], starts[number + 1]) for number in sorted(pieces)]
@@ -42,9 +43,10 @@ def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None)
     # A piece without a mark is shown by its start.
     unmarked = [(a, a) for a, b in _outermost(evidence) if not any(a <= start < b for start, _ in marks)]
     near = ((a - _AROUND, min(b, a + _LONGEST_MARK) + _AROUND) for a, b in [*_outermost(marks), *unmarked])
+    shown = [(0, _END), *near, (starts[-1] - _END, starts[-1])]
     stretches: list[Stretch] = []
     done = 0
-    for start, end in _joined([(0, _END), *near, (starts[-1] - _END, starts[-1])], starts[-1]):
+    for start, end in merged(((max(a, 0), min(b, starts[-1])) for a, b in shown), _LEAST_GAP):
         if start > done:
             stretches.append(("gap", start - done))
         cuts = {start, end, *(at for pair in (*evidence, *marks) for at in pair if start < at < end)}
@@ -54,18 +56,6 @@ def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None)
             stretches.append(("mark" if is_mark else "evidence" if is_evidence else "text", text))
         done = end
     return stretches
-
-
-def _joined(ranges: Sequence[_Range], length: int) -> list[_Range]:
-    """Join the ranges that overlap or nearly touch, in a text of `length` characters."""
-    joined = [(0, 0)]
-    for start, end in sorted((start, min(end, length)) for start, end in ranges):
-        # A gap is not worth its notice unless it saves more than the notice takes.
-        if start > joined[-1][1] + 40:
-            joined.append((start, end))
-        else:
-            joined[-1] = joined[-1][0], max(joined[-1][1], end)
-    return joined
 
 
 def _outermost(items: Sequence[T]) -> Sequence[T]:
@@ -82,15 +72,14 @@ def _sought(problem: Problem) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 @lru_cache(maxsize=1024)
-def _marks(piece: str, quotes: tuple[str, ...], golds: tuple[str, ...]) -> list[_Range]:
+def _marks(piece: str, quotes: tuple[str, ...], golds: tuple[str, ...]) -> list[Range]:
     """Find the quotations in a piece of evidence, or else the answer."""
     if not quotes and len(piece) <= _SHORT_PIECE:
         return [(0, len(piece))]
-    ends = list(accumulate(map(len, marked(piece, quotes, golds))))
-    return list(zip(ends[::2], ends[1::2], strict=False))
+    return marked_ranges(piece, quotes, golds)
 
 
-def _found(text: str, problem: Problem) -> Iterator[_Range]:
+def _found(text: str, problem: Problem) -> Iterator[Range]:
     """Search a text for the marked words of the evidence. Turns of a conversation are sought as a transcript."""
     quotes, golds = _sought(problem)
     pieces = map(readable, problem.evidence)

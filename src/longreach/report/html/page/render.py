@@ -18,7 +18,6 @@ from longreach.report.html.page.trials import to_script, trial_data
 from longreach.report.html.policy import allowing
 from longreach.report.prose.figures import percent
 from longreach.report.prose.glossary import terms_in
-from longreach.report.prose.reaches import reach_sentences
 from longreach.report.tables.costs import total_cost
 from longreach.report.tables.scores import status_sentence
 from longreach.report.terminal.markdown import summary_markdown
@@ -34,7 +33,7 @@ def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str
     files = resources.files(__package__)
     style, *scripts = ((files / name).read_text(encoding="utf-8") for name in ("page.css", "trials.js", "export.js"))
     script = "\n".join(scripts)
-    findings, drawn = _news_first(results), bars(results)
+    findings, drawn = all_findings(results, news_first=True), bars(results)
     kinds = {stretch.kind for bar in drawn for stretch in bar.stretches}
     title = results.title if results.title != "profile" else None
     page = _template().render(
@@ -70,15 +69,9 @@ def _template() -> Template:
     return environment.from_string((resources.files(__package__) / "page.html").read_text(encoding="utf-8"))
 
 
-def _news_first(results: Results) -> list[str]:
-    """Only the first findings are in view, and the verdict has just given the reach."""
-    reaches = set(reach_sentences(results.summary))
-    return sorted(all_findings(results), key=lambda text: (text in reaches, "shows no clear difference" in text))
-
-
 def _details(results: Results) -> list[str]:
     several = len(results.verdicts) > 1
-    return [f"{verdict.model}: " * several + line for verdict in results.verdicts for line in verdict.details]
+    return [f"{verdict.model}: {line}" if several else line for verdict in results.verdicts for line in verdict.details]
 
 
 def _small_print(results: Results) -> str:
@@ -88,7 +81,7 @@ def _small_print(results: Results) -> str:
         return token
     if reach.absolute is not None:
         return f"A length holds if the model scores {percent(reach.absolute)} or more there. {token}"
-    guessing = ", beyond what guessing gets" * any(other.chance >= 0.005 for other in results.summary.reach)
+    guessing = ", beyond what guessing gets" if any(other.chance >= 0.005 for other in results.summary.reach) else ""
     kept = f"{reach.threshold * 100:g}% of the score that it has in a short prompt{guessing}"
     return f"A length holds if the model keeps {kept}. {token}"
 

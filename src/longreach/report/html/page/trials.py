@@ -115,7 +115,10 @@ def _packed(stretch: Stretch, texts: _Texts) -> int | list[int]:
     kind, part = stretch
     if isinstance(part, int):
         return -part
-    return texts(part, 2000) if kind == "text" else [texts(part, 2000), *[1] * (kind == "mark")]
+    number = texts(part, 2000)
+    if kind == "text":
+        return number
+    return [number, 1] if kind == "mark" else [number]
 
 
 def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
@@ -126,7 +129,8 @@ def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
         if request := record.request:
             if request.system:
                 yield "System prompt", [("text", request.system)]
-            yield _title(request) + " (not sent)" * (not trial.calls), _excerpt(request, problem, record.pieces)
+            title = _title(request) if trial.calls else f"{_title(request)} (not sent)"
+            yield title, _excerpt(request, problem, record.pieces)
         return
     calls = store.calls.of(trial_scope(trial.id))
     excerpts = [_excerpt(call.request, problem) for call in calls]

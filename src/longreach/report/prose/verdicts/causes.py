@@ -9,7 +9,7 @@ from longreach.analysis.effects import Effect
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent
-from longreach.report.prose.phrases import depth_range, length_range, listing, place_words, points, sentence
+from longreach.report.prose.phrases import depth_range, length_range, listing, paragraph, place_words, points, sentence
 from longreach.report.prose.verdicts.coverage import scores_phrase, subject
 from longreach.report.prose.verdicts.next_steps import price
 
@@ -31,7 +31,7 @@ def explanations(results: Results, advice: Advice) -> list[Explanation]:
         where = length_range(cause) if cause.condition.length else "in a short prompt"
         if advice.reach and cause.condition.task != advice.reach.condition.task:
             where = f"{where}, on {subject(results, cause.condition)},"
-        found.setdefault(cause.kind, Explanation(f"{sentence(claim)} {sentence(f'{where} {evidence}')}", action))
+        found.setdefault(cause.kind, Explanation(paragraph([claim, f"{where} {evidence}"]), action))
     return list(found.values())
 
 
@@ -45,8 +45,8 @@ def why(results: Results, advice: Advice, found: Sequence[Explanation]) -> str:
     if first or found:
         return " ".join([*first, *(explanation.why for explanation in found[:1])])
     limit = advice.answer.kind == "limit"
-    beyond = (advice.sent_tokens or 0) + (advice.answer.kind == "unsettled")
-    scores = scores_phrase(advice.reach, beyond)
+    length = advice.sent_tokens or 0
+    scores = scores_phrase(advice.reach, length + 1 if advice.answer.kind == "unsettled" else length)
     if advice.conversations:
         scores = f"on {subject(results, advice.reach.condition)}, {scores}"
     elif spots := places(advice.reach.condition.layout):

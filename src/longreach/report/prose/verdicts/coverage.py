@@ -12,18 +12,16 @@ from longreach.core.results import Condition
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import counted, percent
 from longreach.report.prose.phrases import listing, sentence
-from longreach.report.prose.reaches import shown
+from longreach.report.prose.reaches import FOR_OTHERS, shown
 
 
 def subject(results: Results, condition: Condition) -> str:
     """Name a condition's task in words that can follow "on"."""
     if activity := declared(condition.task).activity:
         return activity
-    return (
-        f"your questions{_which_task(results, condition)}"
-        if results.records.is_own(condition)
-        else f"the {condition.task} task"
-    )
+    if results.records.is_own(condition):
+        return f"your questions{_which_task(results, condition)}"
+    return f"the {condition.task} task"
 
 
 def _which_task(results: Results, condition: Condition) -> str:
@@ -43,10 +41,8 @@ def _rows(results: Results, model: str) -> list[ConditionSummary]:
 def tested_on(results: Results, advice: Advice) -> str:
     """Say what was tested, in words that can follow "Tested on"."""
     if not (reach := advice.reach):
-        count, tested = (
-            len(_rows(results, advice.model)),
-            subject(results, lowest_score(results, advice.model).condition),
-        )
+        count = len(_rows(results, advice.model))
+        tested = subject(results, lowest_score(results, advice.model).condition)
         return f"{tested}, the lowest of {count} scores" if count > 1 else tested
     measured = advice.measured
     if advice.conversations:
@@ -105,11 +101,11 @@ def caveats(results: Results, advice: Advice) -> Iterator[str]:
         yield f"At {room} tokens it leaves out {counted(reach.unfit, 'question')} whose evidence alone is longer."
     if (general := reach.general) and general.state != "withheld" and shown(general.bounds) != shown(reach.bounds):
         bounds = f"it is {shown(general.bounds)}" if shown(general.bounds) else "the set is too small to show a bound"
-        yield sentence(f"for other questions and documents like these, {bounds}")
+        yield sentence(f"{FOR_OTHERS}, {bounds}")
     if all(declared(other.condition.task).lookup for other in advice.reaches):
         yield (
             "Each question here is answered by a passage or a few. That says little about work that needs the whole "
             "text, such as summarising, counting or ranking, which often fails far sooner."
         )
-    if (unit := results.unit(reach.condition)) != "tokens in the prompt":
-        yield f"Lengths are {unit.replace('of filler', 'of added text')}."
+    if advice.model in results.estimated or results.counts.get(reach.condition.baseline, "prompt") != "prompt":
+        yield f"Lengths are {results.unit(reach.condition, filler='added text')}."

@@ -90,8 +90,6 @@ def _after_a_limit(advice: Advice) -> str:
     if not estimate:
         return "`longreach reach` finds where the fall begins."
     wide = not estimate.high or estimate.high > _WIDE * estimate.low
-    return (
-        "The budget is used up; resuming with a larger --budget would narrow the range."
-        if wide and advice.obstacle == "budget"
-        else ""
-    )
+    if wide and advice.obstacle == "budget":
+        return "The budget is used up; resuming with a larger --budget would narrow the range."
+    return ""

@@ -65,8 +65,7 @@ def _comparable(
 
 
 def _win(reach: Reach, other: Reach) -> _Win | None:
-    shown = reach.low if reach.low_shown and reach.low else 0
-    if shown >= (other.high or math.inf):
+    if (reach.shown_low or 0) >= (other.high or math.inf):
         return _Win(reach, other, sure=True)
     likely = reach.estimate.low if reach.estimate else reach.answer.holds or 0
     return _Win(reach, other, sure=False) if other.estimate and likely >= (other.estimate.high or math.inf) else None
