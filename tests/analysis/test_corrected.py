@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from longreach.analysis.corrected import corrected_scores, review_order
+from longreach.analysis.corrected_scores import corrected_scores, review_order
 from longreach.core.results import Condition, Trial
 
 CONDITION = Condition("model", "doc-qa")

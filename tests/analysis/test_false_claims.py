@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from analysis.made_up import cliff, grid
 
-from longreach.analysis.corrected import review_order
+from longreach.analysis.corrected_scores import review_order
 from longreach.analysis.intervals import Sample
 from longreach.analysis.search import next_problems
 from longreach.analysis.summary import summarize

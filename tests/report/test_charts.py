@@ -9,7 +9,7 @@ import pytest
 from report.made_runs import at, rate
 
 from longreach.analysis.depths import scores_by_depth
-from longreach.analysis.records import Records
+from longreach.analysis.run_records import Records
 from longreach.analysis.summary import summarize
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Trial

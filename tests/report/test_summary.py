@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from report.made_runs import at, make_run, rate
 from rich.cells import cell_len
 
-from longreach.analysis.corrected import review_order
+from longreach.analysis.corrected_scores import review_order
 from longreach.cli.terminal import safe
 from longreach.report.data.reading import read_parts, read_results
 from longreach.report.prose.figures import hundredths, money, rounded

@@ -8,7 +8,7 @@ import pytest
 from report.made_runs import at, make_profile, make_run, rate
 
 import longreach
-from longreach.analysis.corrected import review_order
+from longreach.analysis.corrected_scores import review_order
 from longreach.core.lengths import parse_tokens
 from longreach.report.data.reading import read_parts, read_results
 from longreach.store.reviews import save_review

@@ -8,7 +8,7 @@ from longreach.scoring.chain import read_chain_value
 from longreach.scoring.choice import read_choice
 from longreach.scoring.numbers import read_number
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.words import words
 
 READERS = [read_chain_value, read_number, read_short_answer, read_choice]

@@ -1,7 +1,7 @@
 import pytest
 
 from longreach.scoring.choice import read_choice
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.short_answer import read_short_answer
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ ACME = '''"""The logs of Acme's agent: one message a line, with the name of its 
 from itertools import groupby
 
 from longreach.core.turns import Message
-from longreach.sources.logs.conversation import Conversation, record
+from longreach.sources.logs.conversation import LoggedContext, record
 from longreach.sources.logs.formats.base import LogFormat, log_format
 
 
@@ -29,7 +29,7 @@ class AcmeLog(LogFormat):
 
     def read(self, values, omitted):
         for _, lines in groupby(values, lambda line: line["acme_session"]):
-            conversation = Conversation(self.name)
+            conversation = LoggedContext(self.name)
             conversation.add(*(Message(line["role"], line["said"]) for line in lines))
             yield conversation
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from longreach.analysis.answers import Answer, Bounds, LikelyReach, two_figures
 from longreach.analysis.causes import probable_causes
 from longreach.analysis.cells import Cell, grouped
 from longreach.analysis.compaction import Retention, latest_contest
@@ -15,7 +14,8 @@ from longreach.analysis.effects import Effect
 from longreach.analysis.first_failures import FirstFailure, first_failures
 from longreach.analysis.obstacles import Cost, Obstacle, Settling, obstacle, settling
 from longreach.analysis.reach import Reach, not_withheld
-from longreach.analysis.records import Records
+from longreach.analysis.reach_answers import Bounds, LikelyReach, ReachAnswer, two_figures
+from longreach.analysis.run_records import Records
 from longreach.analysis.sample_sizes import difference_shown_by
 from longreach.analysis.weakest import Weakest
 from longreach.core.results import Condition
@@ -53,7 +53,7 @@ class Advice:
     """Its own lengths are in the tokens that the user counts. Those of its reaches and effects are as sent."""
 
     model: str
-    answer: Answer
+    answer: ReachAnswer
     #: The one length to go by: the limit, or else the longest length that probably holds.
     tokens: int | None
     #: That length as it was sent.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.contrasts import Kind, length_alone
+from longreach.analysis.contrasts import EffectKind, length_alone
 from longreach.analysis.effects import ALPHA, Effect
 
 
@@ -34,7 +34,7 @@ def _length_losses(found: Sequence[Effect]) -> list[Effect]:
     return [effect for _, effect in candidates[: max(passing, default=0)]]
 
 
-def by_subject(found: Iterable[Effect]) -> dict[tuple[str, str, Kind, str], list[Effect]]:
+def by_subject(found: Iterable[Effect]) -> dict[tuple[str, str, EffectKind, str], list[Effect]]:
     """Group effects by model, task, kind and strategy. Of a remedy, only its gain over asking directly is kept."""
     relevant = (effect for effect in found if effect.kind == "strategy" or effect.condition.is_direct)
     return grouped(relevant, lambda e: (e.condition.model, e.condition.task, e.kind, e.condition.strategy))

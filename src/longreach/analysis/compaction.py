@@ -9,7 +9,7 @@ import numpy as np
 
 from longreach.analysis.cells import Cell, grouped
 from longreach.analysis.effects import ALPHA
-from longreach.analysis.intervals import Estimate, Sample, beta_cdf
+from longreach.analysis.intervals import MeanEstimate, Sample, beta_cdf
 from longreach.core.results import DIRECT, Condition, Trial
 
 #: With fewer facts than this, a share says too little to be given.
@@ -38,7 +38,7 @@ class Retention:
     dollars: float | None
 
     @property
-    def kept(self) -> Estimate:
+    def kept(self) -> MeanEstimate:
         return Sample(np.array(list(self.outcomes.values()), dtype=float)).estimate()
 
     def mostly_lost(self) -> str | None:

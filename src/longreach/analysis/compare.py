@@ -9,7 +9,7 @@ import numpy as np
 
 from longreach.analysis.cells import Cell, Pairs, make_cells, pair
 from longreach.analysis.comparable import Measured, changed_choices, not_comparable, shared_setups
-from longreach.analysis.drops import POWER, DropBound, drop_bound, rounded_up
+from longreach.analysis.drop_bounds import POWER, DropBound, drop_bound, rounded_up
 from longreach.analysis.effects import ALPHA, Effect, effect_of, mark_clear
 from longreach.analysis.intervals import Ints
 from longreach.core.results import Condition, Trial

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from longreach.analysis.cells import Cell, filled
-from longreach.analysis.intervals import Estimate
+from longreach.analysis.intervals import MeanEstimate
 from longreach.core.results import Condition, Trial
 
 #: Metrics that run from 0 to 1, and so can have an interval like a score's.
@@ -18,7 +18,7 @@ _TOLERATED = 0.05
 
 
 @dataclass(frozen=True)
-class Spending:
+class TrialTotals:
     """Totals over the `trials` that made a call, the judge's calls left out."""
 
     trials: int = 0
@@ -31,7 +31,7 @@ class Spending:
     seconds: float = 0.0
 
     @classmethod
-    def of(cls, trials: Sequence[Trial]) -> "Spending":
+    def of(cls, trials: Sequence[Trial]) -> "TrialTotals":
         called = [trial for trial in trials if trial.calls]
         # A refused call has no usage and so no cost, which does not make the price unknown.
         costs = [t.cost for t in called if t.cost is not None or t.status == "scored" or t.input_tokens]
@@ -65,7 +65,7 @@ class ConditionSummary:
     high: float | None
     chance: float
     metrics: Mapping[str, float]
-    metric_intervals: Mapping[str, Estimate]
+    metric_intervals: Mapping[str, MeanEstimate]
     #: How many scored trials went wrong in each way.
     failures: Mapping[str, int]
     #: The commonest reason for each status other than `scored`.
@@ -78,9 +78,9 @@ class ConditionSummary:
     #: Means over the `direct` prompts.
     prompt_tokens: float | None
     characters: float | None
-    spending: Spending
+    spending: TrialTotals
     #: That of the scored trials alone: a refused call is cheap, and would flatter its strategy.
-    scored_spending: Spending
+    scored_spending: TrialTotals
     #: How many trials each model, snapshot and host answered, where the service named them.
     served_by: Mapping[str, int]
     #: How many trials had a prompt longer than the window that the model was trained for.
@@ -91,10 +91,10 @@ class ConditionSummary:
     slice: str | None = None
 
     @property
-    def estimate(self) -> Estimate | None:
+    def estimate(self) -> MeanEstimate | None:
         if self.score is None or self.low is None or self.high is None:
             return None
-        return Estimate(self.score, self.low, self.high, self.n)
+        return MeanEstimate(self.score, self.low, self.high, self.n)
 
     def as_json(self) -> dict[str, Any]:
         values = dict(vars(self))
@@ -116,7 +116,7 @@ def summarize_cell(cell: Cell, slice_value: str | None = None) -> ConditionSumma
         doubtful = not estimate or best - worst > _TOLERATED or worst < estimate.low or best > estimate.high
     reasons = Counter((t.status, t.reason) for t in cell.trials if t.status != "scored" and t.reason)
     metrics, intervals = _metrics(scored, cell)
-    spending = Spending.of(cell.trials)
+    spending = TrialTotals.of(cell.trials)
     return ConditionSummary(
         condition=cell.condition,
         n=estimate.n if estimate else 0,
@@ -135,7 +135,7 @@ def summarize_cell(cell: Cell, slice_value: str | None = None) -> ConditionSumma
         prompt_tokens=cell.mean_of("prompt_tokens"),
         characters=cell.mean_of("characters"),
         spending=spending,
-        scored_spending=spending if len(scored) == len(cell.trials) else Spending.of(scored),
+        scored_spending=spending if len(scored) == len(cell.trials) else TrialTotals.of(scored),
         served_by=dict(Counter(trial.served_by for trial in cell.trials if trial.served_by)),
         past_trained_window=sum(trial.past_trained_window for trial in cell.trials),
         delivery_unchecked=sum(trial.delivery_unchecked for trial in cell.trials),
@@ -143,7 +143,7 @@ def summarize_cell(cell: Cell, slice_value: str | None = None) -> ConditionSumma
     )
 
 
-def _metrics(scored: Sequence[Trial], cell: Cell) -> tuple[dict[str, float], dict[str, Estimate]]:
+def _metrics(scored: Sequence[Trial], cell: Cell) -> tuple[dict[str, float], dict[str, MeanEstimate]]:
     columns = defaultdict(list)
     for trial in scored:
         for name, value in trial.metrics.items():

@@ -6,21 +6,21 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.declared import declared
+from longreach.analysis.task_declarations import declared
 from longreach.core.results import Condition, Setting
 from longreach.prompts.layouts import parse_layout
 from longreach.tasks.base import SettingContrast
 
-Kind: TypeAlias = Literal["length", "depth", "distance", "direction", "hops", "strategy", "model"]
+EffectKind: TypeAlias = Literal["length", "depth", "distance", "direction", "hops", "strategy", "model"]
 #: In the order in which they are told.
-KINDS = get_args(Kind)
+KINDS = get_args(EffectKind)
 
 #: Two places count as the same when no more than this share of the filler lies between them.
 SAME_PLACE = 0.1
 
 
 class Contrast(NamedTuple):
-    kind: Kind
+    kind: EffectKind
     condition: Condition
     #: Each choice is a set of conditions whose mean is the reference. A loss counts only if it shows against all.
     choices: tuple[tuple[Condition, ...], ...]

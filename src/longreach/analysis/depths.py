@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from longreach.analysis.effects import ALPHA, Effect
-from longreach.analysis.intervals import Estimate, Flags, Floats, Ints, Sample
+from longreach.analysis.intervals import Flags, Floats, Ints, MeanEstimate, Sample
 from longreach.analysis.series import Series
 from longreach.core.results import Condition
 from longreach.prompts.layouts import parse_layout
@@ -79,7 +79,7 @@ def detectable(effect: Effect) -> float:
 
 def scores_by_depth(
     series: Sequence[Series], effect: Effect, edges: Sequence[float]
-) -> tuple[list[Condition], list[Estimate | None]]:
+) -> tuple[list[Condition], list[MeanEstimate | None]]:
     """Return the conditions that an effect of `depth_effects(series, ...)` takes in, and the scores of its trials.
 
     There is one score for each range of depths between two `edges`, or None where no trial falls in it.

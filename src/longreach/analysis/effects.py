@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from longreach.analysis.cells import Cell, Pairs, grouped, pair
-from longreach.analysis.contrasts import Contrast, Kind, contrasts
+from longreach.analysis.contrasts import Contrast, EffectKind, contrasts
 from longreach.analysis.intervals import Sample
 from longreach.core.results import Condition
 
@@ -16,7 +16,7 @@ ALPHA = 0.05
 class Effect:
     """The score of `condition` less the mean score of `references`, on the `n` problems scored under all."""
 
-    kind: Kind
+    kind: EffectKind
     condition: Condition
     references: tuple[Condition, ...]
     n: int
@@ -92,7 +92,7 @@ def _measure(contrast: Contrast, cells: Mapping[Condition, Cell]) -> Effect | No
     )
 
 
-def _against(kind: Kind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
+def _against(kind: EffectKind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
     effect = paired_effect(kind, cell, others)
     if effect and effect.questions and (sample := pair(cell, others).sample):
         general = sample.estimate(ALPHA)
@@ -100,14 +100,14 @@ def _against(kind: Kind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
     return effect
 
 
-def paired_effect(kind: Kind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
+def paired_effect(kind: EffectKind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
     """Measure a cell against the mean of others. On a user's question set, the effect is for those questions."""
     pairs = pair(cell.within_set if cell.population else cell, others)
     effect = effect_of(kind, cell.condition, tuple(other.condition for other in others), pairs)
     return effect and replace(effect, questions=cell.population)
 
 
-def effect_of(kind: Kind, condition: Condition, references: tuple[Condition, ...], pairs: Pairs) -> Effect | None:
+def effect_of(kind: EffectKind, condition: Condition, references: tuple[Condition, ...], pairs: Pairs) -> Effect | None:
     """The effect taken alone, or None where no problem was scored on both sides."""
     if not (sample := pairs.sample):
         return None

@@ -6,9 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from longreach.analysis.declared import declared
 from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.series import Series
+from longreach.analysis.task_declarations import declared
 
 #: Where all fail alike, one is said to go first at most this often.
 _LEVEL = 0.03

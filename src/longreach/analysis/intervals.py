@@ -24,7 +24,7 @@ _NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MeanEstimate:
     """A mean of `n` values and its interval."""
 
     value: float
@@ -53,9 +53,9 @@ class Sample:
         #: How many independent values are not zero.
         self.nonzero = min(way.nonzero for way in self._ways)
 
-    def estimate(self, alpha: float = 0.05) -> Estimate:
+    def estimate(self, alpha: float = 0.05) -> MeanEstimate:
         lows, highs = ([way.bound(side, alpha / 2) for way in self._ways] for side in (-1, 1))
-        return Estimate(self.mean, min(lows), max(highs), self.n)
+        return MeanEstimate(self.mean, min(lows), max(highs), self.n)
 
     def p_below(self, mean: float = 0.0) -> float:
         """The one-sided p-value for the claim that the true mean is below `mean`."""

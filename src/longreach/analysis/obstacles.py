@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from longreach.analysis.answers import two_figures
 from longreach.analysis.cells import Cell
 from longreach.analysis.reach import Reach
-from longreach.analysis.records import Records
+from longreach.analysis.reach_answers import two_figures
+from longreach.analysis.run_records import Records
 from longreach.analysis.sample_sizes import trials_to_settle
 from longreach.analysis.weakest import Weakest
 from longreach.core.results import Condition

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from longreach.analysis.answers import Answer, Bounds, LikelyReach, answer_of
 from longreach.analysis.betting import CUTOFF, HOLDS, POOLS, Bar, bounds, evidence
-from longreach.analysis.intervals import Estimate, Floats, Ints
+from longreach.analysis.intervals import Floats, Ints, MeanEstimate
 from longreach.analysis.posterior import Posterior
-from longreach.analysis.recovery import Rise, first_fall
+from longreach.analysis.reach_answers import Bounds, LikelyReach, ReachAnswer, answer_of
+from longreach.analysis.rising_scores import Rise, first_fall
 from longreach.analysis.series import Series
 from longreach.core.results import Condition
 
@@ -33,7 +33,7 @@ class Grounds:
     #: Up to the first fall.
     series: Series
     withheld: Withheld | None = None
-    baseline: Estimate | None = None
+    baseline: MeanEstimate | None = None
     rise: Rise | None = None
     #: The bounds that the scored trials alone would give.
     hopeful: tuple[int | None, int | None] = (None, None)
@@ -54,7 +54,7 @@ class Reach:
     chance: float = 0.0
     #: The score that the model has to keep.
     bar: float | None = None
-    answer: Answer = field(default_factory=Answer)
+    answer: ReachAnswer = field(default_factory=ReachAnswer)
     #: The guaranteed 95% interval, each end None where the data leave it open.
     low: int | None = None
     high: int | None = None
@@ -187,7 +187,7 @@ def _reach(axes: Condition, series: Series) -> Reach:
         # A model that misses the bar with no filler would gain nothing from a shorter prompt.
         withheld = "high_bar" if base and base.mean < series.absolute else "few_problems"
         if withheld == "high_bar" or answer.kind != "limit":
-            return replace(reach, grounds=replace(reach.grounds, withheld=withheld), answer=Answer())
+            return replace(reach, grounds=replace(reach.grounds, withheld=withheld), answer=ReachAnswer())
     if high and not low and (reach.dip == series.lengths[0] or series.absolute):
         return replace(reach, state="below")
     return replace(reach, state="bounded" if high else "at_least", low=reach.bounds.low)

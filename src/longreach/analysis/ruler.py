@@ -8,7 +8,7 @@ from typing import Any
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import ConditionSummary
-from longreach.analysis.intervals import Estimate
+from longreach.analysis.intervals import MeanEstimate
 from longreach.analysis.summary import Summary
 
 PREFIX = "ruler/"
@@ -22,8 +22,8 @@ THRESHOLD = 0.856
 class RulerLength:
     length: int
     #: The mean over the tasks, and `n` their scored trials. None where a task has no scored trial.
-    recall: Estimate | None
-    strict: Estimate | None
+    recall: MeanEstimate | None
+    strict: MeanEstimate | None
     #: Trials without a score. Any that were sent widen the intervals, as if all were wrong or all were right.
     unscored: int
 
@@ -37,9 +37,9 @@ class RulerResult:
     #: In rising order, without the baseline.
     lengths: tuple[RulerLength, ...]
     #: Of the recall, over the lengths: equally weighted, by 1…n, and by n…1. None where a length has no recall.
-    average: Estimate | None
-    weighted_increasing: Estimate | None
-    weighted_decreasing: Estimate | None
+    average: MeanEstimate | None
+    weighted_increasing: MeanEstimate | None
+    weighted_decreasing: MeanEstimate | None
     #: The longest length whose recall is above the threshold; None where there is none.
     effective_length: int | None
     #: The same by the intervals' lower and upper ends.
@@ -78,7 +78,7 @@ def _result(model: str, strategy: str, layout: str, rows: Sequence[ConditionSumm
     recalls, ranks = [row.recall for row in lengths], range(1, len(lengths) + 1)
     measured = {row.length: row.recall for row in lengths if row.recall}
 
-    def longest(end: Callable[[Estimate], float]) -> int | None:
+    def longest(end: Callable[[MeanEstimate], float]) -> int | None:
         return max((length for length, recall in measured.items() if end(recall) > THRESHOLD), default=None)
 
     effective = longest(lambda recall: recall.value)
@@ -109,21 +109,21 @@ def _length(length: int, cell: Mapping[str, Sequence[ConditionSummary]]) -> Rule
     return RulerLength(length, recall, strict, unscored)
 
 
-def _bounded(row: ConditionSummary, metric: str) -> Estimate | None:
+def _bounded(row: ConditionSummary, metric: str) -> MeanEstimate | None:
     found = row.estimate if metric == "strict" else row.metric_intervals.get(metric)
     if found is None or row.worst is None or row.best is None:
         return found
     lost = row.best - row.worst
-    return Estimate(found.value, found.low * (1 - lost), found.high * (1 - lost) + lost, found.n)
+    return MeanEstimate(found.value, found.low * (1 - lost), found.high * (1 - lost) + lost, found.n)
 
 
-def _mean(estimates: Sequence[Estimate | None], weights: Sequence[int] | None = None) -> Estimate | None:
+def _mean(estimates: Sequence[MeanEstimate | None], weights: Sequence[int] | None = None) -> MeanEstimate | None:
     """The ends are averaged too: tasks and lengths share their evidence's depths, so their errors may not cancel."""
     found = [estimate for estimate in estimates if estimate]
     if not found or len(found) < len(estimates):
         return None
     value, low, high = (fmean([getattr(e, end) for e in found], weights) for end in ("value", "low", "high"))
-    return Estimate(value, low, high, sum(estimate.n for estimate in found))
+    return MeanEstimate(value, low, high, sum(estimate.n for estimate in found))
 
 
 def _notes(tasks: Sequence[str], lengths: Sequence[RulerLength], swept: bool) -> Iterable[str]:

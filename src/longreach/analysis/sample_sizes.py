@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from longreach.analysis.answers import FEWEST_TRIALS
 from longreach.analysis.betting import Bar
-from longreach.analysis.contest import PAIR_SPREAD
+from longreach.analysis.reach_answers import FEWEST_TRIALS
+from longreach.analysis.remedy_contest import PAIR_SPREAD
 
 #: A paired difference of this many standard errors is found about half of the time, and of the second four times in
 #: five.

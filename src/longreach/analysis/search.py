@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longreach.analysis.answers import FEWEST_TRIALS
 from longreach.analysis.betting import CUTOFF, FAILS, HOLDS, bounds
 from longreach.analysis.curves import CELLS, REACHES
 from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.posterior import Posterior
+from longreach.analysis.reach_answers import FEWEST_TRIALS
 from longreach.analysis.series import Series
 
 #: The finest precision that the ladder of lengths can give.

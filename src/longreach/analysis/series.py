@@ -10,7 +10,7 @@ from longreach.analysis.betting import FAILS, HOLDS, POOLS, STAKES, Bar, evidenc
 from longreach.analysis.cells import LIMITS, Cell, at_best, filled
 from longreach.analysis.curves import Fit, Tallies
 from longreach.analysis.intervals import Flags, Floats, Ints
-from longreach.analysis.reviewed import overturned, with_expected_reviews, with_reviews
+from longreach.analysis.reviews import overturned, with_expected_reviews, with_reviews
 from longreach.core.results import MISPLACED, Trial
 
 #: A length at which this share of the trials got no score says little of the curve.
@@ -22,7 +22,7 @@ _UNCORRELATED_TRIALS, _MOST_CORRELATION = 15, 0.75
 
 
 @dataclass(frozen=True)
-class Row:
+class LengthRow:
     """One length's trials whose question has a score at the baseline."""
 
     problems: Ints
@@ -120,7 +120,7 @@ class Series:
         """Whether the trial shows that the server or the filler does not allow its length."""
         return trial.status in LIMITS and trial.reason != MISPLACED and not self.too_short(trial)
 
-    def _row(self, cell: Cell, baseline: Cell | None) -> Row:
+    def _row(self, cell: Cell, baseline: Cell | None) -> LengthRow:
         baselines, ease, clusters = np.zeros(len(cell.scores)), np.zeros(len(cell.scores)), cell.clusters
         if baseline:
             ease = baseline.ease_of(cell.questions)
@@ -131,7 +131,7 @@ class Series:
                 clusters = np.where(baseline.holds(cell.problems), clusters, ~cell.questions)
         kept, contexts = ~np.isnan(baselines), cell.problems if cell.contexts is None else cell.contexts
         scores = cell.scores[kept], baselines[kept], ease[kept]
-        return Row(cell.problems[kept], *scores, cell.unchecked[kept], clusters[kept], contexts[kept])
+        return LengthRow(cell.problems[kept], *scores, cell.unchecked[kept], clusters[kept], contexts[kept])
 
     def totals(self) -> list[tuple[float, int]]:
         """For each length, the sum of its scored trials' margins, and their number."""
@@ -227,7 +227,7 @@ class Series:
             self._evidence[way] = np.min(found, axis=0)
         return self._evidence[way]
 
-    def _bet(self, rows: Sequence[Row], units: Sequence[Ints], skip_lost: bool, trust_delivery: bool) -> Floats:
+    def _bet(self, rows: Sequence[LengthRow], units: Sequence[Ints], skip_lost: bool, trust_delivery: bool) -> Floats:
         count = len(rows)
         wealth = np.zeros((2, count, len(POOLS), len(STAKES)))
         if not count:

@@ -10,12 +10,12 @@ from longreach.analysis.advice import Advice, advise
 from longreach.analysis.causes import causes
 from longreach.analysis.cells import Cell, grouped, make_cells
 from longreach.analysis.conditions import ConditionSummary, summarize_cell
-from longreach.analysis.contest import gains
 from longreach.analysis.depths import depth_effects
 from longreach.analysis.effects import Effect, effects
 from longreach.analysis.reach import Reach, reach_of
-from longreach.analysis.records import Records
-from longreach.analysis.reviewed import after_reviews
+from longreach.analysis.remedy_contest import gains
+from longreach.analysis.reviews import after_reviews
+from longreach.analysis.run_records import Records
 from longreach.analysis.series import Series
 from longreach.analysis.weakest import Weakest, weakest
 from longreach.core.errors import InputError, unknown

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from longreach.analysis.answers import Answer, Bounds, LikelyReach, answer_of
 from longreach.analysis.betting import CUTOFF, FAILS
 from longreach.analysis.posterior import Posterior, weakest_of
 from longreach.analysis.reach import Reach, not_withheld
+from longreach.analysis.reach_answers import Bounds, LikelyReach, ReachAnswer, answer_of
 
 
 @dataclass(frozen=True)
 class Weakest:
     #: The weakest first, each estimated in the light of the others, and the withheld ones last.
     reaches: Sequence[Reach]
-    answer: Answer = field(default_factory=Answer)
+    answer: ReachAnswer = field(default_factory=ReachAnswer)
     #: Every reach holds up to `low`, and one fails at `high`. None where all are withheld.
     bounds: Bounds | None = None
 
@@ -60,7 +60,7 @@ def _weakness(reach: Reach, posterior: Posterior) -> list[float]:
     return [*posterior.quantiles([0.9, 0.5, 0.1], reach.bounds.low, reach.high or np.inf), reach.dip or np.inf]
 
 
-def _beside(whole: Answer, reach: Reach, posterior: Posterior) -> Reach:
+def _beside(whole: ReachAnswer, reach: Reach, posterior: Posterior) -> Reach:
     """Read one reach from its share of a joint posterior. None has a limit that the weakest lacks, or a shorter one."""
     answer = answer_of(posterior, [reach.grounds.series.fit.tallies], reach.bounds, sure=bool(reach.high))
     if answer.kind == "limit" and (whole.kind != "limit" or not (reach.dip or reach.high)):

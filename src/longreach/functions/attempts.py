@@ -18,7 +18,7 @@ class Overdue(BaseException):
     """Raised within a function that has hung. An `except Exception` there does not catch it."""
 
 
-class Outcome(NamedTuple):
+class CallEnding(NamedTuple):
     result: Any = None
     error: BaseException | None = None
 
@@ -30,19 +30,19 @@ class Attempt:
         self._work = work
         self._frame: FrameType | None = None
         self._thread = 0
-        self.outcome: Future[Outcome] = Future()
+        self.outcome: Future[CallEnding] = Future()
 
     def run(self) -> None:
         if self.outcome.set_running_or_notify_cancel():
             try:
-                self.outcome.set_result(Outcome(self._called()))
+                self.outcome.set_result(CallEnding(self._called()))
             except BaseException as error:
                 self._failed(error)
 
     async def run_async(self) -> None:
         if self.outcome.set_running_or_notify_cancel():
             try:
-                self.outcome.set_result(Outcome(await self._awaited()))
+                self.outcome.set_result(CallEnding(await self._awaited()))
             except BaseException as error:
                 self._failed(error)
 
@@ -57,7 +57,7 @@ class Attempt:
     def _failed(self, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
             raise error
-        self.outcome.set_result(Outcome(error=error))
+        self.outcome.set_result(CallEnding(error=error))
 
     def stack(self) -> traceback.StackSummary:
         """Return where the function is now. The stack of one that awaits something, or has ended, is empty."""

@@ -70,7 +70,7 @@ def read_state(name: str) -> State:
     """Read the state of a named function. Where it declares a `version`, that stands for all its code."""
     function = find(name)
     version = declared_version(function)
-    walk = _Walk(with_code=version is None)
+    walk = _StateWalk(with_code=version is None)
     walk.follow("its code or one of its attributes", function)
     variables = {key: _digest(sorted(digests))[:8] for key, digests in walk.digests.items()}
     if walk.names & {"environ", "getenv"}:
@@ -79,7 +79,7 @@ def read_state(name: str) -> State:
     return State(variables, _files(walk.texts, walk.folders) if walk.unknown else {}, walk.unknown, version)
 
 
-class _Walk:
+class _StateWalk:
     """Goes from a function through all the variables and the user's code that it can reach."""
 
     def __init__(self, *, with_code: bool) -> None:

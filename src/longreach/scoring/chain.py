@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from longreach.scoring.chain_conclusion import read_conclusion
-from longreach.scoring.items import read_first_item
+from longreach.scoring.first_answer import read_first_item
 from longreach.scoring.languages import is_english
-from longreach.scoring.plain import complete_part, sentences
+from longreach.scoring.number_words import spelled_as_digits
+from longreach.scoring.plain_text import complete_part, sentences
 from longreach.scoring.refusal import declines
-from longreach.scoring.spelled import spelled_as_digits
 from longreach.scoring.words import ascii_digits
 
 # Each name of a needle becomes one of these, so that its label cannot be taken for a value.

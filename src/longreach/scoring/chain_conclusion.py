@@ -7,7 +7,7 @@ import re
 
 from longreach.languages.language import cues
 from longreach.scoring.languages import ANSWER_WORDS
-from longreach.scoring.plain import sentences
+from longreach.scoring.plain_text import sentences
 
 #: A needle's name in any language, with its label.
 NEEDLE_NAME = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 
-from longreach.scoring.items import read_first_item
+from longreach.scoring.first_answer import read_first_item
 from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.refusal import declines
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from longreach.languages.language import cues
-from longreach.scoring.items import read_first_item
+from longreach.scoring.first_answer import read_first_item
 from longreach.scoring.languages import ANSWER_WORDS, is_english
-from longreach.scoring.plain import sentences
+from longreach.scoring.plain_text import sentences
 from longreach.scoring.refusal import declines
 from longreach.scoring.words import ascii_digits
 

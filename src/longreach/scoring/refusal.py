@@ -3,7 +3,7 @@
 import re
 
 from longreach.languages.language import cues
-from longreach.scoring.plain import plain
+from longreach.scoring.plain_text import plain
 
 _GAP = r"(?:[\w'\",-]{1,30} ){0,3}?"
 _FIND = (

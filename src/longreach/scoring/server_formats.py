@@ -26,7 +26,7 @@ _NEXT_TURN = re.compile(
 )
 
 
-class Written(NamedTuple):
+class WrittenReply(NamedTuple):
     """A reply as the model meant it."""
 
     text: str
@@ -36,7 +36,7 @@ class Written(NamedTuple):
     call_as_text: bool
 
 
-def as_written(response: str, finished: bool, tools: Sequence[Tool] = (), golds: Sequence[str] = ()) -> Written:
+def as_written(response: str, finished: bool, tools: Sequence[Tool] = (), golds: Sequence[str] = ()) -> WrittenReply:
     """Remove thinking, and the space and special tokens around a reply, and read any call that was left as text.
 
     A token that one of the `golds` holds is part of the answer, and stays.
@@ -47,7 +47,7 @@ def as_written(response: str, finished: bool, tools: Sequence[Tool] = (), golds:
     text = with_calls(words, calls) if calls else words
     words, read = split_calls(read_written_calls(text, tools) if tools else text)
     words = _trimmed(words, golds, finished)
-    return Written(with_calls(words, read) if read else words, finished, len(read) > len(calls))
+    return WrittenReply(with_calls(words, read) if read else words, finished, len(read) > len(calls))
 
 
 def _trimmed(words: str, golds: Sequence[str], finished: bool) -> str:

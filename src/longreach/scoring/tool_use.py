@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from longreach.core.problem import Problem, Score
 from longreach.core.turns import split_calls
-from longreach.scoring.server_formats import Written
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.server_formats import WrittenReply
+from longreach.scoring.unreadable_answers import UNREAD
 
 #: The metric of a reply that makes a call: whether the call came as text.
 CALL_AS_TEXT = "call_as_text"
@@ -17,7 +17,7 @@ UNREAD_CALL = (
 )
 
 
-def with_tool_use(score: Score, problem: Problem, reply: Written, *, wants_words: bool) -> Score | str:
+def with_tool_use(score: Score, problem: Problem, reply: WrittenReply, *, wants_words: bool) -> Score | str:
     """Add how the reply's calls came. A string is the reason why the trial is `unjudged`.
 
     A call in place of an answer is wrong: a model that has lost a fact looks it up, and to leave such trials out would

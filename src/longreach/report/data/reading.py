@@ -7,13 +7,13 @@ from dataclasses import replace
 from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content, Measured, NotComparable
 from longreach.analysis.compare import Difference, compare
-from longreach.analysis.records import Records
+from longreach.analysis.run_records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.results import Condition, Trial
 from longreach.engine.contents import read_contents
-from longreach.report.data.part import Part
 from longreach.report.data.redaction import Redactor
+from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
 from longreach.report.data.sections import sections
@@ -26,7 +26,7 @@ from longreach.store.searches import read_searches
 from longreach.study.definition import Published
 
 
-def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[Part]:
+def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[ReportedRun]:
     """A model that is in several runs is told apart by the run's name, so that no results are mixed."""
     names = [store.database.folder.resolve().name if store.database.folder else "" for store in stores]
     if redactor or len(set(names)) < len(names):
@@ -42,7 +42,7 @@ def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> lis
     return [replace(p, reviewed=reviewed_scores(store, p.trials)) for store, p in zip(stores, parts, strict=True)]
 
 
-def _read_part(store: Store, renamed: Mapping[str, str]) -> Part:
+def _read_part(store: Store, renamed: Mapping[str, str]) -> ReportedRun:
     """`renamed` gives the name that is shown for each model that another run has too."""
     manifest, conditions, spending = store.manifest, store.trials.conditions(), store.calls.spending()
     labels = {condition.model for condition in conditions} | {spent.model for spent in spending}
@@ -58,7 +58,7 @@ def _read_part(store: Store, renamed: Mapping[str, str]) -> Part:
     tested = list(dict.fromkeys(models[condition.model] for condition in conditions))
     inputs = manifest.inputs.get()
     left_out = (LeftOut(row["name"], row["reason"]) for row in inputs.get("left_out", ()))
-    return Part(
+    return ReportedRun(
         Origin(str(store.database.folder), manifest.version.get(), manifest.studies.get(), manifest.job.get(), tested),
         trials,
         contents,
@@ -96,7 +96,7 @@ def _records(store: Store, models: Mapping[str, str]) -> Records:
 
 
 def read_results(
-    parts: Sequence[Part],
+    parts: Sequence[ReportedRun],
     *,
     threshold: float | None = None,
     absolute: float | None = None,

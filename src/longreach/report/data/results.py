@@ -9,10 +9,10 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content
 from longreach.analysis.compare import Difference
 from longreach.analysis.conditions import ConditionSummary
-from longreach.analysis.records import Records
+from longreach.analysis.run_records import Records
 from longreach.analysis.summary import Summary
 from longreach.core.results import Condition, Trial
-from longreach.report.data.verdict import Verdict
+from longreach.report.data.verdict import ModelVerdict
 from longreach.report.tables.table import Table
 from longreach.store.calls import Spending
 from longreach.study.definition import Published
@@ -75,7 +75,7 @@ class Results:
     #: By model, the local judge that decided some of its replies.
     local_judges: Mapping[str, str] = field(default_factory=dict)
     #: One for each model.
-    verdicts: Sequence[Verdict] = ()
+    verdicts: Sequence[ModelVerdict] = ()
     #: With several models, a sentence on which is the better, and those that qualify it.
     ranking: Sequence[str] = ()
     redacted: bool = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from longreach.analysis.corrected import Corrected, corrected_scores
+from longreach.analysis.corrected_scores import Corrected, corrected_scores
 from longreach.core.results import Trial
 from longreach.store.reviews import judged_trials, read_reviews
 from longreach.store.run import Store

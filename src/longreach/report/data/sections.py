@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from longreach.analysis.corrected import Corrected
+from longreach.analysis.corrected_scores import Corrected
 from longreach.core.inputs import Inputs
 from longreach.report.data.axes import Axes
 from longreach.report.data.compaction import compaction_section

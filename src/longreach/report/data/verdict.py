@@ -8,7 +8,7 @@ from longreach.analysis.advice import Advice
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ModelVerdict:
     """Each text is whole sentences for someone who knows none of longreach's words, and none names the model."""
 
     advice: Advice

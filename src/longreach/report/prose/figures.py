@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from longreach.analysis.conditions import ConditionSummary
 from longreach.analysis.effects import Effect
-from longreach.analysis.intervals import Estimate
+from longreach.analysis.intervals import MeanEstimate
 
 NONE = "–"
 #: Metrics that are shares. Any other is shown as a plain number, unless it has an interval.
@@ -31,7 +31,7 @@ def span(low: float | None, high: float | None, digits: int = 0) -> str:
     return NONE if low is None or high is None else f"{low * 100:.{digits}f}–{high * 100:.{digits}f}"
 
 
-def with_interval(estimate: Estimate, digits: int = 0) -> str:
+def with_interval(estimate: MeanEstimate, digits: int = 0) -> str:
     return f"{percent(estimate.value, digits)} ({span(estimate.low, estimate.high, digits)})"
 
 
@@ -72,7 +72,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
-def estimate_of(row: ConditionSummary, metric: str = "score") -> Estimate | None:
+def estimate_of(row: ConditionSummary, metric: str = "score") -> MeanEstimate | None:
     """The score, or a metric that has an interval."""
     if metric in row.metric_intervals:
         return row.metric_intervals[metric]

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from longreach.analysis.causes import by_subject, even_falls, telling
 from longreach.analysis.cells import LIMITS, grouped, summed
-from longreach.analysis.conditions import Spending
+from longreach.analysis.conditions import TrialTotals
 from longreach.analysis.contrasts import KINDS, places
-from longreach.analysis.declared import declared
 from longreach.analysis.effects import Effect
 from longreach.analysis.summary import Summary
+from longreach.analysis.task_declarations import declared
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
 from longreach.report.prose.phrases import (
@@ -189,7 +189,7 @@ def _extremes(effect: Effect, members: Sequence[Effect]) -> str:
     return f" Of {len(members)} conditions it clearly gains in {gains} and loses in {losses}."
 
 
-def _price(own: Spending, direct: Spending) -> str:
+def _price(own: TrialTotals, direct: TrialTotals) -> str:
     if not own.trials or not direct.trials:
         return ""
     calls = own.calls / own.trials

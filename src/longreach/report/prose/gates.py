@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from longreach.analysis.compare import Comparison, Difference
 from longreach.analysis.compare_reaches import ReachComparison, ReachPair
-from longreach.analysis.drops import MOST_PROBLEMS, DropBound, problems_needed
+from longreach.analysis.drop_bounds import MOST_PROBLEMS, DropBound, problems_needed
 from longreach.analysis.reach import Reach
 from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from longreach.analysis.answers import Answer, Bounds
 from longreach.analysis.cells import grouped
 from longreach.analysis.reach import Reach, fewest_problems
+from longreach.analysis.reach_answers import Bounds, ReachAnswer
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
 from longreach.report.prose.phrases import Namer, for_questions, listing, paragraph, reach_phrase
@@ -22,7 +22,7 @@ def reach_json(reach: Reach) -> dict[str, Any]:
     return values | {"general": general, "reason": reason_of(reach)}
 
 
-def likely_range(answer: Answer, longest: int) -> str | None:
+def likely_range(answer: ReachAnswer, longest: int) -> str | None:
     """As in "35k to 110k", or where the range takes in models that never fall, "35k to 190k, or no limit"."""
     if not (estimate := answer.estimate):
         return None

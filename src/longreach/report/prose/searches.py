@@ -1,7 +1,7 @@
 """What a search says while it runs and when it ends. The advice comes after it, so neither gives an estimate."""
 
-from longreach.analysis.answers import Bounds
 from longreach.analysis.reach import Reach, shown_lengths
+from longreach.analysis.reach_answers import Bounds
 from longreach.analysis.series import Series
 from longreach.report.prose.reaches import shown
 from longreach.store.searches import SearchEnding

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.conditions import Spending
+from longreach.analysis.conditions import TrialTotals
 from longreach.analysis.effects import Effect
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
@@ -52,7 +52,7 @@ def _difference(effect: Effect, mark: str = "") -> list[str]:
     return [signed(effect.difference, digits) + mark, signed_span(effect.low, effect.high, digits), f"{effect.n:,}"]
 
 
-def _per_trial(spent: Spending) -> list[str]:
+def _per_trial(spent: TrialTotals) -> list[str]:
     if not spent.trials:
         return [""] * 4
     return [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.intervals import Estimate
+from longreach.analysis.intervals import MeanEstimate
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens, parse_tokens
 from longreach.core.results import DIRECT, Condition
@@ -81,7 +81,7 @@ def _describes(entry: Published, condition: Condition) -> bool:
 
 
 @dataclass(frozen=True)
-class _Cell:
+class _PivotCell:
     axes: dict[str, str]
     #: The model, and for the user's figures whatever else tells them apart.
     who: str
@@ -99,7 +99,7 @@ def published_tables(results: Results) -> Iterator[Table]:
         yield _pivot(f"Published figures: {source}", cells, f"▸ This run, with 95% intervals; {n}.")
 
 
-def _cells(entry: Published, figures: Sequence[Figure]) -> Iterator[_Cell]:
+def _cells(entry: Published, figures: Sequence[Figure]) -> Iterator[_PivotCell]:
     axes = {"metric": entry.metric, "task": entry.task, **{k: setting_text(v) for k, v in entry.settings.items()}}
     axes |= {"filler": entry.filler, "layout": entry.layout, "strategy": entry.strategy}
     given = {axis: value for axis, value in axes.items() if value}
@@ -116,11 +116,13 @@ def _cells(entry: Published, figures: Sequence[Figure]) -> Iterator[_Cell]:
         for member in [condition] if condition.length else [c for c in longer if c.baseline == condition]:
             details = [others.label(member, "model", *given), f"at {length}" if stands_for_any and several else ""]
             who = ", ".join(filter(None, [axes_of(member)["model"], *details]))
-            yield _Cell(given | {"length": _ANY if stands_for_any else length}, who, _own(entry.metric, figure), True)
+            yield _PivotCell(
+                given | {"length": _ANY if stands_for_any else length}, who, _own(entry.metric, figure), True
+            )
     share = entry.metric in SHARES or any(figure.low is not None for figure in figures)
     for length, value in lengths.items():
         text = signed(value, 1) if entry.metric == "gain" else percent(value, 1) if share else number(value)
-        yield _Cell(given | {"length": length}, entry.model, text, False)
+        yield _PivotCell(given | {"length": length}, entry.model, text, False)
 
 
 def _own(metric: str, figure: Figure) -> str:
@@ -128,7 +130,7 @@ def _own(metric: str, figure: Figure) -> str:
         return percent(figure.value) if metric in SHARES else number(figure.value)
     if metric == "gain":
         return f"{signed(figure.value)} ({signed_span(figure.low, figure.high)})"
-    return with_interval(Estimate(figure.value, figure.low, figure.high, figure.n))
+    return with_interval(MeanEstimate(figure.value, figure.low, figure.high, figure.n))
 
 
 def _length(key: str) -> str:
@@ -145,7 +147,7 @@ def _length_rank(length: str) -> float:
         return float("inf")
 
 
-def _pivot(title: str, cells: Sequence[_Cell], note: str) -> Table:
+def _pivot(title: str, cells: Sequence[_PivotCell], note: str) -> Table:
     """Lengths run across; where there is only one, the axis with the most values does."""
     names = dict.fromkeys(axis for cell in cells for axis in cell.axes)
     values = {axis: list(dict.fromkeys(cell.axes.get(axis, "") for cell in cells)) for axis in names}

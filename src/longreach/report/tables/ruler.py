@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from longreach.analysis.intervals import Estimate
+from longreach.analysis.intervals import MeanEstimate
 from longreach.analysis.ruler import PREFIX, THRESHOLD, RulerResult, ruler_results
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
@@ -48,7 +48,7 @@ def _by_task(results: Results, result: RulerResult, subject: str) -> Iterator[Ta
 
 
 def _averages(result: RulerResult, subject: str) -> Table:
-    def cells(recall: Estimate | None) -> list[str]:
+    def cells(recall: MeanEstimate | None) -> list[str]:
         return [percent(recall.value, 1), span(recall.low, recall.high, 1), f"{recall.n:,}"] if recall else [NONE] * 3
 
     rows = [Row([format_tokens(row.length), *cells(row.recall), _text(row.strict)]) for row in result.lengths]
@@ -62,7 +62,7 @@ def _averages(result: RulerResult, subject: str) -> Table:
     return Table(f"RULER's averages: {subject}", columns, rows, notes=result.notes)
 
 
-def _text(estimate: Estimate | None) -> str:
+def _text(estimate: MeanEstimate | None) -> str:
     return with_interval(estimate) if estimate else NONE
 
 

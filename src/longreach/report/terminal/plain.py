@@ -26,7 +26,7 @@ class Line(NamedTuple):
 
 def summary_lines(results: Results, width: int, safe: Callable[[str], str], *, brief: bool = False) -> Iterator[Line]:
     """`safe` makes a user's text harmless, and so may change its width."""
-    layout = _Layout(width, safe)
+    layout = _Typesetter(width, safe)
     if results.title:
         yield from (*layout.wrap(results.title, "bold"), Line(""))
     for number, block in enumerate(in_brief(results) if brief else [*evidence(results), *conclusions(results)]):
@@ -43,7 +43,7 @@ def summary_lines(results: Results, width: int, safe: Callable[[str], str], *, b
             yield from layout.wrap(block)
 
 
-class _Layout:
+class _Typesetter:
     def __init__(self, width: int, safe: Callable[[str], str]) -> None:
         self.width = width
         self._safe = safe

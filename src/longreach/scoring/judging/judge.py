@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from longreach.core.calls import Request, Steps, call
-from longreach.scoring.items import own_words
+from longreach.scoring.first_answer import own_words
 from longreach.scoring.judging.exam import EXAM, PASS_MARK
 from longreach.scoring.judging.judge_calls import (
     CALL_ENDED,
@@ -20,9 +20,9 @@ from longreach.scoring.judging.judge_verdicts import Verdict, read_verdict
 from longreach.scoring.judging.local import judge_locally
 from longreach.scoring.judging.rules import decide_by_rules, only_declines
 from longreach.scoring.judging.values import find_values, same_value
-from longreach.scoring.plain import sentences
+from longreach.scoring.plain_text import sentences
 from longreach.scoring.refusal import declines
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.thinking import split_thinking
 from longreach.scoring.words import canonical, contains, exact_match, overlap
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from longreach.scoring.plain import plain
+from longreach.scoring.plain_text import plain
 
 _WORDS = {"correct": True, "right": True, "true": True, "yes": True, "pass": True}
 _WORDS |= {"incorrect": False, "wrong": False, "false": False, "no": False, "fail": False, "not correct": False}

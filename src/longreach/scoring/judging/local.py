@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from longreach.core.calls import Steps
 from longreach.languages.detection import may_be_english
-from longreach.scoring.items import own_words
+from longreach.scoring.first_answer import own_words
+from longreach.scoring.json_and_tables import flattened
 from longreach.scoring.judging.exam import EXAM, PASS_MARK
 from longreach.scoring.judging.judge_verdicts import Verdict
 from longreach.scoring.judging.signals import Signals, lists_candidates, read_signals
-from longreach.scoring.plain import sentences
-from longreach.scoring.short import after_label
-from longreach.scoring.structured import flattened
+from longreach.scoring.plain_text import sentences
+from longreach.scoring.short_answer import after_label
 from longreach.scoring.words import normalize
 
 #: The entailment model. Its commit is pinned, since the weights below were fitted to its output.

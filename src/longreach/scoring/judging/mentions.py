@@ -8,7 +8,7 @@ import regex
 
 from longreach.languages.language import cues
 from longreach.scoring.judging.terms import Term, find_terms
-from longreach.scoring.plain import sentence_ends
+from longreach.scoring.plain_text import sentence_ends
 from longreach.scoring.refusal import declines
 from longreach.tokens.cuts import UNSPACED
 
@@ -79,7 +79,7 @@ def _country_after() -> re.Pattern[str]:
     return re.compile(rf", (?:[A-Z][\w ]{{1,20}}, )?(?:the )?(?:{countries})(?![a-z]|,? (?:and |or )?[A-Z])")
 
 
-class Reading:
+class ReplyTerms:
     """A reply's text as terms and sentences, beside the terms of its question."""
 
     def __init__(self, question: str, text: str) -> None:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 import regex
 
-from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.mentions import ReplyTerms
 from longreach.scoring.judging.terms import find_terms
 
 _WORD = r"(?:Ma?c|O')?\p{Lu}[a-zà-ž]+(?:-\p{Lu}[a-zà-ž]+)?"
@@ -14,7 +14,7 @@ _FULL_NAME = regex.compile(rf"(?<!\b[Tt]he )(?!The ){_WORD}(?: {_WORD}| \p{{Lu}}
 _ALIKE = 0.7
 
 
-def other_person(golds: Sequence[str], reading: Reading) -> str | None:
+def other_person(golds: Sequence[str], reading: ReplyTerms) -> str | None:
     """Return the first full name that a reply adds to its question, if no word of the reply is like a gold's."""
     if not reading.asks_who or not reading.new_names or not all(_FULL_NAME.fullmatch(gold) for gold in golds):
         return None

@@ -5,17 +5,17 @@ import unicodedata
 from collections.abc import Sequence
 
 from longreach.languages.language import cues
-from longreach.scoring.items import own_words
+from longreach.scoring.first_answer import own_words
+from longreach.scoring.json_and_tables import flattened
 from longreach.scoring.judging.judge_verdicts import Verdict
-from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.mentions import ReplyTerms
 from longreach.scoring.judging.people import other_person
 from longreach.scoring.judging.terms import Term, find_phrase, find_terms, same_term
 from longreach.scoring.judging.value_rules import gold_value, judge_value
 from longreach.scoring.judging.values import same_value
+from longreach.scoring.number_words import spelled_as_digits
 from longreach.scoring.refusal import declines
-from longreach.scoring.short import after_label
-from longreach.scoring.spelled import spelled_as_digits
-from longreach.scoring.structured import flattened
+from longreach.scoring.short_answer import after_label
 
 # A longer reply is left to a model: it may be a copy of the text, which holds every answer.
 _LONGEST = 1_500
@@ -47,7 +47,7 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
         return Verdict(1, "the answer is the gold")
     if len(text := after_label(flattened(whole))) > _LONGEST:
         return None
-    reading = Reading(prepared(question), prepared(text))
+    reading = ReplyTerms(prepared(question), prepared(text))
     golds = [prepared(gold) for gold in golds]
     accepted = {term.word for gold in golds for term in find_terms(gold)}
     verdicts = [_judge(question, gold, reading, accepted) for gold in golds]
@@ -64,7 +64,7 @@ def decide_by_rules(question: str, golds: Sequence[str], reply: str) -> Verdict 
 
 def only_declines(question: str, reply: str) -> bool:
     """Tell whether a reply says that it cannot answer, and offers no name, value or guess besides."""
-    reading = Reading(prepared(question), prepared(after_label(own_words(reply))[:_LONGEST]))
+    reading = ReplyTerms(prepared(question), prepared(after_label(own_words(reply))[:_LONGEST]))
     if len(reply) > _LONGEST or not _opens_with_refusal(reading):
         return False
     names = [name for name in reading.new_names if reading.sentence(name.start, name.end)[0] < name.start]
@@ -72,7 +72,7 @@ def only_declines(question: str, reply: str) -> bool:
     return not values and all(name.text.isupper() and declines(reading.text[: name.end]) for name in names)
 
 
-def _opens_with_refusal(reading: Reading) -> bool:
+def _opens_with_refusal(reading: ReplyTerms) -> bool:
     """Tell whether the first sentence after any apology declines, and no guess follows."""
     start = apology.end() if (apology := _APOLOGY.match(reading.text)) else 0
     opening = reading.text[start : reading.sentence(start, start + 1)[1]]
@@ -83,7 +83,7 @@ def _opens_with_refusal(reading: Reading) -> bool:
     return declines(clauses[0]) and not _GOES_ON.search(reading.text, start)
 
 
-def _is_missing(gold: str, reading: Reading) -> bool:
+def _is_missing(gold: str, reading: ReplyTerms) -> bool:
     """Tell whether a reply that declines has nothing of this gold, which must not be a denial itself."""
     if declines(gold) or _NEGATIVE_GOLD.search(gold):
         return False
@@ -104,7 +104,7 @@ def prepared(text: str) -> str:
     return spelled_as_digits(text.replace("’", "'").replace("−", "-"))
 
 
-def _judge(question: str, gold: str, reading: Reading, accepted: set[str]) -> Verdict | None:
+def _judge(question: str, gold: str, reading: ReplyTerms, accepted: set[str]) -> Verdict | None:
     if (wanted := _YES_OR_NO.match(gold)) and (verdict := _judge_yes_or_no(wanted, reading)):
         return verdict
     terms = find_terms(gold)
@@ -119,7 +119,7 @@ def _judge(question: str, gold: str, reading: Reading, accepted: set[str]) -> Ve
     )
 
 
-def _judge_yes_or_no(wanted: re.Match[str], reading: Reading) -> Verdict | None:
+def _judge_yes_or_no(wanted: re.Match[str], reading: ReplyTerms) -> Verdict | None:
     given = _YES_OR_NO.match(reading.text)
     if not given or (given.end() < len(reading.text) - 1 and declines(reading.text)):
         return None
@@ -133,7 +133,7 @@ def _judge_yes_or_no(wanted: re.Match[str], reading: Reading) -> Verdict | None:
     return None if re.search(r"\w", wanted.string[wanted.end() :]) else Verdict(1, "the reply gives the gold")
 
 
-def _judge_phrase(gold: Sequence[Term], reading: Reading, accepted: set[str]) -> Verdict | None:
+def _judge_phrase(gold: Sequence[Term], reading: ReplyTerms, accepted: set[str]) -> Verdict | None:
     if len(gold) > 1 and gold[0].word in ("in", "at", "on", "by", "from"):
         gold = gold[1:]
     place = next(find_phrase(gold, reading.terms), None) or _find_person(gold, reading)
@@ -147,7 +147,7 @@ def _judge_phrase(gold: Sequence[Term], reading: Reading, accepted: set[str]) ->
     return None if reading.is_doubted(place) else Verdict(1, "the reply states the gold")
 
 
-def _find_person(gold: Sequence[Term], reading: Reading) -> slice | None:
+def _find_person(gold: Sequence[Term], reading: ReplyTerms) -> slice | None:
     """Find a name with a middle initial added or left out."""
     terms = reading.terms
     if len(gold) not in (2, 3) or not all(term.capitalised for term in gold):

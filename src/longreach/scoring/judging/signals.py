@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from longreach.core.calls import Entailment, Steps, entail
-from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.mentions import ReplyTerms
 from longreach.scoring.judging.quantities import Quantity
 from longreach.scoring.judging.rules import prepared
 from longreach.scoring.judging.terms import Term, find_phrase, find_terms, same_term
 from longreach.scoring.judging.values import same_value
-from longreach.scoring.plain import sentences
+from longreach.scoring.plain_text import sentences
 
 #: Of many golds, only those that share the most words with the reply are put to the model.
 _GOLDS_READ = 3
@@ -54,9 +54,9 @@ class Signals(NamedTuple):
 
 def read_signals(question: str, golds: Sequence[str], reply: str) -> Steps[list[Signals] | str]:
     """Return the signals of a reply against each of the golds that are most like it, or why there are none."""
-    reading = Reading(prepared(question), prepared(reply))
+    reading = ReplyTerms(prepared(question), prepared(reply))
     accepted = _terms_of(golds)
-    comparisons = [_Comparison(gold, reply, reading, accepted) for gold in golds]
+    comparisons = [_GoldComparison(gold, reply, reading, accepted) for gold in golds]
     nearest = sorted(comparisons, key=lambda comparison: -comparison.recall)[:_GOLDS_READ]
     asked = question.strip().rstrip("?")
     opening = f"Question: {asked[:1].upper()}{asked[1:]}? Answer:"
@@ -80,7 +80,7 @@ def lists_candidates(question: str, golds: Sequence[str], reply: str) -> bool:
 
     The entailment model takes such a list to entail each of its items.
     """
-    reading = Reading(prepared(question), _FULL_STOP.split(prepared(reply))[0])
+    reading = ReplyTerms(prepared(question), _FULL_STOP.split(prepared(reply))[0])
     accepted = _terms_of(golds)
     items = [terms for item in _BETWEEN_ITEMS.split(reading.text) if (terms := _telling(find_terms(item), reading))]
     others = [item for item in items if not any(_is_among(term, accepted) for term in item)]
@@ -92,10 +92,10 @@ def lists_candidates(question: str, golds: Sequence[str], reply: str) -> bool:
     return as_item and len(short) >= 2 and bool(offered or bare) and not reading.ends_in_country()
 
 
-class _Comparison:
+class _GoldComparison:
     """One gold's terms beside a reply's. `accepted` are the terms of all the golds."""
 
-    def __init__(self, gold: str, reply: str, reading: Reading, accepted: Sequence[Term]) -> None:
+    def __init__(self, gold: str, reply: str, reading: ReplyTerms, accepted: Sequence[Term]) -> None:
         self.gold = gold.strip().removesuffix(".")
         self._reading = reading
         self._terms = _terms_of([gold])
@@ -157,7 +157,7 @@ def _terms_of(texts: Sequence[str]) -> list[Term]:
     return [term for text in texts for term in find_terms(prepared(text))]
 
 
-def _telling(terms: Sequence[Term], reading: Reading) -> list[Term]:
+def _telling(terms: Sequence[Term], reading: ReplyTerms) -> list[Term]:
     """Return the terms that can make an answer: those that are neither the question's nor function words."""
     return [term for term in terms if not reading.is_asked(term) and not _is_function_word(term)]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import regex
 
 from longreach.scoring.judging.quantities import Quantity
-from longreach.scoring.judging.values import Value, find_values, same_value
+from longreach.scoring.judging.values import StatedValue, find_values, same_value
 from longreach.scoring.words import WORD
 
 # These words never change what a name or a phrase means. An "s" is what is left of a possessive.
@@ -27,7 +27,7 @@ class Term:
     end: int
     #: In lower case.
     word: str
-    value: Value | None = None
+    value: StatedValue | None = None
 
     @property
     def capitalised(self) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 from longreach.scoring.judging.judge_verdicts import Verdict
-from longreach.scoring.judging.mentions import Reading
+from longreach.scoring.judging.mentions import ReplyTerms
 from longreach.scoring.judging.quantities import PERCENT, Quantity
 from longreach.scoring.judging.terms import Term
-from longreach.scoring.judging.values import Value, same_kind, same_value
+from longreach.scoring.judging.values import StatedValue, same_kind, same_value
 
 _LEAD_INS = frozenset(("in", "on", "at", "by", "about", "around", "approximately", "roughly"))
 _BOUND = re.compile(
@@ -29,7 +29,7 @@ _SCALE_ASKED = re.compile(r"\bin (?:\S{1,4} )?(thousand|million|billion)s\b", re
 _POWERS = {"thousand": 3, "million": 6, "billion": 9}
 
 
-def gold_value(terms: Sequence[Term]) -> Value | None:
+def gold_value(terms: Sequence[Term]) -> StatedValue | None:
     """Return the value of a gold that says nothing else, such as "about 5 kg"."""
     while len(terms) > 1 and terms[0].word in _LEAD_INS:
         terms = terms[1:]
@@ -39,7 +39,7 @@ def gold_value(terms: Sequence[Term]) -> Value | None:
     return value if not rest or rest == re.findall(r"\w+", unit) else None
 
 
-def judge_value(question: str, gold: Value, reading: Reading) -> Verdict | None:
+def judge_value(question: str, gold: StatedValue, reading: ReplyTerms) -> Verdict | None:
     asked = [term.value for term in reading.question_terms if term.value]
     given = {n: term.value for n, term in enumerate(reading.terms) if term.value}
     if gold_value(reading.terms) is None:  # Values that the reply repeats from the question answer nothing.
@@ -62,7 +62,7 @@ def judge_value(question: str, gold: Value, reading: Reading) -> Verdict | None:
     return Verdict(0, f"the reply gives {given[rivals[0]].text}, not {gold.text}")
 
 
-def _may_add_up(gold: Value, rivals: Sequence[Value], reply: str) -> bool:
+def _may_add_up(gold: StatedValue, rivals: Sequence[StatedValue], reply: str) -> bool:
     """Tell whether the reply gives an amount in parts, as "1 hour 30 minutes", or a rate, as "$100 a month"."""
     if not isinstance(gold, Quantity) or gold.is_year:
         return False
@@ -70,13 +70,13 @@ def _may_add_up(gold: Value, rivals: Sequence[Value], reply: str) -> bool:
     return parts or any(_RATE.match(reply, value.end) for value in rivals)
 
 
-def _is_beside_the_point(gold: Value, rival: Value, reading: Reading) -> bool:
+def _is_beside_the_point(gold: StatedValue, rival: StatedValue, reading: ReplyTerms) -> bool:
     """Tell whether a number only points to a place in the text, or stands beside a "no" that may mean zero."""
     zero = isinstance(gold, Quantity) and not gold.amount and re.search(r"(?i)\b(?:no|none|nil|free)\b", reading.text)
     return bool(zero or _PLACE.search(reading.text[: rival.start][-12:]))
 
 
-def _asserted(place: int, rivals: Sequence[int], reading: Reading) -> bool:
+def _asserted(place: int, rivals: Sequence[int], reading: ReplyTerms) -> bool:
     term = reading.terms[place]
     if _BOUND.search(reading.text[max(0, term.start - 12) : term.start]) or reading.is_doubted(slice(place, place + 1)):
         return False
@@ -85,7 +85,7 @@ def _asserted(place: int, rivals: Sequence[int], reading: Reading) -> bool:
     return not any(reading.competes(reading.terms[n], term) for n in rivals)
 
 
-def _is_inexact(rivals: Sequence[Value], reading: Reading) -> bool:
+def _is_inexact(rivals: Sequence[StatedValue], reading: ReplyTerms) -> bool:
     """Tell whether the reply gives a range, a bound or a decade, any of which may hold the gold."""
     return any(
         _BOUND.search(reading.text[max(0, value.start - 12) : value.start])
@@ -94,7 +94,7 @@ def _is_inexact(rivals: Sequence[Value], reading: Reading) -> bool:
     )
 
 
-def _compare(question: str, gold: Value, given: Value, reply: str) -> bool | None:
+def _compare(question: str, gold: StatedValue, given: StatedValue, reply: str) -> bool | None:
     """Compare two values in the light of the question and of the words around the reply's value."""
     same = same_value(gold, given)
     if not (isinstance(gold, Quantity) and isinstance(given, Quantity)):
@@ -116,6 +116,6 @@ def _compare(question: str, gold: Value, given: Value, reply: str) -> bool | Non
     return False
 
 
-def _same_digits(gold: Value, given: Value) -> bool:
+def _same_digits(gold: StatedValue, given: StatedValue) -> bool:
     """Tell whether a value of another kind has the gold's digits, as "fifth" has for 5."""
     return isinstance(gold, Quantity) and isinstance(given, Quantity) and gold.readings == given.readings

@@ -14,13 +14,13 @@ from longreach.scoring.words import ascii_digits
 if TYPE_CHECKING:
     from pint import UnitRegistry
 
-Value: TypeAlias = Quantity | Date
+StatedValue: TypeAlias = Quantity | Date
 
 # A number this close to the gold may be the gold, rounded or converted.
 _NEAR = Decimal("0.05")
 
 
-def find_values(text: str) -> list[Value]:
+def find_values(text: str) -> list[StatedValue]:
     """List the quantities and dates that a text writes in digits, in order. Offsets are those of the text."""
     text = ascii_digits(text)
     if not re.search(r"\d", text):
@@ -34,11 +34,11 @@ def find_values(text: str) -> list[Value]:
     for date in dates:
         pieces += [text[at : date.start], "|" * len(date.text)]
         at = date.end
-    values: list[Value] = [*dates, *find_quantities("".join([*pieces, text[at:]]))]
+    values: list[StatedValue] = [*dates, *find_quantities("".join([*pieces, text[at:]]))]
     return sorted(values, key=lambda value: value.start)
 
 
-def same_value(gold: Value, given: Value) -> bool | None:
+def same_value(gold: StatedValue, given: StatedValue) -> bool | None:
     """Tell whether a value is the gold's, at the gold's rounding. None means that this cannot be told."""
     if isinstance(gold, Quantity) and isinstance(given, Quantity):
         if gold.is_year and given.is_year and not (gold.unit and given.unit):
@@ -49,7 +49,7 @@ def same_value(gold: Value, given: Value) -> bool | None:
     return same_date(wanted, found) if wanted and found else None
 
 
-def same_kind(gold: Value, given: Value) -> bool:
+def same_kind(gold: StatedValue, given: StatedValue) -> bool:
     """Tell whether a value could be offered in place of the gold: a date for a date, a price for a price."""
     if _as_date(gold) or _as_date(given):
         # Four digits may be a year or a code.
@@ -64,7 +64,7 @@ def same_kind(gold: Value, given: Value) -> bool:
     return True
 
 
-def _as_date(value: Value) -> tuple[DateParts, ...]:
+def _as_date(value: StatedValue) -> tuple[DateParts, ...]:
     if isinstance(value, Date):
         return value.readings
     return ((int(value.text), None, None),) if value.is_year else ()

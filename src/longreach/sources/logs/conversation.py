@@ -15,7 +15,7 @@ LONGEST_PART = 8_000_000
 
 
 @dataclass
-class Conversation:
+class LoggedContext:
     format: str
     messages: list[Message] = field(default_factory=list)
     system: str = ""
@@ -32,9 +32,9 @@ class Conversation:
         self.messages.extend(messages)
         self.characters += sum(map(size_of, messages))
 
-    def successor(self) -> "Conversation":
+    def successor(self) -> "LoggedContext":
         """Start the next context of the same agent."""
-        return Conversation(self.format, system=self.system, tools=self.tools, fresh=False)
+        return LoggedContext(self.format, system=self.system, tools=self.tools, fresh=False)
 
 
 def size_of(message: Message) -> int:

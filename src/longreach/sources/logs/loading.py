@@ -16,7 +16,7 @@ from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.turns import Message, encode, sendable
 from longreach.sources.limits import FileError
 from longreach.sources.logs import files
-from longreach.sources.logs.conversation import Conversation, Omitted
+from longreach.sources.logs.conversation import LoggedContext, Omitted
 from longreach.sources.logs.formats.base import LogFormat, by_precedence
 from longreach.sources.logs.masking import masked_conversations
 from longreach.sources.logs.mending import mended, tool_name
@@ -52,7 +52,7 @@ def load_logs(spec: str, *, keep_secrets: bool = False) -> Logs:
     return _load(path.resolve(), (len(changed), max(changed, default=0)), keep_secrets)
 
 
-def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) -> Iterator[Conversation]:
+def read_conversations(path: Path, omitted: Omitted, left_out: list[LeftOut]) -> Iterator[LoggedContext]:
     """Yield every context as its log has it, before mending and masking."""
     formats = by_precedence()
     for found in files.streams(path):
@@ -86,25 +86,25 @@ def is_log(path: Path) -> bool:
     return False
 
 
-def _read_file(formats: list[LogFormat], values: Iterator[Any], omitted: Omitted) -> Iterator[Conversation]:
+def _read_file(formats: list[LogFormat], values: Iterator[Any], omitted: Omitted) -> Iterator[LoggedContext]:
     for value in islice(values, _LOOKED_AT):
         if found := next((known for known in formats if known.recognises(value)), None):
             yield from found.read(chain([value], values), omitted)
             return
 
 
-class _Sample:
+class _ContextSample:
     """Keeps conversations up to a size, chosen by a hash of how they begin, and none that another one continues."""
 
     def __init__(self) -> None:
         self.read, self.repeats, self.characters = 0, 0, 0
-        self._kept: dict[int, Conversation] = {}
+        self._kept: dict[int, LoggedContext] = {}
         self._ranks: list[tuple[int, int]] = []
         self._size, self._cutoff = 0, 2**64
         self._beginnings: set[int] = set()
         self._ends: dict[int, int] = {}
 
-    def add(self, conversation: Conversation) -> None:
+    def add(self, conversation: LoggedContext) -> None:
         self.read += 1
         # A logged reply and its copy in the next request may differ in their ids.
         keys = ((m.role, m.text.strip(), tuple(call[:2] for call in m.calls)) for m in conversation.messages)
@@ -131,19 +131,19 @@ class _Sample:
             self._cutoff = -rank
             self._drop(key)
 
-    def _drop(self, key: int) -> Conversation | None:
+    def _drop(self, key: int) -> LoggedContext | None:
         if dropped := self._kept.pop(key, None):
             self._size -= dropped.characters
         return dropped
 
-    def kept(self) -> list[Conversation]:
+    def kept(self) -> list[LoggedContext]:
         """Return the conversations in an order that depends on their content alone, and not on files' names."""
         return sorted(self._kept.values(), key=lambda c: hashlib.sha256(encode(c.messages).encode()).digest())
 
 
 @lru_cache(maxsize=2)
 def _load(path: Path, version: object, keep_secrets: bool) -> Logs:
-    omitted, gate, sample = Counter[str](), Gate(keep_secrets), _Sample()
+    omitted, gate, sample = Counter[str](), Gate(keep_secrets), _ContextSample()
     left_out: list[LeftOut] = []
     for conversation in read_conversations(path, omitted, left_out):
         sample.add(conversation)
@@ -184,7 +184,7 @@ def _load(path: Path, version: object, keep_secrets: bool) -> Logs:
     return Logs(conversations, preamble, main, own_openings, inputs, digest.hexdigest()[:32], gate)
 
 
-def _sentences(kept: list[Conversation], sample: _Sample, omitted: Omitted, gate: Gate) -> Iterator[str]:
+def _sentences(kept: list[LoggedContext], sample: _ContextSample, omitted: Omitted, gate: Gate) -> Iterator[str]:
     formats = ", ".join(f"{n:,} {name}" for name, n in Counter(c.format for c in kept).most_common())
     turns, calls = sum(len(c.messages) for c in kept), sum(len(m.calls) for c in kept for m in c.messages)
     noun = "conversation" if len(kept) == 1 else "conversations"

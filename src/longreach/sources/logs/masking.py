@@ -8,13 +8,13 @@ from functools import cache
 
 from longreach.core.json_strings import map_strings
 from longreach.core.turns import Message, Tool
-from longreach.sources.logs.conversation import Conversation, Omitted
+from longreach.sources.logs.conversation import LoggedContext, Omitted
 from longreach.sources.secrets.gate import Gate
 
 _BLOB = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}=*")
 
 
-def masked_conversations(conversations: list[Conversation], gate: Gate, omitted: Omitted) -> list[Conversation]:
+def masked_conversations(conversations: list[LoggedContext], gate: Gate, omitted: Omitted) -> list[LoggedContext]:
     """A system prompt or a tool that many conversations share is masked, and counted, once."""
 
     def without_blobs(text: str) -> str:
@@ -35,7 +35,7 @@ def masked_conversations(conversations: list[Conversation], gate: Gate, omitted:
     def of_tool(tool: Tool) -> Tool:
         return Tool(tool.name, of_text(tool.description), of_json(tool.parameters))
 
-    def of_all(whole: list[Conversation]) -> list[Conversation]:
+    def of_all(whole: list[LoggedContext]) -> list[LoggedContext]:
         system: Callable[[str], str] = cache(of_text)
         tool: Callable[[Tool], Tool] = cache(of_tool)
         return [

@@ -11,7 +11,7 @@ _NO_OUTPUT = "(no output)"
 
 
 @dataclass
-class _Turn:
+class _OpenTurn:
     role: str
     texts: list[str] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
@@ -25,7 +25,7 @@ def mended(messages: Iterable[Message], omitted: Omitted) -> list[Message]:
     A call without a result, and a result without a call, are left out. Neighbours with one role are joined. Where a
     speaker is missing, a short turn stands in.
     """
-    turns: list[_Turn] = []
+    turns: list[_OpenTurn] = []
     for turn in _paired(messages, omitted):
         if unanswered := len(turn.calls) - len(turn.results):
             omitted["tool calls without a result"] += unanswered
@@ -54,13 +54,13 @@ def tool_name(name: str) -> str:
     return (plain if re.match("[A-Za-z]", plain) else f"tool{plain}")[:64]
 
 
-def _paired(messages: Iterable[Message], omitted: Omitted) -> list[_Turn]:
+def _paired(messages: Iterable[Message], omitted: Omitted) -> list[_OpenTurn]:
     """Ids repeat in real logs, so a result belongs to the nearest earlier turn with an open call of its id."""
-    turns: list[_Turn] = []
-    open_calls: dict[str, list[tuple[_Turn, int]]] = {}
+    turns: list[_OpenTurn] = []
+    open_calls: dict[str, list[tuple[_OpenTurn, int]]] = {}
     for message in messages:
         if message.role != "tool":
-            turns.append(_Turn(message.role, [message.text] if message.text.strip() else [], list(message.calls)))
+            turns.append(_OpenTurn(message.role, [message.text] if message.text.strip() else [], list(message.calls)))
             for number, call in reversed(list(enumerate(message.calls))):
                 open_calls.setdefault(call.id, []).append((turns[-1], number))
         elif waiting := open_calls.get(message.call_id):
@@ -73,7 +73,7 @@ def _paired(messages: Iterable[Message], omitted: Omitted) -> list[_Turn]:
     return turns
 
 
-def _messages(turn: _Turn) -> Iterator[Message]:
+def _messages(turn: _OpenTurn) -> Iterator[Message]:
     text, answered = "\n\n".join(turn.texts), sorted(turn.results)
     if turn.role == "user":
         yield Message("user", text)

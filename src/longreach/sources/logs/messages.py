@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from longreach.core.turns import Message, Tool, ToolCall
-from longreach.sources.logs.conversation import Conversation, Json, Omitted, record, records
+from longreach.sources.logs.conversation import Json, LoggedContext, Omitted, record, records
 
 #: The counts in Anthropic's usage that add up to the prompt.
 ANTHROPIC_PROMPT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -34,7 +34,7 @@ def speaker(entry: Any) -> str | None:
     return _SPEAKERS.get(str(entry.get("role") or entry.get("from")).lower())
 
 
-def add_entries(conversation: Conversation, entries: Iterable[Json], omitted: Omitted, prompt_tokens: int = 0) -> None:
+def add_entries(conversation: LoggedContext, entries: Iterable[Json], omitted: Omitted, prompt_tokens: int = 0) -> None:
     """Add messages as a log spells them. Instructions before the first turn become the system prompt."""
     for entry in entries:
         if speaker(entry) == "system" and not conversation.messages:

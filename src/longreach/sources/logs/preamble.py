@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from longreach.core.turns import Message, Tool
-from longreach.sources.logs.conversation import Conversation, Omitted
+from longreach.sources.logs.conversation import LoggedContext, Omitted
 from longreach.sources.logs.mending import mended
 
 #: OpenAI takes 128 tools in a request, and a task adds a few of its own.
@@ -46,7 +46,7 @@ class Preamble:
         return mended(kept, omitted)
 
 
-def choose_preamble(conversations: Sequence[Conversation]) -> Preamble:
+def choose_preamble(conversations: Sequence[LoggedContext]) -> Preamble:
     """Take the system prompt that most of the text ran under, its tools, and every other tool that was called."""
     sizes = Counter[str]()
     for conversation in conversations:

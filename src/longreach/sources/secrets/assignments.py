@@ -13,7 +13,7 @@ from longreach.sources.secrets.values import (
     is_random,
     is_scrambled,
     is_strong,
-    words_of,
+    split_words,
 )
 
 _NAME_END = re.compile(r"[A-Za-z0-9_]{0,40}+(?:[.-][A-Za-z0-9_]{1,20}+){0,3}")
@@ -171,7 +171,7 @@ def _is_quoted_secret(value: str, named: _Named) -> bool:
         in_call = re.search(rf"\( ?{QUOTE}[\w#.\[=\"']{{0,30}}\Z", named.before)
         return in_call is not None and (strong or named.name.isupper() or _sets(named.before))
     if named.link.startswith("("):
-        return strong or bool({"set", "with"} & set(words_of(named.name)))
+        return strong or bool({"set", "with"} & set(split_words(named.name)))
     if strong or named.form == "fallback":
         return True
     return named.form != "space" or named.is_flag or named.name.isupper() or named.starts_line

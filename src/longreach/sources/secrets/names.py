@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-from longreach.sources.secrets.values import FOREIGN_PASSWORDS, words_of
+from longreach.sources.secrets.values import FOREIGN_PASSWORDS, split_words
 
 
 class Holds(Enum):
@@ -62,7 +62,7 @@ _QUALIFIER = re.compile(
 @lru_cache(maxsize=4096)
 def holds(name: str) -> Holds | None:
     """Return the kind of secret that a value of this name is, if any."""
-    whole = " ".join(words_of(name)) if name.isascii() else name.lower()
+    whole = " ".join(split_words(name)) if name.isascii() else name.lower()
     words = _QUALIFIER.sub("", whole)
     if _OTHER_MEANING.search(words) or name.endswith(".data"):
         return None

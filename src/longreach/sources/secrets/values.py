@@ -59,28 +59,28 @@ _ORDINARY = re.compile(
 )
 
 
-def words_of(name: str) -> list[str]:
+def split_words(name: str) -> list[str]:
     """Split a name in any of programmers' styles into its words and numbers, in lower case."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
 def is_placeholder(value: str, name: str = "") -> bool:
     """Tell whether a value only stands for a secret, as `${TOKEN}` and `your-key-here` do, or repeats its name."""
-    words = words_of(value)
+    words = split_words(value)
     if not words or len(set(value)) == 1:
         return True
     if _REFERENCE.match(value):
         return not is_scrambled(value) or _PLAIN_REFERENCE.search(value) is not None
     if re.search(r"[^\w .:-]", value):
         return False
-    if _DOTTED_NAME.fullmatch(value) and (value.count(".") > 2 or set(words) & set(words_of(name))):
+    if _DOTTED_NAME.fullmatch(value) and (value.count(".") > 2 or set(words) & set(split_words(name))):
         return True
     squeezed = "".join(words)
-    repeats = set(words) & set(words_of(name)) and set(words) - _PLACEHOLDERS <= set(words_of(name))
+    repeats = set(words) & set(split_words(name)) and set(words) - _PLACEHOLDERS <= set(split_words(name))
     if len(words) > 1 and repeats and not squeezed[-1].isdigit():
         return True
     is_advice = words[0] == "your" and not is_strong(value.replace("-", "_"))
-    return is_advice or set(words) <= _PLACEHOLDERS or squeezed == "".join(words_of(name))
+    return is_advice or set(words) <= _PLACEHOLDERS or squeezed == "".join(split_words(name))
 
 
 def is_ordinary(value: str) -> bool:
@@ -98,7 +98,7 @@ def describes(word: str) -> bool:
 
 def is_scrambled(value: str) -> bool:
     """Tell whether a value mixes letters, digits and signs as a password generator does, and as no code would."""
-    words = words_of(value)
+    words = split_words(value)
     letters = sum(len(word) for word in words if word.isalpha())
     mixed = re.search(r"[a-z]", value) and len(re.findall(r"[A-Z]|\d+|[!@#$%^&*]", value)) >= 3
     spoken = sum(len(word) for word in words if _SPOKEN.fullmatch(word) and len(word) > 3)
@@ -123,7 +123,7 @@ def is_random(value: str) -> bool:
         return True
     if re.fullmatch(r"[a-z]+(?:[\W_]+[a-z]+)+|[A-Z]+(?:[\W_]+[A-Z]+)+", value):
         return False
-    words = words_of(value)
+    words = split_words(value)
     letters = sum(len(word) for word in words if word.isalpha())
     spoken = sum(len(word) for word in words if _SPOKEN.fullmatch(word))
     breaks = len(re.findall(r"[\W_]", value))

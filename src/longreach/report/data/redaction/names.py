@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from longreach.analysis.declared import Declared, RenamedTask, declared
+from longreach.analysis.task_declarations import Declared, RenamedTask, declared
 from longreach.core.errors import InputError
 from longreach.core.results import Setting
 from longreach.fillers.loading import SHUFFLED

@@ -16,7 +16,7 @@ from longreach.report.prose.figures import SHARES
 from longreach.scoring.judging import local
 from longreach.scoring.judging.judge import RULES
 from longreach.scoring.tool_use import TOOL_CALL, UNREAD_CALL
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.unreadable_answers import UNREAD
 from longreach.sources.documents import NAMED
 from longreach.sources.logs.formats.base import log_formats
 from longreach.strategies.base import Strategy, strategies

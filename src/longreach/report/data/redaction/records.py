@@ -5,14 +5,14 @@ from functools import cache
 from typing import Any, TypeVar
 
 from longreach.analysis.comparable import Content
-from longreach.analysis.records import Records
+from longreach.analysis.run_records import Records
 from longreach.core.inputs import Inputs
 from longreach.core.results import STATUSES, Condition, Trial
 from longreach.engine.reuse import MIXED
-from longreach.report.data.part import Part
 from longreach.report.data.redaction import public
 from longreach.report.data.redaction.names import Names
 from longreach.report.data.redaction.studies import LEFT_OUT, shown_job, shown_study
+from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Origin
 from longreach.report.prose.figures import counted
 from longreach.store.calls import Spending
@@ -53,7 +53,7 @@ class Redactor:
         self._names = Names()
         self._condition = cache(self._new_condition)
 
-    def parts(self, parts: Sequence[Part]) -> list[Part]:
+    def parts(self, parts: Sequence[ReportedRun]) -> list[ReportedRun]:
         specs = [pair for part in parts for study in part.origin.studies for pair in study.get("models", {}).items()]
         behind = {label: {other["model"] for name, other in specs if name == label} for label, _ in specs}
         self._names.aliased = {label: models.pop() for label, models in behind.items() if len(models) == 1}
@@ -62,9 +62,9 @@ class Redactor:
         inputs = _inputs(Inputs.joined(part.inputs for part in parts))
         return [self._part(part, folder, warnings, inputs) for part, folder in zip(parts, folders, strict=True)]
 
-    def _part(self, part: Part, folder: str, warnings: Sequence[str], inputs: Inputs) -> Part:
+    def _part(self, part: ReportedRun, folder: str, warnings: Sequence[str], inputs: Inputs) -> ReportedRun:
         model = self._names.model
-        return Part(
+        return ReportedRun(
             origin=self._origin(part.origin, folder),
             trials=list(map(self._trial, part.trials)),
             contents={self._condition(c): self._content(content) for c, content in part.contents.items()},

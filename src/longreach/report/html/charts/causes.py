@@ -13,7 +13,7 @@ from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart
 from longreach.report.html.charts.random_depths import pooled_words, trials_behind
-from longreach.report.html.charts.rows import Bar, Interval, bar_chart, interval_chart
+from longreach.report.html.charts.row_charts import Interval, StackedBar, bar_chart, interval_chart
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import short_gain, signed, span, with_interval
 from longreach.report.prose.phrases import capitalised, length_range
@@ -98,7 +98,7 @@ def failure_charts(results: Results) -> Iterator[Chart]:
             counts = summed({_FAILURES.get(way, way): n for way, n in row.failures.items()} for row in members)
             n = sum(row.n for row in members)
             parts = {**counts, "right": n - counts.total()}
-            bars.append(Bar(length_label(length), parts, f"{counts.total():,} wrong of {n:,}"))
+            bars.append(StackedBar(length_label(length), parts, f"{counts.total():,} wrong of {n:,}"))
         names = dict.fromkeys([*_FAILURES.values(), *(_FAILURES.get(way, way) for way in ways if way != "other")])
         styles = {name: f"bar s{(n + 1) % SERIES}" for n, name in enumerate(names)}
         styles |= {"other": "bar neutral", "right": "track"}

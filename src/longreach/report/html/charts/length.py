@@ -13,8 +13,8 @@ from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import CHARACTER, SERIES, Chart, Scale, fitted, in_parts
 from longreach.report.html.charts.fits import FittedCurve, fitted_curve
 from longreach.report.html.charts.plot import BELOW, BOTTOM, FEW, LEFT, RIGHT, TOP, Plot, Point, Y, dodged, with_sizes
-from longreach.report.html.charts.rows import caption
-from longreach.report.html.charts.strip import draw_strip, marked_lengths, short_answer
+from longreach.report.html.charts.reach_strip import draw_strip, marked_lengths, short_answer
+from longreach.report.html.charts.row_charts import caption
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.phrases import capitalised
 

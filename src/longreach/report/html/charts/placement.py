@@ -11,7 +11,7 @@ from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart, Scale
 from longreach.report.html.charts.plot import LEFT, RIGHT, Plot, Y, with_sizes
-from longreach.report.html.charts.rows import Interval, interval_chart
+from longreach.report.html.charts.row_charts import Interval, interval_chart
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import rounded, short_score
 from longreach.report.prose.phrases import at_length

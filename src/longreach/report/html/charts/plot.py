@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from longreach.analysis.conditions import ConditionSummary
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import CHARACTER, SERIES, WIDTH, Canvas, Chart, Scale, fitted, spaced
-from longreach.report.html.charts.targets import Spot, apart, catchment
+from longreach.report.html.charts.click_targets import Spot, apart, catchment
 from longreach.report.prose.figures import sample_sizes, score_phrase
 from longreach.report.prose.phrases import at_length
 

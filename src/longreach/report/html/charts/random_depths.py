@@ -5,13 +5,13 @@ from itertools import pairwise
 
 from longreach.analysis.depths import scores_by_depth
 from longreach.analysis.effects import Effect
-from longreach.analysis.intervals import Estimate
+from longreach.analysis.intervals import MeanEstimate
 from longreach.core.results import Condition
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import Chart, Scale
 from longreach.report.html.charts.plot import BELOW, BOTTOM, FEW, LEFT, RIGHT, TOP, Plot, Y
-from longreach.report.html.charts.rows import caption
+from longreach.report.html.charts.row_charts import caption
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import sample_sizes, short_gain, span, with_interval
 from longreach.report.prose.phrases import length_range, listing
@@ -26,7 +26,7 @@ def random_depth_charts(results: Results) -> Iterator[tuple[Effect, Chart]]:
             yield effect, _chart(results, effect, effect.depths)
 
 
-def trials_behind(results: Results, effect: Effect) -> tuple[list[Condition], list[Estimate | None]]:
+def trials_behind(results: Results, effect: Effect) -> tuple[list[Condition], list[MeanEstimate | None]]:
     """Return the conditions that an effect read from random depths takes in, and the score in each fifth of depth."""
     advice = next(advice for advice in results.summary.advice if advice.model == effect.condition.model)
     series = [reach.grounds.series for reach in advice.measured]

@@ -8,8 +8,8 @@ from longreach.core.results import Condition
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import WIDTH, Canvas, Chart, Scale, in_parts
-from longreach.report.html.charts.rows import caption, x_axis
-from longreach.report.html.charts.strip import draw_strip, marked_lengths, short_answer
+from longreach.report.html.charts.reach_strip import draw_strip, marked_lengths, short_answer
+from longreach.report.html.charts.row_charts import caption, x_axis
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import rounded
 from longreach.report.prose.reaches import finding, reason_of

@@ -7,9 +7,9 @@ from longreach.analysis.effects import Effect
 from longreach.core.results import DIRECT, Condition
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import Chart, Scale
+from longreach.report.html.charts.click_targets import Spot, apart
 from longreach.report.html.charts.plot import BELOW, LEFT, RIGHT, Plot, Y
-from longreach.report.html.charts.rows import caption
-from longreach.report.html.charts.targets import Spot, apart
+from longreach.report.html.charts.row_charts import caption
 from longreach.report.html.charts.titles import heading
 from longreach.report.prose.figures import score_phrase, short_gain, short_score
 from longreach.report.prose.phrases import at_length

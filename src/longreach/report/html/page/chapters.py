@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from longreach.report.data.results import Results
-from longreach.report.html.charts.accounts import status_charts
 from longreach.report.html.charts.canvas import Chart
 from longreach.report.html.charts.causes import effect_charts, failure_charts, slice_charts
 from longreach.report.html.charts.depth import depth_charts
@@ -15,6 +14,7 @@ from longreach.report.html.charts.length import length_charts
 from longreach.report.html.charts.placement import distance_charts, layout_charts
 from longreach.report.html.charts.reach import reach_charts
 from longreach.report.html.charts.remedies import remedy_charts
+from longreach.report.html.charts.statuses import status_charts
 from longreach.report.prose.glossary import terms_in
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
 from longreach.report.tables.published import published_tables

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from longreach.core.problem import Problem
 from longreach.core.text import Text, characters, render
 from longreach.core.turns import MARK, readable, split_turns
-from longreach.report.html.page.excerpts import Stretch
+from longreach.report.html.page.excerpts import ExcerptPiece
 
 _TURN, _AROUND, _MOST_PIECES = 400, 160, 8
 
 
-def conversation_excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None) -> Iterator[Stretch]:
+def conversation_excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None) -> Iterator[ExcerptPiece]:
     """Show the planted steps and the question. The words that decide the answer are marked, and look-alikes are not.
 
     `pieces` are the segments that hold evidence. A compacted history has no record of them, so it is searched.
@@ -40,7 +40,7 @@ def conversation_excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] |
             opening = "\n\n"
 
 
-def _turn(turn: str, marked: list[str], whole: bool) -> Iterator[Stretch]:
+def _turn(turn: str, marked: list[str], whole: bool) -> Iterator[ExcerptPiece]:
     found = next(filter(None, (_find(text, turn) for text in marked)), None)
     if not found:
         yield "evidence" if whole else "text", _cut(turn)

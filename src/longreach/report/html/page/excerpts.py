@@ -15,7 +15,7 @@ from longreach.report.data.marks import marked_ranges
 T = TypeVar("T")
 
 #: Plain text, evidence, the words of the evidence that matter, or how many characters are left out.
-Stretch: TypeAlias = tuple[Literal["text", "evidence", "mark"], str] | tuple[Literal["gap"], int]
+ExcerptPiece: TypeAlias = tuple[Literal["text", "evidence", "mark"], str] | tuple[Literal["gap"], int]
 
 #: Characters that are shown at each end of the prompt, and on either side of a mark.
 _END, _AROUND = 200, 130
@@ -27,7 +27,7 @@ _LONGEST_MARK = 900
 _MOST_MARKS = 8
 
 
-def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None) -> list[Stretch]:
+def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None) -> list[ExcerptPiece]:
     """`pieces` are the segments that hold evidence. A strategy's prompt has no record of them, so it is searched."""
     starts = [0, *accumulate(characters([segment]) for segment in prompt)]
     if pieces is None:
@@ -44,7 +44,7 @@ def excerpt(prompt: Text, problem: Problem, pieces: Sequence[int] | None = None)
     unmarked = [(a, a) for a, b in _outermost(evidence) if not any(a <= start < b for start, _ in marks)]
     near = ((a - _AROUND, min(b, a + _LONGEST_MARK) + _AROUND) for a, b in [*_outermost(marks), *unmarked])
     shown = [(0, _END), *near, (starts[-1] - _END, starts[-1])]
-    stretches: list[Stretch] = []
+    stretches: list[ExcerptPiece] = []
     done = 0
     for start, end in merged(((max(a, 0), min(b, starts[-1])) for a, b in shown), _LEAST_GAP):
         if start > done:

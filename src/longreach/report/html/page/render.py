@@ -9,10 +9,10 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from longreach.report.data.part import Part
+from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Results
 from longreach.report.html.page.chapters import chapters
-from longreach.report.html.page.picture import KEYS, bars
+from longreach.report.html.page.length_bars import KEYS, bars
 from longreach.report.html.page.repeat import recipes
 from longreach.report.html.page.trials import to_script, trial_data
 from longreach.report.html.policy import allowing
@@ -28,7 +28,7 @@ MOST_BYTES = 9_000_000
 _DATA = "<!--data-->"
 
 
-def render_page(results: Results, parts: Sequence[Part], text_bytes: int) -> str:
+def render_page(results: Results, parts: Sequence[ReportedRun], text_bytes: int) -> str:
     """`text_bytes` is the room for questions, replies and prompts."""
     files = resources.files(__package__)
     style, *scripts = ((files / name).read_text(encoding="utf-8") for name in ("page.css", "trials.js", "export.js"))

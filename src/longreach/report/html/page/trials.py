@@ -11,10 +11,10 @@ from longreach.core.results import Condition, Trial
 from longreach.core.turns import readable
 from longreach.report.data.axes import Axes
 from longreach.report.data.marks import source_names
-from longreach.report.data.part import Part
+from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Results
 from longreach.report.html.page.conversation_excerpts import conversation_excerpt
-from longreach.report.html.page.excerpts import Stretch, excerpt
+from longreach.report.html.page.excerpts import ExcerptPiece, excerpt
 from longreach.report.prose.figures import counted, score_phrase
 from longreach.report.prose.phrases import at_length
 from longreach.store.run import Store, trial_scope
@@ -46,7 +46,7 @@ def to_script(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def trial_data(results: Results, parts: Sequence[Part], text_bytes: int, total_bytes: int) -> dict[str, Any]:
+def trial_data(results: Results, parts: Sequence[ReportedRun], text_bytes: int, total_bytes: int) -> dict[str, Any]:
     """Every condition gets its turn at the bytes there are for texts, and its wrong answers come first."""
     texts = _Texts()
     homes = {trial.condition: part for part in parts for trial in part.trials}
@@ -110,7 +110,7 @@ def _detail(record: Record, store: Store, texts: _Texts) -> list[Any]:
     return [*(texts(text, 600) for text in fields), reply, trial.prompt_tokens, trial.positions[:12], blocks]
 
 
-def _packed(stretch: Stretch, texts: _Texts) -> int | list[int]:
+def _packed(stretch: ExcerptPiece, texts: _Texts) -> int | list[int]:
     """Pack a gap as minus its length, text as its number, evidence as [number], and a mark as [number, 1]."""
     kind, part = stretch
     if isinstance(part, int):
@@ -121,7 +121,7 @@ def _packed(stretch: Stretch, texts: _Texts) -> int | list[int]:
     return [number, 1] if kind == "mark" else [number]
 
 
-def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[Stretch]]]:
+def _sent(record: Record, store: Store) -> Iterator[tuple[str, list[ExcerptPiece]]]:
     """Give what the model was sent, each part under a title. Of a strategy's many calls, a few are shown."""
     trial, problem = record.trial, record.problem
     assert problem
@@ -163,7 +163,7 @@ def _title(request: Request) -> str:
     return "Conversation" if request.is_conversation else "Prompt"
 
 
-def _excerpt(request: Request, problem: Problem, pieces: Sequence[int] | None = None) -> list[Stretch]:
+def _excerpt(request: Request, problem: Problem, pieces: Sequence[int] | None = None) -> list[ExcerptPiece]:
     if request.is_conversation:
         return list(conversation_excerpt(request.prompt, problem, pieces))
     return excerpt(request.prompt, problem, pieces)

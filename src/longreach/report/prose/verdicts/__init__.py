@@ -2,15 +2,15 @@
 
 from longreach.analysis.advice import Advice
 from longreach.report.data.results import Results
-from longreach.report.data.verdict import Verdict
+from longreach.report.data.verdict import ModelVerdict
 from longreach.report.prose.verdicts import causes, compactions, coverage, lengths, next_steps, remedies, tool_calls
 
 
-def verdicts(results: Results) -> list[Verdict]:
+def verdicts(results: Results) -> list[ModelVerdict]:
     return [_verdict(results, advice) for advice in results.summary.advice]
 
 
-def _verdict(results: Results, advice: Advice) -> Verdict:
+def _verdict(results: Results, advice: Advice) -> ModelVerdict:
     tested = coverage.tested_on(results, advice)
     details = [
         *tool_calls.remarks(results, advice),
@@ -20,7 +20,7 @@ def _verdict(results: Results, advice: Advice) -> Verdict:
     if not advice.bounds:
         answer, certainty = lengths.without_a_reach(results, advice)
         why, action = next_steps.why_no_reach(advice), next_steps.next_step(results, advice)
-        return Verdict(advice, tested, answer, certainty, why, action, details)
+        return ModelVerdict(advice, tested, answer, certainty, why, action, details)
     found = causes.explanations(results, advice)
     if advice.conversations:
         best, *others = compactions.comparison(advice)
@@ -29,7 +29,7 @@ def _verdict(results: Results, advice: Advice) -> Verdict:
     else:
         actions = [found[0].action if found else causes.without_a_cause(advice), remedies.remedy(results, advice)]
     step = next_steps.next_step(results, advice)
-    return Verdict(
+    return ModelVerdict(
         advice,
         tested,
         lengths.answer(advice),

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from longreach.analysis.advice import Advice
-from longreach.analysis.answers import two_figures
 from longreach.analysis.compaction import FEWEST_FACTS, Retention, beaten_by
+from longreach.analysis.reach_answers import two_figures
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from longreach.analysis.advice import Advice
 from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import ConditionSummary
-from longreach.analysis.declared import declared
 from longreach.analysis.reach import Reach
+from longreach.analysis.task_declarations import declared
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.data.results import Results

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from longreach.core.registry import Registry
-from longreach.sources.logs.conversation import Conversation, Omitted
+from longreach.sources.logs.conversation import LoggedContext, Omitted
 
 
 class LogFormat(ABC):
@@ -21,7 +21,7 @@ class LogFormat(ABC):
         """Tell whether a JSON value is a record of this format."""
 
     @abstractmethod
-    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[LoggedContext]:
         """Yield each context of a file, from its first recognised value on. What is left out counts in `omitted`."""
 
     def setting(self, tokens: int, window: int | None) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from longreach.core.turns import Message
-from longreach.sources.logs.conversation import LONGEST_PART, Conversation, Json, Omitted, record, size_of, total
+from longreach.sources.logs.conversation import LONGEST_PART, Json, LoggedContext, Omitted, record, size_of, total
 from longreach.sources.logs.formats.base import LogFormat, log_format
 from longreach.sources.logs.messages import ANTHROPIC_PROMPT_TOKENS, read_entry
 
@@ -30,7 +30,7 @@ class ClaudeCodeLog(LogFormat):
     def recognises(self, value: Any) -> bool:
         return "parentUuid" in record(value) and "uuid" in value
 
-    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[LoggedContext]:
         """A compaction, `/clear` and each side chain start a context of their own."""
         tree, size = _Tree(omitted), 0
         for value in filter(self.recognises, values):
@@ -74,9 +74,9 @@ class _Tree:
         self._contexts[node.context][1].append(node)
         return sum(map(size_of, node.messages))
 
-    def conversations(self) -> Iterator[Conversation]:
+    def conversations(self) -> Iterator[LoggedContext]:
         for fresh, nodes in self._contexts:
-            conversation = Conversation(ClaudeCodeLog.name, fresh=fresh)
+            conversation = LoggedContext(ClaudeCodeLog.name, fresh=fresh)
             for group in self._last_branch(nodes):
                 messages = [message for node in group for message in node.messages]
                 if group[0].reply_id:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from longreach.core.turns import Message
-from longreach.sources.logs.conversation import LONGEST_PART, Conversation, Omitted, record, total
+from longreach.sources.logs.conversation import LONGEST_PART, LoggedContext, Omitted, record, total
 from longreach.sources.logs.formats.base import LogFormat, log_format
 from longreach.sources.logs.messages import add_entries, read_tools, speaker
 
@@ -14,8 +14,8 @@ class CodexLog(LogFormat):
     def recognises(self, value: Any) -> bool:
         return record(value).get("type") in ("session_meta", "response_item", "turn_context") and "payload" in value
 
-    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
-        conversation, reply_start, in_reply = Conversation(self.name), None, False
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[LoggedContext]:
+        conversation, reply_start, in_reply = LoggedContext(self.name), None, False
         for value in map(record, values):
             kind, payload = value.get("type"), record(value.get("payload"))
             too_long = conversation.characters > LONGEST_PART and not in_reply and speaker(payload) != "tool"
@@ -24,7 +24,7 @@ class CodexLog(LogFormat):
                 conversation, reply_start = conversation.successor(), None
             if kind == "session_meta":
                 system = record(payload.get("base_instructions")).get("text") or payload.get("instructions") or ""
-                conversation = Conversation(
+                conversation = LoggedContext(
                     self.name, system=str(system), tools=list(read_tools(payload.get("dynamic_tools")))
                 )
             elif kind == "compacted" and payload.get("message"):

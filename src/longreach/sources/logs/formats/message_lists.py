@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from longreach.sources.logs.conversation import LONGEST_PART, Conversation, Json, Omitted, record, records, total
+from longreach.sources.logs.conversation import LONGEST_PART, Json, LoggedContext, Omitted, record, records, total
 from longreach.sources.logs.formats.base import LogFormat, log_format
 from longreach.sources.logs.messages import ANTHROPIC_PROMPT_TOKENS, add_entries, parsed, read_tools, speaker, text_of
 
@@ -20,9 +20,9 @@ class MessageListLog(LogFormat):
     def recognises(self, value: Any) -> bool:
         return bool(speaker(value) or _find(value))
 
-    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[LoggedContext]:
         """Each value is a whole conversation, or one message of a conversation that fills the file."""
-        loose = Conversation(self.name)
+        loose = LoggedContext(self.name)
         for value in values:
             if found := _find(value):
                 yield from _conversation(record(value), *found, omitted)
@@ -50,9 +50,9 @@ def _find(value: Any, depth: int = 0) -> tuple[Json, list[Json]] | None:
     return best and (best[0] or value, best[1])
 
 
-def _conversation(outer: Json, holder: Json, entries: list[Json], omitted: Omitted) -> Iterator[Conversation]:
+def _conversation(outer: Json, holder: Json, entries: list[Json], omitted: Omitted) -> Iterator[LoggedContext]:
     system = next(filter(None, map(holder.get, ("system", "instructions", "systemInstruction"))), None)
-    conversation = Conversation(
+    conversation = LoggedContext(
         _format(entries, holder) or MessageListLog.name,
         system=text_of(record(system).get("parts", system), omitted),
         tools=list(read_tools(holder.get("tools") or holder.get("functions"))),

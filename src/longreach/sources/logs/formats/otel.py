@@ -6,7 +6,7 @@ Each span repeats the history so far, and two layers may record one call. The lo
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from longreach.sources.logs.conversation import Conversation, Json, Omitted, record, records
+from longreach.sources.logs.conversation import Json, LoggedContext, Omitted, record, records
 from longreach.sources.logs.formats.base import LogFormat, log_format
 from longreach.sources.logs.messages import add_entries, parsed, read_tools, text_of
 
@@ -20,14 +20,14 @@ class OpenTelemetryLog(LogFormat):
     def recognises(self, value: Any) -> bool:
         return any(key.startswith("gen_ai.") for attributes in _spans(value) for key in attributes)
 
-    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[LoggedContext]:
         for span in (span for value in values for span in _spans(value)):
             prompt = records(parsed(span.get("gen_ai.input.messages"))) or _numbered(span, "gen_ai.prompt.")
             if not prompt:
                 continue
             tools = span.get("gen_ai.tool.definitions") or _numbered(span, "llm.request.functions.")
             system = text_of(parsed(span.get("gen_ai.system_instructions")), omitted)
-            conversation = Conversation(self.name, system=system, tools=list(read_tools(tools)))
+            conversation = LoggedContext(self.name, system=system, tools=list(read_tools(tools)))
             add_entries(conversation, prompt, omitted)
             reply = records(parsed(span.get("gen_ai.output.messages"))) or _numbered(span, "gen_ai.completion.")
             tokens = str(span.get("gen_ai.usage.input_tokens") or span.get("gen_ai.usage.prompt_tokens"))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from longreach.core.turns import Message
-from longreach.sources.logs.conversation import LONGEST_PART, Conversation, Omitted, record, total
+from longreach.sources.logs.conversation import LONGEST_PART, LoggedContext, Omitted, record, total
 from longreach.sources.logs.formats.base import LogFormat, log_format
 from longreach.sources.logs.messages import read_entry
 
@@ -15,8 +15,8 @@ class PiLog(LogFormat):
         value = record(value)
         return value.get("type") == "message" and "role" in record(value.get("message"))
 
-    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[Conversation]:
-        conversation = Conversation(self.name)
+    def read(self, values: Iterable[Any], omitted: Omitted) -> Iterator[LoggedContext]:
+        conversation = LoggedContext(self.name)
         #: How many messages the context had after each of its entries.
         lengths: dict[str, int] = {}
         for value in map(record, values):
@@ -25,7 +25,7 @@ class PiLog(LogFormat):
             if value.get("type") in ("compaction", "session") or too_long:
                 # The entries that a compaction keeps are in the context before, and are not read twice.
                 yield conversation
-                conversation, lengths = Conversation(self.name, fresh=value.get("type") == "session"), {}
+                conversation, lengths = LoggedContext(self.name, fresh=value.get("type") == "session"), {}
             kept = lengths.get(str(value.get("parentId")), len(conversation.messages))
             if rewound := len(conversation.messages) - kept:
                 omitted["messages that were rewound"] += rewound

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from longreach.scoring.plain import first_item, plain
+from longreach.scoring.json_and_tables import flattened
+from longreach.scoring.plain_text import first_item, plain
 from longreach.scoring.refusal import declines
-from longreach.scoring.structured import flattened
 from longreach.scoring.thinking import deliberates
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.intervals import Estimate, Floats, Ints, Sample
+from longreach.analysis.intervals import Floats, Ints, MeanEstimate, Sample
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import stable_hash
 
@@ -23,10 +23,10 @@ class Corrected:
     #: None for all the judged trials together.
     condition: Condition | None
     #: The judge's own score. Its `n` is the number of trials.
-    judged: Estimate
+    judged: MeanEstimate
     #: The share of the sample on which reviewer and judge agree. Its `n` is the sample's size.
-    agreement: Estimate
-    corrected: Estimate
+    agreement: MeanEstimate
+    corrected: MeanEstimate
     #: Replies in the sample that the judge passed though they are wrong, and failed though they are right.
     wrongly_passed: int
     wrongly_failed: int
@@ -58,7 +58,7 @@ def _corrected(condition: Condition | None, trials: Sequence[Trial], reviews: Ma
     contexts = _numbered([trial.shared_context or str(trial.problem) for trial in trials])
     shared = any(trial.shared_context for trial in trials)
 
-    def estimate(values: Floats, least: float = 0) -> Estimate:
+    def estimate(values: Floats, least: float = 0) -> MeanEstimate:
         size = len(values)
         return Sample(values, clusters[:size], contexts[:size] if shared else None, least=least).estimate()
 
@@ -69,7 +69,7 @@ def _corrected(condition: Condition | None, trials: Sequence[Trial], reviews: Ma
     return Corrected(condition, judged, agreement, corrected, int((passed > truth).sum()), int((passed < truth).sum()))
 
 
-def _sum(judged: Estimate, error: Estimate) -> Estimate:
+def _sum(judged: MeanEstimate, error: MeanEstimate) -> MeanEstimate:
     """The margins add as those of independent means do.
 
     That errs on the safe side: a verdict of 1 can only be too high and one of 0 too low, so the two means
@@ -79,7 +79,7 @@ def _sum(judged: Estimate, error: Estimate) -> Estimate:
     low = value - math.hypot(judged.value - judged.low, error.value - error.low)
     high = value + math.hypot(judged.high - judged.value, error.high - error.value)
     value, low, high = (min(max(end, 0.0), 1.0) for end in (value, low, high))
-    return Estimate(value, low, high, judged.n)
+    return MeanEstimate(value, low, high, judged.n)
 
 
 def _numbered(names: Sequence[str]) -> Ints:

@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
-from longreach.scoring.items import read_first_item
+from longreach.scoring.first_answer import read_first_item
 from longreach.scoring.languages import ANSWER_WORDS
-from longreach.scoring.plain import complete_part, sentences
+from longreach.scoring.plain_text import complete_part, sentences
 
 _LABEL = re.compile(
     r"(?:^|(?<=[.!?:] ))[ >\-{\"]{0,4}(?:(?:my|the) )?(?:final |correct |short )?"

@@ -8,7 +8,7 @@ from longreach.core.results import STATUSES, Condition
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import SERIES, Chart, in_parts
 from longreach.report.html.charts.causes import length_label
-from longreach.report.html.charts.rows import Bar, bar_chart
+from longreach.report.html.charts.row_charts import StackedBar, bar_chart
 from longreach.report.html.charts.titles import heading
 
 _MOST_BARS = 12
@@ -30,7 +30,9 @@ def status_charts(results: Results) -> Iterator[Chart]:
         bars = []
         for label, members in _by_length(rows):
             counts = summed(row.statuses for row in members)
-            bars.append(Bar(label, counts, f"{counts.total() - counts['scored']:,} of {counts.total():,} unscored"))
+            bars.append(
+                StackedBar(label, counts, f"{counts.total() - counts['scored']:,} of {counts.total():,} unscored")
+            )
         ordered = [*(status for status in STATUSES if status in seen), *sorted(seen - {*STATUSES})]
         styles = {status: f"bar s{(n + 1) % SERIES}" for n, status in enumerate(ordered)}
         styles |= {"pending": "bar neutral", "scored": "track"}

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from longreach.languages.language import cues
 from longreach.scoring.chain_conclusion import NEEDLE_NAME
-from longreach.scoring.items import readable
+from longreach.scoring.first_answer import readable
 from longreach.scoring.judging.rules import decide_by_rules
 from longreach.scoring.languages import SPELLED, is_english
-from longreach.scoring.plain import first_item, plain, sentences
+from longreach.scoring.number_words import spelled_as_digits
+from longreach.scoring.plain_text import first_item, plain, sentences
 from longreach.scoring.refusal import declines
-from longreach.scoring.spelled import spelled_as_digits
 from longreach.scoring.words import ascii_digits, canonical, contains
 
 #: The reason of a trial that is left `unjudged` for this.

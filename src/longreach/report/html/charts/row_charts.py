@@ -78,13 +78,13 @@ def x_axis(canvas: Canvas, x: Scale, y: float, title: str, tick: Callable[[float
 
 
 @dataclass(frozen=True)
-class Bar:
+class StackedBar:
     label: str
     parts: Mapping[str, float]
     text: str
 
 
-def bar_chart(title: str, subtitle: str, bars: Sequence[Bar], styles: Mapping[str, str]) -> Chart:
+def bar_chart(title: str, subtitle: str, bars: Sequence[StackedBar], styles: Mapping[str, str]) -> Chart:
     """`styles` gives the parts their order and their class. Every bar is of full width."""
     canvas = Canvas()
     top = 0.0

@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from longreach.analysis.cells import Cell, grouped
-from longreach.analysis.corrected import review_order
+from longreach.analysis.corrected_scores import review_order
 from longreach.analysis.effects import Effect
 from longreach.analysis.intervals import Flags, Floats
 from longreach.core.results import Condition

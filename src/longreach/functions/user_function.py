@@ -17,9 +17,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.plugins import chosen_folder
 from longreach.functions import attempts
-from longreach.functions.attempts import Attempt, Outcome
-from longreach.functions.caller import lent
+from longreach.functions.attempts import Attempt, CallEnding
 from longreach.functions.fingerprint import is_users_file
+from longreach.functions.lent_thread import lent
 from longreach.functions.naming import file_of, find, shown
 from longreach.functions.workers import in_worker
 from longreach.sources.secrets.gate import Gate
@@ -128,7 +128,7 @@ class UserFunction:
         by_position += [value for p, value in given if p.kind is p.POSITIONAL_ONLY]
         return self._function(*by_position, **{p.name: value for p, value in given if p.kind is not p.POSITIONAL_ONLY})
 
-    async def _in_thread(self, attempt: Attempt) -> Outcome:
+    async def _in_thread(self, attempt: Attempt) -> CallEnding:
         caller = lent.get()
         self._open_calls += 1
         self._overlaps = self._overlaps or self._open_calls > 1
@@ -144,7 +144,7 @@ class UserFunction:
         finally:
             self._open_calls -= 1
 
-    async def _on_loop(self, attempt: Attempt) -> Outcome:
+    async def _on_loop(self, attempt: Attempt) -> CallEnding:
         caller = lent.get()
         running = caller.start(attempt.run_async()) if caller else asyncio.create_task(attempt.run_async())
         try:
@@ -152,7 +152,7 @@ class UserFunction:
         finally:
             running.cancel()
 
-    async def _in_time(self, attempt: Attempt) -> Outcome:
+    async def _in_time(self, attempt: Attempt) -> CallEnding:
         outcome = asyncio.wrap_future(attempt.outcome)
         try:
             if (await asyncio.wait([outcome], timeout=self._timeout))[0]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from longreach.analysis.comparable import Content
-from longreach.analysis.corrected import Corrected
-from longreach.analysis.records import Records
+from longreach.analysis.corrected_scores import Corrected
+from longreach.analysis.run_records import Records
 from longreach.core.inputs import Inputs
 from longreach.core.results import Condition, Trial
 from longreach.report.data.results import Origin
@@ -14,7 +14,7 @@ from longreach.store.run import Store
 
 
 @dataclass(frozen=True)
-class Part:
+class ReportedRun:
     """One run, with its models and conditions under the names that are shown."""
 
     origin: Origin
@@ -30,5 +30,5 @@ class Part:
     #: By model, the local judge that decided some of its replies.
     local_judges: Mapping[str, str] = field(default_factory=dict)
     reviewed: Sequence[Corrected] = ()
-    #: Where its questions, prompts and replies are. A redacted part has none.
+    #: Where its questions, prompts and replies are. A redacted run has none.
     store: Store | None = None

@@ -17,7 +17,7 @@ from longreach.functions.attempts import allow_interruptions
 from longreach.functions.loops import current_loop, idle_loop
 
 T = TypeVar("T")
-Job: TypeAlias = Callable[[], None]
+ThreadJob: TypeAlias = Callable[[], None]
 
 #: On Windows, Ctrl-C does not end a wait, so the caller waits this many seconds at a time.
 _WAIT = 0.2
@@ -35,7 +35,7 @@ class Caller:
         #: The outcome of the last job. A hung job that could not be interrupted still has the thread.
         self.last: Future[Any] | None = None
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: ThreadJob) -> None:
         """Have the thread do a job."""
 
         def in_idle_loop() -> None:
@@ -54,10 +54,10 @@ class _BlockedCaller(Caller):
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__(loop)
-        self._jobs: SimpleQueue[Job] = SimpleQueue()
+        self._jobs: SimpleQueue[ThreadJob] = SimpleQueue()
         self._submitted: asyncio.Event | None = None
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: ThreadJob) -> None:
         self._jobs.put(job)
         if self._submitted:
             self.loop.call_soon_threadsafe(self._submitted.set)
@@ -71,7 +71,7 @@ class _BlockedCaller(Caller):
     def wake(self, *_: object) -> None:
         self.submit(lambda: None)
 
-    def next_job(self) -> Job:
+    def next_job(self) -> ThreadJob:
         while True:
             if self._submitted:
                 self._submitted.clear()

@@ -31,7 +31,7 @@ class LikelyReach:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ReachAnswer:
     kind: Literal["limit", "no_fall", "unsettled"] = "unsettled"
     #: Of a limit, unless only one length was tried.
     estimate: LikelyReach | None = None
@@ -51,12 +51,12 @@ class Bounds:
     high: int | None
 
 
-def answer_of(posterior: Posterior, series: Sequence[Tallies], bounds: Bounds, *, sure: bool) -> Answer:
+def answer_of(posterior: Posterior, series: Sequence[Tallies], bounds: Bounds, *, sure: bool) -> ReachAnswer:
     """Read the posterior of one series, or of the weakest of several. With `sure`, the upper bound proves a limit."""
     tried = sorted({length for own in series for length in own.lengths[own.sizes > 0].tolist()})
     shown = bounds.low if bounds.low_shown else None
     if not tried:
-        return Answer("limit" if sure else "unsettled", holds=shown)
+        return ReachAnswer("limit" if sure else "unsettled", holds=shown)
     fall = posterior.fall_by(tried[-1])
     covered = min(own.lengths[own.sizes > 0].max(initial=0) for own in series)
     probable = (
@@ -69,11 +69,11 @@ def answer_of(posterior: Posterior, series: Sequence[Tallies], bounds: Bounds, *
     )
     holds = max([*probable, *filter(None, [shown])], default=None)
     if sure or (fall >= LIKELY_FALL and bounds.low < tried[-1]):
-        return Answer("limit", _estimate(posterior, tried, bounds), holds, fall)
+        return ReachAnswer("limit", _estimate(posterior, tried, bounds), holds, fall)
     uncounted = any((own.sizes == 0).any() for own in series)
     if holds and not bounds.high and not uncounted and (fall <= _POSSIBLE_FALL or holds == tried[-1]):
-        return Answer("no_fall", None, holds, fall)
-    return Answer("unsettled", None, holds, fall)
+        return ReachAnswer("no_fall", None, holds, fall)
+    return ReachAnswer("unsettled", None, holds, fall)
 
 
 def _estimate(posterior: Posterior, tried: Sequence[int], bounds: Bounds) -> LikelyReach:

@@ -18,22 +18,22 @@ KEYS = {
 _LEAST = 0.6
 
 
-class Stretch(NamedTuple):
+class BarStretch(NamedTuple):
     kind: str
     #: Where it ends, in hundredths of the scale. Every stretch starts at 0.
     end: float
 
 
 @dataclass(frozen=True)
-class Bar:
+class LengthBar:
     model: str
     #: The words for the trusted length, and for the bar's far end.
     trusted: str
     whole: str
-    stretches: list[Stretch]
+    stretches: list[BarStretch]
 
 
-def bars(results: Results) -> list[Bar]:
+def bars(results: Results) -> list[LengthBar]:
     """All bars share one linear scale, so that their lengths can be compared by eye."""
     drawn = [advice for advice in results.summary.advice if advice.tokens]
     scale = max((_whole(results, advice) for advice in drawn), default=1)
@@ -44,7 +44,7 @@ def _whole(results: Results, advice: Advice) -> int:
     return max(results.windows.get(advice.model, 0), advice.longest or 0, advice.tokens or 0)
 
 
-def _bar(results: Results, advice: Advice, scale: int) -> Bar:
+def _bar(results: Results, advice: Advice, scale: int) -> LengthBar:
     assert advice.bounds and advice.tokens
     whole, falls, estimated = _whole(results, advice), advice.answer.kind == "limit", advice.answer.estimate
     ends = {
@@ -55,11 +55,11 @@ def _bar(results: Results, advice: Advice, scale: int) -> Bar:
     stretches, covered = [], 0
     for kind, end in ends.items():
         if end > covered:
-            stretches.append(Stretch(kind, round(max(100 * end / scale, _LEAST), 2)))
+            stretches.append(BarStretch(kind, round(max(100 * end / scale, _LEAST), 2)))
             covered = end
     words = {"estimate": "about" if estimated else "under", "shown": "at least", "tried": "probably at least"}
     trusted = f"{words[str(advice.basis)]} {format_tokens(advice.tokens)} tokens"
-    return Bar(advice.model, trusted, _far_end(results, advice, whole), stretches[::-1])
+    return LengthBar(advice.model, trusted, _far_end(results, advice, whole), stretches[::-1])
 
 
 def _far_end(results: Results, advice: Advice, whole: int) -> str:
