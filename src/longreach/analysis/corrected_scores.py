@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from longreach.analysis.cells import grouped
-from longreach.analysis.intervals import Floats, Ints, MeanEstimate, Sample
+from longreach.analysis.intervals import Floats, MeanEstimate, Sample
 from longreach.core.results import Condition, Trial
 from longreach.core.seeds import stable_hash
 
@@ -54,8 +54,8 @@ def _corrected(condition: Condition | None, trials: Sequence[Trial], reviews: Ma
     if not (n := len(truth)):
         return None
     scores = np.array([trial.score for trial in trials], dtype=float)
-    clusters = _numbered([trial.cluster or str(trial.problem) for trial in trials])
-    contexts = _numbered([trial.shared_context or str(trial.problem) for trial in trials])
+    clusters = np.unique([trial.cluster or str(trial.problem) for trial in trials], return_inverse=True)[1]
+    contexts = np.unique([trial.shared_context or str(trial.problem) for trial in trials], return_inverse=True)[1]
     shared = any(trial.shared_context for trial in trials)
 
     def estimate(values: Floats, least: float = 0) -> MeanEstimate:
@@ -80,8 +80,3 @@ def _sum(judged: MeanEstimate, error: MeanEstimate) -> MeanEstimate:
     high = value + math.hypot(judged.high - judged.value, error.high - error.value)
     value, low, high = (min(max(end, 0.0), 1.0) for end in (value, low, high))
     return MeanEstimate(value, low, high, judged.n)
-
-
-def _numbered(names: Sequence[str]) -> Ints:
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])

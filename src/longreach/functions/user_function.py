@@ -196,7 +196,7 @@ class UserFunction:
         failure = FunctionFailed(message, trace)
         if kind not in self._logged:
             self._logged.add(kind)
-            logging.getLogger("longreach").warning(f"{failure}\n{failure.trace}".rstrip())
+            logging.getLogger("longreach").warning("\n".join([str(failure), *failure.trace.splitlines()]))
         return failure
 
 
