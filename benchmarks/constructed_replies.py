@@ -12,7 +12,7 @@ from pathlib import Path
 
 from labelled_replies import Row, half_of
 
-from longreach.scoring.plain import sentences
+from longreach.scoring.plain_text import sentences
 
 _NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
 

@@ -8,7 +8,7 @@ import sys
 from itertools import product
 from statistics import fmean
 
-from longreach.analysis.corrected import corrected_scores, review_order
+from longreach.analysis.corrected_scores import corrected_scores, review_order
 from longreach.core.results import Condition, Trial
 
 TRUTH, WRONG, TRIALS = 0.6, 0.15, 300

@@ -19,7 +19,7 @@ import numpy as np
 from longreach.analysis.intervals import Sample
 from longreach.core.calls import Embed, Reply, Request
 from longreach.models.embedders import load_embedder
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.tasks.documents.qa import DocQA
 
 STRATEGIES = [

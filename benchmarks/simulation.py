@@ -16,7 +16,7 @@ from statistics import NormalDist
 import numpy as np
 
 from longreach.analysis.cells import make_cells
-from longreach.analysis.records import Records
+from longreach.analysis.run_records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.calls.budget import Budget, Limit
 from longreach.core.listener import Quiet

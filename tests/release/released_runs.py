@@ -88,7 +88,7 @@ def _store(name, stored, folder, server):
         server.special[f"{server.submissions}/batch_0"] = [server.error(401, "Bad key.")]
     longreach(*COMMANDS[name].format(url=server.url).split(), *server.flags, "--out", "run")
     if name == "reviewed":
-        from longreach.analysis.corrected import review_order
+        from longreach.analysis.corrected_scores import review_order
         from longreach.store.reviews import judged_trials, save_review
         from longreach.store.run import Store
 

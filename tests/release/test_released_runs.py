@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from release.released_runs import COMMANDS, comparable, DROPPED, restore, service, write_inputs
+from release.released_runs import COMMANDS, DROPPED, comparable, restore, service, write_inputs
 
 from longreach.sources.documents import readers
 from longreach.sources.documents.cache import Cache
@@ -34,7 +34,8 @@ def exported(cli, like):
     """The run's trials, with those fields and settings that the release had."""
     found = map(comparable, cli("export", "run", "--prompts").lines)
     return [
-        {key: line[key] for key in old} | {"settings": {key: (DROPPED | line["settings"])[key] for key in old["settings"]}}
+        {key: line[key] for key in old}
+        | {"settings": {key: (DROPPED | line["settings"])[key] for key in old["settings"]}}
         for line, old in zip(found, like, strict=False)
     ]
 

@@ -10,7 +10,7 @@ from longreach.prompts.build import Builder, Prompt
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording
 from longreach.scoring.numbers import read_number
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.tokens.index import Meter
 
 

@@ -21,7 +21,8 @@ from longreach.prompts.conversation_inquiry import ConversationInquiry
 from longreach.prompts.in_conversation import InConversation
 from longreach.prompts.wording import make_wording
 from longreach.sources.logs.mending import mended
-from longreach.strategies.base import make_strategy, strategies
+from longreach.strategies.base import strategies
+from longreach.strategies.naming import make_strategy
 from longreach.tokens.index import Meter
 from standin import Reader
 from standin.turns import broken_rule

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from longreach.core.calls import Reply
 from longreach.core.errors import InputError
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 
 LOST = "I cannot find that in the text."
 ERROR = Reply(failure="error", reason="It timed out.")

@@ -10,7 +10,7 @@ import pytest
 from longreach.core.errors import InputError
 from longreach.core.seeds import Draw
 from longreach.core.text import render
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.unreadable_answers import UNREAD
 from longreach.tasks.base import make_task
 from standin import Reader
 

@@ -10,7 +10,7 @@ from longreach.core.seeds import Draw
 from longreach.languages.detection import detect_language
 from longreach.languages.language import languages
 from longreach.scoring.judging.judge import decide_by_rules, only_declines
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.unreadable_answers import UNREAD
 from longreach.tasks.base import make_task
 from standin.reader import Reader
 from standin.solvers import solve

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from longreach.core.seeds import Draw
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.unreadable_answers import UNREAD
 from longreach.tasks.base import make_task
 
 

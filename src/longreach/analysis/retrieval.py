@@ -8,7 +8,7 @@ from typing import Any
 from longreach.analysis.cells import Cell, grouped, make_cells
 from longreach.analysis.effects import Effect, mark_clear, paired_effect
 from longreach.core.results import Condition, Trial
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.strategies.retrieve import Retrieve
 
 

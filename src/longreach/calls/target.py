@@ -53,10 +53,10 @@ class Target:
     ) -> tuple[int, float | None]:
         """Return the most prompt tokens and dollars that a call can take, which a budget must allow for."""
         trust, observed = self.calibration.trust, self.client.observed
-        learnt = round(tokens * observed.prompt_ratio) + observed.extra_prompt * (trust == "guessed")
+        extra = observed.extra_prompt if trust == "guessed" else 0
+        learnt = round(tokens * observed.prompt_ratio) + extra
         if trust != "exact" and not self.client.info.pipeline:
-            tokens = round(tokens * (1.12 if trust == "calibrated" else 1.5)) + 48
-            tokens += observed.extra_prompt * (trust == "guessed")
+            tokens = round(tokens * (1.12 if trust == "calibrated" else 1.5)) + 48 + extra
         tokens = max(tokens, learnt)
         return tokens, self.client.ceiling(tokens, max_tokens, batch=batch, thinking=thinking)
 

@@ -9,7 +9,7 @@ from longreach.core.calls import Usage
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.study.grids import Grid
 
 # This many trials are planned in a moment, and a prompt of this many tokens is built in one.

@@ -100,7 +100,7 @@ class BatchSender:
             return
         listener, total = self._driver.listener, sum(len(batch.holds) for batch in waiting)
         listener.say(
-            f"Waiting for {total:,} batched call{'s' * (total > 1)}, which may take a day. "
+            f"Waiting for {total:,} batched {'call' if total == 1 else 'calls'}, which may take a day. "
             "It is safe to leave with Ctrl-C: `longreach resume` collects them."
         )
         pause, longest = _POLL_SECONDS

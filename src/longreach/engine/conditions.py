@@ -13,7 +13,7 @@ from longreach.engine.prompting import Prompter
 from longreach.prompts.build import Builder, TooLittleFiller, TooShort
 from longreach.prompts.in_filler import InFiller
 from longreach.prompts.stretch import Stretch
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.study.grids import Grid
 from longreach.study.setup import Setup
 from longreach.tasks.base import WholeTask

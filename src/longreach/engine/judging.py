@@ -10,7 +10,8 @@ from longreach.core.errors import InputError, RunStopped
 from longreach.core.results import Trial
 from longreach.engine.recording import claim_model
 from longreach.scoring.judging import local
-from longreach.scoring.judging.judge import EXAM_FAILED, RULES, sit_exam
+from longreach.scoring.judging.judge import RULES, sit_exam
+from longreach.scoring.judging.judge_calls import FailedExam
 from longreach.study.models import ModelPlan
 
 
@@ -41,7 +42,7 @@ def judging_model(models: ModelPlan, model: str) -> str | None:
 async def hold_exam(driver: Driver, judge: Target) -> None:
     """Examine a judge before any trial is paid for, and warn if it fails. Its answers are stored and replayed."""
     failure = await driver.drive(sit_exam(), "exam", {"judge": judge})
-    if not (failure and failure.startswith(EXAM_FAILED)):
+    if not isinstance(failure, FailedExam):
         return
     if driver.models.judge:
         keep_warning(

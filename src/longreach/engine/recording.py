@@ -15,7 +15,7 @@ from longreach.store.digests import filler_digest, task_digests
 from longreach.store.identity import TextDiffers, claim, claim_source, filler_subject, setup_facts, setup_subject
 from longreach.store.last_command import record_command
 from longreach.store.run import Store
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.study.models import ModelPlan
 from longreach.study.plan import Plan
 from longreach.study.setup import Setup

@@ -1,12 +1,13 @@
 """Gives strategies what a study supplies: the user's retriever and compactors, and the whole collection."""
 
 from longreach.core.errors import InputError
-from longreach.functions.calling import UserFunction
 from longreach.functions.fingerprint import fingerprint
+from longreach.functions.user_function import UserFunction
 from longreach.store.identity import claim_source
 from longreach.store.run import Store
-from longreach.strategies.base import Strategy, make_strategy
+from longreach.strategies.base import Strategy
 from longreach.strategies.chunks import Corpus
+from longreach.strategies.naming import make_strategy
 from longreach.strategies.own_compactor import OwnCompactor
 from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.retrieve import Retrieve

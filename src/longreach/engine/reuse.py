@@ -23,7 +23,7 @@ from longreach.store.reply_dates import computed_trials, date_of, first_calls, l
 from longreach.store.run import Store
 from longreach.store.searches import read_searches
 from longreach.store.trials import is_unfinished
-from longreach.strategies.base import compactor_of
+from longreach.strategies.naming import compactor_of
 from longreach.study.plan import Plan
 
 #: Study keys that do not choose a model's trials.

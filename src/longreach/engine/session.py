@@ -33,7 +33,7 @@ from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.store.reply_dates import last_call
 from longreach.store.run import Store
 from longreach.store.trials import is_unfinished
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.study.plan import Plan
 from longreach.study.setup import Setup
 

@@ -68,8 +68,11 @@ class Builder:
 
     def tokens(self, request: Request) -> int:
         """The prompt tokens of any request, as the model counts them."""
-        extra = self.overhead + self.meter.count(request.system) + self.opens * self.meter.count(request.prefill)
+        extra = self.overhead + self.meter.count(request.system) + self._opening_tokens(request.prefill)
         return round(extra + self._tool_tokens(request.tools) + self.meter.measure(request.prompt))
+
+    def _opening_tokens(self, prefill: str) -> float:
+        return self.meter.count(prefill) if self.opens else 0
 
     def _tool_tokens(self, tools: Sequence[Tool]) -> float:
         if not tools:
@@ -100,7 +103,7 @@ class Builder:
             tuple(context),
             tuple(pieces),
             kind,
-            round(self.overhead + system + offsets[-1] + self.opens * self.meter.count(wording.prefill)),
+            round(self.overhead + system + offsets[-1] + self._opening_tokens(wording.prefill)),
             tuple(round(lead + offsets[piece + 1]) for piece in pieces),
         )
 

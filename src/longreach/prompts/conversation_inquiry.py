@@ -28,7 +28,7 @@ class ConversationInquiry(PromptInquiry):
         if passages is None and not question_first:
             return self._prompt.request
         steps = [self._segments.get(p) or as_step(sendable(p)) for p in passages or () if p.strip()]
-        opening = [as_step(sendable(f"I will ask this later: {self.question}"))] * question_first
+        opening = [as_step(sendable(f"I will ask this later: {self.question}"))] if question_first else []
         return self._prompt.wording.request(Turns(opening + (self._split if passages is None else steps)).closed())
 
     def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:

@@ -47,7 +47,7 @@ class RunningText:
         whole = count == len(self._spans)
         if not whole:
             part, size = self._beginning(self._spans[count], tokens - used, slack)
-            spans, used = spans + [part] * (part.end > part.start), used + size
+            spans, used = [*spans, part] if part.end > part.start else spans, used + size
         return Taken(spans[::-1] if self._backward else spans, used, whole)
 
     def _beginning(self, span: Span, tokens: float, slack: float) -> tuple[Span, float]:

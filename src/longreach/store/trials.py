@@ -12,7 +12,7 @@ from longreach.core.problem import Problem
 from longreach.core.results import UNFINISHED, Condition, Trial
 from longreach.core.text import render
 from longreach.scoring.tool_use import UNREAD_CALL
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.unreadable_answers import UNREAD
 from longreach.store.database import Database
 from longreach.store.manifest import Manifest
 from longreach.store.materials import KnownMaterials

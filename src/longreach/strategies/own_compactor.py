@@ -12,7 +12,7 @@ from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
 from longreach.core.plugins import plugin_module
 from longreach.core.turns import Message, ToolCall, openai_messages
-from longreach.functions.calling import FunctionFailed, UserFunction
+from longreach.functions.user_function import FunctionFailed, UserFunction
 from longreach.sources.logs.mending import mended
 from longreach.sources.logs.messages import read_entry, speaker
 from longreach.strategies.compaction import Compacted, Compaction, History, last_steps

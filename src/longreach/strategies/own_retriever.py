@@ -7,8 +7,8 @@ from typing import Any
 
 from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
-from longreach.functions.calling import FunctionFailed, UserFunction
-from longreach.functions.results import described, text_of
+from longreach.functions.returned_values import described, text_of
+from longreach.functions.user_function import FunctionFailed, UserFunction
 from longreach.sources.secrets.gate import Gate
 from longreach.strategies.chunks import Chunk, Corpus
 

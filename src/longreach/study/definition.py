@@ -18,7 +18,7 @@ from longreach.models.spec import ModelSpec
 from longreach.sources.decoding import read_text
 from longreach.sources.in_memory import documents_path, logs_path, questions_path
 from longreach.sources.secrets.gate import Gate
-from longreach.strategies.base import swept
+from longreach.strategies.naming import swept
 from longreach.study import given
 from longreach.tasks.base import tasks
 

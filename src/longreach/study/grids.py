@@ -17,8 +17,8 @@ from longreach.fillers.parallel import PARALLEL
 from longreach.prompts.layouts import parse_layout
 from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute, existing_path
-from longreach.strategies.base import make_strategy
 from longreach.strategies.compaction import Compaction
+from longreach.strategies.naming import make_strategy
 from longreach.study.definition import Part, Study
 from longreach.study.languages import language_setting
 from longreach.study.setup import Setup, frame_for

@@ -16,7 +16,7 @@ from longreach.sources.paths import absolute
 from longreach.store.database import is_run
 from longreach.store.digests import OWN_QUESTIONS
 from longreach.store.run import Store
-from longreach.strategies.base import compactor_of
+from longreach.strategies.naming import compactor_of
 from longreach.study.definition import Study
 from longreach.study.folders import folder_for, questions_folder, search_folder, study_folder
 from longreach.study.grids import Asked, Grid, plan_grids, plan_tasks

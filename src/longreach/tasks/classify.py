@@ -13,8 +13,8 @@ from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Source, Span
-from longreach.scoring.items import readable
-from longreach.scoring.plain import plain
+from longreach.scoring.first_answer import readable
+from longreach.scoring.plain_text import plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import contains, exact_match, normalize
 from longreach.sources.materials import FileRows
@@ -112,8 +112,8 @@ class Classify(SelfScoringTask):
 
     def read(self, reply: str, finished: bool) -> str | None:
         # Markup is dropped, but an underscore within a label's name is kept.
-        text = readable(reply, finished).strip() + "\n" * finished
-        text = re.split(r"(?<=\S)\s*\n\s*Text:", text)[0] + "\n" * ("\nText:" in text)
+        text = readable(reply, finished).strip() + ("\n" if finished else "")
+        text = re.split(r"(?<=\S)\s*\n\s*Text:", text)[0] + ("\n" if "\nText:" in text else "")
         labelled = _LABELLED.search(text)
         line, ended, _ = text[labelled.end() if labelled else 0 :].lstrip().partition("\n")
         return (line.strip(" .\"'{}") or None) if ended else None

@@ -11,4 +11,4 @@ def without_echo(reply: str, template: str) -> str:
     if not copied:
         return reply
     _, ended, after = rest.rpartition(tail) if tail else ("", "", "")
-    return before + after * bool(ended)
+    return before + after if ended else before

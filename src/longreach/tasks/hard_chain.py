@@ -137,7 +137,7 @@ class HardChain(NeedleChain):
         if not node.sign:
             return str(node.value)
         numeric = self.form == "numeric"
-        lead = "the value of " * numeric
+        lead = "the value of " if numeric else ""
         right = node.constant if node.right is None else lead + self._name(labels[node.right])
         return f"{lead}{self._name(labels[node.left])} {_WORDS[node.sign] if numeric else node.sign} {right}"
 

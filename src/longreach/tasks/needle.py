@@ -14,9 +14,9 @@ from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.fillers.base import EndlessFiller
 from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.numbers import read_number
-from longreach.scoring.plain import plain, sentences
+from longreach.scoring.plain_text import plain, sentences
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.unread import may_hold_number, score_phrase
+from longreach.scoring.unreadable_answers import may_hold_number, score_phrase
 from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
 from longreach.tasks.echo import without_echo
 from longreach.tasks.multilingual import ParallelTask

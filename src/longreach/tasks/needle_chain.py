@@ -15,7 +15,7 @@ from longreach.fillers.loading import syntax_of_filler
 from longreach.languages.language import ENGLISH
 from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.unread import may_hold_number
+from longreach.scoring.unreadable_answers import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
 from longreach.tasks.base import InProfile, SharedForm, task
 from longreach.tasks.echo import without_echo
@@ -135,7 +135,7 @@ class NeedleChain(SelfScoringTask, TaggedTask):
             # Only Python has `//` for division; in most of the others it starts a comment.
             value = value if self.syntax == "python" else str(value).replace("//", "/")
             code = language.write_function(self._name(label).removesuffix("()"), value)
-            return textwrap.indent(code, language.indent * language.in_class)
+            return textwrap.indent(code, language.indent) if language.in_class else code
         return self.phrasebook.chain["fact"].format(name=self._name(label), value=value)
 
 

@@ -16,7 +16,7 @@ from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.scoring.choice import read_choice
-from longreach.scoring.plain import first_item, plain
+from longreach.scoring.plain_text import first_item, plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import normalize
 from longreach.sources.corpora import corpus_path

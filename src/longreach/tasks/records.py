@@ -8,12 +8,12 @@ from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.core.text import Span
 from longreach.fillers.vocabulary import split_words
-from longreach.scoring.items import readable
+from longreach.scoring.first_answer import readable
 from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.numbers import read_number
-from longreach.scoring.plain import complete_part, first_item, sentences
+from longreach.scoring.plain_text import complete_part, first_item, sentences
 from longreach.scoring.refusal import declines, is_refusal
-from longreach.scoring.unread import may_hold_number
+from longreach.scoring.unreadable_answers import may_hold_number
 from longreach.tasks.echo import without_echo
 from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tokens.index import units

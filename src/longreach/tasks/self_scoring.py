@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 from longreach.core.calls import Steps
 from longreach.core.problem import Problem, Score
-from longreach.scoring.unread import UNREAD
+from longreach.scoring.unreadable_answers import UNREAD
 from longreach.tasks.base import Task
 
 

@@ -19,7 +19,7 @@ from longreach.core.seeds import Draw
 from longreach.core.text import Text
 from longreach.core.warnings import warn
 from longreach.engine.trial import tally
-from longreach.functions.caller import serve_async
+from longreach.functions.lent_thread import serve_async
 from longreach.prompts.build import Prompt
 from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording, make_wording
@@ -28,7 +28,8 @@ from longreach.sources.documents.splitting import split_text
 from longreach.sources.in_memory import documents_path, is_path
 from longreach.sources.secrets.gate import Gate, replaced
 from longreach.store.run import Store
-from longreach.strategies.base import Outcome, make_strategy, strategies
+from longreach.strategies.base import Outcome, strategies
+from longreach.strategies.naming import make_strategy
 from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.retrieve import Retrieve
 from longreach.study.definition import Study
@@ -231,10 +232,11 @@ def _answer(outcome: Outcome, transcript: Sequence[Exchange]) -> Answer:
 
 
 def _no_answer(reply: Reply) -> LongreachError:
-    reason = reply.reason.rstrip(".")
     if reply.failure == "overflow":
         able = ", ".join(name for name, kind in strategies.all().items() if kind.beyond_window)
-        return InputError(f"The text does not fit the model ({reason}). Strategies for more than a window: {able}.")
+        return InputError(
+            f"The text does not fit the model. Strategies for more than a window: {able}. Cause: {reply.reason}"
+        )
     if reply.failure:
-        return RunStopped(f"No answer ({reply.failure}): {reason}.")
+        return RunStopped(f"No answer ({reply.failure}): {reply.reason}")
     return RunStopped("No answer (cut_off): the output limit ended the reply. Raise --max-tokens.")

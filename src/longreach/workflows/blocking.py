@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from longreach.functions.caller import run_apart, serve
+from longreach.functions.lent_thread import run_apart, serve
 
 T = TypeVar("T")
 

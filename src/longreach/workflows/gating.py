@@ -7,8 +7,8 @@ from pathlib import Path
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Trial
-from longreach.report.data.part import Part
 from longreach.report.data.reading import read_parts, read_results
+from longreach.report.data.reported_run import ReportedRun
 from longreach.report.prose.gates import GateResult, min_reach_gate
 from longreach.store.last_command import read_command
 from longreach.store.run import Store
@@ -55,7 +55,7 @@ def gate_last_command(
     return GateResult([failure])
 
 
-def searched_trials(part: Part) -> list[Trial]:
+def searched_trials(part: ReportedRun) -> list[Trial]:
     """Leave out a profile's small experiments on causes and remedies, which are not meant to bound a reach."""
     records = part.records
     baselines = {search.axes.baseline for search in records.searches}
@@ -63,7 +63,7 @@ def searched_trials(part: Part) -> list[Trial]:
     return [trial for trial in part.trials if trial.condition in kept]
 
 
-def _summary(part: Part, trials: Sequence[Trial], threshold: float | None, absolute: float | None) -> Summary:
+def _summary(part: ReportedRun, trials: Sequence[Trial], threshold: float | None, absolute: float | None) -> Summary:
     if not part.origin.job:
         # A study may run a task with no filler alone, as a control. Only a search owes a reach for every baseline.
         longer = {trial.condition.baseline for trial in trials if trial.condition.length}

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from longreach.analysis.answers import two_figures
 from longreach.analysis.betting import Bar
+from longreach.analysis.reach_answers import two_figures
 from longreach.analysis.sample_sizes import GOOD_BASELINE, USUAL_BASELINE, usual_results
 from longreach.calls.budget import parse_budget
 from longreach.core.lengths import format_tokens

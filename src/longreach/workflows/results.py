@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
     from longreach.analysis.summary import Summary
-    from longreach.report.data.part import Part
+    from longreach.report.data.reported_run import ReportedRun
     from longreach.report.data.results import Results
 
 REPORT = "report.html"
@@ -131,7 +131,7 @@ def write_report(
         return _save(render_page(results, parts, _FULL_TEXTS), out), results.summary
 
 
-def write_brief_report(results: "Results", parts: "Sequence[Part]", folder: Path) -> Path:
+def write_brief_report(results: "Results", parts: "Sequence[ReportedRun]", folder: Path) -> Path:
     """The page that ends every run, and so must take little time and disk."""
     from longreach.report.html.page.render import render_page
 

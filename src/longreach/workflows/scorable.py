@@ -29,7 +29,7 @@ async def check_judging(session: Session) -> RunStopped | None:
         if len(unjudged) >= max(_FEWEST_UNJUDGED, UNSCORABLE * len(cell.scores)):
             return RunStopped(
                 f"{len(unjudged)} of {len(cell.scores)} short replies of {condition.model} got no verdict, so no long "
-                f"prompt was sent: {(unjudged[0].reason or '').rstrip('.')}. After `longreach rescore --judge`, "
-                "`longreach resume` goes on from here."
+                f"prompt was sent. After `longreach rescore --judge`, `longreach resume` goes on from here. "
+                f"Cause: {unjudged[0].reason}"
             )
     return None

@@ -58,14 +58,14 @@ def ask(
 def _details(answer: "Answer") -> list[str]:
     # Not `textwrap.shorten`, which would drop all of a reply in a script without spaces.
     votes = [" ".join(vote.split()) for vote in answer.votes]
-    lines = [f"Vote {number}: {vote[:100]}{'…' * (len(vote) > 100)}" for number, vote in enumerate(votes, 1)]
+    lines = [f"Vote {number}: {vote[:100]}{'…' if len(vote) > 100 else ''}" for number, vote in enumerate(votes, 1)]
     if answer.confidence is not None:
         failed = f"; {answer.failed_votes} more failed" if answer.failed_votes else ""
         lines.append(f"Confidence: {answer.confidence:.0%} of {len(answer.votes)} votes agree{failed}.")
     usage = answer.usage
     cost = "price unknown" if usage.cost is None else f"${usage.cost:.4f}"
     lines.append(
-        f"Usage: {usage.calls} call{'s' * (usage.calls != 1)}, {usage.input_tokens:,} tokens in, "
+        f"Usage: {usage.calls} {'call' if usage.calls == 1 else 'calls'}, {usage.input_tokens:,} tokens in, "
         f"{usage.output_tokens:,} out, {cost}, {usage.seconds:.1f} s."
     )
     return lines

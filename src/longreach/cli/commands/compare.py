@@ -76,20 +76,22 @@ def _print_table(comparison: "Comparison") -> None:
     name = Namer([row.effect.condition for row in comparison.conditions])
     unlike = abs((comparison.overall.characters or 1) - 1) > SAME_TOKENIZER
     table = Table("task", box=None, pad_edge=False)
-    for heading in ("length", "n", "A", "B", "B − A", "95% interval", *["characters, B ÷ A"] * unlike):
+    for heading in ("length", "n", "A", "B", "B − A", "95% interval"):
         table.add_column(heading, justify="right")
+    if unlike:
+        table.add_column("characters, B ÷ A", justify="right")
     table.add_column("verdict")
     for row in comparison.conditions:
-        effect = row.effect
+        effect, characters = row.effect, f"{row.characters:.2f}" if row.characters else ""
         table.add_row(
             Text(safe(name.task(effect.condition))),
             format_tokens(effect.condition.length),
             f"{effect.n:,}",
             f"{row.first:.0%}",
             f"{row.second:.0%}",
-            "+" * (effect.difference > 0) + points(effect.difference),
+            f"+{points(effect.difference)}" if effect.difference > 0 else points(effect.difference),
             f"{points(effect.low)} to {points(effect.high)}",
-            *[f"{row.characters:.2f}" if row.characters else ""] * unlike,
+            *([characters] if unlike else []),
             verdict_phrase(row),
         )
     console = Console(highlight=False)

@@ -32,8 +32,10 @@ def export(run: Path, /, *, format: Literal["jsonl", "csv"] = "jsonl", prompts: 
     for number, line in enumerate(load(run).trials(prompts=prompts)):
         if format == "jsonl":
             print(json_line(line))
-        else:
-            writer.writerows([list(line)] * (not number) + [list(map(_cell, line.values()))])
+            continue
+        if number == 0:
+            writer.writerow(line)
+        writer.writerow(map(_cell, line.values()))
 
 
 def json_line(value: Any) -> str:

@@ -12,7 +12,7 @@ from longreach.cli.terminal import quoted, safe, tell
 from longreach.core.errors import InputError, LongreachError
 
 if TYPE_CHECKING:
-    from longreach.report.data.part import Part
+    from longreach.report.data.reported_run import ReportedRun
     from longreach.report.data.results import Results
     from longreach.report.prose.gates import GateResult
 
@@ -74,7 +74,7 @@ def print_summary(
             _write_report(results, parts, folder)
 
 
-def _write_report(results: "Results", parts: "list[Part]", folder: Path) -> None:
+def _write_report(results: "Results", parts: "list[ReportedRun]", folder: Path) -> None:
     """Write the run's page. A failure is only a warning, so that it hides neither the results nor how to resume."""
     from longreach.workflows.results import write_brief_report
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from longreach.core.calls import Reply
-from longreach.functions.results import amount
+from longreach.functions.returned_values import amount
 from longreach.models.base import ModelInfo, provider
 from longreach.models.http.endpoint import Service
 from longreach.models.providers.openai import OpenAIChat

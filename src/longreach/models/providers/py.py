@@ -8,9 +8,9 @@ from typing import Any
 from longreach.core.calls import Reply, Request, Usage
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.turns import ToolCall, with_calls
-from longreach.functions.calling import FunctionFailed, UserFunction
 from longreach.functions.fingerprint import fingerprint
-from longreach.functions.results import amount, described, field, text_of
+from longreach.functions.returned_values import amount, described, field, text_of
+from longreach.functions.user_function import FunctionFailed, UserFunction
 from longreach.models.base import CallError, Model, ModelInfo, provider
 
 _OFFERED = {

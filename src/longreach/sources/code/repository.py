@@ -68,7 +68,7 @@ class Repository:
         sizes: Counter[str] = Counter()
         for document in collection.unique:
             if language := language_of(document.path):
-                sizes[language.syntax] += len(document.text) * (suffix_of(document.path) != ".h")
+                sizes[language.syntax] += 0 if suffix_of(document.path) == ".h" else len(document.text)
         main = max(sorted(sizes), key=sizes.__getitem__, default=None)
         #: None where no file is in a known language.
         self.language = next((language for language in LANGUAGES.values() if language.syntax == main), None)
@@ -93,7 +93,7 @@ class Repository:
         functions = sum(len(file.functions) for file in self.files)
         title = self.language.title if self.language else "source"
         others = len({document.path for document in self.collection.documents}) - len(used) - len(unparsed)
-        sentence = f"{len(used):,} {title} file{'s' * (len(used) != 1)} with {functions:,} functions"
+        sentence = f"{len(used):,} {title} {'file' if len(used) == 1 else 'files'} with {functions:,} functions"
         sentence += f"; other files are not used ({others:,})." if others else "."
         return Inputs((sentence, *withheld.sentences), tuple(left_out))
 

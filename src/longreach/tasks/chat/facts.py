@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from longreach.core.problem import Problem, Score
 from longreach.core.turns import readable, split_calls
 from longreach.scoring.refusal import declines, is_refusal
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.short_answer import read_short_answer
 from longreach.tasks.base import SharedForm
 from longreach.tasks.chat.base import ConversationTask
 

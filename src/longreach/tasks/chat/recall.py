@@ -80,7 +80,8 @@ class ChatRecall(FactTask):
         if not chosen:
             raise InputError("These conversations have no tool results to hold a fact; leave out source=tool.")
         # Four kinds and two or three sources: every pair comes round.
-        source = chosen[(draw.index + draw.index // len(_FACTS) * (len(chosen) == 2)) % len(chosen)]
+        rounds = draw.index // len(_FACTS) if len(chosen) == 2 else 0
+        source = chosen[(draw.index + rounds) % len(chosen)]
         subjects, values = planting.subjects(rng, self.lookalikes + 1), fact.values(rng, self.lookalikes + 1)
         evidence = [
             planting.planted(fact.statement.format(subject=subject, value=value), where, self.histories, rng)

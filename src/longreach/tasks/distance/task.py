@@ -11,10 +11,10 @@ from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
 from longreach.languages.language import ENGLISH
-from longreach.scoring.plain import plain
+from longreach.scoring.plain_text import plain
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.short import read_short_answer
-from longreach.scoring.unread import score_phrase
+from longreach.scoring.short_answer import read_short_answer
+from longreach.scoring.unreadable_answers import score_phrase
 from longreach.scoring.words import contains, exact_match, overlap
 from longreach.sources.paths import existing_path
 from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task

@@ -10,8 +10,8 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.languages.language import languages
 from longreach.scoring.judging.judge import own_words
-from longreach.scoring.plain import plain
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.plain_text import plain
+from longreach.scoring.short_answer import read_short_answer
 from longreach.sources.questions.quotes import find_quote, folded
 from longreach.tasks.base import task
 from longreach.tasks.documents.qa import DocQA
@@ -63,7 +63,7 @@ class DocCite(DocQA):
         quoted = any(_quoted(fields["quote"], piece) for piece in problem.evidence)
         metrics = {"right_answer": score.value, "right_source": float(source)}
         metrics |= {"real_quote": float(quoted)} if fields["quote"] else {}
-        faults = ["the source is wrong"] * (not source) + [_MISQUOTED] * (not quoted)
+        faults = [fault for fault, right in (("the source is wrong", source), (_MISQUOTED, quoted)) if not right]
         failure = "refusal" if score.failure == "refusal" and not fields["quote"] else "other"
         value = 0 if faults else score.value
         return Score(value, metrics, failure if value < 1 else None, "; ".join([score.reason, *faults]))

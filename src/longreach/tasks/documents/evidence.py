@@ -72,7 +72,7 @@ def find_evidence(library: Library, question: Question, page_offsets: Sequence[i
         paired = len(scopes) == len(question.pages) > 1
         for files, pages in zip(scopes, zip(question.pages) if paired else [question.pages], strict=False):
             passages += _by_page(library, question, files, pages, page_offsets) if paired or not scopes[1:] else []
-        ways += [BY_PAGE] * bool(passages)
+        ways += [BY_PAGE] if passages else []
     for scope in (scope for scope in scopes if not any(passage.file in scope for passage in passages)):
         if len(scope) == 1 and scope[0].is_short:
             passages, ways = [*passages, scope[0].whole()], [*ways, WHOLE]

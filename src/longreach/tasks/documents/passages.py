@@ -118,7 +118,7 @@ class Passage:
         margin = max(_LEAST_PASSAGE - (self.end - self.start), 0)
         start, end = max(self.start - margin * 2 // 3, 0), min(self.end + margin // 3, len(text))
         paragraph = text.rfind("\n\n", max(start - _PARAGRAPH_START, 0), start + 1)
-        start = paragraph + 2 if paragraph >= 0 else start * (start > _PARAGRAPH_START)
+        start = paragraph + 2 if paragraph >= 0 else start if start > _PARAGRAPH_START else 0
         end = max(text.find("\n\n", end - 2, end + _PARAGRAPH_END), end)
         return replace(
             self, start=file.cut_near(min(start, self.start), after=False), end=file.cut_near(end, after=True)

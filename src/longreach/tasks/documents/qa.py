@@ -22,7 +22,7 @@ from longreach.prompts.in_documents import InDocuments
 from longreach.prompts.in_filler import InFiller
 from longreach.scoring.judging.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.words import contains
 from longreach.sources.documents import PART_SIZE, Document
 from longreach.sources.questions.columns import Columns

@@ -104,15 +104,17 @@ def describe(library: Library, asked: Sequence[Item], set_aside: Sequence[SetAsi
     ways = Counter(item.evidence.found_by for item in asked)
     total = len(asked) + len(set_aside) + searched
     found = ", ".join(f"{count:,} {way}" for way, count in ways.most_common())
-    sentences = [
-        f"{len(asked):,} of {total:,} questions can be asked{f'; evidence was found for {found}' * bool(asked)}."
-    ]
+    sentences = []
+    if asked:
+        sentences.append(f"{len(asked):,} of {total:,} questions can be asked; evidence was found for {found}.")
+    elif not searched:
+        sentences.append(f"0 of {total:,} questions can be asked.")
     if searched:
         lacking = f"Another {searched:,}" if asked else f"{searched:,} of {total:,} questions"
-        sentences = sentences * bool(asked) + [
+        sentences.append(
             f"{lacking} have no quotation or page that fits. Their documents are searched, and each question is asked "
             "only if the judge confirms that the passages found suffice."
-        ]
+        )
     if set_aside:
         sentences.append(f"{len(set_aside):,} of the questions {'are' if set_aside[1:] else 'is'} set aside.")
     sentences += [_lengths_sentence(library, asked)] if asked else []

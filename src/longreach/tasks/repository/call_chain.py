@@ -56,7 +56,7 @@ class CallChain(RepositoryTask, RecordTask):
                 continue
             values.append(sum(terms))
             for at, term in enumerate(terms[:-1], len(pieces)):
-                called = places[at + 1].reference(names[at + 1], places[at]) + "()" * (not constant)
+                called = places[at + 1].reference(names[at + 1], places[at]) + ("" if constant else "()")
                 pieces.append(places[at].write(names[at], f"{called} {'+-'[term < 0]} {abs(term)}", constant))
             pieces.append(places[len(pieces)].write(names[len(pieces)], str(terms[-1]), constant))
         files = list(dict.fromkeys(place.file for place in rng.sample(places, len(places))))

@@ -24,7 +24,9 @@ def without_docs(file: SourceFile) -> SourceFile:
         if function.doc:
             start, end = function.doc
             only_statement = end > function.end
-            kept += [file.text[at:start], re.sub(r"(?s)\S.*", "...\n", file.text[start:end]) * only_statement]
+            kept.append(file.text[at:start])
+            if only_statement:
+                kept.append(re.sub(r"(?s)\S.*", "...\n", file.text[start:end]))
             at = end
             while start > function.code_start and not only_statement and file.text.startswith("\n", at):
                 at += 1

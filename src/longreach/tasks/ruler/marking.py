@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from longreach.core.problem import Problem, Score
 from longreach.fillers.vocabulary import split_words
-from longreach.scoring.plain import first_item, plain
+from longreach.scoring.plain_text import first_item, plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.thinking import deliberates, split_thinking
 from longreach.scoring.words import contains

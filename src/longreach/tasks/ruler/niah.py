@@ -11,7 +11,7 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
 from longreach.fillers.base import EndlessFiller
 from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
-from longreach.scoring.plain import first_item, plain
+from longreach.scoring.plain_text import first_item, plain
 from longreach.scoring.words import ascii_digits
 from longreach.tasks.base import OwnFiller, task
 from longreach.tasks.needle import LOOK_ALIKES, Needle
@@ -47,7 +47,7 @@ class Niah(Listing):
 
     @property
     def _noun(self) -> str:
-        return self.value_kind + "s" * (self.wanted > 1)
+        return f"{self.value_kind}s" if self.wanted > 1 else self.value_kind
 
     def problem(self, draw: Draw) -> Problem:
         rng = own_rng(draw, self.name)

@@ -9,8 +9,8 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.scoring.short import read_short_answer
-from longreach.scoring.unread import score_phrase
+from longreach.scoring.short_answer import read_short_answer
+from longreach.scoring.unreadable_answers import score_phrase
 from longreach.scoring.words import exact_match, overlap
 from longreach.sources.corpora import local_copy
 from longreach.sources.paths import existing_path

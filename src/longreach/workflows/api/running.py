@@ -7,7 +7,7 @@ from typing import Any
 from longreach.calls.budget import BudgetReached
 from longreach.core.listener import Listener
 from longreach.core.warnings import warn
-from longreach.functions.caller import serve_async
+from longreach.functions.lent_thread import serve_async
 from longreach.study.definition import Study
 from longreach.study.given import load_named_code
 from longreach.study.plan import Plan, resolve

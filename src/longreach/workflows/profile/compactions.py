@@ -7,12 +7,12 @@ from statistics import fmean
 
 import numpy as np
 
-from longreach.analysis.answers import two_figures
 from longreach.analysis.compaction import FEWEST_FACTS
+from longreach.analysis.reach_answers import two_figures
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT, Condition
 from longreach.store.profiles import Stage
-from longreach.strategies.base import OWN_FUNCTION
+from longreach.strategies.naming import OWN_FUNCTION
 from longreach.tasks.chat.base import ConversationTask
 from longreach.workflows.profile.turn import Turn
 from longreach.workflows.reach.search import Search
@@ -76,7 +76,7 @@ async def _plan(
             for search in searches:
                 each = [await turn.runner.price(c) for c in _conditions(search, length, [*own, *others[:count]])]
                 price += _LONGER_REPLIES * sum(one.usual for one in each) * _task(search).weight
-            allowance = turn.left(stage) * (1 - _FOR_THE_SEARCH * (length > least))
+            allowance = turn.left(stage) * (1 - _FOR_THE_SEARCH if length > least else 1)
             most = max(fewest, _MOST)
             if (size := min(int(allowance / price), most) if price else most) >= fewest:
                 return length, list(others[:count]), size

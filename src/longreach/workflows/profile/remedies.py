@@ -8,13 +8,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from longreach.analysis.contest import contenders, gains
 from longreach.analysis.effects import Effect
+from longreach.analysis.remedy_contest import contenders, gains
 from longreach.analysis.sample_sizes import pairs_to_show
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.store.profiles import Stage
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.workflows.profile.turn import Option, Turn, weak_depths
 from longreach.workflows.reach.runner import Round
 from longreach.workflows.reach.search import Search

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, get_args
 
 from longreach.core.errors import InputError
 from longreach.sources.materials import Materials
-from longreach.strategies.base import make_strategy
 from longreach.strategies.compaction import Compaction
+from longreach.strategies.naming import make_strategy
 from longreach.study.definition import Study
 from longreach.tasks.base import InProfile, ProfileKind, make_task, tasks
 from longreach.tasks.repository.base import open_repository

@@ -12,7 +12,7 @@ from longreach.scoring.judging.judge import CALL_ENDED, RULES, by_model, by_rule
 from longreach.scoring.judging.local import judge_locally
 from longreach.scoring.judging.terms import find_phrase, find_terms
 from longreach.scoring.refusal import is_refusal
-from longreach.scoring.short import read_short_answer
+from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.words import canonical, contains, overlap, words
 from longreach.sources.questions.sets import Question
 from longreach.sources.secrets.gate import MASK

@@ -130,7 +130,8 @@ class Job:
             return []
         writer, samples = self._targets["writer"], samples[:8]
         requests = [probe.request for question in samples for probe in self._checks.probes(question)]
-        requests += map(self._request, islice(self._places(), len(samples) * written))
+        if written:
+            requests += map(self._request, islice(self._places(), len(samples)))
         calls = [Expected(writer, "writer", writer.tokens(request), request.max_tokens) for request in requests]
         if judge := self._targets.get("judge"):  # It is asked only about replies that do not hold the answer.
             calls += [Expected(judge, "judge", 220, 160)] * len(samples)

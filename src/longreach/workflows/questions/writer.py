@@ -7,7 +7,7 @@ from typing import Any
 from longreach.core.calls import Request
 from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.judging.judge_verdicts import json_objects
-from longreach.scoring.plain import plain
+from longreach.scoring.plain_text import plain
 from longreach.sources.questions.sets import Question
 from longreach.workflows.questions.excerpts import Excerpt
 

@@ -183,7 +183,7 @@ class Runner:
     def _price(self, calls: list[Expected], reply: int, hits: float) -> Price:
         limit = self.budget.limit
         reading = sum(limit.of(call.tokens, call.cost(0, hits)) for call in calls)
-        usual = sum(limit.of(call.tokens, call.cost(reply * (call.role == "subject"), hits)) for call in calls)
+        usual = sum(limit.of(call.tokens, call.cost(reply if call.role == "subject" else 0, hits)) for call in calls)
         return Price(reading, usual, most_of(calls, limit))
 
 

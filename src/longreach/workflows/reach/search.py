@@ -8,18 +8,26 @@ from typing import Any
 import numpy as np
 
 from longreach.analysis.cells import Cell
-from longreach.analysis.draws import next_problems
 from longreach.analysis.intervals import Flags, Ints
 from longreach.analysis.obstacles import UNSCORABLE
 from longreach.analysis.reach import Reach, reach_of, why_no_bar
-from longreach.analysis.recovery import first_fall
-from longreach.analysis.search import BASELINE_ROUND, FINEST, SHORTEST, Offer, Planner, ladder, shortest_length
+from longreach.analysis.rising_scores import first_fall
+from longreach.analysis.search import (
+    BASELINE_ROUND,
+    FINEST,
+    SHORTEST,
+    Offer,
+    Planner,
+    ladder,
+    next_problems,
+    shortest_length,
+)
 from longreach.analysis.series import Series
 from longreach.analysis.summary import THRESHOLD, check_bar
 from longreach.core.errors import InputError
 from longreach.core.results import MISPLACED, Condition
 from longreach.store.searches import SearchEnding, SearchRecord, read_searches, save_searches
-from longreach.strategies.base import make_strategy
+from longreach.strategies.naming import make_strategy
 from longreach.workflows.reach.runner import Round, Runner
 
 #: The longest length to try where the window is unknown.

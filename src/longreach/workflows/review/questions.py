@@ -150,7 +150,7 @@ class Questions:
         try:
             self._library.scopes(question.documents)
         except InputError as error:
-            return sentence(str(error))
+            return str(error)
         return ""
 
     def _check_edits(self, entry: Entry, fields: Mapping[str, tuple[str, ...]]) -> None:

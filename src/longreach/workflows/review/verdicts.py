@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from longreach.analysis.corrected import review_order
+from longreach.analysis.corrected_scores import review_order
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Trial

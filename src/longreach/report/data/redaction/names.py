@@ -12,8 +12,8 @@ from longreach.core.results import Setting
 from longreach.fillers.loading import SHUFFLED
 from longreach.prompts.layouts import parse_layout
 from longreach.report.data.redaction import public
-from longreach.strategies.base import OWN_FUNCTION
 from longreach.strategies.compaction import Compaction
+from longreach.strategies.naming import OWN_FUNCTION
 from longreach.tasks.base import task_class
 
 _IN_RUN = re.compile(r"(.*?)( \[run \d+\])?", re.S)

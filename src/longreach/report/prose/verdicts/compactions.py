@@ -11,7 +11,7 @@ from longreach.report.prose.figures import percent
 from longreach.report.prose.phrases import listing
 from longreach.report.prose.verdicts.next_steps import price
 from longreach.sources.logs.formats.base import log_formats
-from longreach.strategies.base import OWN_FUNCTION
+from longreach.strategies.naming import OWN_FUNCTION
 
 _WAYS = {
     "tail": "Keeping only the newest turns",
