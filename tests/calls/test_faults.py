@@ -58,7 +58,7 @@ def test_faults_and_kills_leave_the_scores_of_a_clean_run(cli, standin):
 
     server = standin(reader, intercept=intercept)
     # The real command, but for the pauses between attempts.
-    program = "import longreach.calls.retrying as r, longreach.cli.main as m; r.backoff = lambda n: 0; m.main()"
+    program = "import longreach.models.retrying as r, longreach.cli.main as m; r.backoff = lambda n: 0; m.main()"
     command = [sys.executable, "-c", program, "run", "needle", *server.flags, *grid, "--out", "faulty"]
     statuses = []
     while 0 not in statuses and len(statuses) < 7:

@@ -154,15 +154,6 @@ class Chat(Service):
         return body.get("max_tokens") or body["max_completion_tokens"]
 
 
-class ChatThroughClient(Chat):
-    """As OpenAI's own hosts are spoken to."""
-
-    def model(self, *name, **settings):
-        model = super().model(*name, **settings)
-        model.needs_client = True
-        return model
-
-
 class Azure(Chat):
     provider = "azure"
     key_variable = "AZURE_OPENAI_API_KEY"
@@ -369,4 +360,4 @@ class Ollama(Service):
         return body["options"]["num_predict"]
 
 
-ALL = (Chat, ChatThroughClient, Responses, Azure, OpenRouter, Anthropic, Google, Ollama, VLLM, LlamaCpp)
+ALL = (Chat, Responses, Azure, OpenRouter, Anthropic, Google, Ollama, VLLM, LlamaCpp)

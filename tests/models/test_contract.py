@@ -1,4 +1,4 @@
-"""What holds for every provider, through its real client, against a server that speaks its format."""
+"""What holds for every provider, against a server that speaks its format."""
 
 import asyncio
 import threading
@@ -102,7 +102,7 @@ def test_a_server_that_tells_nothing_still_answers(service):
 
 
 def test_a_server_that_is_down_is_named(service, monkeypatch):
-    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_PAUSES", ())
+    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_RETRIES", 0)
     service.answer = lambda seen: Answer(hang_up="before")
     # A cloud tells nothing about its models for free, so there the first call finds the fault.
     with pytest.raises((InputError, CallError), match=f"connection to {service.url} failed") as caught:

@@ -6,12 +6,12 @@ import traceback
 
 import pytest
 from models.loopback import Answer
-from models.services import KEY, Anthropic, Chat, ChatThroughClient, Google, Ollama, Said
+from models.services import KEY, Anthropic, Chat, Google, Ollama, Said
 
 from longreach.core.errors import InputError
+from longreach.core.network import proxy_for
 from longreach.core.validation import validate
 from longreach.models.base import CallError, providers
-from longreach.models.http.network import proxy_for
 from longreach.models.spec import ModelSpec
 
 
@@ -50,20 +50,35 @@ def test_three_ways_to_give_another_host_a_key(monkeypatch):
     assert (model().endpoint.url, model().endpoint.key) == (gateway, KEY)
 
 
-def test_the_client_sends_no_key_of_its_own_finding(monkeypatch):
+@pytest.mark.parametrize("maker", ["openai", "anthropic"])
+def test_custom_headers_go_only_where_a_key_may(monkeypatch, maker):
+    variable, gateway = f"{maker.upper()}_CUSTOM_HEADERS", "https://gateway.example/v1"
+    monkeypatch.setenv(variable, f"gateway-auth: {KEY}")
+    monkeypatch.setenv("GATEWAY_KEY", "named")
+    assert model(f"{maker}/m").headers()["Gateway-Auth"] == KEY
+    assert model(f"{maker}/m", base_url=gateway, api_key_env="GATEWAY_KEY").headers()["Gateway-Auth"] == KEY
+    for other in (model(f"{maker}/m", base_url=gateway), model("openrouter/a/m"), model("google/m")):
+        assert KEY not in other.headers().values()
+    monkeypatch.setenv(variable, f"Gateway Auth: {KEY}")
+    with pytest.raises(InputError, match=f"{variable} holds characters") as caught:
+        model(f"{maker}/m").headers()
+    assert KEY not in str(caught.value)
+
+
+def test_only_the_named_key_is_sent(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"):
         monkeypatch.setenv(name, KEY)
     monkeypatch.setenv("OTHER_KEY", "another")
-    for kind in (Chat, ChatThroughClient, Anthropic, Google):
+    for kind in (Chat, Anthropic, Google):
         with kind() as service:
             service.ask(api_key_env="OTHER_KEY")
         assert KEY not in repr(service.seen)
 
 
 @pytest.mark.parametrize("name", ["openai/m", "anthropic/m", "google/m"])
-def test_a_missing_key_is_named_before_any_connection(name):
+def test_a_missing_key_is_named_before_any_connection(name, monkeypatch):
     subject = model(name)
-    subject.connect = lambda: pytest.fail("It connected.")
+    monkeypatch.setattr("longreach.models.http.transport.HttpClient", lambda url: pytest.fail("It connected."))
     with pytest.raises(InputError, match=r"needs a key\. Set \w+_API_KEY"):
         asyncio.run(subject.open())
 
@@ -81,9 +96,7 @@ def test_a_key_in_the_wrong_place_is_not_repeated(monkeypatch):
         _ = model().endpoint
 
 
-@pytest.mark.parametrize(
-    ("kind", "variable"), [(Chat, "OPENAI_BASE_URL"), (ChatThroughClient, "OPENAI_BASE_URL"), (Ollama, "OLLAMA_HOST")]
-)
+@pytest.mark.parametrize(("kind", "variable"), [(Chat, "OPENAI_BASE_URL"), (Ollama, "OLLAMA_HOST")])
 def test_credentials_in_a_variables_url_are_used_and_hidden(monkeypatch, kind, variable):
     login = base64.b64encode(b"me:p@ss-word").decode()
     with kind() as service:
@@ -126,7 +139,6 @@ def test_an_estimate_needs_no_key():
     ("kind", "variable"),
     [
         (Chat, "OPENAI_BASE_URL"),
-        (ChatThroughClient, "OPENAI_BASE_URL"),
         (Anthropic, "ANTHROPIC_BASE_URL"),
         (Google, "GOOGLE_GEMINI_BASE_URL"),
         (Ollama, "OLLAMA_HOST"),

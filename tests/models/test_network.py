@@ -11,12 +11,14 @@ from contextlib import suppress
 import pytest
 from models.certificates import authority_file, with_tls
 from models.clouds import isolate
-from models.services import QUESTION, Anthropic, Chat, ChatThroughClient, Google
+from models.loopback import Answer
+from models.services import QUESTION, Anthropic, Chat, Google
 
 from longreach.core.errors import InputError
+from longreach.core.http_client import HttpClient
 from longreach.models.base import CallError
 
-CLIENTS = pytest.mark.parametrize("kind", [Chat, ChatThroughClient, Anthropic, Google])
+CLIENTS = pytest.mark.parametrize("kind", [Chat, Anthropic, Google])
 HIDDEN = "https://model.invalid"
 
 
@@ -51,7 +53,7 @@ class Tunnel(socketserver.BaseRequestHandler):
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch, tmp_path):
     isolate(monkeypatch, tmp_path)
-    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_PAUSES", ())
+    monkeypatch.setattr("longreach.models.http.remote._LOOKUP_RETRIES", 0)
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("THE_KEY", "a-made-up-key")
@@ -96,8 +98,7 @@ def test_a_proxy_that_is_down_is_named_and_costs_nothing(monkeypatch, kind, sche
 @CLIENTS
 def test_socks_without_its_extra_gives_the_install_command(monkeypatch, kind):
     monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:9")
-    for module in ("socksio", "aiohttp_socks"):
-        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setitem(sys.modules, "aiohttp_socks", None)
     with kind() as service, pytest.raises(InputError, match=r"pip install .*\[socks\]"):
         service.ask(base_url=HIDDEN)
 
@@ -118,3 +119,30 @@ def test_a_bundle_that_cannot_be_read_is_named(monkeypatch, tmp_path):
             monkeypatch.setenv("CURL_CA_BUNDLE", str(tmp_path / name))
             with pytest.raises(InputError, match=f"CURL_CA_BUNDLE.*{cause}"):
                 service.ask()
+
+
+def test_connections_send_probes_while_a_model_is_silent(monkeypatch):
+    connected, connect = [], socket.socket.connect
+
+    def noting(own, address):
+        connected.append(own.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+        return connect(own, address)
+
+    monkeypatch.setattr(socket.socket, "connect", noting)
+    with Anthropic() as service:
+        service.ask()
+    assert connected
+    assert all(connected)
+
+
+def test_a_download_may_follow_a_redirect():
+    async def download(url):
+        client = HttpClient(url)
+        try:
+            return await client.request(url, {}, follow_redirects=True)
+        finally:
+            await client.close()
+
+    with Chat() as service:
+        service.special = {"/moved": [Answer(b"", 302, {"Location": "/v1/models"})]}
+        assert asyncio.run(download(f"{service.url}/moved")).status == 200

@@ -33,14 +33,13 @@ def test_the_output_limit_goes_under_its_other_name():
     assert "max_tokens" not in service.calls[1].body
 
 
-def test_openais_own_host_is_reached_through_its_client(monkeypatch):
+def test_openais_own_host_takes_the_output_limit_under_its_newer_name(monkeypatch):
     with Chat() as service:
         service.ask()
         monkeypatch.setattr(OpenAIChat, "service", replace(OpenAIChat.service, domain="127.0.0.1"))
         monkeypatch.setenv("OPENAI_API_KEY", "a-key")
         service.ask()
     other, own = service.calls
-    assert ["OpenAI" in call.headers["user-agent"] for call in (other, own)] == [False, True]
     assert (other.body["max_tokens"], own.body["max_completion_tokens"]) == (20, 20)
 
 

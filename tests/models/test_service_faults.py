@@ -10,7 +10,6 @@ from models.services import (
     Anthropic,
     Azure,
     Chat,
-    ChatThroughClient,
     Google,
     LlamaCpp,
     Ollama,
@@ -115,7 +114,7 @@ def test_a_prompt_above_the_minutes_quota_is_skipped_and_a_smaller_one_waits(ser
     assert service.ask(replace(QUESTION, tokens=31_000)).failure == "skipped"
 
 
-@pytest.mark.parametrize("kind", [Chat, ChatThroughClient, Responses, Azure, OpenRouter])
+@pytest.mark.parametrize("kind", [Chat, Responses, Azure, OpenRouter])
 def test_the_service_is_told_not_to_keep_the_prompt(serve, kind):
     service = serve(kind)
     service.ask()

@@ -1,4 +1,4 @@
-"""The hosted job, through OpenAI's client, against a fine-tuning service on loopback."""
+"""The hosted job against a fine-tuning service on loopback."""
 
 import email
 import json

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from longreach.calls.observations import Observations
 from longreach.calls.pacing import Pacer
-from longreach.calls.retrying import TimedOut, is_final, retried, time_limit
 from longreach.core.calls import Reply, Request, Usage
 from longreach.core.errors import RunStopped
 from longreach.core.listener import Listener
 from longreach.models import prices
 from longreach.models.base import CallError, Model, ModelInfo
+from longreach.models.retrying import TimedOut, is_final, retried, time_limit
 
 # So many calls that fail in a row, after their retries, mean that the server is gone.
 _GIVE_UP_AFTER = 24

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from longreach.calls.ledger import Charge, Ledger
-from longreach.calls.retrying import retried
 from longreach.core.calls import Reply, Request, Vectors
 from longreach.core.errors import InputError, RunStopped
 from longreach.models.base import CallError, providers
 from longreach.models.prices import embedding_cost
+from longreach.models.retrying import retried
 from longreach.models.spec import ModelSpec
 from longreach.store.calls import CallKey
 from longreach.study.definition import Study

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 from urllib.parse import quote
 
 from longreach.core.calls import Reply, Request
+from longreach.core.http_client import Upload
 from longreach.models.base import CallError, Model
 from longreach.models.http.faults import Rejected
 from longreach.models.http.parts import PARTS, Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.sdk_transport import ClientTransport
-from longreach.models.http.transport import Json, Response, encode
+from longreach.models.http.transport import Json, encode
 
 # How far this machine's clock may be ahead of the service's.
 _CLOCK_SLACK = 3600.0
@@ -100,14 +100,9 @@ class Batches(ABC):
     @abstractmethod
     def _entry(self, custom_id: str, body: Json) -> Json: ...
 
-    @property
-    def transport(self) -> ClientTransport:
-        assert isinstance(self.model.transport, ClientTransport)
-        return self.model.transport
-
-    async def _content(self, sending: Awaitable[Response]) -> bytes:
+    async def _content(self, path: str, body: bytes | Upload | None = None) -> bytes:
         try:
-            return (await sending).content
+            return (await self.model.transport.send(path, body)).content
         except Rejected as error:
             rejected = error
         try:
@@ -118,11 +113,11 @@ class Batches(ABC):
             raise failure
         raise (Gone if rejected.status == 404 else Refused)(failure.kind, str(failure), failure.retry_after)
 
-    async def _json(self, path: str, field: str, content: bytes | None = None) -> Json:
-        return self._parse(await self._content(self.transport.send(path, content)), field)
+    async def _json(self, path: str, field: str, body: bytes | Upload | None = None) -> Json:
+        return self._parse(await self._content(path, body), field)
 
     async def _records(self, path: str) -> list[Json]:
-        lines = (await self._content(self.transport.send(path))).splitlines()
+        lines = (await self._content(path)).splitlines()
         return [self._parse(line, "custom_id") for line in lines if line.strip()]
 
     def _parse(self, content: bytes, field: str) -> Json:
@@ -130,7 +125,7 @@ class Batches(ABC):
         with suppress(ValueError):
             if isinstance(record := json.loads(content), dict) and field in record:
                 return record
-        raise self.transport.garbled()
+        raise self.model.transport.garbled()
 
     async def _recent(self, path: str, cursor: str, since: float) -> list[Json]:
         """List the account's batches back to a time. Both services list the newest first."""
@@ -153,10 +148,8 @@ class OpenAIBatches(Batches):
         return {"custom_id": custom_id, "method": "POST", "url": f"/v1{self.model.path}", "body": body}
 
     async def submit(self, tag: str, lines: Sequence[bytes]) -> str:
-        upload = self.transport.upload(
-            "/files", {"purpose": "batch"}, f"longreach-{tag}.jsonl", b"\n".join([*lines, b""])
-        )
-        file = self._parse(await self._content(upload), "id")
+        upload = Upload({"purpose": "batch"}, f"longreach-{tag}.jsonl", b"\n".join([*lines, b""]))
+        file = await self._json("/files", "id", upload)
         order = {
             "input_file_id": file["id"],
             "endpoint": f"/v1{self.model.path}",

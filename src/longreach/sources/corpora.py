@@ -1,15 +1,18 @@
 """Named corpora: looked for in LONGREACH_DATA, or else downloaded once from a pinned address and checked."""
 
+import asyncio
 import hashlib
-import logging
 import os
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 from longreach.core.errors import InputError, unknown
+from longreach.core.files import replacing
+from longreach.core.http_client import HttpClient, NoResponse, Response
 
 
 class Corpus(NamedTuple):
@@ -56,9 +59,12 @@ def corpus_path(file_name: str) -> Path:
 
 def _matches(path: Path, corpus: Corpus) -> bool:
     try:
-        content = path.read_bytes()
+        return _is_pinned_edition(path.read_bytes(), corpus)
     except OSError:
         return False
+
+
+def _is_pinned_edition(content: bytes, corpus: Corpus) -> bool:
     algorithm, expected = corpus.hash.split(":")
     if algorithm == "git-sha1":
         return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
@@ -66,17 +72,30 @@ def _matches(path: Path, corpus: Corpus) -> bool:
 
 
 def _download(corpus: Corpus, path: Path) -> None:
-    import pooch
-
-    pooch.get_logger().setLevel(logging.WARNING)
     way_out = f"save {corpus.url} as {path.name} in a folder, and set LONGREACH_DATA to that folder."
     try:
-        path.unlink(missing_ok=True)
-        pooch.retrieve(corpus.url, None, fname=path.name, path=path.parent, downloader=pooch.HTTPDownloader(timeout=30))
-    except OSError as error:  # The errors of `requests` are OSErrors too.
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"HTTP {status}" if status else error.strerror if error.errno else "no connection"
-        raise InputError(f"Could not download {path.name} ({cause}); {way_out}") from None
-    if not _matches(path, corpus):
-        path.unlink()
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make {path.parent} ({error.strerror}); set LONGREACH_CACHE, or {way_out}") from None
+    try:
+        with ThreadPoolExecutor(1) as thread:  # The calling thread may be running an event loop.
+            response = thread.submit(asyncio.run, _get(corpus.url)).result()
+    except NoResponse:
+        raise InputError(f"Could not download {path.name} (no connection); {way_out}") from None
+    if response.status != 200:
+        raise InputError(f"Could not download {path.name} (HTTP {response.status}); {way_out}")
+    if not _is_pinned_edition(response.content, corpus):
         raise InputError(f"The download of {path.name} does not match its pinned hash; try again, or {way_out}")
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(response.content)
+    except InputError:  # Its advice is about a run's folder.
+        raise InputError(f"Cannot write {path}; make room, set LONGREACH_CACHE, or {way_out}") from None
+
+
+async def _get(url: str) -> Response:
+    client = HttpClient(url, longest_silence=30)
+    try:
+        return await client.request(url, {}, follow_redirects=True)
+    finally:
+        await client.close()

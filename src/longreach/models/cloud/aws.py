@@ -42,9 +42,12 @@ class AwsSignIn(SignIn):
     cloud = "AWS"
     advice = "Run `aws sso login`, or set AWS_PROFILE, AWS_ACCESS_KEY_ID or AWS_BEARER_TOKEN_BEDROCK."
 
-    #: The access key, secret key and session token from the latest refresh.
-    keys: Any = None
-    _credentials: Any = None
+    def __init__(self, endpoint: Endpoint, region: str) -> None:
+        super().__init__(endpoint)
+        self._region = region
+        self._credentials: Any = None
+        #: The access key, secret key and session token from the latest refresh.
+        self._keys: Any = None
 
     def refresh(self) -> Mapping[str, str]:
         if self._credentials is None:
@@ -55,13 +58,14 @@ class AwsSignIn(SignIn):
             self._credentials = chain.load_credentials()
         if self._credentials is None:
             raise LookupError("no credentials were found")
-        self.keys = self._credentials.get_frozen_credentials()
-        self.endpoint.hide(self.keys.access_key, self.keys.secret_key, self.keys.token)
+        self._keys = self._credentials.get_frozen_credentials()
+        self.endpoint.hide(self._keys.access_key, self._keys.secret_key, self._keys.token)
         return {}
 
-    async def signature(self, region: str, method: str, url: str, content: bytes | None) -> dict[str, str]:
-        """Return the headers that sign one request to Bedrock."""
+    async def headers_for(self, url: str, content: bytes | None) -> Mapping[str, str]:
+        """Sign one request to Bedrock."""
         await self.authorize()
+        method = "GET" if content is None else "POST"
         request = require("botocore.awsrequest", "bedrock").AWSRequest(method=method, url=url, data=content)
-        require("botocore.auth", "bedrock").SigV4Auth(self.keys, "bedrock", region).add_auth(request)
+        require("botocore.auth", "bedrock").SigV4Auth(self._keys, "bedrock", self._region).add_auth(request)
         return dict(request.headers)

@@ -31,22 +31,24 @@ class GoogleSignIn(SignIn):
     cloud = "Google Cloud"
     advice = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
 
-    credentials: Any = None
     project = ""
+    _credentials: Any = None
 
     def refresh(self) -> Mapping[str, str]:
-        if self.credentials is None:
+        if self._credentials is None:
             credentials, project = self._load()
             named = os.environ.get("GOOGLE_CLOUD_PROJECT") or os.environ.get("ANTHROPIC_VERTEX_PROJECT_ID")
             self.project = named or project or credentials.quota_project_id
             if not self.project:
                 raise InputError("Vertex AI needs a project. Set GOOGLE_CLOUD_PROJECT.")
-            self.credentials = credentials
-        if not self.credentials.valid:
-            self.credentials.refresh(import_module("google.auth.transport.requests").Request())
-        self.endpoint.hide(self.credentials.token)
-        quota = self.credentials.quota_project_id
-        return {"Authorization": f"Bearer {self.credentials.token}"} | ({"x-goog-user-project": quota} if quota else {})
+            self._credentials = credentials
+        if not self._credentials.valid:
+            self._credentials.refresh(import_module("google.auth.transport.requests").Request())
+        self.endpoint.hide(self._credentials.token)
+        headers = {"Authorization": f"Bearer {self._credentials.token}"}
+        if quota := self._credentials.quota_project_id:
+            headers["X-Goog-User-Project"] = quota
+        return headers
 
     def _load(self) -> tuple[Any, str | None]:
         if self.endpoint.key:

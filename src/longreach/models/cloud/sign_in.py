@@ -53,6 +53,10 @@ class SignIn(ABC):
         message = f"Signing in to {self.cloud} failed: {cause}. {self.advice}{machine}"
         raise CallError("transient" if self._signed_in else "fatal", message)
 
+    async def headers_for(self, url: str, content: bytes | None) -> Mapping[str, str]:
+        """Return the headers that prove who sends this request."""
+        return await self.authorize()
+
     def describe(self, error: Exception) -> str:
         return str(error.args[0]) if error.args else type(error).__name__
 

@@ -1,5 +1,6 @@
 """An embeddings endpoint: OpenAI's, Google's, Ollama's, or any server that speaks OpenAI's protocol."""
 
+import asyncio
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -15,14 +16,14 @@ from longreach.models.embedders.base import CachingEmbedder, Spend, combine
 from longreach.models.http.endpoint import is_loopback, locate
 from longreach.models.http.faults import Rejected, outcome
 from longreach.models.http.formats import whole
-from longreach.models.http.network import client_options
-from longreach.models.http.transport import Response, Unreachable, accepted
+from longreach.models.http.transport import Transport, encode
 from longreach.models.prices import embedding_cost
 from longreach.models.providers.google import Google
 from longreach.models.providers.llamacpp import LlamaCpp
 from longreach.models.providers.ollama import Ollama
-from longreach.models.providers.openai import OpenAIChat
+from longreach.models.providers.openai import OpenAIChat, account_headers
 from longreach.models.providers.vllm import VLLM
+from longreach.models.retrying import time_limit
 from longreach.models.spec import ModelSpec
 
 SERVICES = {kind.provider: kind.service for kind in (Google, LlamaCpp, Ollama, OpenAIChat, VLLM)}
@@ -39,8 +40,6 @@ class ServedEmbedder(CachingEmbedder):
     """Embeds through an endpoint. A long text is sent in parts, whose vectors are averaged."""
 
     def __init__(self, provider: str, name: str, url: str | None) -> None:
-        import openai
-
         super().__init__()
         self._native = provider == "ollama"  # Only its own route can be told not to cut.
         self._endpoint = endpoint = locate(SERVICES[provider], url, None)
@@ -57,27 +56,17 @@ class ServedEmbedder(CachingEmbedder):
             base = base.removesuffix("/v1")
         elif not urlsplit(base).path:
             base += "/v1beta/openai" if provider == "google" else "/v1"
-        authorization = f"Bearer {endpoint.key}" if endpoint.key else endpoint.basic
-        self._headers: dict[str, Any] = {"Authorization": authorization or openai.omit}
-        if not (endpoint.official and provider == "openai"):
-            self._headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        self._client = openai.OpenAI(
-            api_key="unused",  # The headers decide, so that the client reads no key by itself.
-            base_url=base,
-            default_query=endpoint.query,
-            max_retries=0,
-            timeout=_TIME_LIMIT,
-            http_client=openai.DefaultHttpxClient(**client_options(endpoint)),
-        )
+        self._base = base
+        self._headers = endpoint.authorization
+        if provider == "openai":
+            self._headers = account_headers(endpoint) | self._headers
 
     def quote(self, texts: Sequence[str]) -> Spend:
         return self._priced(_most_tokens(self._unpaid(self.unknown(texts))))
 
     def compute(self, texts: Sequence[str]) -> list[Vectors]:
         """Make one attempt. Raises `CallError` for a fault that may pass, and `RunStopped` for any other."""
-        unpaid = self._unpaid(texts)
-        for start in range(0, len(unpaid), _BATCH):
-            self._embed_parts(unpaid[start : start + _BATCH])
+        asyncio.run(self._embed_in_batches(self._unpaid(texts)))
         vectors, self._paid = self._paid, {}
         parts = (list(_parts(text, self._bytes)) for text in texts)
         return [combine([vectors[part] for part in pieces], [len(part) for part in pieces]) for pieces in parts]
@@ -86,20 +75,28 @@ class ServedEmbedder(CachingEmbedder):
         parts = (part for text in texts for part in _parts(text, self._bytes))
         return [part for part in dict.fromkeys(parts) if part not in self._paid]
 
-    def _embed_parts(self, texts: list[str]) -> None:
+    async def _embed_in_batches(self, texts: list[str]) -> None:
+        transport = Transport(self._endpoint, self._base, self._headers)
+        try:
+            for start in range(0, len(texts), _BATCH):
+                await self._embed_parts(transport, texts[start : start + _BATCH])
+        finally:
+            await transport.close()
+
+    async def _embed_parts(self, transport: Transport, texts: list[str]) -> None:
         """Embed some parts, halving what the server finds too long until it fits."""
         try:
-            self._paid.update(zip(texts, self._post(texts), strict=True))
+            self._paid.update(zip(texts, await self._post(transport, texts), strict=True))
             return
         except Rejected as error:
             rejected = error
         too_long = rejected.status in (400, 413, 422, 500) and _TOO_LONG.search(rejected.words)
         if too_long and len(texts) > 1:
-            self._embed_parts(texts[: len(texts) // 2])
-            self._embed_parts(texts[len(texts) // 2 :])
+            await self._embed_parts(transport, texts[: len(texts) // 2])
+            await self._embed_parts(transport, texts[len(texts) // 2 :])
         elif too_long and len(texts[0]) > 32:
             halves = list(_parts(texts[0], len(texts[0].encode()) // 2 + 4))
-            self._embed_parts(halves)
+            await self._embed_parts(transport, halves)
             self._paid[texts[0]] = combine([self._paid[half] for half in halves], [len(half) for half in halves])
         else:
             self._fail(rejected, texts)
@@ -114,23 +111,17 @@ class ServedEmbedder(CachingEmbedder):
             reason = str(error)
         raise RunStopped(f"The embedder failed. {reason}")
 
-    def _post(self, texts: list[str]) -> list[Vectors]:
-        import httpx2
-        import openai
-
+    async def _post(self, transport: Transport, texts: list[str]) -> list[Vectors]:
         body: dict[str, Any] = {"model": self._spec.name, "input": texts}
         body |= {"truncate": False} if self._native else {"encoding_format": "float"}
         path = "/api/embed" if self._native else "/embeddings"
         try:
-            response = self._client.post(path, cast_to=httpx2.Response, body=body, options={"headers": self._headers})
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
-            lost = Unreachable(self._endpoint, error)
-            self._bill(_most_tokens(texts) if lost.billable else 0)
-            raise lost from None
-        content = accepted(Response(response.status_code, response.headers, response.content)).content
-        vectors, tokens = self._read(content)
+            async with time_limit(_TIME_LIMIT):
+                response = await transport.send(path, encode(body))
+        except CallError as error:
+            self._bill(_most_tokens(texts) if error.billable else 0)
+            raise
+        vectors, tokens = self._read(response.content)
         self._bill(tokens or _most_tokens(texts))
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all() or not vectors.any():
             raise RunStopped(f"{self._endpoint.shown} did not return one embedding for each text. Check --embedder.")

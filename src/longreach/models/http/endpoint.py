@@ -2,13 +2,13 @@
 
 import base64
 import hashlib
-import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from longreach.core.errors import InputError
+from longreach.core.network import is_this_machine
 
 # Services that speak OpenAI's protocol and have a variable of their own.
 _VARIABLES = {
@@ -62,6 +62,8 @@ class Endpoint:
     variable: str = ""
     #: Whether the user's usual credentials may be sent to the host.
     trusted: bool = True
+    #: Whether the user named the key's variable for this host.
+    key_is_named: bool = False
     #: Matches each part of an address from a variable.
     private: re.Pattern[str] | None = field(default=None, repr=False)
 
@@ -83,6 +85,20 @@ class Endpoint:
         """The usual header for the login or the key, or none."""
         login = self.basic or (self.key and f"Bearer {self.key}")
         return {"Authorization": login} if login else {}
+
+    def authorization_by(self, *names: str) -> dict[str, str]:
+        """Return the headers for a service that takes its key under these names, and the login if there is one."""
+        headers = dict.fromkeys(names, self.key) | {"Authorization": self.basic}
+        return {name: value for name, value in headers.items() if value}
+
+    def custom_headers(self, variable: str) -> dict[str, str]:
+        """Read headers from a variable that has one `Name: value` a line. They may hold keys, and go where keys do."""
+        lines = os.environ.get(variable, "").splitlines() if self.trusted or self.key_is_named else []
+        pairs = (line.split(":", 1) for line in lines if ":" in line)
+        headers = {name.strip().title(): value.strip() for name, value in pairs}
+        if not all(re.fullmatch(r"[\w.-]+:[ -~]*", f"{name}:{value}", re.ASCII) for name, value in headers.items()):
+            raise InputError(f"{variable} holds characters that no header has. Write one `Name: value` a line.")
+        return headers
 
     def hide(self, *secrets: str | None) -> None:
         """Keep further secrets out of messages and replies."""
@@ -169,6 +185,7 @@ def locate(service: Service, base_url: str | None, key_variable: str | None, sou
         secrets=sorted(found, key=len, reverse=True),
         variable=source,
         trusted=trusted,
+        key_is_named=bool(key_variable),
         private=re.compile(rf"(?<!\w)({'|'.join(map(re.escape, private))})(?!\w)", re.IGNORECASE) if source else None,
     )
 
@@ -199,12 +216,7 @@ def secrets_in(url: str) -> list[str]:
 
 
 def is_loopback(url: str) -> bool:
-    host = _split(url)[1]
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
+    return is_this_machine(_split(url)[1])
 
 
 def _with_scheme(url: str) -> str:

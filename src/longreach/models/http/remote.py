@@ -1,6 +1,5 @@
 """The base of all providers behind HTTP: it sends one call, drops refused parameters, and reads errors."""
 
-import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -18,17 +17,16 @@ from longreach.models.http.formats import answered_by
 from longreach.models.http.names import bare_name, ignores_temperature
 from longreach.models.http.parts import PARTS, Parts, named_in, wanted
 from longreach.models.http.rate_limits import read_allowances
-from longreach.models.http.retry import retried
-from longreach.models.http.sdk_transport import Authorize
 from longreach.models.http.tool_schemas import with_accepted_tools
 from longreach.models.http.transport import Json, Transport, Unreachable
+from longreach.models.retrying import TimedOut, retried, time_limit
 from longreach.models.spec import ModelSpec
 from longreach.models.templates import begun_in_thinking
 
 _PASSING = (429, 500, 502, 503, 504, 529)
 _REFUSED_BY_COUNTERS = {"prefill", "phase", "call_ids", "no_effort", "least_effort"}
 _LOOKUP_SECONDS = 60.0
-_LOOKUP_PAUSES = (0.1, 0.4, 1.0)
+_LOOKUP_RETRIES = 3
 
 
 class Remote(Model):
@@ -51,14 +49,19 @@ class Remote(Model):
         self.opens_thinking = False
         self._separates_thinking = False
         self._transport: Transport | None = None
-        self._call_transport: Transport | None = None
 
-    @abstractmethod
-    def connect(self) -> Transport: ...
+    @property
+    def base(self) -> str:
+        """The address to which paths are added."""
+        return self.endpoint.url
 
-    def shortcut(self) -> Transport | None:
-        """Make a lighter transport for calls, where the maker's client is needed only for batches and tuning."""
-        return None
+    def headers(self) -> dict[str, str]:
+        """Return the headers of every request, the key among them."""
+        return self.endpoint.authorization
+
+    def route(self, path: str, body: Json) -> tuple[str, Json]:
+        """Return the path and the body as they are sent. A cloud has routes of its own for a maker's protocol."""
+        return path, body
 
     @abstractmethod
     async def inquire(self) -> ModelInfo:
@@ -86,19 +89,10 @@ class Remote(Model):
         return None
 
     @property
-    def authorizer(self) -> Authorize | None:
-        return self.sign_in.authorize if self.sign_in else None
-
-    @property
     def transport(self) -> Transport:
         if self._transport is None:
-            self._transport = self.connect()
+            self._transport = Transport(self.endpoint, self.base, self.headers(), self.sign_in)
         return self._transport
-
-    @property
-    def call_transport(self) -> Transport:
-        self._call_transport = self._call_transport or self.shortcut() or self.transport
-        return self._call_transport
 
     def address(self) -> str | None:
         try:
@@ -126,8 +120,8 @@ class Remote(Model):
         return self.info
 
     async def close(self) -> None:
-        transports, self._transport, self._call_transport = {self._transport, self._call_transport}, None, None
-        for transport in filter(None, transports):
+        transport, self._transport = self._transport, None
+        if transport:
             await transport.close()
 
     async def complete(self, request: Request) -> Reply:
@@ -138,8 +132,8 @@ class Remote(Model):
         while True:
             parts = self.parts(request)
             try:
-                data = await self.call_transport.json(self.path, _merged(self.body(request, parts), settings))
-                return self.reply(data, request, parts, self.call_transport.headers)
+                data = await self.transport.json(*self.route(self.path, _merged(self.body(request, parts), settings)))
+                return self.reply(data, request, parts, self.transport.response_headers)
             except Rejected as error:
                 rejected = error
             # Outside the handler, so that no traceback chains to an error that may hold the key.
@@ -147,7 +141,7 @@ class Remote(Model):
                 return self.failure(rejected, request.tokens)
 
     def allowances(self) -> list[Allowance]:
-        return read_allowances(self.call_transport.headers)
+        return read_allowances(self.transport.response_headers)
 
     def parts(self, request: Request) -> Parts:
         parts = wanted(request, self.spec) - self.refused
@@ -249,9 +243,11 @@ class Remote(Model):
 
         async def attempt() -> Json:
             try:
-                async with asyncio.timeout(_LOOKUP_SECONDS):
-                    data = await self.call_transport.json(path, body)
+                async with time_limit(_LOOKUP_SECONDS):
+                    data = await self.transport.json(path, body)
                 return data if isinstance(data, dict) else {"data": data}
+            except TimedOut:
+                return {}
             except Rejected as error:
                 named = re.search(rf"[mM]odel.{{0,12}}{re.escape(self.spec.name)}", error.message)
                 if error.retired or (error.status in (404, 410) and named):
@@ -261,10 +257,10 @@ class Remote(Model):
                 return {}
 
         try:
-            return await retried(attempt, _LOOKUP_PAUSES)
+            return await retried(attempt, _LOOKUP_RETRIES)
         except Unreachable:
             raise
-        except (CallError, TimeoutError):
+        except CallError:
             return {}
 
     async def counted(self, request: Request, path: str, fields: str, answer: str) -> Any:
@@ -279,7 +275,7 @@ class Remote(Model):
     async def ask_counter(self, path: str, body: Json, answer: str, optional: Parts = frozenset()) -> Any:
         """Return one field of a counting endpoint's answer, or None if there is none. May raise `CallError`."""
         try:
-            data = await self.call_transport.json(path, body)
+            data = await self.transport.json(*self.route(path, body))
             return data.get(answer) if isinstance(data, dict) else None
         except Rejected as error:
             rejected = error

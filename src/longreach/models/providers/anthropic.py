@@ -1,6 +1,7 @@
 """Anthropic's Messages API: `anthropic/NAME[@URL]`."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,15 +11,14 @@ from longreach.models.http.cache_marks import ANTHROPIC_MARK, marked_text
 from longreach.models.http.endpoint import Service
 from longreach.models.http.formats import ended, read_host, read_tier, whole
 from longreach.models.http.names import retirement_notes, shortest_cached_by_claude
-from longreach.models.http.network import client_options
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_messages
-from longreach.models.http.transport import Json, Transport
+from longreach.models.http.transport import Json
 from longreach.models.http.turns import anthropic_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
+API_VERSION = "2026-10-21"
 # Beyond this many output tokens the service may take over ten minutes, and then requires a stream.
 _MOST_UNSTREAMED = 21_333
 _LEAST_BUDGET = 1024
@@ -50,29 +50,13 @@ class Anthropic(Remote):
     def base(self) -> str:
         return self.endpoint.url.removesuffix(self.path).removesuffix("/v1")
 
-    def client_settings(self) -> dict[str, Any]:
-        """Return the settings that each of Anthropic's clients takes."""
-        import anthropic
+    def headers(self) -> dict[str, str]:
+        headers = {"Anthropic-Version": API_VERSION} | self.endpoint.authorization | self.custom_headers()
+        # Many gateways know only the older header.
+        return headers if self.endpoint.official else headers | self.endpoint.authorization_by("X-Api-Key")
 
-        options = client_options(self.endpoint)
-        # Unlike its aiohttp client, this one keeps a silent connection alive.
-        http = anthropic.DefaultAsyncHttpxClient(**options)
-        return {"max_retries": 0, "timeout": options["timeout"], "http_client": http}
-
-    def connect(self) -> Transport:
-        import anthropic
-
-        client = anthropic.AsyncAnthropic(
-            api_key=self.endpoint.key or "unused",  # Given none, the client would look for other credentials.
-            base_url=self.base,
-            **self.client_settings(),
-        )
-        headers: Json = {}
-        if not self.endpoint.key:
-            headers["Authorization"] = anthropic.omit
-        elif not self.endpoint.official:
-            headers["X-Api-Key"] = self.endpoint.key  # Many gateways know only this older header.
-        return ClientTransport(self.endpoint, anthropic, client, headers)
+    def custom_headers(self) -> dict[str, str]:
+        return self.endpoint.custom_headers("ANTHROPIC_CUSTOM_HEADERS")
 
     def known(self) -> ModelInfo:
         return self._described(listed_window(self.spec), thinks=False)
@@ -163,11 +147,14 @@ def _usage(usage: Json) -> Usage:
     )
 
 
-def _fitted(schema: Any) -> Any:
-    """Put a schema into the subset that the service takes. A schema that does not fit is left for it to refuse."""
-    import anthropic
-
-    try:
-        return anthropic.transform_schema(dict(schema))
-    except (ValueError, AssertionError):
-        return dict(schema)
+def _fitted(schema: Mapping[str, Any]) -> Json:
+    """Write a reply's schema as the service takes it: objects are closed, and a list of values has no type."""
+    fitted = dict(schema)
+    if "enum" in fitted:
+        fitted.pop("type", None)
+    if "items" in fitted:
+        fitted["items"] = _fitted(fitted["items"])
+    if fitted.get("type") == "object":
+        fitted["properties"] = {name: _fitted(inner) for name, inner in fitted.get("properties", {}).items()}
+        fitted["additionalProperties"] = False
+    return fitted

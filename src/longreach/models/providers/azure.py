@@ -10,13 +10,12 @@ from longreach.models.cloud.entra import entra_sign_in
 from longreach.models.cloud.sign_in import SignIn
 from longreach.models.http.endpoint import Service
 from longreach.models.http.faults import Rejected
-from longreach.models.providers.openai import OpenAIChat
+from longreach.models.providers.openai import OpenAIChat, account_headers
 
 
 @provider("azure")
 class Azure(OpenAIChat):
     service = Service(None, "AZURE_OPENAI_ENDPOINT", ("AZURE_OPENAI_API_KEY",), "azure.com")
-    needs_client = True
 
     @property
     def base(self) -> str:
@@ -33,8 +32,8 @@ class Azure(OpenAIChat):
         reply = super().failure(error, prompt_tokens)
         return replace(reply, billable=True) if reply.failure == "overflow" else reply
 
-    def credentials(self) -> dict[str, str]:
-        return {"api-key": self.endpoint.key} if self.endpoint.key else {}
+    def headers(self) -> dict[str, str]:
+        return account_headers(self.endpoint) | self.endpoint.authorization_by("api-key")
 
     async def inquire(self) -> ModelInfo:
         # Azure lists models, not deployments, so asking only shows that the address is right.

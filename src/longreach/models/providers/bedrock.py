@@ -1,7 +1,7 @@
 """Amazon Bedrock: `bedrock/MODEL_ID[@URL]`. Claude is asked in Anthropic's protocol, and other models by Converse."""
 
 import json
-from collections.abc import Mapping
+from base64 import b64encode
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,12 +15,13 @@ from longreach.models.http.formats import ended, read_tier, whole
 from longreach.models.http.names import gpt_version
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.sdk_transport import RoutingTransport
-from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.transport import Json, encode
 from longreach.models.http.turns import converse_turns, with_reply_calls
 from longreach.models.prices import listed_window
-from longreach.models.providers.anthropic import Anthropic
+from longreach.models.providers.anthropic import API_VERSION, Anthropic
 from longreach.models.spec import ModelSpec
+
+_BETAS = "Anthropic-Beta"
 
 
 class _OnBedrock(Remote):
@@ -33,7 +34,7 @@ class _OnBedrock(Remote):
 
     @cached_property
     def sign_in(self) -> AwsSignIn | None:
-        return None if self.endpoint.key else AwsSignIn(self.endpoint)
+        return None if self.endpoint.key else AwsSignIn(self.endpoint, bedrock_region(self.spec))
 
 
 @provider("bedrock")
@@ -45,11 +46,6 @@ class BedrockConverse(_OnBedrock):
     @property
     def path(self) -> str:
         return f"/model/{quote(self.spec.name, safe='')}/converse"
-
-    def connect(self) -> Transport:
-        if self.sign_in is None:
-            return PlainTransport(self.endpoint, self.endpoint.url)
-        return _SigningTransport(self.sign_in, bedrock_region(self.spec))
 
     def known(self) -> ModelInfo:
         window = listed_window(self.spec)
@@ -98,7 +94,8 @@ class BedrockConverse(_OnBedrock):
         )
         stop = data.get("stopReason")
         calls = [block["toolUse"] for block in blocks if "toolUse" in block]
-        calls += [{"name": stop}] * (stop == "malformed_tool_use")  # The model's own failure, which is scored.
+        if stop == "malformed_tool_use":  # The model's own failure, which is scored.
+            calls.append({"name": stop})
         reply = replace(reply, text=with_reply_calls(reply.text, calls, "input"))
         if stop == "model_context_window_exceeded":
             return replace(reply, failure="overflow", reason=f"The window filled up before the reply ended: {stop}.")
@@ -117,41 +114,25 @@ def _usage(response: Json) -> Usage:
     return Usage(prompt or None, whole(usage.get("outputTokens")), read, written, tier=tier)
 
 
-class _SigningTransport(PlainTransport):
-    """botocore signs each request but does not send it, since its blocking calls cannot be abandoned."""
-
-    def __init__(self, sign_in: AwsSignIn, region: str) -> None:
-        super().__init__(sign_in.endpoint, sign_in.endpoint.url)
-        self._sign_in = sign_in
-        self._region = region
-
-    async def authorize(self, method: str, url: str, content: bytes | None) -> Mapping[str, str]:
-        return await self._sign_in.signature(self._region, method, url, content)
-
-
 class BedrockClaude(_OnBedrock, Anthropic):
     provider = "bedrock"
     streams = False  # Bedrock's streams are binary, and it answers a long request whole.
     count_field = "inputTokens"
 
-    def connect(self) -> Transport:
-        import anthropic
+    def headers(self) -> dict[str, str]:
+        custom = {name: value for name, value in self.custom_headers().items() if name != _BETAS}
+        return custom | self.endpoint.authorization
 
-        sign_in = self.sign_in
-        client = anthropic.AsyncAnthropicBedrock(
-            api_key=self.endpoint.key or None,
-            aws_region=bedrock_region(self.spec),
-            base_url=self.endpoint.url,
-            **self.client_settings(),
-        )
-
-        async def lend_keys() -> Mapping[str, str]:
-            """Give the client the current keys, so that it looks for none by itself."""
-            assert sign_in is not None
-            await sign_in.authorize()
-            keys = sign_in.keys
-            client.aws_access_key, client.aws_secret_key = keys.access_key, keys.secret_key
-            client.aws_session_token = keys.token
-            return {}
-
-        return RoutingTransport(self.endpoint, anthropic, client, {}, lend_keys if sign_in else None)
+    def route(self, path: str, body: Json) -> tuple[str, Json]:
+        """Bedrock takes the model in the path, and the version and the betas in the body."""
+        model = quote(body["model"], safe=":")
+        body = {name: value for name, value in body.items() if name not in ("model", "stream")}
+        body.setdefault("anthropic_version", API_VERSION)
+        if betas := self.custom_headers().get(_BETAS, "").replace(",", " ").split():
+            body["anthropic_beta"] = list(dict.fromkeys([*body.get("anthropic_beta", ()), *betas]))
+        if path == self.path:
+            return f"/model/{model}/invoke", body
+        # The counter takes a whole call, whose output limit must be above its budget for thinking.
+        limit = max(1024, body.get("thinking", {}).get("budget_tokens", 0) + 1)
+        call = b64encode(encode({"max_tokens": limit} | body)).decode()
+        return f"/model/{model}/count-tokens", {"input": {"invokeModel": {"body": call}}}

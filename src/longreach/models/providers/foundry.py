@@ -9,9 +9,7 @@ from longreach.models.base import provider
 from longreach.models.cloud.entra import entra_sign_in
 from longreach.models.cloud.sign_in import SignIn
 from longreach.models.http.endpoint import Endpoint, Service, locate
-from longreach.models.http.sdk_transport import ClientTransport
-from longreach.models.http.transport import Transport
-from longreach.models.providers.anthropic import Anthropic
+from longreach.models.providers.anthropic import API_VERSION, Anthropic
 
 
 @provider("foundry")
@@ -31,13 +29,11 @@ class Foundry(Anthropic):
     def sign_in(self) -> SignIn | None:
         return entra_sign_in(self.endpoint, "https://ai.azure.com/.default")
 
-    def connect(self) -> Transport:
-        import anthropic
+    @property
+    def base(self) -> str:
+        url = super().base
+        return url if urlsplit(url).path else f"{url}/anthropic"
 
-        client = anthropic.AsyncAnthropicFoundry(
-            api_key=self.endpoint.key or "unused",  # Given none, the client would read a key by itself.
-            base_url=self.base if urlsplit(self.base).path else f"{self.base}/anthropic",
-            **self.client_settings(),
-        )
-        headers = {} if self.endpoint.key else dict.fromkeys(("x-api-key", "api-key"), anthropic.omit)
-        return ClientTransport(self.endpoint, anthropic, client, headers, self.authorizer)
+    def headers(self) -> dict[str, str]:
+        key = self.endpoint.authorization_by("Api-Key", "X-Api-Key")
+        return {"Anthropic-Version": API_VERSION} | key | self.custom_headers()

@@ -3,15 +3,15 @@
 import re
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import CallError, ModelInfo, provider
 from longreach.models.http.endpoint import Service
 from longreach.models.http.formats import ended, read_tier, whole
-from longreach.models.http.genai_transport import GenaiTransport
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.transport import Json, Transport
+from longreach.models.http.transport import Json
 from longreach.models.http.turns import gemini_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
@@ -29,23 +29,35 @@ class Google(Remote):
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         "googleapis.com",
     )
+    #: The version of the API, unless the address names one.
+    api_version = "v1beta"
+
+    @property
+    def base(self) -> str:
+        url = self.endpoint.url
+        return url if re.search(r"/v1\w*$", urlsplit(url).path) else f"{url}/{self.api_version}"
+
+    @property
+    def model_path(self) -> str:
+        name = self.spec.name
+        return f"/{name}" if name.startswith(("models/", "tunedModels/")) else f"/models/{name}"
 
     @property
     def path(self) -> str:
-        return f"{self.spec.name}:generateContent"
+        return f"{self.model_path}:generateContent"
 
-    def connect(self) -> Transport:
-        return GenaiTransport(self.endpoint, "v1beta", {"vertexai": False, "api_key": self.endpoint.key or "unused"})
+    def headers(self) -> dict[str, str]:
+        return self.endpoint.authorization_by("X-Goog-Api-Key")
 
     def known(self) -> ModelInfo:
         return self._described({})
 
     async def inquire(self) -> ModelInfo:
         self.refused.add("prefill")
-        return self._described(await self.lookup(self.spec.name) if self.has_cards else {})
+        return self._described(await self.lookup(self.model_path) if self.has_cards else {})
 
     def _described(self, card: Json) -> ModelInfo:
-        window = whole(card.get("input_token_limit")) or listed_window(self.spec)
+        window = whole(card.get("inputTokenLimit")) or listed_window(self.spec)
         return ModelInfo(
             window=window,
             thinking_tokens=self.thinking_room(bool(card.get("thinking")), window),
@@ -57,7 +69,7 @@ class Google(Remote):
         if request.tools:
             return None
         whole_prompt = request.without_system(joint="")
-        return whole(await self.counted(whole_prompt, f"{self.spec.name}:countTokens", "contents", "total_tokens"))
+        return whole(await self.counted(whole_prompt, f"{self.model_path}:countTokens", "contents", "totalTokens"))
 
     async def complete(self, request: Request) -> Reply:
         reply = await super().complete(request)

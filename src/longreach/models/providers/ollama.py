@@ -14,7 +14,7 @@ from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
-from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.transport import Json
 from longreach.models.http.turns import openai_tools, with_openai_calls, with_parsed_arguments
 
 _REMEDY = (
@@ -44,8 +44,9 @@ class Ollama(Remote):
     def path(self) -> str:
         return "/api/chat"
 
-    def connect(self) -> Transport:
-        return PlainTransport(self.endpoint, re.sub(r"/(v1|api)$", "", self.endpoint.url))
+    @property
+    def base(self) -> str:
+        return re.sub(r"/(v1|api)$", "", self.endpoint.url)
 
     @property
     def _users_size(self) -> int | None:

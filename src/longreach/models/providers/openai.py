@@ -12,18 +12,16 @@ from urllib.parse import urlsplit
 from longreach.core.calls import Reply, Request
 from longreach.models.base import Caching, CallError, ModelInfo, provider
 from longreach.models.http.cache_marks import ANTHROPIC_MARK, OPENAI_MARK, mark_openai_messages
-from longreach.models.http.endpoint import Service
+from longreach.models.http.endpoint import Endpoint, Service
 from longreach.models.http.faults import Rejected
 from longreach.models.http.formats import ended, read_content, read_host, whole
 from longreach.models.http.names import bare_name, gpt_version, retirement_notes, shortest_cached_by_claude
-from longreach.models.http.network import client_options
 from longreach.models.http.openai_format import read_usage, schema_format
 from longreach.models.http.parts import Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.responses_format import is_from_responses, read_responses, write_responses
-from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.streams import fold_chat
-from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.transport import Json
 from longreach.models.http.turns import openai_tools, with_openai_calls
 from longreach.models.prices import listed_window
 from longreach.models.templates import PROBE, opens_thinking
@@ -42,13 +40,19 @@ _REMEDY = (
 )
 
 
+def account_headers(endpoint: Endpoint) -> dict[str, str]:
+    """Read the headers that OpenAI's variables ask for: the key's organisation and project, and the user's own."""
+    variables = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+    account = {name: os.environ.get(variable, "").strip() for name, variable in variables.items()}
+    headers = {name: value for name, value in account.items() if value and endpoint.key}
+    return headers | endpoint.custom_headers("OPENAI_CUSTOM_HEADERS")
+
+
 @provider("openai")
 class OpenAIChat(Remote):
     service = Service("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), "api.openai.com")
     #: Which server this is, in the word that its list of models gives as their owner.
     server = ""
-    #: Whether calls go through OpenAI's client at any address.
-    needs_client = False
 
     @property
     def url_without_route(self) -> str:
@@ -63,32 +67,10 @@ class OpenAIChat(Remote):
     def path(self) -> str:
         return "/responses" if "chat" in self.refused else "/chat/completions"
 
-    def shortcut(self) -> Transport | None:
-        # Only OpenAI's client knows what to do with these variables.
-        settings = any(map(os.environ.get, ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")))
-        if self.endpoint.official or self.needs_client or (settings and not self.server):
-            return None
-        return PlainTransport(self.endpoint, self.base)
-
-    def connect(self) -> Transport:
-        import openai
-
-        options = client_options(self.endpoint)
-        client = openai.AsyncOpenAI(
-            api_key="unused",  # The headers below decide, so that the client reads no key by itself.
-            base_url=self.base,
-            max_retries=0,
-            timeout=options["timeout"],
-            http_client=openai.DefaultAsyncHttpxClient(**options),
-        )
-        private = (
-            ("Authorization",) if self.endpoint.key else ("Authorization", "OpenAI-Organization", "OpenAI-Project")
-        )
-        headers = dict.fromkeys(private, openai.omit) | self.credentials()
-        return ClientTransport(self.endpoint, openai, client, headers, self.authorizer)
-
-    def credentials(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.endpoint.key}"} if self.endpoint.key else {}
+    def headers(self) -> dict[str, str]:
+        # vLLM, OpenRouter and the like have variables of their own, and OpenAI's are not meant for them.
+        account = {} if type(self).server else account_headers(self.endpoint)
+        return account | self.endpoint.authorization
 
     def known(self) -> ModelInfo:
         window = tokenizer = None

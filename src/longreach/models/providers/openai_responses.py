@@ -9,8 +9,6 @@ from longreach.models.spec import ModelSpec
 
 @provider("openai-responses")
 class OpenAIResponses(OpenAIChat):
-    needs_client = True
-
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
         self.refused.add("chat")

@@ -15,7 +15,7 @@ from longreach.models.http.endpoint import Service
 from longreach.models.http.formats import whole
 from longreach.models.http.parts import Parts
 from longreach.models.http.streams import fold_chat
-from longreach.models.http.transport import Json, PlainTransport, Transport
+from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat
 from longreach.models.spec import Price
 
@@ -29,12 +29,6 @@ class OpenRouter(OpenAIChat):
     server = "openrouter"
     #: The host that every call goes to, as OpenRouter's routing names it.
     _host = ""
-
-    def connect(self) -> Transport:
-        return PlainTransport(self.endpoint, self.base)
-
-    def shortcut(self) -> None:
-        return None
 
     def known(self) -> ModelInfo:
         remedy = 'The host cuts prompts: choose another with params = { provider = { only = ["HOST"] } }.'

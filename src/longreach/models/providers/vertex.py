@@ -5,12 +5,10 @@ from functools import cached_property
 from longreach.models.base import Model, provider
 from longreach.models.cloud.gcp import SERVICE, GoogleSignIn, vertex_endpoint
 from longreach.models.http.endpoint import Endpoint
-from longreach.models.http.genai_transport import GenaiTransport
 from longreach.models.http.remote import Remote
-from longreach.models.http.sdk_transport import RoutingTransport
-from longreach.models.http.transport import Transport
+from longreach.models.http.transport import Json
 from longreach.models.prices import vertex_location
-from longreach.models.providers.anthropic import Anthropic
+from longreach.models.providers.anthropic import API_VERSION, Anthropic
 from longreach.models.providers.google import Google
 from longreach.models.spec import ModelSpec
 
@@ -27,34 +25,44 @@ class _OnVertex(Remote):
     def sign_in(self) -> GoogleSignIn:
         return GoogleSignIn(self.endpoint)
 
+    @property
+    def location_path(self) -> str:
+        return f"/projects/{self.sign_in.project}/locations/{vertex_location(self.spec.base_url)}"
+
 
 @provider("vertex")
 class VertexGemini(_OnVertex, Google):
+    api_version = "v1"
+
     @classmethod
     def create(cls, spec: ModelSpec) -> Model:
         return VertexClaude(spec) if spec.name.startswith("claude") else cls(spec)
 
-    def connect(self) -> Transport:
-        account = {
-            "vertexai": True,
-            "credentials": self.sign_in.credentials,
-            "project": self.sign_in.project,
-            "location": vertex_location(self.spec.base_url),
-        }
-        return GenaiTransport(self.endpoint, "v1", account, self.authorizer)
+    @property
+    def model_path(self) -> str:
+        name = self.spec.name
+        if name.startswith("projects/"):
+            return f"/{name}"
+        if name.startswith(("models/", "publishers/")):
+            return f"{self.location_path}/{name}"
+        publisher, model = name.split("/", 1) if "/" in name else ("google", name)
+        return f"{self.location_path}/publishers/{publisher}/models/{model}"
+
+    def headers(self) -> dict[str, str]:
+        return {}  # Signing in gives the token.
 
 
 class VertexClaude(_OnVertex, Anthropic):
     provider = "vertex"
 
-    def connect(self) -> Transport:
-        import anthropic
+    def headers(self) -> dict[str, str]:
+        return self.custom_headers()
 
-        client = anthropic.AsyncAnthropicVertex(
-            access_token="unused",  # Each request carries its own token, so the client looks for no credentials.
-            project_id=self.sign_in.project,
-            region=vertex_location(self.spec.base_url),
-            base_url=f"{self.base}/v1",
-            **self.client_settings(),
-        )
-        return RoutingTransport(self.endpoint, anthropic, client, {}, self.authorizer)
+    def route(self, path: str, body: Json) -> tuple[str, Json]:
+        """Vertex AI takes the version in the body, and a call's model in the path."""
+        models = f"/v1{self.location_path}/publishers/anthropic/models"
+        body = {"anthropic_version": API_VERSION} | body
+        if path != self.path:
+            return f"{models}/count-tokens:rawPredict", body
+        method = "streamRawPredict" if body.get("stream") else "rawPredict"
+        return f"{models}/{body.pop('model')}:{method}", body

@@ -8,25 +8,25 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from longreach.core.errors import InputError, RunStopped
+from longreach.core.http_client import Upload
 from longreach.core.protocols import Progress
 from longreach.models.base import CallError, providers
 from longreach.models.http.endpoint import address_digest
 from longreach.models.http.faults import Rejected, outcome
-from longreach.models.http.retry import retried
-from longreach.models.http.sdk_transport import ClientTransport
 from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat
+from longreach.models.retrying import retried, time_limit
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning.base import Example, Record, Training, as_jsonl, job_folder
 
 T = TypeVar("T")
 
 POLL_SECONDS = 15.0
-ATTEMPTS = 8
 FEWEST_EXAMPLES = 10
 CLOSED = "OpenAI ended self-serve fine-tuning on 15 December 2026: only accounts with restricted access can train."
 
 _TIME_LIMIT = 900
+_RETRIES = 7
 
 
 class HostedTrainer:
@@ -81,11 +81,8 @@ class HostedTrainer:
         record.update(job_id=await self._patiently(lambda: self._find_or_create(file)))
 
     async def _upload(self) -> str:
-        transport = self._model.transport
-        assert isinstance(transport, ClientTransport)
-        response = await transport.upload(
-            "/files", {"purpose": "fine-tune"}, "longreach.jsonl", as_jsonl(self._examples)
-        )
+        upload = Upload({"purpose": "fine-tune"}, "longreach.jsonl", as_jsonl(self._examples))
+        response = await self._model.transport.send("/files", upload)
         return str(json.loads(response.content)["id"])
 
     async def _find_or_create(self, file: str) -> str:
@@ -124,11 +121,11 @@ class HostedTrainer:
     async def _steps(self, path: str) -> tuple[int, int] | None:
         """Return the job's current and total steps from its events, or None where the service reports none."""
         try:
-            async with asyncio.timeout(60):
+            async with time_limit(60):
                 events = await self._model.transport.json(f"{path}/events")
             counts = (event.get("data") or {} for event in events["data"])
             return max((int(data["step"]), int(data["total_steps"])) for data in counts if "total_steps" in data)
-        except (Rejected, CallError, TimeoutError, LookupError, TypeError, AttributeError, ValueError):
+        except (Rejected, CallError, LookupError, TypeError, AttributeError, ValueError):
             return None
 
     async def _get(self, path: str) -> Json:
@@ -138,9 +135,8 @@ class HostedTrainer:
         return await self._patiently(get)
 
     async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        pauses = [POLL_SECONDS * min(4, 2**number / 8) for number in range(ATTEMPTS - 1)]
         try:
-            return await retried(lambda: self._once(attempt), pauses)
+            return await retried(lambda: self._once(attempt), _RETRIES, wait_factor=POLL_SECONDS / 2)
         except CallError as error:
             if error.kind == "fatal":
                 raise InputError(" ".join([str(error), *self.notes])) from None
@@ -150,11 +146,11 @@ class HostedTrainer:
 
     async def _once(self, attempt: Callable[[], Awaitable[T]]) -> T:
         try:
-            async with asyncio.timeout(_TIME_LIMIT):
+            async with time_limit(_TIME_LIMIT):
                 return await attempt()
         except Rejected as error:
             rejected = error
-        except (TimeoutError, LookupError, TypeError, AttributeError, ValueError):
+        except (LookupError, TypeError, AttributeError, ValueError):
             raise CallError("transient", f"{self._model.endpoint.shown} sent no usable reply.") from None
         # Outside the handler, so that no traceback chains to an error that may hold the key.
         raise CallError("fatal", outcome(rejected, self._model.endpoint).reason)

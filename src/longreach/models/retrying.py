@@ -34,11 +34,15 @@ def is_final(error: CallError) -> bool:
 
 
 async def retried(
-    attempt: Callable[[], Awaitable[T]], retries: int, weigh: Callable[[CallError], float] = lambda error: 1
+    attempt: Callable[[], Awaitable[T]],
+    retries: int,
+    weigh: Callable[[CallError], float] = lambda error: 1,
+    *,
+    wait_factor: float = 1,
 ) -> T:
     """Repeat `attempt` while it raises `CallError`, and raise the last error once the retries are used up.
 
-    `weigh` says how many retries an error uses.
+    `weigh` says how many retries an error uses. `wait_factor` stretches the waits that the service does not set.
     """
     used = 0.0
     while True:
@@ -48,7 +52,7 @@ async def retried(
             weight, asked = weigh(error), error.retry_after
             if is_final(error) or used + weight > retries:
                 raise
-        await asyncio.sleep(backoff(used / weight) if asked is None else asked * random.uniform(1, 1.1))
+        await asyncio.sleep(wait_factor * backoff(used / weight) if asked is None else asked * random.uniform(1, 1.1))
         used += weight
 
 

@@ -1,27 +1,32 @@
-"""Proxies and certificate authorities, read from the usual variables in the same way for every client."""
+"""Proxies and certificate authorities, read from the usual variables."""
 
+import ipaddress
 import os
 import ssl
-from typing import Any
+import sys
 from urllib.parse import urlsplit
 
-from longreach.core.errors import InputError, require
-from longreach.models.http.endpoint import Endpoint, is_loopback
-
-CONNECT_SECONDS = 30.0
-#: Under the 5 seconds after which common servers close an idle connection.
-IDLE_SECONDS = 4.0
+from longreach.core.errors import InputError
 
 _AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE")
 
 
+def is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
 def proxy_for(url: str) -> str | None:
     """Find the proxy for an address. Calls to this machine never go through a proxy."""
-    if is_loopback(url):
+    parts = urlsplit(url)
+    if is_this_machine(parts.hostname or ""):
         return None
     from urllib.request import getproxies, proxy_bypass
 
-    parts, proxies = urlsplit(url), getproxies()
+    proxies = getproxies()
     kind = parts.scheme if proxies.get(parts.scheme) else "all"
     if not proxies.get(kind) or proxy_bypass(parts.netloc):
         return None
@@ -36,9 +41,7 @@ def trusted_authorities() -> ssl.SSLContext:
     """Trust the authorities in every variable that is set, or the system's own where none is."""
     given = {name: path for name in _AUTHORITY_VARIABLES if (path := os.environ.get(name))}
     if not given:
-        import httpx2
-
-        return httpx2.create_ssl_context()
+        return _system_authorities()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for name, path in given.items():
         try:
@@ -52,22 +55,10 @@ def trusted_authorities() -> ssl.SSLContext:
     return context
 
 
-def client_options(endpoint: Endpoint) -> dict[str, Any]:
-    """Make the settings of an httpx client.
+def _system_authorities() -> ssl.SSLContext:
+    # On Linux, truststore loads the authorities anew for each connection, so it serves only where OpenSSL finds none.
+    if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
+        return ssl.create_default_context()
+    import truststore
 
-    The engine owns time limits and concurrency, and a redirect would take the prompt elsewhere.
-    """
-    import httpx2
-
-    proxy = proxy_for(endpoint.url)
-    if proxy and proxy.startswith("socks"):
-        require("socksio", "socks")
-    return {
-        "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        "limits": httpx2.Limits(max_connections=10_000, max_keepalive_connections=1000, keepalive_expiry=IDLE_SECONDS),
-        "follow_redirects": False,
-        "trust_env": False,
-        "proxy": proxy,
-        # Loading the authorities' certificates is slow, and plain HTTP has no use for them.
-        "verify": endpoint.url.startswith("https:") and trusted_authorities(),
-    }
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
