@@ -8,7 +8,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from longreach.core.errors import InputError, RunStopped
-from longreach.models.embedders import DEFAULT, load_embedder
+from longreach.models.embedders import load_embedder
+from longreach.models.embedders.base import DEFAULT
 from longreach.models.embedders.hub import HubEmbedder
 from longreach.models.prices import embedding_cost
 from longreach.models.spec import ModelSpec

@@ -7,8 +7,8 @@ from tiny_models import plain_generate, tiny_model, torch
 
 from longreach.models.local import attention
 from longreach.models.local.batching import Batcher, shared_start
-from longreach.models.local.job import Job, NoMemory
-from longreach.models.local.serial import Serial
+from longreach.models.local.job import GenerationJob, NoMemory
+from longreach.models.local.unbatched import UnbatchedDecoder
 
 STOPS = frozenset({257})
 SLIDING = {"sliding_window": 40, "layer_types": ["sliding_attention", "full_attention"]}
@@ -43,7 +43,7 @@ def test_greedy_replies_match_plain_generate(model_type):
     start = tokens(0, 600)
     prompts = [start + tokens(1, 30), tokens(2, 5), start[:300] + tokens(3, 90), start + tokens(1, 30), [7]]
     expected = [plain_generate(model, prompt, 6) for prompt in prompts]
-    jobs = finish(Batcher(model, STOPS), *(Job(prompt, 6) for prompt in prompts))
+    jobs = finish(Batcher(model, STOPS), *(GenerationJob(prompt, 6) for prompt in prompts))
     assert [job.future.result() for job in jobs] == [None] * 5
     assert [job.reply for job in jobs] == expected
     assert [job.cached for job in jobs] == [0, 0, 300, 629, 0]
@@ -53,7 +53,7 @@ def test_another_architecture_goes_through_generate():
     model = tiny_model("gemma2")
     assert not attention.can_pack(model.config)
     expected = plain_generate(model, tokens(0, 50), 6)
-    [job] = finish(Serial(model, STOPS), Job(tokens(0, 50), 6))
+    [job] = finish(UnbatchedDecoder(model, STOPS), GenerationJob(tokens(0, 50), 6))
     assert job.reply == expected
 
 
@@ -64,15 +64,15 @@ def test_positions_that_depend_on_the_length_are_not_packed():
 
 def test_a_finished_call_lends_its_cache():
     batcher = Batcher(tiny_model(), STOPS)
-    finish(batcher, Job(tokens(0, 200), 2), Job(tokens(1, 200), 2))
-    [job] = finish(batcher, Job([*tokens(0, 150), 256, 1], 4))
+    finish(batcher, GenerationJob(tokens(0, 200), 2), GenerationJob(tokens(1, 200), 2))
+    [job] = finish(batcher, GenerationJob([*tokens(0, 150), 256, 1], 4))
     assert job.cached == 150
     assert job.reply == plain_generate(tiny_model(), job.prompt, 4)
 
 
 def test_a_sample_depends_on_its_seed_and_not_on_the_batch():
     def job(seed, **more):
-        return Job(tokens(0, 20), 12, temperature=1.0, seed=seed, **more)
+        return GenerationJob(tokens(0, 20), 12, temperature=1.0, seed=seed, **more)
 
     [alone] = finish(Batcher(tiny_model(), STOPS), job(5))
     other, same, narrow = finish(Batcher(tiny_model(), STOPS), job(6), job(5), job(5, top_p=1e-6))
@@ -89,7 +89,7 @@ def test_out_of_memory_shrinks_the_batch_then_marks_the_call(monkeypatch):
         return forward(model, pieces, abandoned)
 
     monkeypatch.setattr(attention, "forward", small_device)
-    jobs = [Job(tokens(seed, size), 5) for seed, size in enumerate([100, 100, 100, 400, 200, 500, 60])]
+    jobs = [GenerationJob(tokens(seed, size), 5) for seed, size in enumerate([100, 100, 100, 400, 200, 500, 60])]
     finish(Batcher(tiny_model(), STOPS), *jobs)
     for job in jobs:
         if len(job.prompt) > 250:
@@ -99,7 +99,11 @@ def test_out_of_memory_shrinks_the_batch_then_marks_the_call(monkeypatch):
 
 
 def test_a_cancelled_call_is_dropped_and_the_others_go_on():
-    batcher, dropped, kept = Batcher(tiny_model(), frozenset()), Job(tokens(0, 9), 400), Job(tokens(1, 9), 5)
+    batcher, dropped, kept = (
+        Batcher(tiny_model(), frozenset()),
+        GenerationJob(tokens(0, 9), 400),
+        GenerationJob(tokens(1, 9), 5),
+    )
     batcher.add(dropped)
     batcher.add(kept)
     with torch.inference_mode():
@@ -112,7 +116,7 @@ def test_a_cancelled_call_is_dropped_and_the_others_go_on():
 def test_logits_that_are_not_numbers_are_an_error_and_not_a_reply():
     model = tiny_model()
     model.lm_head.weight.data[3] = torch.nan
-    [job] = finish(Batcher(model, STOPS), Job([1, 2], 3))
+    [job] = finish(Batcher(model, STOPS), GenerationJob([1, 2], 3))
     assert "not finite" in str(job.future.exception())
 
 

@@ -11,7 +11,7 @@ from longreach.core.calls import Usage
 from longreach.core.errors import InputError
 from longreach.models.base import CallError
 from longreach.models.providers.openai import OpenAIChat
-from longreach.models.templates import PROBE
+from longreach.models.thinking_templates import PROBE
 
 SHARED = replace(QUESTION, prompt=("A document. ", "A question?"), shared_prefix=len("A document. "))
 

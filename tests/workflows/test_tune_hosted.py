@@ -145,6 +145,16 @@ def test_an_interrupted_job_is_picked_up(service, train):
     assert (len(service.files), len(service.jobs)) == (1, 1)
 
 
+def test_a_record_of_the_first_release_is_picked_up_and_loses_its_address(service, train, tmp_path):
+    tuned, file = train(), tmp_path / "job" / "training.json"
+    record = json.loads(file.read_text())
+    record["job"]["url"] = service.url
+    file.write_text(json.dumps(record))
+    assert train() == tuned
+    assert len(service.jobs) == 1
+    assert service.url not in file.read_text()
+
+
 def test_a_job_whose_reply_was_lost_is_not_paid_for_twice(service, train):
     service.loses_reply = True
     assert TUNED in train()

@@ -208,7 +208,7 @@ class ModelClient:
         if too_long:
             self._failed_sizes = sorted([*self._failed_sizes, request.tokens])[:32]
         if self._failed_in_a_row >= _GIVE_UP_AFTER:
-            self._stop(f"{_GIVE_UP_AFTER} calls in a row failed ({str(error).rstrip('.')}).")
+            self._stop(f"{_GIVE_UP_AFTER} calls in a row failed. The last error: {error}")
 
     def _stop_if_final(self, error: CallError) -> None:
         if is_final(error):

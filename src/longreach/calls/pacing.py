@@ -10,7 +10,7 @@ from typing import NamedTuple
 from longreach.models.base import Allowance
 
 
-class Turn(NamedTuple):
+class CallStart(NamedTuple):
     """A call's start, and the requests and tokens that had been started by then, its own included."""
 
     started: float
@@ -33,10 +33,10 @@ class Pacer:
         self._stopped = False
         self._gate = asyncio.Lock()
         self._taken = {"requests": 0, "tokens": 0}
-        self._told: dict[str, tuple[Turn, Allowance]] = {}
+        self._told: dict[str, tuple[CallStart, Allowance]] = {}
 
     @asynccontextmanager
-    async def slot(self, tokens: int | None) -> AsyncIterator[Turn]:
+    async def slot(self, tokens: int | None) -> AsyncIterator[CallStart]:
         """Waits for its turn. A free question, which has no `tokens`, counts in no rate."""
         place = asyncio.get_running_loop().create_future()
         self._waiting.append(place)
@@ -49,14 +49,14 @@ class Pacer:
                 self._running -= 1
             self._admit()
 
-    def succeeded(self, turn: Turn, allowances: Iterable[Allowance] = ()) -> None:
+    def succeeded(self, turn: CallStart, allowances: Iterable[Allowance] = ()) -> None:
         self.allowed = min(self._most, self.allowed + 1 / self.allowed**0.5)
         for allowance in allowances:
             # Replies come out of order, and the call that started last knows most.
             if allowance.unit not in self._told or self._told[allowance.unit][0].started <= turn.started:
                 self._told[allowance.unit] = turn, allowance
 
-    def pushed_back(self, turn: Turn, wait: float | None) -> None:
+    def pushed_back(self, turn: CallStart, wait: float | None) -> None:
         now = time.monotonic()
         # Calls that were already under way report the same overload, which counts once.
         if turn.started >= self._last_cut:
@@ -82,7 +82,7 @@ class Pacer:
                 self._running += 1
                 place.set_result(None)
 
-    async def _start(self, tokens: int | None) -> Turn:
+    async def _start(self, tokens: int | None) -> CallStart:
         if tokens is not None:
             async with self._gate:
                 # A reply that comes meanwhile may move the time either way.
@@ -92,4 +92,4 @@ class Pacer:
             minutes = max(1 / requests if requests else 0, tokens / per_minute if per_minute else 0)
             self._next_start = time.monotonic() + 60 * minutes
             self._taken = {"requests": self._taken["requests"] + 1, "tokens": self._taken["tokens"] + tokens}
-        return Turn(time.monotonic(), self._taken)
+        return CallStart(time.monotonic(), self._taken)

@@ -137,4 +137,4 @@ def _cause(chain: list[BaseException]) -> str:
             return "its host name was not found"
         if isinstance(link, OSError) and link.errno and not isinstance(link, ssl.SSLError):
             return os.strerror(link.errno)
-    return next(filter(None, map(str, reversed(chain))), type(chain[0]).__name__).rstrip(".")
+    return next(filter(None, map(str, reversed(chain))), type(chain[0]).__name__)

@@ -13,7 +13,7 @@ from longreach.core.calls import Reply, Request
 from longreach.core.http_client import Upload
 from longreach.models.base import CallError, Model
 from longreach.models.http.faults import Rejected
-from longreach.models.http.parts import PARTS, Parts
+from longreach.models.http.optional_parts import PARTS, Parts
 from longreach.models.http.remote import Remote
 from longreach.models.http.transport import Json, encode
 

@@ -34,7 +34,7 @@ class RayPool(Fleet):
     async def open(self) -> ModelInfo:
         ray = _connect(self._address)
         blocks: dict[str, Any] = {}
-        super().__init__(self.spec, [_Worker(self.spec, ray, actor, blocks) for actor in self._actors(ray)])
+        super().__init__(self.spec, [_ActorModel(self.spec, ray, actor, blocks) for actor in self._actors(ray)])
         return await super().open()
 
     def _actors(self, ray: Any) -> Iterator[Any]:
@@ -104,7 +104,7 @@ def _connect(address: str) -> Any:
     return ray
 
 
-class _Worker(Model):
+class _ActorModel(Model):
     """Sends calls to one Ray actor."""
 
     def __init__(self, spec: ModelSpec, ray: Any, actor: Any, blocks: dict[str, Any]) -> None:

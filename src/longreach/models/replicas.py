@@ -17,7 +17,7 @@ _REST, _LONGEST_REST = 1.0, 60.0
 
 
 @dataclass
-class _Member:
+class _Replica:
     model: Model
     info: ModelInfo | None = None
     running: int = 0
@@ -30,7 +30,7 @@ class Fleet(Model):
 
     def __init__(self, spec: ModelSpec, members: Sequence[Model]) -> None:
         super().__init__(spec)
-        self._members = [_Member(model) for model in members]
+        self._members = [_Replica(model) for model in members]
         self._info = ModelInfo()
         for model in members:
             self.refused |= model.refused
@@ -83,7 +83,7 @@ class Fleet(Model):
     async def close(self) -> None:
         await asyncio.gather(*(member.model.close() for member in self._members))
 
-    def _choose(self, request: Request) -> _Member:
+    def _choose(self, request: Request) -> _Replica:
         """Choose a member by rendezvous hashing, so that a member's loss moves only its own prompts."""
         now = time.monotonic()
         start = next(((s.source.digest, s.start) for s in request.prompt if isinstance(s, Span)), request.digest)
@@ -96,13 +96,13 @@ class Fleet(Model):
         share = self._info.concurrency / len(self._members)
         return next((member for member in awake if member.running < share), awake[0])
 
-    async def _reopen(self, member: _Member) -> ModelInfo:
+    async def _reopen(self, member: _Replica) -> ModelInfo:
         try:
             return await member.model.open()
         except InputError as error:
             raise CallError("transient", str(error)) from None
 
-    def _rest(self, member: _Member) -> None:
+    def _rest(self, member: _Replica) -> None:
         if member.rests_until <= time.monotonic():  # Calls that were under way report the same failure.
             member.rests_until = time.monotonic() + min(_REST * 2**member.failures, _LONGEST_REST)
             member.failures += 1

@@ -4,32 +4,41 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from longreach.core.errors import InputError, unknown
 from longreach.core.protocols import TokenCounter
 from longreach.tokens.by_word import by_word
 
 _ENCODINGS = ("o200k_base", "o200k_harmony", "cl100k_base", "p50k_base", "r50k_base")
+# For fewer characters than this, the threads of the library take memory and save little time.
+_WORTH_THREADS = 50_000
 _WAYS = "Give --tokenizer a hub name, a tokenizer.json or a tiktoken encoding."
+
+
+def read_tokenizer(file: Path) -> Any:
+    """Read a `tokenizer.json` so that it takes all of a text as plain text, words such as [SEP] included."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(file))
+    # Some files turn on truncation or padding.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 class HubTokenizer:
     """Counts tokens with a Hugging Face `tokenizer.json`."""
 
     def __init__(self, file: Path) -> None:
-        from tokenizers import Tokenizer
-
         try:
-            self._tokenizer = Tokenizer.from_file(str(file))
+            self._tokenizer = read_tokenizer(file)
         except Exception as error:  # The library raises nothing narrower.
             raise InputError(f"{file} is not a tokenizer.json ({str(error)[:80]}). {_WAYS}") from None
-        # Some tokenizer files turn on truncation or padding, and either would falsify the counts.
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
-        self._tokenizer.encode_special_tokens = True
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        if len(texts) < 8:  # Waking the thread pool would cost more than the work.
+        if len(texts) < 8 or sum(map(len, texts)) < _WORTH_THREADS:
             return [len(self._tokenizer.encode(text, add_special_tokens=False)) for text in texts]
         return list(map(len, self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)))
 

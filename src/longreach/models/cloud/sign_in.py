@@ -45,7 +45,7 @@ class SignIn(ABC):
             except InputError:
                 raise
             except Exception as error:  # Each library has many errors, and passes on those of the libraries below it.
-                cause = self.endpoint.scrub(self.describe(error)).rstrip(".")
+                cause = self.endpoint.quote(self.describe(error))
             else:
                 self._signed_in = True
                 return headers

@@ -2,17 +2,12 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from longreach.core.errors import InputError
-
-if TYPE_CHECKING:
-    from longreach.models.embedders.base import CachingEmbedder
-
-DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
+from longreach.models.embedders.base import DEFAULT, CachingEmbedder
 
 
-def load_embedder(spec: str | None = None) -> "CachingEmbedder":
+def load_embedder(spec: str | None = None) -> CachingEmbedder:
     """Load an embedder from a hub name or a folder (with or without `hf/`), or from `PROVIDER/NAME[@URL]`.
 
     A model is downloaded here, so that a wrong name is found before any call is paid for.
@@ -35,7 +30,7 @@ def load_embedder(spec: str | None = None) -> "CachingEmbedder":
 
 
 @lru_cache(maxsize=2)
-def _in_process(name: str) -> "CachingEmbedder":
+def _in_process(name: str) -> CachingEmbedder:
     from longreach.models.embedders.hub import HubEmbedder
 
     return HubEmbedder(name)

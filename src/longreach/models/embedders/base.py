@@ -12,6 +12,7 @@ import numpy as np
 from longreach.core.calls import Vectors
 from longreach.sources.documents.cache import Cache
 
+DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 _REMEMBERED = 20_000
 # Whole documents come back in every command, and are kept on disk. Replies and chunks seldom do.
 _DOCUMENT = 1_500

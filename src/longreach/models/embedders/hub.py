@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from longreach.core.calls import Vectors
 from longreach.core.errors import InputError
-from longreach.models.embedders import DEFAULT
-from longreach.models.embedders.base import CachingEmbedder, combine
+from longreach.models.embedders.base import DEFAULT, CachingEmbedder, combine
 from longreach.models.hub_files import find_file
+from longreach.tokens.tokenizers import read_tokenizer
 
 Ids: TypeAlias = NDArray[np.int64]
 #: Token ids and their mask, to a vector for each token.
@@ -35,15 +35,10 @@ class HubEmbedder(CachingEmbedder):
     """Embeds in this process. A text longer than the model's window is read in windows, whose vectors are averaged."""
 
     def __init__(self, name: str) -> None:
-        from tokenizers import Tokenizer
-
         super().__init__()
         self._english = default = name in (DEFAULT, _EXPORT)
         files = _Files(_EXPORT, _EXPORT_COMMIT) if default else _Files(name)
-        self._tokenizer = Tokenizer.from_file(str(files.need("tokenizer.json")))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = read_tokenizer(files.need("tokenizer.json"))
         self._unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
         marked = self._tokenizer.encode("a")
         first, end = marked.special_tokens_mask.index(0), len(marked) - marked.special_tokens_mask[::-1].index(0)
@@ -52,7 +47,8 @@ class HubEmbedder(CachingEmbedder):
         self._room = window - len(self._opening) - len(self._closing)
         export = files.need("onnx/model.onnx") if default else files.find("onnx/model.onnx") or files.find("model.onnx")
         if export and not default:
-            files.find(f"{'onnx/' * (export.parent.name == 'onnx')}model.onnx_data")  # Large weights lie beside it.
+            # Large weights lie beside the export.
+            files.find("onnx/model.onnx_data" if export.parent.name == "onnx" else "model.onnx_data")
         self._encode = _onnx(export) if export else _torch(name)
         self._running = threading.Lock()
         if export:

@@ -15,7 +15,7 @@ from longreach.models.base import CallError
 from longreach.models.embedders.base import CachingEmbedder, Spend, combine
 from longreach.models.http.endpoint import is_loopback, locate
 from longreach.models.http.faults import Rejected, outcome
-from longreach.models.http.formats import whole
+from longreach.models.http.reply_fields import whole
 from longreach.models.http.transport import Transport, encode
 from longreach.models.prices import embedding_cost
 from longreach.models.providers.google import Google

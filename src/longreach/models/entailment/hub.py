@@ -9,6 +9,7 @@ from longreach.core.calls import Entailment
 from longreach.core.errors import InputError
 from longreach.models.entailment.deberta import DebertaClassifier
 from longreach.models.hub_files import find_file
+from longreach.tokens.tokenizers import read_tokenizer
 
 _LABELS = ("entailment", "neutral", "contradiction")
 
@@ -16,23 +17,19 @@ _LABELS = ("entailment", "neutral", "contradiction")
 class EntailmentModel:
     def __init__(self, name: str, commit: str) -> None:
         from safetensors.numpy import load_file
-        from tokenizers import Tokenizer
 
         config_file, tokenizer_file, weights_file = (
             _need(name, file, commit) for file in ("config.json", "tokenizer.json", "model.safetensors")
         )
         try:
             config = json.loads(config_file.read_text(encoding="utf-8"))
-            self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+            self._tokenizer = read_tokenizer(tokenizer_file)
             self._classifier = DebertaClassifier(config, load_file(weights_file))
         except Exception as error:  # The errors of these libraries have no common base.
             raise InputError(
                 f"its files in {config_file.parent} cannot be read ({type(error).__name__}); delete them"
             ) from None
         self._columns = [config["label2id"][label] for label in _LABELS]
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True  # A reply that writes [SEP] must not end its premise.
 
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment] | None:
         """Classify each premise and hypothesis. Return None if a pair is longer than the model's window."""

@@ -110,6 +110,10 @@ class Endpoint:
             message = self.private.sub(self.shown, message[:4000])
         return self.scrub_name(message)
 
+    def quote(self, message: str) -> str:
+        """Like `scrub`, without the full stop, for a service's words that stand inside a sentence of ours."""
+        return self.scrub(message).rstrip(".")
+
     def scrub_name(self, message: str) -> str:
         """Like `scrub`, for a model's name, which a gateway's address may rightly contain."""
         for secret in self.secrets:

@@ -115,7 +115,7 @@ class Rejected(Exception):
 def outcome(error: Rejected, endpoint: Endpoint, prompt_tokens: int = 0) -> Reply:
     """Return the reply for an error that another attempt would not change. Raise any other as a `CallError`."""
     status, words, billable = error.status, error.words, error.billable
-    said = f"{endpoint.shown_host} answered {status}: {endpoint.scrub(error.message).rstrip('.') or 'no message'}."
+    said = f"{endpoint.shown_host} answered {status}: {endpoint.quote(error.message) or 'no message'}."
     quotas = broken_quotas(error.body) if status == 429 else {}
     if status == 402 or _BILLING.search(words):
         raise CallError("fatal", f"{said} Add credit or raise the account's limit.")

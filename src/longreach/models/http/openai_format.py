@@ -3,7 +3,7 @@
 from typing import Any
 
 from longreach.core.calls import Usage
-from longreach.models.http.formats import read_tier, whole
+from longreach.models.http.reply_fields import read_tier, whole
 from longreach.models.http.transport import Json
 
 

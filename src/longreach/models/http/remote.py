@@ -13,15 +13,15 @@ from longreach.models.base import Allowance, CallError, Model, ModelInfo, thinki
 from longreach.models.cloud.sign_in import SignIn
 from longreach.models.http.endpoint import Endpoint, Service, address_digest, locate
 from longreach.models.http.faults import Rejected, outcome
-from longreach.models.http.formats import answered_by
-from longreach.models.http.names import bare_name, ignores_temperature
-from longreach.models.http.parts import PARTS, Parts, named_in, wanted
+from longreach.models.http.model_names import bare_name, ignores_temperature
+from longreach.models.http.optional_parts import PARTS, Parts, named_in, wanted
 from longreach.models.http.rate_limits import read_allowances
+from longreach.models.http.reply_fields import answered_by
 from longreach.models.http.tool_schemas import with_accepted_tools
 from longreach.models.http.transport import Json, Transport, Unreachable
 from longreach.models.retrying import TimedOut, retried, time_limit
 from longreach.models.spec import ModelSpec
-from longreach.models.templates import begun_in_thinking
+from longreach.models.thinking_templates import begun_in_thinking
 
 _PASSING = (429, 500, 502, 503, 504, 529)
 _REFUSED_BY_COUNTERS = {"prefill", "phase", "call_ids", "no_effort", "least_effort"}
@@ -251,7 +251,7 @@ class Remote(Model):
             except Rejected as error:
                 named = re.search(rf"[mM]odel.{{0,12}}{re.escape(self.spec.name)}", error.message)
                 if error.retired or (error.status in (404, 410) and named):
-                    raise self.no_such_model(self.endpoint.scrub(error.message).rstrip(".")) from None
+                    raise self.no_such_model(self.endpoint.quote(error.message)) from None
                 if error.status in _PASSING:
                     raise CallError("transient", "The server is busy.") from None
                 return {}

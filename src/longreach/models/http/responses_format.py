@@ -6,13 +6,13 @@ from typing import Any
 from longreach.core.calls import Reply, Request
 from longreach.models.base import CallError
 from longreach.models.http.cache_marks import OPENAI_MARK, mark_openai_messages
+from longreach.models.http.conversation_formats import responses_input, with_reply_calls
 from longreach.models.http.faults import Rejected
-from longreach.models.http.formats import ended, read_host
 from longreach.models.http.openai_format import read_usage, schema_format
-from longreach.models.http.parts import Parts
+from longreach.models.http.optional_parts import Parts
+from longreach.models.http.reply_fields import ended, read_host
 from longreach.models.http.streams import fold_responses
 from longreach.models.http.transport import Json
-from longreach.models.http.turns import responses_input, with_reply_calls
 
 
 def write_responses(model: str, request: Request, parts: Parts, effort: str | None, explicit_cache: bool) -> Json:

@@ -2,7 +2,7 @@
 
 from longreach.models.base import CallError
 from longreach.models.http.faults import Rejected
-from longreach.models.http.formats import read_content
+from longreach.models.http.reply_fields import read_content
 from longreach.models.http.transport import Json
 
 

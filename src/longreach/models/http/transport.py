@@ -19,7 +19,7 @@ class Unreachable(CallError):
     """No whole response came from a service."""
 
     def __init__(self, endpoint: Endpoint, error: NoResponse) -> None:
-        message = f"The connection to {endpoint.shown} failed: {endpoint.scrub(str(error))}."
+        message = f"The connection to {endpoint.shown} failed: {endpoint.quote(str(error))}."
         super().__init__("transient", message, billable=not error.never_sent)
         self.advice = error.advice
 
@@ -48,7 +48,9 @@ class Transport:
 
     async def json(self, path: str, body: Json | None = None) -> Any:
         """POST the body, or GET where there is none. A stream of events comes back as a list of them."""
-        response = await self.send(path, None if body is None else encode(body))
+        content = None if body is None else encode(body)
+        del body  # A long prompt is held once, not twice, while its reply is awaited.
+        response = await self.send(path, content)
         self.response_headers = response.headers
         try:
             if response.headers.get("content-type", "").startswith("text/event-stream"):

@@ -24,7 +24,7 @@ class Abandoned(Exception):
 
 
 @dataclass(eq=False)
-class Cache:
+class KVCache:
     """The keys and values of `tokens`. For each layer: (keys or values, 1, heads, capacity, width)."""
 
     capacity: int
@@ -36,17 +36,17 @@ class Cache:
             self.layers[number] = like.new_empty(2, 1, like.shape[-3], self.capacity, like.shape[-1])
         return self.layers[number]
 
-    def start_from(self, other: "Cache", count: int) -> None:
+    def start_from(self, other: "KVCache", count: int) -> None:
         for number, theirs in other.layers.items():
             self.layer(number, theirs)[..., :count, :] = theirs[..., :count, :]
         self.tokens = other.tokens[:count]
 
 
 @dataclass
-class Piece:
+class TokenChunk:
     """The next tokens of one sequence, to be added to its cache in a forward pass."""
 
-    cache: Cache
+    cache: KVCache
     tokens: list[int]
     wants_logits: bool
     masks: dict[tuple[int | None, Any], Any] = field(default_factory=dict)
@@ -70,7 +70,7 @@ def use_packed_attention(model: Any) -> None:
     model.set_attn_implementation("longreach")
 
 
-def forward(model: Any, pieces: Sequence[Piece], abandoned: Callable[[], bool]) -> Any:
+def forward(model: Any, pieces: Sequence[TokenChunk], abandoned: Callable[[], bool]) -> Any:
     """Extend each cache by its piece in one forward pass, and return a row of logits for each piece that wants one."""
     tokens: list[int] = []
     positions: list[int] = []
@@ -102,7 +102,7 @@ def _attend(
     value: Any,
     attention_mask: None,
     *,
-    pieces: Sequence[Piece],
+    pieces: Sequence[TokenChunk],
     abandoned: Callable[[], bool],
     scaling: float,
     sliding_window: int | None = None,
@@ -136,7 +136,7 @@ def _attend(
     return output, None
 
 
-def _mask(piece: Piece, first: int, window: int | None, like: Any) -> Any:
+def _mask(piece: TokenChunk, first: int, window: int | None, like: Any) -> Any:
     if (window, like.device) not in piece.masks:
         count, behind = len(piece.tokens), len(piece.cache.tokens) - first
         hidden = like.new_full((count, behind + count), -torch.inf)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from longreach.models.local import attention
-from longreach.models.local.attention import Abandoned, Cache, Piece
+from longreach.models.local.attention import Abandoned, KVCache, TokenChunk
 from longreach.models.local.hardware import free_memory, out_of_memory, pack_linear_layers, release_memory
-from longreach.models.local.job import Job, NoMemory
+from longreach.models.local.job import GenerationJob, NoMemory
 
 SMALLEST_CHUNK = 32
 # Limits on the caches that are kept for later prompts with the same prefix. On a CPU they use main memory.
@@ -24,10 +24,10 @@ class Batcher:
         pack_linear_layers(model)
         self._model = model
         self._stops = stops
-        self._waiting: deque[Job] = deque()
-        self._running: dict[Job, Cache] = {}
+        self._waiting: deque[GenerationJob] = deque()
+        self._running: dict[GenerationJob, KVCache] = {}
         #: Finished jobs' caches, the least recently used first.
-        self._idle: list[Cache] = []
+        self._idle: list[KVCache] = []
         on_cpu = model.device.type == "cpu"
         self._full_chunk = self._chunk = 512 if on_cpu else 2048
         size = attention.bytes_per_token(model)
@@ -40,7 +40,7 @@ class Batcher:
     def busy(self) -> bool:
         return bool(self._waiting or self._running)
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GenerationJob) -> None:
         self._waiting.append(job)
 
     def step(self) -> None:
@@ -72,8 +72,8 @@ class Batcher:
                 self._retire(job)
                 job.end()
 
-    def _plan(self) -> dict[Job, Piece]:
-        plan: dict[Job, Piece] = {}
+    def _plan(self) -> dict[GenerationJob, TokenChunk]:
+        plan: dict[GenerationJob, TokenChunk] = {}
         left = self._chunk
         jobs = deque(self._running)
         while jobs or (left > 0 and self._admit(jobs)):
@@ -82,11 +82,11 @@ class Batcher:
             known, size = len(cache.tokens), len(job.prompt)
             unread = job.prompt[known:] + job.reply[max(0, known - size) :]
             tokens = unread[: max(left, 1)]
-            plan[job] = Piece(cache, tokens, wants_logits=len(tokens) == len(unread))
+            plan[job] = TokenChunk(cache, tokens, wants_logits=len(tokens) == len(unread))
             left -= len(tokens)
         return plan
 
-    def _admit(self, jobs: deque[Job]) -> bool:
+    def _admit(self, jobs: deque[GenerationJob]) -> bool:
         """Start the next waiting job, unless memory is short or a running job is about to cache more of its prefix."""
         while self._waiting and (self._waiting[0].future.done() or self._waiting[0].capacity > self._room):
             self._waiting.popleft().end(NoMemory())
@@ -105,7 +105,7 @@ class Batcher:
             self._idle.remove(donor)
             self._idle.append(donor)
         self._waiting.popleft()
-        self._running[job] = cache = Cache(job.capacity)
+        self._running[job] = cache = KVCache(job.capacity)
         self._evict()
         if not job.reply:
             job.cached, job.started = count, time.monotonic()
@@ -114,7 +114,7 @@ class Batcher:
         jobs.append(job)
         return True
 
-    def _retire(self, job: Job) -> None:
+    def _retire(self, job: GenerationJob) -> None:
         cache = self._running.pop(job)
         # Drop idle caches that are nearly a prefix of the new one; they would only crowd others out.
         self._idle = [old for old in self._idle if shared_start(old.tokens, cache.tokens) < 0.95 * len(old.tokens)]

@@ -12,7 +12,7 @@ from longreach.core.tool_text import read_written_calls
 from longreach.core.turns import Tool, ToolCall, split_calls
 from longreach.models.local.files import OFFLINE_ADVICE, Checkpoint, first_line, import_transformers
 from longreach.models.local.options import Options
-from longreach.models.templates import PROBE, opens_thinking
+from longreach.models.thinking_templates import PROBE, opens_thinking
 
 #: For base models: the texts one after another, and a cue to answer.
 PLAIN_TEMPLATE = (

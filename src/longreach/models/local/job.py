@@ -14,7 +14,7 @@ class NoMemory(Exception):
 
 
 @dataclass(eq=False)
-class Job:
+class GenerationJob:
     """One call to a local model: its prompt, sampling settings and reply so far."""
 
     prompt: list[int]

@@ -11,9 +11,9 @@ from longreach.models.local.attention import can_pack
 from longreach.models.local.batching import Batcher
 from longreach.models.local.files import Checkpoint
 from longreach.models.local.hardware import load_weights, release_memory
-from longreach.models.local.job import Job
+from longreach.models.local.job import GenerationJob
 from longreach.models.local.options import Options
-from longreach.models.local.serial import Serial
+from longreach.models.local.unbatched import UnbatchedDecoder
 
 # Seconds to wait for the thread to stop. A download cannot be interrupted, and is left to end with the process.
 _PATIENCE = 10
@@ -28,8 +28,8 @@ class Worker:
         self._checkpoint = checkpoint
         self._options = options
         self._end_of_text = end_of_text
-        self._inbox: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._jobs: WeakSet[Job] = WeakSet()
+        self._inbox: queue.SimpleQueue[GenerationJob | None] = queue.SimpleQueue()
+        self._jobs: WeakSet[GenerationJob] = WeakSet()
         self._lock = threading.Lock()
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._work, name="longreach-model", daemon=True)
@@ -37,7 +37,7 @@ class Worker:
         # A thread that is inside torch when the interpreter ends aborts the process.
         atexit.register(self.stop)
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: GenerationJob) -> None:
         with self._lock:
             if self._failure:
                 job.end(self._failure)
@@ -70,7 +70,7 @@ class Worker:
         stops = frozenset(
             t for t in [*(ends if isinstance(ends, list) else [ends]), self._end_of_text] if t is not None
         )
-        decoder = Batcher(model, stops) if can_pack(model.config) else Serial(model, stops)
+        decoder = Batcher(model, stops) if can_pack(model.config) else UnbatchedDecoder(model, stops)
         with torch.inference_mode():
             while True:
                 while not (decoder.busy and self._inbox.empty()):

@@ -8,14 +8,14 @@ from typing import Any
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import Caching, ModelInfo, provider
 from longreach.models.http.cache_marks import ANTHROPIC_MARK, marked_text
+from longreach.models.http.conversation_formats import anthropic_turns, with_reply_calls
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, read_host, read_tier, whole
-from longreach.models.http.names import retirement_notes, shortest_cached_by_claude
-from longreach.models.http.parts import Parts
+from longreach.models.http.model_names import retirement_notes, shortest_cached_by_claude
+from longreach.models.http.optional_parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.reply_fields import ended, read_host, read_tier, whole
 from longreach.models.http.streams import fold_messages
 from longreach.models.http.transport import Json
-from longreach.models.http.turns import anthropic_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
 API_VERSION = "2026-10-21"

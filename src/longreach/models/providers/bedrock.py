@@ -10,13 +10,13 @@ from urllib.parse import quote
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import Model, ModelInfo, provider
 from longreach.models.cloud.aws import SERVICE, AwsSignIn, bedrock_endpoint, bedrock_region
+from longreach.models.http.conversation_formats import converse_turns, with_reply_calls
 from longreach.models.http.endpoint import Endpoint
-from longreach.models.http.formats import ended, read_tier, whole
-from longreach.models.http.names import gpt_version
-from longreach.models.http.parts import Parts
+from longreach.models.http.model_names import gpt_version
+from longreach.models.http.optional_parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.reply_fields import ended, read_tier, whole
 from longreach.models.http.transport import Json, encode
-from longreach.models.http.turns import converse_turns, with_reply_calls
 from longreach.models.prices import listed_window
 from longreach.models.providers.anthropic import API_VERSION, Anthropic
 from longreach.models.spec import ModelSpec

@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from longreach.core.calls import Reply, Request, Usage
 from longreach.models.base import CallError, ModelInfo, provider
+from longreach.models.http.conversation_formats import gemini_turns, with_reply_calls
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import ended, read_tier, whole
-from longreach.models.http.parts import Parts
+from longreach.models.http.optional_parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.reply_fields import ended, read_tier, whole
 from longreach.models.http.transport import Json
-from longreach.models.http.turns import gemini_turns, with_reply_calls
 from longreach.models.prices import listed_window
 
 # The thinking tokens of Gemini 2.5: the fewest that Pro takes, and the most that Flash does.

@@ -10,14 +10,14 @@ from longreach.core.errors import InputError
 from longreach.core.tool_text import read_written_calls
 from longreach.core.validation import validate
 from longreach.models.base import CallError, Model, ModelInfo, provider
-from longreach.models.http.turns import with_parsed_arguments
+from longreach.models.http.conversation_formats import with_parsed_arguments
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
-from longreach.models.templates import begun_in_thinking
+from longreach.models.thinking_templates import begun_in_thinking
 from longreach.scoring.thinking import split_thinking
 
 if TYPE_CHECKING:
-    from longreach.models.local.job import Job
+    from longreach.models.local.job import GenerationJob
     from longreach.models.local.worker import Worker
 
 THINKING_TOKENS = 4096
@@ -70,7 +70,7 @@ class HuggingFace(Model):
         return len(await asyncio.to_thread(self._encode, request))
 
     async def complete(self, request: Request) -> Reply:
-        from longreach.models.local.job import Job, NoMemory
+        from longreach.models.local.job import GenerationJob, NoMemory
         from longreach.models.local.worker import Worker
 
         prompt = await asyncio.to_thread(self._encode, request)
@@ -78,7 +78,7 @@ class HuggingFace(Model):
         size = f"{len(prompt):,} prompt tokens and {limit:,} for the reply"
         if self._window and len(prompt) + limit > self._window:
             return Reply(failure="overflow", reason=f"{size} exceed the window of {self._window:,}")
-        job = Job(prompt, limit, request.temperature, request.seed, self._options.top_p, self._options.top_k)
+        job = GenerationJob(prompt, limit, request.temperature, request.seed, self._options.top_p, self._options.top_k)
         self._worker = self._worker or Worker(self._checkpoint, self._options, self._chat.end_of_text)
         self._worker.submit(job)
         try:
@@ -106,7 +106,7 @@ class HuggingFace(Model):
         # Words put inside an open block of thinking would not begin the answer.
         return "" if self._chat.opens_thinking or request.thinking_tokens else request.prefill
 
-    def _reply(self, request: Request, job: "Job") -> Reply:
+    def _reply(self, request: Request, job: "GenerationJob") -> Reply:
         text = self._prefill(request) + self._chat.decode(job.prompt, job.reply[:-1] if job.finished else job.reply)
         reply = Reply(
             text=text,
@@ -123,6 +123,6 @@ class HuggingFace(Model):
             answer, thinking = split_thinking(text)
             reply = replace(reply, text=answer, thinking=thinking)
         if request.tools:
-            notes = reply.notes + (_TOOLS_AS_TEXT,) * (not self._chat.takes_tools)
+            notes = reply.notes if self._chat.takes_tools else (*reply.notes, _TOOLS_AS_TEXT)
             reply = replace(reply, text=read_written_calls(reply.text, request.tools), notes=notes)
         return reply

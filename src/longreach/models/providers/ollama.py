@@ -9,13 +9,13 @@ from longreach.core.calls import Reply, Request, Usage
 from longreach.core.errors import InputError
 from longreach.core.text import characters
 from longreach.models.base import CallError, ModelInfo, provider
+from longreach.models.http.conversation_formats import openai_tools, with_openai_calls, with_parsed_arguments
 from longreach.models.http.endpoint import Service
 from longreach.models.http.faults import Rejected
-from longreach.models.http.formats import ended, whole
-from longreach.models.http.parts import Parts
+from longreach.models.http.optional_parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.reply_fields import ended, whole
 from longreach.models.http.transport import Json
-from longreach.models.http.turns import openai_tools, with_openai_calls, with_parsed_arguments
 
 _REMEDY = (
     "This Ollama ignores `truncate: false`: upgrade it, or give --context-window the size that it really loads "
@@ -119,7 +119,7 @@ class Ollama(Remote):
 
     def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
         if error.status == 500 and _NO_MEMORY.search(error.words):
-            raise _NoMemory(self.endpoint.scrub(error.message).rstrip("."))
+            raise _NoMemory(self.endpoint.quote(error.message))
         return super().failure(error, prompt_tokens)
 
     def write(self, request: Request, parts: Parts) -> Json:

@@ -12,19 +12,19 @@ from urllib.parse import urlsplit
 from longreach.core.calls import Reply, Request
 from longreach.models.base import Caching, CallError, ModelInfo, provider
 from longreach.models.http.cache_marks import ANTHROPIC_MARK, OPENAI_MARK, mark_openai_messages
+from longreach.models.http.conversation_formats import openai_tools, with_openai_calls
 from longreach.models.http.endpoint import Endpoint, Service
 from longreach.models.http.faults import Rejected
-from longreach.models.http.formats import ended, read_content, read_host, whole
-from longreach.models.http.names import bare_name, gpt_version, retirement_notes, shortest_cached_by_claude
+from longreach.models.http.model_names import bare_name, gpt_version, retirement_notes, shortest_cached_by_claude
 from longreach.models.http.openai_format import read_usage, schema_format
-from longreach.models.http.parts import Parts
+from longreach.models.http.optional_parts import Parts
 from longreach.models.http.remote import Remote
+from longreach.models.http.reply_fields import ended, read_content, read_host, whole
 from longreach.models.http.responses_format import is_from_responses, read_responses, write_responses
 from longreach.models.http.streams import fold_chat
 from longreach.models.http.transport import Json
-from longreach.models.http.turns import openai_tools, with_openai_calls
 from longreach.models.prices import listed_window
-from longreach.models.templates import PROBE, opens_thinking
+from longreach.models.thinking_templates import PROBE, opens_thinking
 
 _WINDOW_FIELDS = ("max_model_len", "max_context_length", "context_length", "context_window")
 # These servers apply the checkpoint's own penalty on repeats, which works against copying from the prompt.
@@ -211,7 +211,7 @@ class OpenAIChat(Remote):
 
     def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
         if error.status in (404, 405, 501) and self.moved_to_responses:
-            said = f"{self.endpoint.shown} answered {error.status}: {self.endpoint.scrub(error.message).rstrip('.')}"
+            said = f"{self.endpoint.shown} answered {error.status}: {self.endpoint.quote(error.message)}"
             raise CallError(
                 "fatal",
                 f"The model takes these calls only on the Responses API, and there {said}. "

@@ -2,7 +2,7 @@
 
 from longreach.core.calls import Request
 from longreach.models.base import provider
-from longreach.models.http.formats import whole
+from longreach.models.http.reply_fields import whole
 from longreach.models.providers.openai import OpenAIChat
 from longreach.models.spec import ModelSpec
 

@@ -12,8 +12,8 @@ from longreach.core.calls import Reply, Request
 from longreach.core.errors import InputError
 from longreach.models.base import ModelInfo, provider
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import whole
-from longreach.models.http.parts import Parts
+from longreach.models.http.optional_parts import Parts
+from longreach.models.http.reply_fields import whole
 from longreach.models.http.streams import fold_chat
 from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat

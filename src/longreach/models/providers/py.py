@@ -91,7 +91,7 @@ def _arguments(request: Request, wanted: set[str]) -> dict[str, Any]:
         "documents": documents,
         "context": "\n\n".join(documents),
         "messages": messages,
-        "prompt": "\n\n".join(filter(None, [request.system * ("system" not in wanted), request.content])),
+        "prompt": "\n\n".join(filter(None, ["" if "system" in wanted else request.system, request.content])),
         "system": request.system,
         "tools": [tool.as_function() for tool in request.offered_tools],
         "max_tokens": request.max_tokens,

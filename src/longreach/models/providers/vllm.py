@@ -6,7 +6,7 @@ from longreach.core.calls import Request
 from longreach.core.errors import unknown
 from longreach.models.base import ModelInfo, provider
 from longreach.models.http.endpoint import Service
-from longreach.models.http.formats import whole
+from longreach.models.http.reply_fields import whole
 from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat
 

@@ -14,7 +14,7 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.files import replacing
 from longreach.core.validation import Strict
-from longreach.models.http.endpoint import address_digest
+from longreach.models.tuning.migrations import migrate
 
 RECORD = "training.json"
 
@@ -76,7 +76,7 @@ def as_jsonl(examples: list[Example]) -> bytes:
     return "".join(json.dumps({"messages": example.messages}) + "\n" for example in examples).encode()
 
 
-class Record:
+class TrainingRecord:
     """The file `training.json`, which records a folder's training job and its progress."""
 
     def __init__(self, path: Path, values: dict[str, Any]) -> None:
@@ -90,7 +90,7 @@ class Record:
 
 
 @contextmanager
-def job_folder(folder: Path, examples: list[Example], settings: Mapping[str, Any]) -> Iterator[Record]:
+def job_folder(folder: Path, examples: list[Example], settings: Mapping[str, Any]) -> Iterator[TrainingRecord]:
     """Lock a training folder and yield its record. A job that differs from the one begun there is refused."""
     identity = {**settings, "examples": hashlib.sha256(as_jsonl(examples)).hexdigest()[:16]}
     path, lock = folder / RECORD, FileLock(folder / ".lock")
@@ -104,7 +104,7 @@ def job_folder(folder: Path, examples: list[Example], settings: Mapping[str, Any
     except OSError as error:
         raise InputError(f"Cannot use {folder} for training: {error.strerror}.") from error
     try:
-        record = Record(path, _load(path) if path.exists() else {"format": 1, "job": identity})
+        record = TrainingRecord(path, _load(path) if path.exists() else {"format": 1, "job": identity})
         for key, value in identity.items():
             if (stored := record.values["job"].get(key)) != value:
                 raise InputError(
@@ -121,8 +121,7 @@ def _load(path: Path) -> dict[str, Any]:
     try:
         values: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         if values["format"] == 1 and isinstance(values["job"], dict):
-            if "url" in values["job"]:  # The first release recorded the address itself.
-                values["job"]["url"] = address_digest(str(values["job"]["url"]))
+            migrate(values)
             return values
     except (ValueError, KeyError, TypeError):
         pass

@@ -15,9 +15,9 @@ from longreach.models.http.endpoint import address_digest
 from longreach.models.http.faults import Rejected, outcome
 from longreach.models.http.transport import Json
 from longreach.models.providers.openai import OpenAIChat
-from longreach.models.retrying import retried, time_limit
+from longreach.models.retrying import TimedOut, retried, time_limit
 from longreach.models.spec import ModelSpec
-from longreach.models.tuning.base import Example, Record, Training, as_jsonl, job_folder
+from longreach.models.tuning.base import Example, Training, TrainingRecord, as_jsonl, job_folder
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class HostedTrainer:
                 await self._model.close()
             return f"{spec.provider}/{record.values['tuned_model']}" + (f"@{spec.base_url}" if spec.base_url else "")
 
-    async def _start(self, record: Record, progress: Progress) -> None:
+    async def _start(self, record: TrainingRecord, progress: Progress) -> None:
         progress("Uploading", 0, 1)
         if not record.values.get("file_id"):
             record.update(file_id=await self._patiently(self._upload))
@@ -103,7 +103,7 @@ class HostedTrainer:
         }
         return str((await self._model.transport.json("/fine_tuning/jobs", body))["id"])
 
-    async def _follow(self, record: Record, progress: Progress) -> None:
+    async def _follow(self, record: TrainingRecord, progress: Progress) -> None:
         name = self._scrub(record.values["job_id"])
         path = f"/fine_tuning/jobs/{quote(record.values['job_id'], safe='')}"
         step, steps = 0, 1
@@ -114,7 +114,7 @@ class HostedTrainer:
             await asyncio.sleep(POLL_SECONDS)
         if job["status"] != "succeeded" or not job.get("fine_tuned_model"):
             record.update(job_id=None, file_id=None)
-            cause = self._scrub((job.get("error") or {}).get("message")).rstrip(".") or "no reason was given"
+            cause = self._model.endpoint.quote(str((job.get("error") or {}).get("message") or "no reason was given"))
             raise RunStopped(f"The job {name} ended as {job['status']}: {cause}. The same command starts a new job.")
         record.update(tuned_model=self._scrub(job["fine_tuned_model"]), trained_tokens=job.get("trained_tokens"))
 
@@ -150,7 +150,7 @@ class HostedTrainer:
                 return await attempt()
         except Rejected as error:
             rejected = error
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except (TimedOut, LookupError, TypeError, AttributeError, ValueError):
             raise CallError("transient", f"{self._model.endpoint.shown} sent no usable reply.") from None
         # Outside the handler, so that no traceback chains to an error that may hold the key.
         raise CallError("fatal", outcome(rejected, self._model.endpoint).reason)

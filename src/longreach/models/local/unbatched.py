@@ -8,10 +8,10 @@ import torch
 from transformers import GenerationConfig
 
 from longreach.models.local.hardware import out_of_memory, release_memory
-from longreach.models.local.job import Job, NoMemory
+from longreach.models.local.job import GenerationJob, NoMemory
 
 
-class Serial:
+class UnbatchedDecoder:
     """Runs jobs one at a time, with the same interface as `Batcher`."""
 
     def __init__(self, model: Any, stops: frozenset[int]) -> None:
@@ -19,13 +19,13 @@ class Serial:
         model.generation_config = GenerationConfig(do_sample=False, pad_token_id=min(stops, default=0))
         self._model = model
         self._stops = stops
-        self._waiting: deque[Job] = deque()
+        self._waiting: deque[GenerationJob] = deque()
 
     @property
     def busy(self) -> bool:
         return bool(self._waiting)
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GenerationJob) -> None:
         self._waiting.append(job)
 
     def step(self) -> None:
@@ -40,7 +40,7 @@ class Serial:
             job.end(NoMemory() if out_of_memory(error) else error)
         release_memory()
 
-    def _generate(self, job: Job) -> None:
+    def _generate(self, job: GenerationJob) -> None:
         def choose(tokens: Any, scores: Any) -> Any:
             job.choose(scores[0].float().cpu(), self._stops)
             forced = torch.full_like(scores, -torch.inf)

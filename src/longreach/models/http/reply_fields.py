@@ -1,4 +1,4 @@
-"""Small steps that the services' formats have in common."""
+"""Reads the fields that the services' replies have in common: counts, content, finish reasons and hosts."""
 
 from collections.abc import Mapping
 from dataclasses import replace
