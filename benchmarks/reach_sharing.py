@@ -14,7 +14,7 @@ from reach_coverage import LEAST_COVERAGE
 from simulation import Model
 from verdicts import run_once
 
-from longreach.engine.sharing import group_size
+from longreach.engine.building.shared_contexts import group_size
 
 REACH, DOLLARS_PER_TOKEN, CACHED_PRICE = 56_000, 3e-6, 0.1
 #: Shapes on which the error goes on shrinking with the budget. On a cliff, the ladder of lengths sets it.

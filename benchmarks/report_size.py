@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from longreach.report.data.reading import read_parts, read_results
+from longreach.report.data.reading import read_results, read_runs
 from longreach.store.run import Store
 from longreach.workflows.results import write_brief_report, write_report
 
@@ -52,7 +52,7 @@ def main(home, shapes):
     for shape in shapes:
         folder = made(home / shape, *map(int, shape.split("x")))
         with Store.read(folder) as store:
-            parts = read_parts([store])
+            parts = read_runs([store])
             results = read_results(parts)
             start = time.process_time()
             brief = write_brief_report(results, parts, folder).stat().st_size

@@ -21,7 +21,7 @@ from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.calls.budget import Budget, Limit
 from longreach.core.listener import Quiet
 from longreach.core.results import Condition, Trial
-from longreach.engine.conditions import DEFAULT_LENGTHS
+from longreach.engine.building.conditions import DEFAULT_LENGTHS
 from longreach.prompts.layouts import parse_layout
 from longreach.store.profiles import read_profiles
 from longreach.store.run import Store
@@ -30,7 +30,7 @@ from longreach.tasks.base import make_task
 from longreach.workflows.profile.profiling import profile_model
 from longreach.workflows.profile.turn import Turn
 from longreach.workflows.reach.finding import find_reaches
-from longreach.workflows.reach.runner import Price, Runner
+from longreach.workflows.reach.runner import Runner, TrialPrice
 from longreach.workflows.reach.search import Goal, Search
 
 #: The default budgets of $12 and $25, at $3 for a million tokens.
@@ -138,11 +138,11 @@ class SimulatedRunner(Runner):
         return self.model.sharing[0] if condition.share_context else 1
 
     async def price(self, condition, number=0):
-        return Price(*[self._tokens(condition, number)] * 3)
+        return TrialPrice(*[self._tokens(condition, number)] * 3)
 
     async def context_prices(self, sample, lengths):
         size = self.context_size(sample)
-        return [Price(*[length * (1 + (size - 1) * self.model.sharing[2])] * 3) for length in lengths.tolist()]
+        return [TrialPrice(*[length * (1 + (size - 1) * self.model.sharing[2])] * 3) for length in lengths.tolist()]
 
     def _tokens(self, condition, number):
         times, more = PRICES.get(condition.strategy.partition(":")[0], (1, 0))

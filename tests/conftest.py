@@ -69,7 +69,7 @@ def standin():
 
 @pytest.fixture
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("longreach.calls.retrying.backoff", lambda retry: 0)
+    monkeypatch.setattr("longreach.models.retrying.backoff", lambda retry: 0)
 
 
 @dataclass

@@ -18,7 +18,7 @@ from longreach.core.plugins import load_plugin
 from longreach.core.protocols import TokenCounter
 from longreach.core.results import Condition
 from longreach.core.text import render
-from longreach.engine.prompting import Prompter
+from longreach.engine.building.prompter import Prompter
 from longreach.prompts.build import Builder, Prompt
 from longreach.scoring.server_formats import as_written
 from longreach.study.setup import Setup

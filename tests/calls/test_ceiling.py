@@ -193,8 +193,8 @@ SEEDS = range(int(os.environ.get("LONGREACH_TEST_SEEDS", 8)))
 
 @pytest.fixture
 def quick_batches(monkeypatch):
-    monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
-    monkeypatch.setattr("longreach.engine.batch_sender._LISTING_SECONDS", 0)
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._POLL_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._LISTING_SECONDS", 0)
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,8 @@ TRIALS = 18
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch, no_backoff):
-    monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
-    monkeypatch.setattr("longreach.engine.batch_sender._LISTING_SECONDS", 0)
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._POLL_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._LISTING_SECONDS", 0)
 
 
 @pytest.fixture(params=[OpenAIBatching, AnthropicBatching], ids=lambda kind: kind.provider)

@@ -102,7 +102,7 @@ def test_a_local_judge_that_fails_the_exam_gives_no_verdict(cli, standin, questi
 
 
 def test_the_local_judge_works_between_batches(cli, questions, monkeypatch):
-    monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._POLL_SECONDS", (0.01, 0.01))
     with OpenAIBatching(weak_reader()) as service:
         assert cli("run", questions, service.flags, "--batch", "--out", "run").status == 0
         assert service.batched

@@ -9,7 +9,7 @@ from longreach.core.calls import Request
 from longreach.core.errors import InputError
 from longreach.models.base import CallError
 from longreach.models.local.chat import Chat
-from longreach.models.local.files import find_checkpoint
+from longreach.models.local.checkpoints import find_checkpoint
 from longreach.models.local.options import Options
 from longreach.models.providers.hf import HuggingFace
 from longreach.models.spec import ModelSpec

@@ -9,7 +9,7 @@ from models.loopback import Loopback
 from longreach.core.errors import InputError
 from longreach.models.embedders.hub import HubEmbedder
 from longreach.models.local.chat import Chat
-from longreach.models.local.files import find_checkpoint
+from longreach.models.local.checkpoints import find_checkpoint
 from longreach.models.local.options import Options
 
 

@@ -14,7 +14,7 @@ from longreach.core.errors import InputError
 from longreach.models.base import CallError
 from longreach.models.embedders.hub import _torch
 from longreach.models.factory import make_model
-from longreach.models.local.files import find_checkpoint, import_transformers
+from longreach.models.local.checkpoints import find_checkpoint, import_transformers
 from longreach.models.local.hardware import load_weights
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec

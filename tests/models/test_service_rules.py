@@ -46,7 +46,7 @@ def scores(cli):
     [("gpt-6-luna", ["--effort", "high"]), ("gpt-5.6", []), ("gpt-5.4", ["--effort", "high", "--batch"])],
 )
 def test_tools_with_thinking_go_to_responses_with_their_effort(cli, monkeypatch, name, flags):
-    monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._POLL_SECONDS", (0.01, 0.01))
     with OpenAIBilling() as service:
         service.write_alias("m", name)
         done = cli("run", "chat-tool", "--model", "m", CHATS, flags)

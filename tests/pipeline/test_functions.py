@@ -17,7 +17,7 @@ import longreach
 from longreach import InputError, RunStopped, Study
 from longreach.functions.fingerprint import fingerprint
 from longreach.functions.naming import name_of
-from longreach.report.data.reading import read_parts
+from longreach.report.data.reading import read_runs
 from longreach.report.data.redaction import Redactor
 from longreach.store.run import Store
 from longreach.store.searches import read_searches
@@ -70,7 +70,7 @@ def test_a_search_stops_where_the_documents_end_and_skips_no_trial(own, look_up,
     assert (reach["state"], reach["longest"] >= 4000) == ("at_least", True)
     assert "The text ran out" in run.verdict
     with Store.read(run.folder) as store:
-        [part] = read_parts([store], Redactor())
+        [part] = read_runs([store], Redactor())
         assert [s.text_limit for s in part.records.searches] == [s.text_limit for s in read_searches(store)]
 
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from prompts.test_build import oracle
 
 from longreach.core.seeds import Draw
-from longreach.core.surroundings import Section, Site, Surroundings
 from longreach.fillers.loading import load_filler
 from longreach.prompts.build import Builder
 from longreach.prompts.context import Placement
 from longreach.prompts.in_documents import InDocuments
 from longreach.prompts.layouts import parse_layout
+from longreach.prompts.surroundings import Section, Site, Surroundings
 from longreach.prompts.wording import Wording
 from longreach.tokens.index import Meter, units
 from longreach.tokens.tokenizers import load_tokenizer

@@ -19,7 +19,7 @@ RECORDED_ON = "3.11.7"
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("longreach.engine.batch_sender._POLL_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr("longreach.engine.scheduling.batch_sender._POLL_SECONDS", (0.01, 0.01))
     with service() as batching:
         yield batching
 

@@ -21,11 +21,11 @@ import longreach
 from longreach.core.results import MISPLACED, Trial
 from longreach.fillers.base import fillers
 from longreach.models.base import providers
-from longreach.report.data.reading import read_parts
+from longreach.report.data.reading import read_runs
 from longreach.report.data.redaction import Redactor
 from longreach.report.html.page.repeat import to_toml
 from longreach.store.conversations import Agent
-from longreach.store.manifest import Entry
+from longreach.store.manifest import ManifestEntry
 from longreach.store.run import Store
 from longreach.strategies.base import strategies
 from longreach.study.definition import Study
@@ -165,13 +165,17 @@ def test_no_field_of_a_study_a_task_a_trial_or_the_manifest_is_shown(cli, name, 
     texts = {key: value for key, value in texts.items() if value}
     run = make_run(Path(name()), outcomes, notes=notes, slices=lambda n: {f"{MARK}s": (f"{MARK}{n}",)}, **texts)
     with Store.write(run) as store:
-        unset = (entry for key, entry in vars(store.manifest).items() if isinstance(entry, Entry) and key not in notes)
+        unset = (
+            entry
+            for key, entry in vars(store.manifest).items()
+            if isinstance(entry, ManifestEntry) and key not in notes
+        )
         for entry in (entry for entry in unset if entry.get() is None):
             entry.set(name())
     finished(cli("report", run, "--redact", "--out", "redacted.html"))
     assert leaks(Path("redacted.html").read_text("utf-8")) == []
     with Store.read(run) as store:  # Nor is any of it at hand for a page that shows more.
-        assert [text for text in texts_in(read_parts([store], Redactor())) if MARK in text] == []
+        assert [text for text in texts_in(read_runs([store], Redactor())) if MARK in text] == []
 
 
 def test_a_field_that_nobody_has_allowed_keeps_its_default(tmp_path, monkeypatch):
@@ -183,7 +187,7 @@ def test_a_field_that_nobody_has_allowed_keeps_its_default(tmp_path, monkeypatch
 
     monkeypatch.setitem(AS_THEY_ARE, LaterTrial, AS_THEY_ARE[Trial])
     with Store.read(make_run(tmp_path, {at(0): rate(1, 1)})) as store:
-        [part] = read_parts([store])
+        [part] = read_runs([store])
     later = LaterTrial(1, at(0), 0, score=1.0, customer=MARK)
     [shown] = Redactor().parts([replace(part, trials=[later])])[0].trials
     assert (shown.score, shown.customer) == (1, "")

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from longreach.analysis.corrected_scores import review_order
 from longreach.cli.terminal import safe
-from longreach.report.data.reading import read_parts, read_results
+from longreach.report.data.reading import read_results, read_runs
 from longreach.report.prose.figures import hundredths, money, rounded
 from longreach.report.terminal.plain import summary_lines
 from longreach.store.reviews import judged_trials, save_review
@@ -131,7 +131,7 @@ def test_a_published_gain_meets_the_paired_gain(summary):
 @pytest.mark.parametrize("width", [40, 80, 100])
 def test_no_figure_is_lost_at_any_width(tmp_path, width):
     with Store.read(distance_run(tmp_path / "run")) as store:
-        results = read_results(read_parts([store]))
+        results = read_results(read_runs([store]))
     narrow, wide = ([line.text for line in summary_lines(results, w, safe)] for w in (width, 1000))
 
     def figures(lines):

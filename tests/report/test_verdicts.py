@@ -10,7 +10,7 @@ from report.made_runs import at, make_profile, make_run, rate
 import longreach
 from longreach.analysis.corrected_scores import review_order
 from longreach.core.lengths import parse_tokens
-from longreach.report.data.reading import read_parts, read_results
+from longreach.report.data.reading import read_results, read_runs
 from longreach.store.reviews import save_review
 from longreach.store.run import Store
 from longreach.store.searches import SearchRecord
@@ -95,7 +95,7 @@ def test_no_sentence_contradicts_the_planted_truth_or_another_sentence(standin, 
 def results_of(*folders, **bar):
     stores = [Store.read(folder) for folder in folders]
     try:
-        return read_results(read_parts(stores), **bar)
+        return read_results(read_runs(stores), **bar)
     finally:
         for store in stores:
             store.database.close()

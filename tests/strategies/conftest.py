@@ -6,8 +6,8 @@ import pytest
 
 from longreach.core.calls import Embed, Reply
 from longreach.models.embedders import load_embedder
+from longreach.prompts.as_passages import PromptInquiry
 from longreach.prompts.build import Builder, Prompt
-from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording
 from longreach.scoring.numbers import read_number
 from longreach.strategies.naming import make_strategy

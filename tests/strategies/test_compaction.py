@@ -15,9 +15,9 @@ from longreach.core.turns import Message, Tool, ToolCall, encode
 from longreach.fillers.histories import ConversationFiller
 from longreach.models.base import providers
 from longreach.models.spec import ModelSpec
+from longreach.prompts.as_steps import ConversationInquiry
 from longreach.prompts.build import Builder
 from longreach.prompts.context import Placement
-from longreach.prompts.conversation_inquiry import ConversationInquiry
 from longreach.prompts.in_conversation import InConversation
 from longreach.prompts.wording import make_wording
 from longreach.sources.logs.mending import mended

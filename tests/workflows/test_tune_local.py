@@ -5,7 +5,7 @@ from tiny_models import save_tiny, tiny_model, torch, transformers
 
 from longreach.core.errors import InputError
 from longreach.models.local.chat import Chat
-from longreach.models.local.files import find_checkpoint
+from longreach.models.local.checkpoints import find_checkpoint
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning import lora

@@ -12,7 +12,7 @@ from longreach.models.prices import embedding_cost
 from longreach.models.retrying import retried
 from longreach.models.spec import ModelSpec
 from longreach.store.calls import CallKey
-from longreach.study.definition import Study
+from longreach.study.models import ModelPlan
 
 if TYPE_CHECKING:
     from longreach.models.embedders.base import CachingEmbedder
@@ -22,27 +22,18 @@ _REQUEST = Request((), 0, role="embedder")
 
 
 class Embeddings:
-    def __init__(self, study: Study, ledger: Ledger) -> None:
-        self._study = study
+    def __init__(self, models: ModelPlan, ledger: Ledger) -> None:
+        self._models = models
         self._ledger = ledger
-        self._key = CallKey("embeddings", 0, study.embedder or "")
+        self._key = CallKey("embeddings", 0, models.embedder or "")
         self._embedder: CachingEmbedder | None = None
         self._one_at_a_time = asyncio.Lock()
-        self._before_the_folder: list[Charge] = []
-
-    def move_to(self, ledger: Ledger) -> None:
-        """Go on in another ledger. A task may have paid for embeddings before the run's folder was made."""
-        self._ledger = ledger
-        for charge in self._before_the_folder:
-            ledger.store.calls.hold(self._key, _REQUEST, *charge)
-            ledger.correct(Charge(0, 0.0), charge)
-        self._before_the_folder = []
 
     async def load(self) -> "CachingEmbedder":
         from longreach.models.embedders import load_embedder
 
         if not self._embedder:
-            self._embedder = await asyncio.to_thread(load_embedder, self._study.embedder)
+            self._embedder = await asyncio.to_thread(load_embedder, self._models.embedder)
             budget = self._ledger.budget
             if budget and budget.limit.money and self._embedder.quote(["price"]).cost is None:
                 raise InputError(
@@ -54,7 +45,7 @@ class Embeddings:
     async def embed(self, texts: Sequence[str]) -> Vectors:
         async with self._one_at_a_time:
             try:
-                return await retried(lambda: self._attempt(texts), self._study.retries)
+                return await retried(lambda: self._attempt(texts), self._models.retries)
             except CallError as error:
                 raise RunStopped(f"The embedder {self._key.model} failed. {error}") from None
 
@@ -76,8 +67,6 @@ class Embeddings:
             if not abandoned:
                 cost = None if now.cost is None else now.cost - (before.cost or 0)
                 charge = Charge(now.tokens - before.tokens, cost)
-            if self._ledger.store.database.folder is None:
-                self._before_the_folder.append(charge)
             self._ledger.record(hold, Reply(), charge, replay=False)
 
 

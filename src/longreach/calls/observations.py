@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from longreach.store.manifest import Entry, Fields
+from longreach.store.manifest import Fields, ManifestEntry
 from longreach.store.run import Store
 
 
@@ -58,7 +58,7 @@ class Observations:
         return observations
 
     def __post_init__(self) -> None:
-        self._entry: Entry[Fields | None] | None = None
+        self._entry: ManifestEntry[Fields | None] | None = None
 
     def update(self, **changes: Any) -> None:
         """Change these fields, and store them if any differs."""

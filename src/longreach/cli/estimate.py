@@ -7,14 +7,14 @@ from longreach.analysis.intervals import expected_half_width
 from longreach.calls.budget import parse_budget
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, safe
 from longreach.core.listener import Listener
-from longreach.engine.rehearsal import Estimate
+from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.study.plan import Plan
 from longreach.workflows.blocking import block_on
 from longreach.workflows.budgets import greet_models
 from longreach.workflows.run import estimate_plan
 
 
-def print_estimate(estimates: Sequence[Estimate], samples: Sequence[int], *, stderr: bool = False) -> None:
+def print_estimate(estimates: Sequence[CallEstimate], samples: Sequence[int], *, stderr: bool = False) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -64,16 +64,16 @@ def agreed(plan: Plan, listener: Listener) -> bool:
     return confirmed(f"This may cost up to {_money(most)}. Go on?")
 
 
-def _most(estimates: Sequence[Estimate], *, thinking: bool = False) -> float:
+def _most(estimates: Sequence[CallEstimate], *, thinking: bool = False) -> float:
     return sum((e.most_cost or 0) + (e.unseen_thinking_cost if thinking else 0) for e in estimates)
 
 
-def _total(estimates: Sequence[Estimate]) -> Estimate:
+def _total(estimates: Sequence[CallEstimate]) -> CallEstimate:
     def add(costs: list[float | None]) -> float | None:
         return None if None in costs else sum(cost or 0 for cost in costs)
 
     calls, tokens = sum(e.calls for e in estimates), sum(e.prompt_tokens for e in estimates)
-    return Estimate(
+    return CallEstimate(
         "total", "", calls, tokens, add([e.input_cost for e in estimates]), add([e.most_cost for e in estimates])
     )
 

@@ -37,7 +37,7 @@ class _Counting:
 
     def changes(self) -> dict[str, Any]:
         """Return the study keys that were given, and load the Python files that they name."""
-        from longreach.study.given import load_named_code
+        from longreach.study.user_values import load_named_code
 
         values = {f.name: getattr(self, f.name) for f in fields(self)}
         values = {key: value for key, value in values.items() if value is not None and value != []}

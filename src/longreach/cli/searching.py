@@ -47,15 +47,15 @@ def search(make_plan: "Callable[[Goal, Path | None, Listener], Plan]", options: 
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
     from longreach.workflows.api.arguments import goal_of
-    from longreach.workflows.outlook import outlook
     from longreach.workflows.run import carry_out
+    from longreach.workflows.search_forecast import forecast
 
     options.check()
     goal = goal_of(options.threshold, options.absolute, options.precision, options.max_length)
     with Display() as display:
         plan = make_plan(goal, options.out, display)
         if options.dry_run:
-            print(safe("\n".join([_limit(plan.models)[0], *outlook(plan)])))
+            print(safe("\n".join([_limit(plan.models)[0], *forecast(plan)])))
             return 0
         if not options.yes and can_ask():
             (sentence, dear), given = _limit(plan.models), plan.study.budget

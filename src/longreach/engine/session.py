@@ -14,20 +14,27 @@ from longreach.core.lengths import Share
 from longreach.core.listener import Listener, Quiet
 from longreach.core.results import Condition, Trial
 from longreach.core.turns import readable
-from longreach.engine.affordable import in_instalments, refuse_unaffordable
-from longreach.engine.batch import run_trials
-from longreach.engine.conditions import check_lengths, expand, room_for, uncertainty
-from longreach.engine.judging import hold_exam, judging_model
-from longreach.engine.length_correction import LengthCorrection
-from longreach.engine.prompting import Prompter
-from longreach.engine.recording import claim_axes, has_older_scores, recognise_materials, record_plan
-from longreach.engine.redo import redo_truncated
-from longreach.engine.rehearsal import Estimate, Expected, estimate_trials, judges_of, rehearse, rehearse_trial
-from longreach.engine.rescore import score_again
-from longreach.engine.retrieval import Retrieval
-from longreach.engine.reuse import Reuse
-from longreach.engine.sharing import group_size
-from longreach.engine.trial import TrialContext
+from longreach.engine.building.conditions import check_lengths, expand, room_for, uncertainty
+from longreach.engine.building.length_correction import LengthCorrection
+from longreach.engine.building.prompter import Prompter
+from longreach.engine.building.shared_contexts import group_size
+from longreach.engine.records.commands import claim_axes, has_older_scores, recognise_materials, record_plan
+from longreach.engine.records.stored_replies import Reuse
+from longreach.engine.scheduling.instalments import in_instalments, refuse_unaffordable
+from longreach.engine.scheduling.passes import run_trials
+from longreach.engine.trials.judging import hold_exam, judging_model
+from longreach.engine.trials.rehearsal import (
+    CallEstimate,
+    Expected,
+    estimate_trials,
+    judges_of,
+    rehearse,
+    rehearse_trial,
+)
+from longreach.engine.trials.rescoring import score_again
+from longreach.engine.trials.retrieval import Retrieval
+from longreach.engine.trials.running import TrialContext
+from longreach.engine.trials.truncated import redo_truncated
 from longreach.models.base import Model
 from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.store.reply_dates import last_call
@@ -147,7 +154,7 @@ class Session:
                 break
         return remaining + sum(1 for _ in wanted)
 
-    async def estimate(self, wanted: Iterable[tuple[Condition, int]]) -> list[Estimate]:
+    async def estimate(self, wanted: Iterable[tuple[Condition, int]]) -> list[CallEstimate]:
         """Estimate what the unfinished ones among these trials would take."""
         finished = {(t.condition, t.problem) for t in self.store.trials.all() if not is_unfinished(t)}
         missing = Counter(trial[0] for trial in wanted if not finished or trial not in finished)

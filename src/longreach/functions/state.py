@@ -56,7 +56,7 @@ _MOST_FILES, _MOST_BYTES, _MOST_VALUES = 200, 8_000_000, 500_000
 
 
 @dataclass(frozen=True)
-class State:
+class FunctionState:
     """Digests of what a function reads, each under the words that name it in a message."""
 
     variables: dict[str, str]
@@ -66,7 +66,7 @@ class State:
     version: str | None
 
 
-def read_state(name: str) -> State:
+def read_state(name: str) -> FunctionState:
     """Read the state of a named function. Where it declares a `version`, that stands for all its code."""
     function = find(name)
     version = declared_version(function)
@@ -76,7 +76,7 @@ def read_state(name: str) -> State:
     if walk.names & {"environ", "getenv"}:
         names = (text for text in walk.texts if _VARIABLE_NAME.fullmatch(text) and not holds(text))
         variables |= {f"the environment variable {name}": _digest(_public(os.environ.get(name)))[:8] for name in names}
-    return State(variables, _files(walk.texts, walk.folders) if walk.unknown else {}, walk.unknown, version)
+    return FunctionState(variables, _files(walk.texts, walk.folders) if walk.unknown else {}, walk.unknown, version)
 
 
 class _StateWalk:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, pairwise
 
-from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Segment, Span
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, fill_to, slack_of
 from longreach.prompts.context import Context, Placement
-from longreach.prompts.runs import RunningText, Taken
+from longreach.prompts.running_text import RunningText, Taken
+from longreach.prompts.surroundings import OMISSION, Surroundings
 from longreach.prompts.wording import Wording
 
 #: Evidence may stand this share of the filler before its depth, so that another document need not be cut.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from longreach.core.text import JOINTS, Kind, Segment, Span
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, fill_to, slack_of, target_of
 from longreach.prompts.context import Context, Placement
-from longreach.prompts.stretch import Place, Stretch
+from longreach.prompts.measured_filler import FillerPosition, MeasuredFiller
 from longreach.prompts.wording import Wording
 
 
@@ -20,58 +20,63 @@ class InFiller(Context):
         return builder.opened_with(aside, builder.measured(wording, context, range(0, len(context), 2), None))
 
     def at(self, builder: Builder, wording: Wording, placement: Placement) -> Prompt:
-        stretch, length = Stretch(self.filler(), builder.meter), placement.length
+        filler, length = MeasuredFiller(self.filler(), builder.meter), placement.length
 
         def filled(amount: float, slack: float) -> Prompt:
-            return builder.measured(wording, *_splice(wording, self.pieces, placement.depths, stretch, amount, slack))
+            return builder.measured(wording, *_splice(wording, self.pieces, placement.depths, filler, amount, slack))
 
         if placement.count_filler:
-            _require(stretch, length, length)
+            _require(filler, length, length)
             return filled(length, slack_of(length))
         alone, slack = self.alone(builder, wording), 8 if builder.tight else slack_of(length)
         if alone.tokens > length:
             raise TooShort(length, alone.tokens)
-        _require(stretch, target_of(length) - alone.tokens, length)
+        _require(filler, target_of(length) - alone.tokens, length)
         return fill_to(length, slack, alone, lambda amount: filled(amount, slack / 2))
 
 
-def _require(stretch: Stretch, amount: float, length: int) -> None:
-    available = stretch.available(amount)
+def _require(filler: MeasuredFiller, amount: float, length: int) -> None:
+    available = filler.available(amount)
     if amount > 0 and (not available or available < amount - slack_of(length) / 2):
         raise TooLittleFiller(available, amount)
 
 
 def _splice(
-    wording: Wording, evidence: Sequence[str], depths: Sequence[float], stretch: Stretch, amount: float, slack: float
+    wording: Wording,
+    evidence: Sequence[str],
+    depths: Sequence[float],
+    filler: MeasuredFiller,
+    amount: float,
+    slack: float,
 ) -> tuple[list[Segment], list[int], Kind]:
-    last, beyond = stretch.around(amount)
-    rest = stretch.trimmed(last, beyond, amount - last.tokens) if amount - last.tokens > slack else []
-    end = Place(last.span, last.cut, amount) if rest else last
+    last, beyond = filler.around(amount)
+    rest = filler.trimmed(last, beyond, amount - last.tokens) if amount - last.tokens > slack else []
+    end = FillerPosition(last.span, last.cut, amount) if rest else last
     # Evidence of several paragraphs, or a function, stands apart in any filler.
-    joint = wording.joint if wording.joint == "\n\n" else JOINTS[stretch.kind]
+    joint = wording.joint if wording.joint == "\n\n" else JOINTS[filler.kind]
     context: list[Segment] = []
     pieces = []
-    at = stretch.around(0)[0]
+    at = filler.around(0)[0]
 
-    def advance(place: Place) -> None:
+    def advance(place: FillerPosition) -> None:
         nonlocal at
-        context.extend(stretch.between(at, place))
+        context.extend(filler.between(at, place))
         if rest and place == end and at != end:
-            context.extend([*rest, "\n" if stretch.kind == "lines" else "\n\n"])
+            context.extend([*rest, "\n" if filler.kind == "lines" else "\n\n"])
         at = place
 
     for piece, depth in zip(evidence, depths, strict=True):
         wanted = depth * end.tokens
-        nearest = min(stretch.around(wanted), key=lambda place: abs(place.tokens - wanted))
+        nearest = min(filler.around(wanted), key=lambda place: abs(place.tokens - wanted))
         place = end if nearest.tokens > last.tokens or end.tokens - wanted < abs(nearest.tokens - wanted) else nearest
         advance(max(place, at, key=lambda place: place.tokens))
         before = _ending(context)
         if joint == "\n\n" and context and before != joint:
             context.append("\n" if before.endswith("\n") else joint)
         pieces.append(len(context))
-        context.extend([piece, "\n\n" if before == "\n\n" and stretch.kind == "prose" else joint])
+        context.extend([piece, "\n\n" if before == "\n\n" and filler.kind == "prose" else joint])
     advance(end)
-    return _without_trailing_space(context, pieces), pieces, stretch.kind
+    return _without_trailing_space(context, pieces), pieces, filler.kind
 
 
 def _ending(context: Sequence[Segment]) -> str:

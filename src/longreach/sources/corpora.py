@@ -15,7 +15,7 @@ from longreach.core.files import replacing
 from longreach.core.http_client import HttpClient, NoResponse, Response
 
 
-class Corpus(NamedTuple):
+class PinnedFile(NamedTuple):
     url: str
     licence: str
     #: "sha256:…", or "git-sha1:…" where only the file's git blob is pinned.
@@ -23,10 +23,10 @@ class Corpus(NamedTuple):
 
 
 @cache
-def corpora() -> dict[str, Corpus]:
+def corpora() -> dict[str, PinnedFile]:
     """Every file that longreach may download, by name."""
     pinned = tomllib.loads(resources.files(__package__).joinpath("corpora.toml").read_text("utf-8"))
-    return {name: Corpus(**entry) for name, entry in pinned.items()}
+    return {name: PinnedFile(**entry) for name, entry in pinned.items()}
 
 
 def cache_folder(name: str) -> Path:
@@ -57,21 +57,21 @@ def corpus_path(file_name: str) -> Path:
     return path
 
 
-def _matches(path: Path, corpus: Corpus) -> bool:
+def _matches(path: Path, corpus: PinnedFile) -> bool:
     try:
         return _is_pinned_edition(path.read_bytes(), corpus)
     except OSError:
         return False
 
 
-def _is_pinned_edition(content: bytes, corpus: Corpus) -> bool:
+def _is_pinned_edition(content: bytes, corpus: PinnedFile) -> bool:
     algorithm, expected = corpus.hash.split(":")
     if algorithm == "git-sha1":
         return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
     return hashlib.sha256(content).hexdigest() == expected
 
 
-def _download(corpus: Corpus, path: Path) -> None:
+def _download(corpus: PinnedFile, path: Path) -> None:
     way_out = f"save {corpus.url} as {path.name} in a folder, and set LONGREACH_DATA to that folder."
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

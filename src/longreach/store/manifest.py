@@ -30,7 +30,7 @@ TruncationRecord = TypedDict("TruncationRecord", {"whole": list[int], "cut": lis
 
 
 @dataclass(frozen=True)
-class Entry(Generic[T]):
+class ManifestEntry(Generic[T]):
     """One value of the manifest. `empty` gives the value of an entry that was never set."""
 
     database: Database
@@ -60,81 +60,85 @@ class Manifest:
         self._database, self._materials = database, materials
 
         #: The release that last wrote to the run.
-        self.version: Entry[str | None] = Entry(database, "version", _none)
+        self.version: ManifestEntry[str | None] = ManifestEntry(database, "version", _none)
         #: The studies that were run, oldest first.
-        self.studies: Entry[list[Fields]] = Entry(database, "studies", list, materials)
+        self.studies: ManifestEntry[list[Fields]] = ManifestEntry(database, "studies", list, materials)
         #: For a search or a profile, its `kind` and its goal.
-        self.job: Entry[Fields | None] = Entry(database, "job", _none)
+        self.job: ManifestEntry[Fields | None] = ManifestEntry(database, "job", _none)
         #: By subject, such as a model or a filler: the facts that later commands must match.
-        self.identity: Entry[dict[str, Fields]] = Entry(database, "identity", dict)
+        self.identity: ManifestEntry[dict[str, Fields]] = ManifestEntry(database, "identity", dict)
         #: The files and rows that were read and left out.
-        self.inputs: Entry[Fields] = Entry(database, "inputs", dict)
-        self.last_command: Entry[CommandRecord] = Entry(
+        self.inputs: ManifestEntry[Fields] = ManifestEntry(database, "inputs", dict)
+        self.last_command: ManifestEntry[CommandRecord] = ManifestEntry(
             database, "last command", lambda: {"axes": [], "last_call": 0}, materials
         )
         #: For each command that made calls: the id of the last call before it, and its start in seconds since 1970.
-        self.call_dates: Entry[list[tuple[int, int]]] = Entry(database, "call dates", list)
+        self.call_dates: ManifestEntry[list[tuple[int, int]]] = ManifestEntry(database, "call dates", list)
         #: By user's function, and by each thing that it reads: the digests which that had during the run.
-        self.function_states: Entry[dict[str, dict[str, list[str]]]] = Entry(database, "function states", dict)
-        self.warnings: Entry[list[str]] = Entry(database, "warnings", list)
+        self.function_states: ManifestEntry[dict[str, dict[str, list[str]]]] = ManifestEntry(
+            database, "function states", dict
+        )
+        self.warnings: ManifestEntry[list[str]] = ManifestEntry(database, "warnings", list)
         #: For each of those that a later command may mend: its cause, and the model that it is about.
-        self.warning_causes: Entry[dict[str, list[str]]] = Entry(database, "warning causes", dict)
-        self.open_batches: Entry[list[Fields]] = Entry(database, "batches", list)
+        self.warning_causes: ManifestEntry[dict[str, list[str]]] = ManifestEntry(database, "warning causes", dict)
+        self.open_batches: ManifestEntry[list[Fields]] = ManifestEntry(database, "batches", list)
         #: By the trial's number, whether a reviewer found the reply right.
-        self.reviews: Entry[dict[str, bool]] = Entry(database, "reviews", dict)
+        self.reviews: ManifestEntry[dict[str, bool]] = ManifestEntry(database, "reviews", dict)
 
         #: By model, its windows.
-        self.models: Entry[dict[str, Fields]] = Entry(database, "models", dict)
+        self.models: ManifestEntry[dict[str, Fields]] = ManifestEntry(database, "models", dict)
         #: The models whose lengths are estimates.
-        self.estimated: Entry[list[str]] = Entry(database, "estimated", list)
+        self.estimated: ManifestEntry[list[str]] = ManifestEntry(database, "estimated", list)
         #: By model under test, the hub name of the local judge, once that has decided one of the model's trials.
-        self.local_judges: Entry[dict[str, str]] = Entry(database, "local judges", dict)
+        self.local_judges: ManifestEntry[dict[str, str]] = ManifestEntry(database, "local judges", dict)
         #: By model, what its logs say of the user's agent.
-        self.agents: Entry[dict[str, Fields | None]] = Entry(database, "conversations", dict)
+        self.agents: ManifestEntry[dict[str, Fields | None]] = ManifestEntry(database, "conversations", dict)
         #: The searches, each with how it ended.
-        self.searches: Entry[list[Fields]] = Entry(database, "searches", list, materials)
+        self.searches: ManifestEntry[list[Fields]] = ManifestEntry(database, "searches", list, materials)
         #: For each model and budget, the stages and experiments of its profile.
-        self.profiles: Entry[list[Fields]] = Entry(database, "profiles", list, materials)
+        self.profiles: ManifestEntry[list[Fields]] = ManifestEntry(database, "profiles", list, materials)
 
         #: The study whose questions are still being made.
-        self.study_awaiting_questions: Entry[Fields | None] = Entry(database, "writing", _none, materials)
+        self.study_awaiting_questions: ManifestEntry[Fields | None] = ManifestEntry(
+            database, "writing", _none, materials
+        )
         #: The documents that the run's own question set is about.
-        self.question_documents: Entry[str | None] = Entry(database, "questions from", _none, materials)
+        self.question_documents: ManifestEntry[str | None] = ManifestEntry(database, "questions from", _none, materials)
         #: The digest of the user's question set whose evidence was searched for.
-        self.completed_set: Entry[str | None] = Entry(database, "questions completed from", _none)
+        self.completed_set: ManifestEntry[str | None] = ManifestEntry(database, "questions completed from", _none)
 
-    def question_outcomes(self, kind: str) -> Entry[dict[str, Fields]]:
+    def question_outcomes(self, kind: str) -> ManifestEntry[dict[str, Fields]]:
         """By the candidate's number: its writer, its question, and why it was rejected."""
-        return Entry(self._database, f"questions:{kind}", dict)
+        return ManifestEntry(self._database, f"questions:{kind}", dict)
 
-    def questions_saved(self, kind: str) -> Entry[int]:
+    def questions_saved(self, kind: str) -> ManifestEntry[int]:
         """How many kept questions have been added to the set's file."""
-        return Entry(self._database, f"questions saved:{kind}", int)
+        return ManifestEntry(self._database, f"questions saved:{kind}", int)
 
-    def questions_filled(self, kind: str) -> Entry[int]:
+    def questions_filled(self, kind: str) -> ManifestEntry[int]:
         """How many questions had been asked for when the writing last finished."""
-        return Entry(self._database, f"questions filled:{kind}", int)
+        return ManifestEntry(self._database, f"questions filled:{kind}", int)
 
-    def observations(self, model: str) -> Entry[Fields | None]:
+    def observations(self, model: str) -> ManifestEntry[Fields | None]:
         """What the model's replies have shown of it and of its server."""
-        return Entry(self._database, f"observed:{model}", _none)
+        return ManifestEntry(self._database, f"observed:{model}", _none)
 
-    def truncation(self, model: str) -> Entry[TruncationRecord]:
-        return Entry(self._database, f"truncation:{model}", lambda: {"whole": [], "cut": [], "from": None})
+    def truncation(self, model: str) -> ManifestEntry[TruncationRecord]:
+        return ManifestEntry(self._database, f"truncation:{model}", lambda: {"whole": [], "cut": [], "from": None})
 
-    def drops_tools(self, model: str) -> Entry[bool | None]:
+    def drops_tools(self, model: str) -> ManifestEntry[bool | None]:
         """Whether the model's server fails to pass on tool schemas, calls or results; None until that is tried."""
-        return Entry(self._database, f"tools as text:{model}", _none)
+        return ManifestEntry(self._database, f"tools as text:{model}", _none)
 
-    def length_scales(self, axes: Condition) -> Entry[list[tuple[int, float]]]:
+    def length_scales(self, axes: Condition) -> ManifestEntry[list[tuple[int, float]]]:
         """The corrections of estimated lengths, each with the problem from which it applies."""
         name = self._materials.key([axes.model, axes.task, dict(axes.settings), axes.filler])
-        return Entry(self._database, f"length scale:{name}", list)
+        return ManifestEntry(self._database, f"length scale:{name}", list)
 
-    def token_count(self, request_hash: int) -> Entry[int | None]:
+    def token_count(self, request_hash: int) -> ManifestEntry[int | None]:
         """A service's free count of one request's tokens."""
-        return Entry(self._database, f"count:{request_hash:x}", _none)
+        return ManifestEntry(self._database, f"count:{request_hash:x}", _none)
 
-    def computed(self, key: str) -> Entry[object]:
+    def computed(self, key: str) -> ManifestEntry[object]:
         """The result of a strategy's own work, such as a retriever's, which is replayed on resume."""
-        return Entry(self._database, key, _none)
+        return ManifestEntry(self._database, key, _none)

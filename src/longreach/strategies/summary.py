@@ -30,7 +30,7 @@ _INSTRUCTION, _MARGIN = 160, 0.95
 
 
 @strategy("summary")
-class Summary(Compaction):
+class Summarise(Compaction):
     """Compact a conversation into the model's own summary of it."""
 
     def compact(self, history: History, budget: int) -> Steps[Compacted | Reply]:

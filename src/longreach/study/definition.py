@@ -19,7 +19,7 @@ from longreach.sources.decoding import read_text
 from longreach.sources.in_memory import documents_path, logs_path, questions_path
 from longreach.sources.secrets.gate import Gate
 from longreach.strategies.naming import swept
-from longreach.study import given
+from longreach.study import user_values
 from longreach.tasks.base import tasks
 
 FORMAT = 1
@@ -60,8 +60,8 @@ def _pairs(value: Any) -> Any:
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
 PathText = Annotated[str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)]
-PromptText = Annotated[str, BeforeValidator(given.text_or_file)]
-ModelName = Annotated[str, BeforeValidator(given.model_name)]
+PromptText = Annotated[str, BeforeValidator(user_values.text_or_file)]
+ModelName = Annotated[str, BeforeValidator(user_values.model_name)]
 
 
 class Part(Strict):
@@ -114,7 +114,7 @@ class Study(Part):
     title: str | None = None
     description: str | None = None
     #: `PROVIDER/NAME`, `PROVIDER/NAME@URL`, an alias from `models`, or in Python a function.
-    model: Annotated[tuple[str, ...], BeforeValidator(given.model_names)] = ()
+    model: Annotated[tuple[str, ...], BeforeValidator(user_values.model_names)] = ()
     models: dict[str, ModelSpec] = {}
     #: For a lone model.
     base_url: str | None = None
@@ -126,10 +126,10 @@ class Study(Part):
     #: Seconds to wait for one call of a model under test, or of the retriever.
     timeout: float | None = Field(default=None, gt=0)
     #: In Python, `docs`, `questions` and `logs` may also be lists or DataFrames.
-    docs: Annotated[str | None, BeforeValidator(given.path_or(documents_path))] = None
-    questions: Annotated[str | None, BeforeValidator(given.path_or(questions_path))] = None
+    docs: Annotated[str | None, BeforeValidator(user_values.path_or(documents_path))] = None
+    questions: Annotated[str | None, BeforeValidator(user_values.path_or(questions_path))] = None
     #: Logs of an agent or a chat, and a file of rules to test in them, for the tasks on conversations.
-    logs: Annotated[str | None, BeforeValidator(given.path_or(logs_path))] = None
+    logs: Annotated[str | None, BeforeValidator(user_values.path_or(logs_path))] = None
     rules: PathText | None = None
     #: Whether keys, tokens and passwords in the user's text are sent and stored as they are, and not masked.
     keep_secrets: bool = False
@@ -140,7 +140,7 @@ class Study(Part):
     writer: ModelName | None = None
     embedder: str | None = None
     #: The user's own function for the strategy `retrieve`: `FILE.py:FUNCTION`, or in Python the function itself.
-    retriever: Annotated[FunctionName, BeforeValidator(given.function_name)] | None = None
+    retriever: Annotated[FunctionName, BeforeValidator(user_values.function_name)] | None = None
     seed: int = 0
     concurrency: int | None = Field(default=None, ge=1, le=4096)
     retries: int = Field(default=7, ge=0, le=100)

@@ -44,7 +44,7 @@ _MAX_TEXT = 20_000
 _LABELLED = re.compile(r"\b(?:label|answer|category)\b(?:[^:\n]{0,40}? (?:is|would be)\b:?|\"? ?:)", re.IGNORECASE)
 
 
-class _Example(NamedTuple):
+class _LabelledText(NamedTuple):
     text: str
     label: str
 
@@ -141,20 +141,20 @@ class Classify(SelfScoringTask):
         return f"Text: {example.text}\nLabel: {self._shown_as[example.label]}"
 
     @cached_property
-    def _examples(self) -> list[_Example]:
+    def _examples(self) -> list[_LabelledText]:
         return list(self._table.items)
 
     @cached_property
-    def _table(self) -> FileRows[_Example]:
+    def _table(self) -> FileRows[_LabelledText]:
         if not self.examples:
             raise InputError("classify needs a table with the columns text and label; give --set examples=FILE.")
         return self.materials.read(
-            self.examples, "examples", FileRows[_Example], partial(self._read_table, self.examples)
+            self.examples, "examples", FileRows[_LabelledText], partial(self._read_table, self.examples)
         )
 
-    def _read_table(self, path: str) -> FileRows[_Example]:
+    def _read_table(self, path: str) -> FileRows[_LabelledText]:
         """A repeated text is kept once, so that it cannot be looked up; one with two labels is dropped."""
-        by_text: dict[str, list[_Example]] = {}
+        by_text: dict[str, list[_LabelledText]] = {}
         spellings: dict[str, str] = {}
         rows, gate = read_table(existing_path(path), _COLUMNS), self.materials.gate()
         for row, masked in zip(rows, gate.masked_texts(row["text"] for row in rows), strict=True):
@@ -162,7 +162,7 @@ class Classify(SelfScoringTask):
             if len(text) + len(label) > _MAX_TEXT:
                 raise row.error(f"it is over the limit of {_MAX_TEXT:,} characters; shorten it")
             label = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-            by_text.setdefault(normalize(text) or text, []).append(_Example(text, label))
+            by_text.setdefault(normalize(text) or text, []).append(_LabelledText(text, label))
         kept = tuple(same[0] for same in by_text.values() if len({example.label for example in same}) == 1)
         return FileRows(kept, Inputs(gate.sentences(f"the file of {self.name}")))
 

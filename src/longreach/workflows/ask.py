@@ -18,10 +18,10 @@ from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import Text
 from longreach.core.warnings import warn
-from longreach.engine.trial import tally
+from longreach.engine.trials.running import tally
 from longreach.functions.lent_thread import serve_async
+from longreach.prompts.as_passages import PromptInquiry
 from longreach.prompts.build import Prompt
-from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import Wording, make_wording
 from longreach.sources.documents import PART_SIZE, load_documents
 from longreach.sources.documents.splitting import split_text
@@ -33,9 +33,9 @@ from longreach.strategies.naming import make_strategy
 from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.retrieve import Retrieve
 from longreach.study.definition import Study
-from longreach.study.given import load_named_code
 from longreach.study.plan import Plan, resolve
 from longreach.study.setup import frame_for
+from longreach.study.user_values import load_named_code
 from longreach.tasks.documents.qa import DocQA
 from longreach.tokens.cuts import make_source
 from longreach.workflows.blocking import block_on
@@ -61,7 +61,7 @@ class _Given(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Usage:
+class AnswerUsage:
     """What the strategy's calls took."""
 
     calls: int
@@ -83,7 +83,7 @@ class Answer:
     failed_votes: int
     #: The share of the votes that agree with the answer; None without a vote.
     confidence: float | None
-    usage: Usage
+    usage: AnswerUsage
 
     def __str__(self) -> str:
         return self.answer
@@ -225,7 +225,7 @@ def _answer(outcome: Outcome, transcript: Sequence[Exchange]) -> Answer:
         votes=tuple(text for text in map(_text, outcome.votes) if text is not None),
         failed_votes=int(outcome.metrics.get("failed_votes", 0)),
         confidence=outcome.metrics.get("confidence"),
-        usage=Usage(
+        usage=AnswerUsage(
             trial.calls, trial.input_tokens, trial.output_tokens, trial.cached_tokens, trial.cost, trial.seconds
         ),
     )

@@ -9,8 +9,8 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Measured
 from longreach.analysis.summary import THRESHOLD
 from longreach.core.errors import InputError, unknown
-from longreach.engine.contents import read_contents
-from longreach.report.data.reading import read_parts
+from longreach.engine.records.condition_contents import read_contents
+from longreach.report.data.reading import read_runs
 from longreach.store.run import Store
 from longreach.workflows.gating import searched_trials
 
@@ -44,7 +44,7 @@ def load_sides(folders: Sequence[Path], models: Sequence[str]) -> tuple[Side, Si
 
 def _models(folder: Path) -> dict[str, Side]:
     with Store.read(folder) as store:
-        [part] = read_parts([store])
+        [part] = read_runs([store])
         contents = read_contents(store)
     trials = grouped(searched_trials(part), lambda trial: trial.condition.model)
     if not trials:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longreach.core.errors import RunStopped
-from longreach.engine.reuse import note_on_old_replies
+from longreach.engine.records.stored_replies import note_on_old_replies
 from longreach.engine.session import Session
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Trial
-from longreach.report.data.reading import read_parts, read_results
+from longreach.report.data.reading import read_results, read_runs
 from longreach.report.data.reported_run import ReportedRun
 from longreach.report.prose.gates import GateResult, min_reach_gate
 from longreach.store.last_command import read_command
@@ -19,7 +19,7 @@ def gate_run(
 ) -> GateResult:
     """Check one model of a stored run, or all of them."""
     with Store.read(folder) as store:
-        [part] = read_parts([store])
+        [part] = read_runs([store])
         trials = [trial for trial in searched_trials(part) if model in (None, trial.condition.model)]
         return min_reach_gate(_summary(part, trials, threshold, absolute), tokens)
 
@@ -33,7 +33,7 @@ def gate_last_command(
     this command received must pass the gate by themselves.
     """
     with Store.read(folder) as store:
-        [part], command = read_parts([store]), read_command(store)
+        [part], command = read_runs([store]), read_command(store)
         # A search chooses its own conditions, and refuses a folder that holds a model which it does not name.
         named = {t.id for t in store.trials.all() if part.origin.job or t.condition.axes in command.axes}
         own = [trial for trial in searched_trials(part) if trial.id in named]

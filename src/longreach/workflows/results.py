@@ -88,10 +88,10 @@ class Run:
             }
 
     def _results(self, **options: Any) -> "Results":
-        from longreach.report.data.reading import read_parts, read_results
+        from longreach.report.data.reading import read_results, read_runs
 
         with Store.read(self.folder) as store:
-            return read_results(read_parts([store]), **options)
+            return read_results(read_runs([store]), **options)
 
     def _repr_html_(self) -> str:
         from longreach.report.html.notebook import notebook_html
@@ -114,7 +114,7 @@ def write_report(
     absolute: float | None = None,
 ) -> "tuple[Path, Summary]":
     """The page with as many of the trials' texts as it can hold. A redacted one has a name of its own."""
-    from longreach.report.data.reading import read_parts, read_results
+    from longreach.report.data.reading import read_results, read_runs
     from longreach.report.data.redaction import Redactor
     from longreach.report.html.page.render import render_page
 
@@ -126,7 +126,7 @@ def write_report(
         raise InputError(f"{out} exists and is not an HTML file; choose another --out.")
     with ExitStack() as stack:
         redactor = Redactor() if redact else None
-        parts = read_parts([stack.enter_context(Store.read(folder)) for folder in folders], redactor)
+        parts = read_runs([stack.enter_context(Store.read(folder)) for folder in folders], redactor)
         results = read_results(parts, threshold=threshold, absolute=absolute, redactor=redactor)
         return _save(render_page(results, parts, _FULL_TEXTS), out), results.summary
 

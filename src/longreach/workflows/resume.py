@@ -9,7 +9,7 @@ from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
-from longreach.engine.reuse import note_on_old_replies
+from longreach.engine.records.stored_replies import note_on_old_replies
 from longreach.sources.materials import Materials
 from longreach.sources.paths import existing_path, find_path
 from longreach.store.identity import TextDiffers, claim

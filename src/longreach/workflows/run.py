@@ -2,19 +2,19 @@
 
 from longreach.core.errors import RunStopped
 from longreach.core.listener import Listener
-from longreach.engine.rehearsal import Estimate
 from longreach.engine.session import Session
+from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.store.run import Store
 from longreach.store.trials import is_unfinished
 from longreach.study.plan import Plan
 from longreach.workflows.blocking import block_on
 from longreach.workflows.ending import Ending
+from longreach.workflows.judge_check import check_judging
 from longreach.workflows.profile.profiling import run_profile
 from longreach.workflows.questions.for_a_run import with_questions
 from longreach.workflows.questions.making import QuestionMaker
 from longreach.workflows.reach.finding import refuse_other_work, run_search
 from longreach.workflows.reach.search import Goal
-from longreach.workflows.scorable import check_judging
 
 
 def carry_out(plan: Plan, listener: Listener, *, reuse: bool = False) -> Ending:
@@ -50,10 +50,10 @@ async def _run_grid(session: Session) -> Ending:
     return Ending.of(session, await session.run(session.grid()), session.stopped)
 
 
-def estimate_plan(plan: Plan, listener: Listener) -> tuple[list[Estimate], list[int]]:
+def estimate_plan(plan: Plan, listener: Listener) -> tuple[list[CallEstimate], list[int]]:
     """Estimate the tokens and cost of a grid's missing trials, with no paid call; also list the sample sizes."""
 
-    async def estimate() -> tuple[list[Estimate], list[int]]:
+    async def estimate() -> tuple[list[CallEstimate], list[int]]:
         with Store.scratch(plan.folder) as store:
             making = []
             if plan.questions:

@@ -71,9 +71,9 @@ def _print_table(comparison: "Comparison") -> None:
 
     from longreach.core.lengths import format_tokens
     from longreach.report.prose.comparison import SAME_TOKENIZER, verdict_phrase
-    from longreach.report.prose.phrases import Namer, points
+    from longreach.report.prose.phrases import ConditionNamer, points
 
-    name = Namer([row.effect.condition for row in comparison.conditions])
+    name = ConditionNamer([row.effect.condition for row in comparison.conditions])
     unlike = abs((comparison.overall.characters or 1) - 1) > SAME_TOKENIZER
     table = Table("task", box=None, pad_edge=False)
     for heading in ("length", "n", "A", "B", "B − A", "95% interval"):

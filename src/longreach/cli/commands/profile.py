@@ -53,7 +53,7 @@ def profile(
     prefill
         Give the model the opening words of its reply, which small models need.
     """
-    from longreach.study.given import load_named_code
+    from longreach.study.user_values import load_named_code
     from longreach.workflows.api.planning import plan_profile
 
     given: dict[str, object] = {"docs": docs, "questions": questions, "judge": judge, "filler": filler}

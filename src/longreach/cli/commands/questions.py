@@ -42,7 +42,7 @@ def questions(
     """
     from longreach.cli.estimate import print_estimate
     from longreach.cli.progress import Display
-    from longreach.study.given import load_named_code
+    from longreach.study.user_values import load_named_code
     from longreach.workflows.blocking import block_on
     from longreach.workflows.questions.for_a_file import estimate_set, make_set, plan_set
     from longreach.workflows.questions.job import REJECTED

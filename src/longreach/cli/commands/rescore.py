@@ -17,13 +17,13 @@ def rescore(run: Path, /, *, judge: str | None = None, budget: str | None = None
     """
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
-    from longreach.engine import rescore as engine
+    from longreach.engine.trials import rescoring
     from longreach.workflows.blocking import block_on
     from longreach.workflows.ending import Ending
     from longreach.workflows.results import Run
 
-    served = engine.may_call_functions(run, judge)
+    served = rescoring.may_call_functions(run, judge)
     with Display() as display:
-        changed = block_on(engine.rescore(run, display, judge, budget), calls_functions=served)
+        changed = block_on(rescoring.rescore(run, display, judge, budget), calls_functions=served)
         display.say(f"Trials whose status or score changed: {changed:,}.")
     return finish_with_spending(Ending(run, Run(run).remaining))

@@ -51,7 +51,7 @@ def print_summary(
     write_report: bool = False,
 ) -> None:
     """Print a run's results. A search is shown with the bar that it aimed at, unless `bar` sets another."""
-    from longreach.report.data.reading import read_parts, read_results
+    from longreach.report.data.reading import read_results, read_runs
     from longreach.report.terminal.markdown import summary_markdown
     from longreach.store.run import Store
     from longreach.workflows.results import summary_json
@@ -59,7 +59,7 @@ def print_summary(
     bar = bar or BarOptions()
     bar.check()
     with Store.read(folder) as store:
-        parts = read_parts([store])
+        parts = read_runs([store])
         results = read_results(parts, threshold=bar.threshold, absolute=bar.absolute, by=by)
         if as_json:
             print(jsonlib.dumps(summary_json(results), indent=2))

@@ -163,7 +163,7 @@ def _onnx(path: Path) -> Encoder:
 
 
 def _torch(name: str) -> Encoder:
-    from longreach.models.local.files import first_line, import_transformers
+    from longreach.models.local.checkpoints import first_line, import_transformers
     from longreach.models.local.no_hub_code import LOADING
 
     transformers = import_transformers()

@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from longreach.core.errors import InputError
 from longreach.core.tool_text import read_written_calls
 from longreach.core.turns import Tool, ToolCall, split_calls
-from longreach.models.local.files import OFFLINE_ADVICE, Checkpoint, first_line, import_transformers
+from longreach.models.local.checkpoints import OFFLINE_ADVICE, Checkpoint, first_line, import_transformers
 from longreach.models.local.options import Options
 from longreach.models.thinking_templates import PROBE, opens_thinking
 

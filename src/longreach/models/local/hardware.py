@@ -10,7 +10,7 @@ import psutil
 import torch
 
 from longreach.core.errors import InputError, require
-from longreach.models.local.files import Checkpoint, first_line, import_transformers
+from longreach.models.local.checkpoints import Checkpoint, first_line, import_transformers
 from longreach.models.local.no_hub_code import LOADING, unpack_quantized_weights
 from longreach.models.local.options import Options
 

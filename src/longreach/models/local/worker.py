@@ -9,7 +9,7 @@ import torch
 
 from longreach.models.local.attention import can_pack
 from longreach.models.local.batching import Batcher
-from longreach.models.local.files import Checkpoint
+from longreach.models.local.checkpoints import Checkpoint
 from longreach.models.local.hardware import load_weights, release_memory
 from longreach.models.local.job import GenerationJob
 from longreach.models.local.options import Options

@@ -42,7 +42,7 @@ class HuggingFace(Model):
         return await asyncio.to_thread(self._open)
 
     def _open(self) -> ModelInfo:
-        from longreach.models.local.files import find_checkpoint
+        from longreach.models.local.checkpoints import find_checkpoint
 
         self._checkpoint = find_checkpoint(self.spec.name, self._options.revision)
 

@@ -14,7 +14,7 @@ from longreach.core.protocols import Progress
 from longreach.core.seeds import seeded
 from longreach.core.validation import validate
 from longreach.models.local.chat import Chat
-from longreach.models.local.files import Checkpoint, find_checkpoint
+from longreach.models.local.checkpoints import Checkpoint, find_checkpoint
 from longreach.models.local.hardware import load_weights, out_of_memory, pick_device, pick_dtype
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec

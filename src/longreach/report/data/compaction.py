@@ -6,9 +6,9 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.compaction import Retention, retentions
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
-from longreach.report.data.results import Results, Section
+from longreach.report.data.results import ReportSection, Results
 from longreach.report.prose.figures import with_interval
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 
 _NOTE = (
     "Of the facts that the model gives from the whole history, those that it still gives, with a 95% interval. Size is "
@@ -17,7 +17,7 @@ _NOTE = (
 )
 
 
-def compaction_section(results: Results) -> Section | None:
+def compaction_section(results: Results) -> ReportSection | None:
     compacted = {trial.condition for trial in results.trials if "kept" in trial.metrics}
     strategies = {DIRECT, *(condition.strategy for condition in compacted)}
     places = {(condition.model, condition.length) for condition in compacted}
@@ -28,12 +28,12 @@ def compaction_section(results: Results) -> Section | None:
             where = f"{model} at {format_tokens(length)} tokens"
             tables += [_totals(found, where), _by_kind(found, where)]
             values += [{"model": model, "length": length, **_as_json(retention)} for retention in found]
-    return Section("Compaction", "compaction", values, tables) if tables else None
+    return ReportSection("Compaction", "compaction", values, tables) if tables else None
 
 
 def _totals(found: list[Retention], where: str) -> Table:
     rows = [
-        Row(
+        TableRow(
             [
                 r.strategy,
                 with_interval(r.kept),
@@ -52,7 +52,7 @@ def _totals(found: list[Retention], where: str) -> Table:
 
 def _by_kind(found: list[Retention], where: str) -> Table:
     kinds = sorted({kind for retention in found for kind in retention.kinds})
-    rows = [Row([kind, *("{} of {}".format(*r.kinds.get(kind, (0, 0))) for r in found)]) for kind in kinds]
+    rows = [TableRow([kind, *("{} of {}".format(*r.kinds.get(kind, (0, 0))) for r in found)]) for kind in kinds]
     return Table("Facts kept, by kind", ["kind", *(r.strategy for r in found)], rows, subtitle=where)
 
 

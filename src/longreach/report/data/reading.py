@@ -11,7 +11,7 @@ from longreach.analysis.run_records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.results import Condition, Trial
-from longreach.engine.contents import read_contents
+from longreach.engine.records.condition_contents import read_contents
 from longreach.report.data.redaction import Redactor
 from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Origin, Results
@@ -26,7 +26,7 @@ from longreach.store.searches import read_searches
 from longreach.study.definition import Published
 
 
-def read_parts(stores: Sequence[Store], redactor: Redactor | None = None) -> list[ReportedRun]:
+def read_runs(stores: Sequence[Store], redactor: Redactor | None = None) -> list[ReportedRun]:
     """A model that is in several runs is told apart by the run's name, so that no results are mixed."""
     names = [store.database.folder.resolve().name if store.database.folder else "" for store in stores]
     if redactor or len(set(names)) < len(names):

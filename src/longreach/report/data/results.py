@@ -33,7 +33,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """Results that only some runs have, such as a benchmark's averages."""
 
     #: Its heading on the page.
@@ -67,7 +67,7 @@ class Results:
     counts: Mapping[Condition, str] = field(default_factory=dict)
     #: For each task, each later model against the first that ran it.
     differences: Sequence[Difference] = ()
-    sections: Sequence[Section] = ()
+    sections: Sequence[ReportSection] = ()
     spending: Sequence[Spending] = ()
     warnings: Sequence[str] = ()
     #: What each condition is matched by in another run.

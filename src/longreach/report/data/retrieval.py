@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from longreach.analysis.cells import grouped
 from longreach.analysis.retrieval import Sweep, Variant, sweeps
 from longreach.report.data.axes import Axes
-from longreach.report.data.results import Results, Section
+from longreach.report.data.results import ReportSection, Results
 from longreach.report.prose.figures import percent, short_score
 from longreach.report.prose.phrases import at_length, interval, listing, points
 from longreach.report.tables.scores import length_text
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 
 _ORDERS = {"source": "in source order", "best-first": "best first", "best-last": "best last"}
 _COLUMNS = ("condition", "length", "chunks", "score", "evidence retrieved", "retrieval misses", "reading misses")
@@ -19,7 +19,7 @@ _NOTE = (
 )
 
 
-def retrieval_section(results: Results) -> Section | None:
+def retrieval_section(results: Results) -> ReportSection | None:
     found = list(sweeps(results.trials))
     if not found:
         return None
@@ -35,15 +35,15 @@ def retrieval_section(results: Results) -> Section | None:
         elif misses := _misses(members[-1]):
             sentences.append(" ".join([f"{_scope(members[-1], label)}, one variant was tried.", *misses]))
     table = Table("Retrieval", _COLUMNS, rows, 3, notes=[_NOTE]).without_empty_columns()
-    return Section("Retrieval", "retrieval", [sweep.as_json() for sweep in found], [table], sentences)
+    return ReportSection("Retrieval", "retrieval", [sweep.as_json() for sweep in found], [table], sentences)
 
 
-def _row(results: Results, label: str, sweep: Sweep, variant: Variant) -> Row:
+def _row(results: Results, label: str, sweep: Sweep, variant: Variant) -> TableRow:
     condition = variant.condition
     keys = [label, length_text(results, condition), _name(variant, sweep.variants)]
     counts = [f"{count:,} of {variant.n:,}" for count in (variant.retrieval_misses, variant.reading_misses)]
     figures = [short_score(results.summary.of(condition)), percent(variant.found / variant.n), *counts]
-    return Row([*keys, *figures], condition, strong=variant == sweep.best and len(sweep.variants) > 1)
+    return TableRow([*keys, *figures], condition, strong=variant == sweep.best and len(sweep.variants) > 1)
 
 
 def _name(variant: Variant, among: Sequence[Variant]) -> str:

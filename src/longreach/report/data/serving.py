@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import ConditionSummary
 from longreach.core.lengths import format_tokens
-from longreach.report.data.results import Results, Section
+from longreach.report.data.results import ReportSection, Results
 from longreach.report.prose.figures import counted
 from longreach.report.prose.phrases import listing
 
 
-def serving_section(results: Results) -> Section | None:
+def serving_section(results: Results) -> ReportSection | None:
     models = grouped(results.summary.conditions, lambda row: row.condition.model)
     points = [sentence for model, rows in models.items() for sentence in _sentences(model, rows)]
-    return Section("Serving", "serving", points, [], points=points, in_brief=True) if points else None
+    return ReportSection("Serving", "serving", points, [], points=points, in_brief=True) if points else None
 
 
 def _sentences(model: str, rows: Sequence[ConditionSummary]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
 from longreach.report.prose.figures import counted
 from longreach.report.prose.phrases import (
-    Namer,
+    ConditionNamer,
     change_in_points,
     for_questions,
     interval,
@@ -80,7 +80,7 @@ def _samples_sentence(comparison: Comparison) -> str:
 
 
 def reach_comparison_sentences(comparison: ReachComparison, first: str, second: str) -> list[str]:
-    name, sentences = Namer([pair.second.condition for pair in comparison.pairs]), []
+    name, sentences = ConditionNamer([pair.second.condition for pair in comparison.pairs]), []
     for pair in comparison.pairs:
         better = {"first": first, "second": second}.get(pair.verdict)
         verdict = f"{better} has the longer reach" if better else "neither reach is shown to be the longer"
@@ -94,7 +94,7 @@ def reach_comparison_sentences(comparison: ReachComparison, first: str, second: 
             )
     for label, conditions in ((first, comparison.only_first), (second, comparison.only_second)):
         if conditions:
-            tasks = listing(dict.fromkeys(map(Namer(conditions).task, conditions)))
+            tasks = listing(dict.fromkeys(map(ConditionNamer(conditions).task, conditions)))
             sentences.append(f"Left out: {tasks}, under conditions that only {label} has a reach for.")
     return sentences
 

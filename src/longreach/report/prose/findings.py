@@ -13,7 +13,7 @@ from longreach.analysis.task_declarations import declared
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
 from longreach.report.prose.phrases import (
-    Namer,
+    ConditionNamer,
     at_length,
     change_in_points,
     depth_range,
@@ -41,7 +41,7 @@ def findings(summary: Summary, *, brief: bool = False, news_first: bool = False)
     With `brief`, only the reaches, the causes and the remedies that help are told. With `news_first`, the effects that
     show nothing and then the reaches come last, for a reader who has just had the verdict.
     """
-    name = Namer([row.condition for row in summary.conditions], brief=True)
+    name = ConditionNamer([row.condition for row in summary.conditions], brief=True)
     if brief:
         gains = (effect for effect in summary.effects if effect.kind == "strategy" and effect.is_gain)
         summary = replace(summary, effects=(*summary.causes, *gains))
@@ -57,7 +57,7 @@ def _shows_something(effect: Effect) -> bool:
     return effect.clear or (effect.is_probable and not effect.depths)
 
 
-def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
+def _unscored(summary: Summary, name: ConditionNamer) -> Iterator[str]:
     counts = summed(row.statuses for row in summary.conditions)
     total = counts.total()
     del counts["scored"]
@@ -74,7 +74,7 @@ def _unscored(summary: Summary, name: Namer) -> Iterator[str]:
         )
 
 
-def _effects(summary: Summary, name: Namer) -> Iterator[tuple[Effect, str]]:
+def _effects(summary: Summary, name: ConditionNamer) -> Iterator[tuple[Effect, str]]:
     """One sentence for each model, task and kind of effect, and for each strategy. Causes come first."""
     groups = by_subject(effect for effect in summary.effects if not effect.exploratory)
     causes = {(e.condition.model, e.condition.task, e.kind): e for e in summary.causes}
@@ -204,7 +204,7 @@ def _price(own: TrialTotals, direct: TrialTotals) -> str:
     return f" A trial takes {listing(parts)}."
 
 
-def _failures(summary: Summary, name: Namer) -> Iterator[str]:
+def _failures(summary: Summary, name: ConditionNamer) -> Iterator[str]:
     direct = (row for row in summary.conditions if row.condition.length and row.condition.is_direct)
     for (model, task), rows in grouped(direct, lambda row: (row.condition.model, row.condition.task)).items():
         counts = summed(row.failures for row in rows)

@@ -10,7 +10,15 @@ from longreach.analysis.reach import Reach
 from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import Namer, at_length, for_questions, interval, listing, points, reach_phrase
+from longreach.report.prose.phrases import (
+    ConditionNamer,
+    at_length,
+    for_questions,
+    interval,
+    listing,
+    points,
+    reach_phrase,
+)
 from longreach.report.prose.reaches import reason_of
 
 
@@ -44,7 +52,7 @@ def check_min_reach(summary: Summary, tokens: int) -> list[str]:
     opening = f"--min-reach {format_tokens(tokens)} fails:"
     if not summary.reach:
         return [f"{opening} the run has no length beyond the baseline, and so no reach."]
-    name = Namer([row.condition for row in summary.conditions])
+    name = ConditionNamer([row.condition for row in summary.conditions])
     failures = [
         f"{opening} the reach of {name(replace(reach.condition, length=1))} is {_shortfall(reach, tokens)}"
         for reach in summary.reach
@@ -91,8 +99,8 @@ def drop_flag(drop: float) -> str:
 
 def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
     """Pass where the second is shown to be less than `drop` lower in each of the first's conditions."""
-    name = Namer([row.effect.condition for row in comparison.conditions])
-    known = Namer([*comparison.only_first, *(row.effect.references[0] for row in comparison.conditions)])
+    name = ConditionNamer([row.effect.condition for row in comparison.conditions])
+    known = ConditionNamer([*comparison.only_first, *(row.effect.references[0] for row in comparison.conditions)])
     reasons = [f"the candidate has no score for {known.task(c)} {at_length(c)}" for c in comparison.only_first]
     for row in comparison.conditions:
         if reason := _score_drop(row, drop):
@@ -153,8 +161,8 @@ def _samples_advice(bounds: Sequence[DropBound], drop: float, from_file: bool) -
 
 def reach_drop_gate(comparison: ReachComparison, drop: float) -> GateResult:
     """Pass where each of the second's reaches is shown to be at most the share `drop` shorter than the first's."""
-    name = Namer([pair.second.condition for pair in comparison.pairs])
-    known = Namer([*comparison.only_first, *(pair.first.condition for pair in comparison.pairs)])
+    name = ConditionNamer([pair.second.condition for pair in comparison.pairs])
+    known = ConditionNamer([*comparison.only_first, *(pair.first.condition for pair in comparison.pairs)])
     reasons = [f"the candidate has no reach for {known.task(condition)}." for condition in comparison.only_first]
     for pair in comparison.pairs:
         if reason := _reach_drop(pair, drop):

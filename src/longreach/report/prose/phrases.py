@@ -94,7 +94,7 @@ def listing(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-class Namer:
+class ConditionNamer:
     """Names a condition by its model, its task, and those other axes on which a run's conditions differ."""
 
     def __init__(self, conditions: Sequence[Condition], *, brief: bool = False) -> None:

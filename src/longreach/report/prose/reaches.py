@@ -11,7 +11,7 @@ from longreach.analysis.reach import Reach, fewest_problems
 from longreach.analysis.reach_answers import Bounds, ReachAnswer
 from longreach.analysis.summary import Summary
 from longreach.core.lengths import format_tokens
-from longreach.report.prose.phrases import Namer, for_questions, listing, paragraph, reach_phrase
+from longreach.report.prose.phrases import ConditionNamer, for_questions, listing, paragraph, reach_phrase
 
 FOR_OTHERS = "for other questions and documents like these"
 
@@ -98,7 +98,7 @@ def _shortened_prompts(reach: Reach) -> Iterator[str]:
 
 def reach_sentences(summary: Summary) -> Iterator[str]:
     """A sentence about several layouts is true of each of them."""
-    name = Namer([row.condition for row in summary.conditions], brief=True)
+    name = ConditionNamer([row.condition for row in summary.conditions], brief=True)
     direct_first = sorted(summary.reach, key=lambda reach: not reach.condition.is_direct)
     for axes, members in grouped(direct_first, lambda reach: replace(reach.condition, layout=None)).items():
         subject = name(replace(axes, length=1), "layout")

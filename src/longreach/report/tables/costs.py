@@ -12,7 +12,7 @@ from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import decimals, money, percent, rounded, signed, signed_span
 from longreach.report.tables.scores import length_text
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 
 
 def strategy_tables(results: Results) -> Iterator[Table]:
@@ -25,11 +25,11 @@ def strategy_tables(results: Results) -> Iterator[Table]:
         for direct in sorted(by_direct, key=axes.rank):
             length = length_text(results, direct) if lengths else ""
             keys = [*(axes.value(direct, axis) for axis in axes.varied), length]
-            rows.append(Row([*keys, DIRECT, "", "", "", *_per_trial(summary.of(direct).scored_spending)], direct))
+            rows.append(TableRow([*keys, DIRECT, "", "", "", *_per_trial(summary.of(direct).scored_spending)], direct))
             for effect in by_direct[direct]:
                 gain = _difference(effect, "?" if effect.doubtful else "*" if effect.clear else "")
                 spent = _per_trial(summary.of(effect.condition).scored_spending)
-                rows.append(Row([*keys, effect.condition.strategy, *gain, *spent], effect.condition))
+                rows.append(TableRow([*keys, effect.condition.strategy, *gain, *spent], effect.condition))
         keys = [*axes.varied, "length", "strategy"]
         at = "" if lengths else f"length {format_tokens(effects[0].condition.length)}"
         notes = ["Gain is in points over direct, on the same problems. The rest is the mean for a scored trial."]
@@ -69,7 +69,7 @@ def model_tables(results: Results) -> Iterator[Table]:
         for row in differences:
             effect = row.effect
             verdict = {"first": "worse", "second": "better"}.get(row.verdict, row.verdict)
-            rows.append(Row([effect.condition.model, effect.condition.task, *_difference(effect), verdict]))
+            rows.append(TableRow([effect.condition.model, effect.condition.task, *_difference(effect), verdict]))
         note = (
             "Points of score on the same problems, asked directly at the lengths that both ran. Strategies count only "
             "where there is no such length, and the baseline only where there is nothing else. The compare command "
@@ -87,10 +87,10 @@ def spending_table(results: Results) -> Table | None:
         read, cached = sum(s.input_tokens for s in own), sum(s.cached_tokens for s in own)
         replies = [percent(cached / read), f"{sum(s.output_tokens for s in own):,}"] if read else ["", ""]
         sizes = [f"{spent.calls:,}", f"{spent.prompt_tokens:,}", *replies, money(spent.cost)]
-        rows.append(Row([spent.model, spent.role, *sizes]))
+        rows.append(TableRow([spent.model, spent.role, *sizes]))
     if len(rows) > 1:
         calls, tokens = sum(s.calls for s in results.spending), sum(s.prompt_tokens for s in results.spending)
-        rows.append(Row(["total", "", f"{calls:,}", f"{tokens:,}", "", "", total_cost(results)], strong=True))
+        rows.append(TableRow(["total", "", f"{calls:,}", f"{tokens:,}", "", "", total_cost(results)], strong=True))
     if all(spent.role == "subject" for spent in results.spending):
         rows = [replace(row, cells=[row.cells[0], "", *row.cells[2:]]) for row in rows]
     columns = ["model", "role", "calls", "tokens in", "cached", "tokens out", "cost"]

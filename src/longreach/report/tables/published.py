@@ -21,7 +21,7 @@ from longreach.report.prose.figures import (
     signed_span,
     with_interval,
 )
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 from longreach.study.definition import Published
 
 _ANY = "any"
@@ -160,7 +160,7 @@ def _pivot(title: str, cells: Sequence[_PivotCell], note: str) -> Table:
         for (who, own), line in grouped(ordered, lambda cell: (cell.who, cell.own)).items():
             texts = {cell.axes.get(across, ""): cell.text for cell in line}
             name = f"▸ {who}" if own else who
-            rows.append(Row([*block, name, *(texts.get(v, "") for v in values[across])], strong=own))
+            rows.append(TableRow([*block, name, *(texts.get(v, "") for v in values[across])], strong=own))
     fixed = {axis: found[0] for axis, found in values.items() if axis != across and axis not in keys}
     shared = [named(axis, value) for axis, value in fixed.items() if value not in (DIRECT, _ANY)]
     subtitle = ", ".join([*shared, f"by {across}"] if len(values[across]) > 1 else shared)

@@ -6,12 +6,12 @@ from longreach.analysis.intervals import MeanEstimate
 from longreach.analysis.ruler import PREFIX, THRESHOLD, RulerResult, ruler_results
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
-from longreach.report.data.results import Results, Section
+from longreach.report.data.results import ReportSection, Results
 from longreach.report.prose.figures import NONE, estimate_of, percent, sample_sizes, span, with_interval
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 
 
-def ruler_section(results: Results) -> Section | None:
+def ruler_section(results: Results) -> ReportSection | None:
     found = ruler_results(results.summary)
     if not found:
         return None
@@ -24,7 +24,7 @@ def ruler_section(results: Results) -> Section | None:
         subject = result.model + (f" ({', '.join(details)})" if details else "")
         tables += [*_by_task(results, result, subject), _averages(result, subject)]
         sentences.append(_sentence(result, subject))
-    return Section("RULER", "ruler", [result.as_json() for result in found], tables, sentences)
+    return ReportSection("RULER", "ruler", [result.as_json() for result in found], tables, sentences)
 
 
 def _by_task(results: Results, result: RulerResult, subject: str) -> Iterator[Table]:
@@ -40,7 +40,9 @@ def _by_task(results: Results, result: RulerResult, subject: str) -> Iterator[Ta
     if len(cells) < len(own):  # A task ran under several settings, which its own table keeps apart.
         return
     lengths = [row.length for row in result.lengths]
-    rows = [Row([task.removeprefix(PREFIX), *(_text(cells.get((task, n))) for n in lengths)]) for task in result.tasks]
+    rows = [
+        TableRow([task.removeprefix(PREFIX), *(_text(cells.get((task, n))) for n in lengths)]) for task in result.tasks
+    ]
     note = f"With 95% intervals; {sample_sizes(row.n for row in own)}."
     yield Table(
         f"RULER's tasks: {subject}", ["task", *map(format_tokens, lengths)], rows, 1, "recall by length", [note]
@@ -51,13 +53,13 @@ def _averages(result: RulerResult, subject: str) -> Table:
     def cells(recall: MeanEstimate | None) -> list[str]:
         return [percent(recall.value, 1), span(recall.low, recall.high, 1), f"{recall.n:,}"] if recall else [NONE] * 3
 
-    rows = [Row([format_tokens(row.length), *cells(row.recall), _text(row.strict)]) for row in result.lengths]
+    rows = [TableRow([format_tokens(row.length), *cells(row.recall), _text(row.strict)]) for row in result.lengths]
     averages = {
         "average": result.average,
         "weighted to long": result.weighted_increasing,
         "weighted to short": result.weighted_decreasing,
     }
-    rows += [Row([name, *cells(estimate), ""], strong=True) for name, estimate in averages.items()]
+    rows += [TableRow([name, *cells(estimate), ""], strong=True) for name, estimate in averages.items()]
     columns = ["length", "recall", "95% interval", "n", "strict score"]
     return Table(f"RULER's averages: {subject}", columns, rows, notes=result.notes)
 

@@ -20,7 +20,7 @@ from longreach.report.prose.figures import (
     unscored_counts,
     with_interval,
 )
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 
 _MEANINGS = {
     "overflow": "the prompt does not fit the model",
@@ -80,7 +80,7 @@ def _scores(results: Results, title: str, rows: Sequence[ConditionSummary]) -> T
     by = results.summary.by or ""
     keys = ["document" if by == "length" else by, *axes.varied, "length"]
     columns = [*keys, first or "", "score", "95% interval", "n", "chance", "unscored", "bounds", *metrics]
-    lines = [Row(cells(row), None if row.slice else row.condition) for row in rows]
+    lines = [TableRow(cells(row), None if row.slice else row.condition) for row in rows]
     table = Table(title, columns, lines, len(keys), axes.shared("model", "task"), list(_notes(results, rows)))
     return table.without_empty_columns()
 
@@ -126,7 +126,7 @@ def unscored_table(results: Results) -> Table | None:
     rows = []
     for (model, status), own in sorted(reasons.items()):
         commonest = shortened(own.most_common(1)[0][0], 400)
-        rows.append(Row([model if models > 1 else "", status, f"{own.total():,}", commonest]))
+        rows.append(TableRow([model if models > 1 else "", status, f"{own.total():,}", commonest]))
     columns = ["model", "status", "trials", "commonest reason"]
     return Table("Trials without a score", columns, rows, 2, prose=True).without_empty_columns() if rows else None
 

@@ -6,7 +6,7 @@ from longreach.analysis.cells import grouped
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent, span
-from longreach.report.tables.table import Row, Table
+from longreach.report.tables.table import Table, TableRow
 
 _NOTE = "Each score with its 95% interval and its number of trials. The report and --json have every condition."
 
@@ -22,5 +22,5 @@ def search_tables(results: Results) -> Iterator[Table]:
         for length in sorted({length for column in columns for length in column}):
             found = (column.get(length) for column in columns)
             cells = [f"{percent(row.score)} ({span(row.low, row.high)}) of {row.n:,}" if row else "" for row in found]
-            rows.append(Row([format_tokens(length) if length else "baseline", *cells]))
+            rows.append(TableRow([format_tokens(length) if length else "baseline", *cells]))
         yield Table(f"{model}: score by length", ["length", *(r.condition.task for r in reaches)], rows, notes=[_NOTE])

@@ -7,7 +7,7 @@ from longreach.core.results import Condition
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     cells: Sequence[str]
     #: The condition whose trials the row opens on the page.
     condition: Condition | None = None
@@ -19,7 +19,7 @@ class Row:
 class Table:
     title: str
     columns: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[TableRow]
     #: How many columns at the left name the row. The others hold figures.
     keys: int = 1
     subtitle: str = ""
@@ -32,7 +32,7 @@ class Table:
     def without_empty_columns(self) -> "Table":
         return self._keeping([n for n in range(len(self.columns)) if any(row.cells[n] for row in self.rows)], self.rows)
 
-    def _keeping(self, kept: Sequence[int], rows: Sequence[Row]) -> "Table":
+    def _keeping(self, kept: Sequence[int], rows: Sequence[TableRow]) -> "Table":
         """The table with these columns and rows alone."""
         return replace(
             self,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from longreach.report.data.results import Results, Section
+from longreach.report.data.results import ReportSection, Results
 from longreach.report.prose.findings import findings
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
 from longreach.report.tables.published import published_tables
@@ -48,7 +48,7 @@ def _unscored(results: Results) -> list[Block | None]:
     return [status_sentence(results), unscored_table(results)]
 
 
-def _blocks(section: Section) -> list[Block]:
+def _blocks(section: ReportSection) -> list[Block]:
     return [*([Points(section.name, section.points)] if section.points else []), *section.tables]
 
 

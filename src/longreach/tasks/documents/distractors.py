@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from longreach.core.surroundings import Section, Site
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
+from longreach.prompts.surroundings import Section, Site
 from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import folded
 from longreach.tasks.documents.library import Library

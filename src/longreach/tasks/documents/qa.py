@@ -13,13 +13,13 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
-from longreach.core.surroundings import OMISSION, Surroundings
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
 from longreach.languages.language import Language
 from longreach.prompts.context import Context
 from longreach.prompts.in_documents import InDocuments
 from longreach.prompts.in_filler import InFiller
+from longreach.prompts.surroundings import OMISSION, Surroundings
 from longreach.scoring.judging.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short_answer import read_short_answer

@@ -9,11 +9,11 @@ from typing import ClassVar
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Problem
-from longreach.core.surroundings import Section, Site, Surroundings
 from longreach.core.text import Source, Span
 from longreach.prompts.context import Context
 from longreach.prompts.in_documents import InDocuments
 from longreach.prompts.in_filler import InFiller
+from longreach.prompts.surroundings import Section, Site, Surroundings
 from longreach.sources.code.languages import LANGUAGES
 from longreach.sources.code.repository import Repository, SourceFile
 from longreach.sources.limits import MAX_FILE

@@ -15,7 +15,7 @@ from longreach.sources.code.repository import SourceFile
 from longreach.tasks.base import InProfile, task
 from longreach.tasks.records import CLOSING, RecordTask, own_rng
 from longreach.tasks.repository.base import RepositoryTask
-from longreach.tasks.repository.planting import Namer, Place, places_in
+from longreach.tasks.repository.planting import FunctionNamer, Place, places_in
 
 _TEMPLATE = f"""\
 Below is source code from one repository. Each file is headed by its path, and parts of files may be left out.
@@ -104,5 +104,5 @@ class CallChain(RepositoryTask, RecordTask):
         return own if sum(map(len, own)) >= self.needles * (1 + self.decoys) else found
 
     @cached_property
-    def _namer(self) -> Namer:
-        return Namer(self.repository.files)
+    def _namer(self) -> FunctionNamer:
+        return FunctionNamer(self.repository.files)

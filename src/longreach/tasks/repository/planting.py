@@ -20,7 +20,7 @@ def words_of(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 
-class Namer:
+class FunctionNamer:
     """Makes names that no file has yet, from the words and in the case of the repository's functions."""
 
     def __init__(self, files: Sequence[SourceFile]) -> None:

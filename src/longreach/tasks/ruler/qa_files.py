@@ -21,7 +21,7 @@ _BLOCK = 40
 
 
 @dataclass(frozen=True)
-class Question:
+class PublishedQuestion:
     text: str
     answers: tuple[str, ...]
     evidence: tuple[str, ...]
@@ -33,13 +33,13 @@ class Question:
 class DataSet:
     """The questions of SQuAD or HotpotQA, and all their paragraphs as filler."""
 
-    questions: tuple[Question, ...]
+    questions: tuple[PublishedQuestion, ...]
     #: In one order for all problems, so that they share what a run tokenizes and stores.
     paragraphs: tuple[str, ...]
     inputs: Inputs
 
     @classmethod
-    def masked(cls, questions: Sequence[Question], paragraphs: Sequence[str], gate: Gate) -> "DataSet":
+    def masked(cls, questions: Sequence[PublishedQuestion], paragraphs: Sequence[str], gate: Gate) -> "DataSet":
         distinct = list(dict.fromkeys(paragraphs))
         masked = dict(zip(distinct, gate.masked_texts(distinct), strict=True))
         kept, left_out = [], []
@@ -50,7 +50,7 @@ class DataSet:
                 evidence, related = (
                     tuple(masked[text] for text in own) for own in (question.evidence, question.related)
                 )
-                kept.append(Question(question.text, question.answers, evidence, related))
+                kept.append(PublishedQuestion(question.text, question.answers, evidence, related))
         ordered = sorted(set(masked.values()))
         seeded("paragraphs").shuffle(ordered)
         return cls(tuple(kept), tuple(ordered), Inputs(gate.sentences("the paragraphs"), tuple(left_out)))
@@ -59,7 +59,7 @@ class DataSet:
     def fingerprint(self) -> str:
         return hashlib.sha256("\0".join(self.paragraphs).encode()).hexdigest()[:32]
 
-    def spans(self, question: Question, start: float) -> Iterator[Span]:
+    def spans(self, question: PublishedQuestion, start: float) -> Iterator[Span]:
         """Yield the filler for a question: its related paragraphs, and then all the others."""
         near = [paragraph for paragraph in dict.fromkeys(question.related) if paragraph not in question.evidence]
         seeded("related", start).shuffle(near)
@@ -82,7 +82,7 @@ def _answers(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _squad(data: Any, gate: Gate) -> DataSet:
-    questions: list[Question] = []
+    questions: list[PublishedQuestion] = []
     paragraphs: list[str] = []
     for article in data["data"]:
         related = tuple(_document(paragraph["context"]) for paragraph in article["paragraphs"])
@@ -91,12 +91,12 @@ def _squad(data: Any, gate: Gate) -> DataSet:
             for entry in paragraph["qas"]:
                 answers = _answers(answer["text"] for answer in entry["answers"])
                 if answers and not entry.get("is_impossible"):
-                    questions.append(Question(clean(entry["question"]).strip(), answers, (text,), related))
+                    questions.append(PublishedQuestion(clean(entry["question"]).strip(), answers, (text,), related))
     return DataSet.masked(questions, paragraphs, gate)
 
 
 def _hotpotqa(data: Any, gate: Gate) -> DataSet:
-    questions: list[Question] = []
+    questions: list[PublishedQuestion] = []
     paragraphs: list[str] = []
     for entry in data:
         related = {title: _document(f"{title}\n{''.join(sentences)}") for title, sentences in entry["context"]}
@@ -106,7 +106,9 @@ def _hotpotqa(data: Any, gate: Gate) -> DataSet:
         # In the "fullwiki" file, a question's paragraphs may lack its evidence.
         if answers and titles and titles.keys() <= related.keys():
             evidence = tuple(related[title] for title in titles)
-            questions.append(Question(clean(entry["question"]).strip(), answers, evidence, tuple(related.values())))
+            questions.append(
+                PublishedQuestion(clean(entry["question"]).strip(), answers, evidence, tuple(related.values()))
+            )
     return DataSet.masked(questions, paragraphs, gate)
 
 

@@ -11,7 +11,7 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import parse_tokens
 from longreach.functions.naming import as_callable
 from longreach.study.definition import Study, find_study
-from longreach.study.given import load_named_code
+from longreach.study.user_values import load_named_code
 from longreach.workflows.reach.search import Goal
 
 PathLike: TypeAlias = str | os.PathLike[str]

@@ -14,7 +14,7 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import parse_tokens
 from longreach.report.prose.comparison import change_warnings, comparison_sentences, reach_comparison_sentences
 from longreach.report.prose.gates import GateResult, drop_flag, parse_drop, reach_drop_gate, score_drop_gate
-from longreach.report.prose.phrases import Namer
+from longreach.report.prose.phrases import ConditionNamer
 from longreach.report.prose.reaches import reach_json, reach_sentence
 from longreach.workflows.api.arguments import PathLike, number_of
 from longreach.workflows.compare import Side, bar_of, labels, load_sides
@@ -100,7 +100,7 @@ def _by_score(sides: tuple[Side, Side], drop: float | None, summaries: list[Summ
     comparison, names = by_score.compare(sides[0].measured, sides[1].measured), labels(*sides)
     sentences = comparison_sentences(comparison, *names, gated=drop is not None)
     for label, summary in zip(names, summaries, strict=True):
-        name = Namer([row.condition for row in summary.conditions])
+        name = ConditionNamer([row.condition for row in summary.conditions])
         sentences += [
             reach_sentence(reach, name(replace(reach.condition, model=label, length=1)), with_reason=False)
             for reach in summary.reach

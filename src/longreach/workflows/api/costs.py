@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from longreach.engine.rehearsal import Estimate
+from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.study.definition import Study
 from longreach.study.plan import resolve
 from longreach.workflows.api.arguments import PathLike, path_of, study_of
@@ -44,7 +44,7 @@ def estimate(study: Study | PathLike | None = None, *, out: PathLike | None = No
     return CostEstimate(calls, tokens, input_cost, most_cost, rows)
 
 
-def _row(each: Estimate) -> dict[str, Any]:
+def _row(each: CallEstimate) -> dict[str, Any]:
     return {
         "model": each.model,
         "role": each.role,

@@ -9,7 +9,7 @@ from longreach.calls.budget import BudgetReached
 from longreach.core.errors import InputError, require
 from longreach.core.warnings import warn
 from longreach.sources.questions.sets import read_questions
-from longreach.study.given import load_named_code
+from longreach.study.user_values import load_named_code
 from longreach.workflows.api.arguments import PathLike, path_of
 from longreach.workflows.api.progress import listening
 from longreach.workflows.blocking import block_on
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class QuestionSet:
+class QuestionFile:
     """A file of questions. It can be given as `questions`, and iterating over it gives one dict for each question."""
 
     path: Path
@@ -40,7 +40,7 @@ class QuestionSet:
         return require("pandas", "pandas").DataFrame(list(self))
 
 
-def questions(docs: Any, *, out: PathLike = "questions.jsonl", pairs: bool = False, **keys: Any) -> QuestionSet:
+def questions(docs: Any, *, out: PathLike = "questions.jsonl", pairs: bool = False, **keys: Any) -> QuestionFile:
     """Have a model write and check questions about documents, as `longreach questions` does.
 
     `keys` are study keys, such as `model`, `samples`, `judge` and `budget`.
@@ -57,4 +57,4 @@ def questions(docs: Any, *, out: PathLike = "questions.jsonl", pairs: bool = Fal
             raise InputError(f"No question passed the checks (see {plan.folder}). Try a stronger model.")
         if tally.kept < tally.wanted:
             warn(f"Only {tally.kept:,} of {tally.wanted:,} questions were kept. {tally.stopped or ''}".strip())
-    return QuestionSet(file)
+    return QuestionFile(file)

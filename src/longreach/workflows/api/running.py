@@ -9,8 +9,8 @@ from longreach.core.listener import Listener
 from longreach.core.warnings import warn
 from longreach.functions.lent_thread import serve_async
 from longreach.study.definition import Study
-from longreach.study.given import load_named_code
 from longreach.study.plan import Plan, resolve
+from longreach.study.user_values import load_named_code
 from longreach.workflows.api.arguments import PathLike, goal_of, path_of, study_of
 from longreach.workflows.api.planning import plan_profile, plan_search
 from longreach.workflows.api.progress import listening

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from longreach.core.calls import Request, Steps, call
-from longreach.core.surroundings import OMISSION
 from longreach.languages.language import ENGLISH, Language, cues, find_language
+from longreach.prompts.surroundings import OMISSION
 from longreach.scoring.judging.judge import CALL_ENDED, RULES, by_model, by_rule, decide_by_rules
 from longreach.scoring.judging.local import judge_locally
 from longreach.scoring.judging.terms import find_phrase, find_terms

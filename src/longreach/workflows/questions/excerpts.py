@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from longreach.core.seeds import seeded
-from longreach.core.surroundings import OMISSION
+from longreach.prompts.surroundings import OMISSION
 from longreach.sources.documents import Document
 from longreach.sources.questions.quotes import folded
 from longreach.tasks.documents.distractors import repeats

@@ -7,7 +7,7 @@ from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
-from longreach.engine.rehearsal import Estimate
+from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.sources.questions.sets import WRITABLE
 from longreach.store.run import Store
 from longreach.study.definition import Study
@@ -50,7 +50,7 @@ async def make_set(plan: Plan, file: Path, listener: Listener) -> Tally:
     return tally
 
 
-async def estimate_set(plan: Plan, file: Path, listener: Listener) -> list[Estimate]:
+async def estimate_set(plan: Plan, file: Path, listener: Listener) -> list[CallEstimate]:
     with Store.scratch(plan.folder) as store:
         async with QuestionMaker(plan, store, listener, file=file, dry=True) as maker:
             return maker.estimate()

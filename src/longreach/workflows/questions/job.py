@@ -13,7 +13,7 @@ from longreach.calls.target import Target
 from longreach.core.calls import Request, Role, Steps, call
 from longreach.core.errors import RunStopped
 from longreach.core.warnings import warn
-from longreach.engine.rehearsal import Estimate, Expected
+from longreach.engine.trials.rehearsal import CallEstimate, Expected
 from longreach.sources.questions.sets import Question, read_questions, write_questions
 from longreach.workflows.questions.checks import FAILED, REASONS, Checks, Rejection, find_duplicate
 from longreach.workflows.questions.excerpts import Excerpt
@@ -122,7 +122,7 @@ class Job:
                 question = _question(outcome) if outcome["question"] else Question("", (), ())
                 yield replace(question, others={"reason": outcome["reason"], "detail": outcome["detail"]})
 
-    def estimate(self, wanted: int, samples: Sequence[Question]) -> list[Estimate]:
+    def estimate(self, wanted: int, samples: Sequence[Question]) -> list[CallEstimate]:
         """`samples` stand in for the questions that are not written yet."""
         written = self._kind != "brought"
         missing = (wanted - len(self.kept)) / EXPECTED_YIELD if written else wanted - len(self._outcomes)
@@ -135,9 +135,9 @@ class Job:
         calls = [Expected(writer, "writer", writer.tokens(request), request.max_tokens) for request in requests]
         if judge := self._targets.get("judge"):  # It is asked only about replies that do not hold the answer.
             calls += [Expected(judge, "judge", 220, 160)] * len(samples)
-        estimates: dict[str, Estimate] = {}
+        estimates: dict[str, CallEstimate] = {}
         for made in calls:
-            estimate = estimates.setdefault(made.role, Estimate(made.target.client.label, made.role))
+            estimate = estimates.setdefault(made.role, CallEstimate(made.target.client.label, made.role))
             estimate.add(made, missing / len(samples))
         return list(estimates.values())
 

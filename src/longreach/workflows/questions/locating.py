@@ -8,7 +8,7 @@ from longreach.calls.driver import Driver
 from longreach.calls.target import Target
 from longreach.core.calls import Request
 from longreach.core.errors import RunStopped
-from longreach.engine.rehearsal import Estimate, Expected
+from longreach.engine.trials.rehearsal import CallEstimate, Expected
 from longreach.sources.questions.sets import SetAside, write_questions
 from longreach.study.questions import Incomplete, as_row, with_evidence
 from longreach.tasks.documents.evidence import BY_SEARCH
@@ -68,10 +68,10 @@ class Locating:
         rows = [as_row(outcome, order) for order, outcome in enumerate(outcomes) if isinstance(outcome, Item)]
         write_questions(path, rows, [*self._set.task.survey.set_aside, *set_aside])
 
-    def estimate(self) -> list[Estimate]:
+    def estimate(self) -> list[CallEstimate]:
         wanted = self._set.items[: self._set.missing([])]
         unlocated = [item for item in wanted if not item.evidence.found_by]
-        estimate, sample = Estimate(self._judge.client.label, "judge"), unlocated[:4]
+        estimate, sample = CallEstimate(self._judge.client.label, "judge"), unlocated[:4]
         for share, request in (pair for item in sample for pair in self._requests(item)):
             expected = Expected(self._judge, "judge", self._judge.tokens(request), request.max_tokens)
             estimate.add(expected, share * len(unlocated) / len(sample))

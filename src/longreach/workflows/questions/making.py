@@ -13,8 +13,8 @@ from longreach.core.calls import Role
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.core.seeds import stable_hash
-from longreach.engine.recording import claim_model
-from longreach.engine.rehearsal import Estimate
+from longreach.engine.records.commands import claim_model
+from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.languages.language import find_language
 from longreach.scoring.judging.judge import RULES
 from longreach.sources.questions.sets import Question, write_questions
@@ -110,7 +110,7 @@ class QuestionMaker:
             self._store.manifest.completed_set.set(self._order.incomplete.digest)
             self._store.manifest.questions_filled("evidence").set(self._order.wanted["evidence"])
 
-    def estimate(self) -> list[Estimate]:
+    def estimate(self) -> list[CallEstimate]:
         order = self._order
         if order.incomplete:
             return self._locating().estimate()

@@ -9,7 +9,7 @@ from longreach.analysis.reach import fewest_problems
 from longreach.core.errors import InputError
 from longreach.core.results import Condition
 from longreach.engine.session import Session
-from longreach.report.prose.phrases import Namer
+from longreach.report.prose.phrases import ConditionNamer
 from longreach.report.prose.searches import ending_sentence, progress_sentence
 from longreach.store.run import Store
 from longreach.store.searches import save_searches
@@ -29,7 +29,7 @@ async def run_search(session: Session, goal: Goal) -> None:
     searches = [Search(runner, axes, goal) for axes in all_axes(session.plan)]
     await runner.retry_unfinished()
     await find_reaches(searches, runner.budget.limit.amount)
-    name = Namer([search.at(1) for search in searches])
+    name = ConditionNamer([search.at(1) for search in searches])
     for search in searches:
         if sentence := ending_sentence(search.reach(), search.ending, goal.precision):
             session.listener.say(f"{name(search.at(1))}: {sentence}" if searches[1:] else sentence)
@@ -78,7 +78,7 @@ async def find_reaches(searches: Sequence[Search], until: float, *, bounds: bool
     likelier to fall get more. Without `bounds`, a rough estimate ends a search.
     Raises `RunStopped` where a round cannot be finished.
     """
-    runner, name = searches[0].runner, Namer([search.at(1) for search in searches])
+    runner, name = searches[0].runner, ConditionNamer([search.at(1) for search in searches])
     told: dict[Search, str | None] = {}
     for search in searches:
         search.ending = None

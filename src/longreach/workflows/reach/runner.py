@@ -10,8 +10,8 @@ from longreach.calls.budget import Budget, BudgetReached
 from longreach.core.errors import RunStopped
 from longreach.core.listener import Listener
 from longreach.core.results import Condition, Trial
-from longreach.engine.rehearsal import Expected, in_shared_context, most_of
 from longreach.engine.session import Session
+from longreach.engine.trials.rehearsal import Expected, in_shared_context, most_of
 from longreach.store.run import Store
 from longreach.store.trials import is_unfinished
 from longreach.tasks.base import Task
@@ -24,7 +24,7 @@ _TRIED = 8
 _SURELY_CACHED = 2_000
 
 
-class Price(NamedTuple):
+class TrialPrice(NamedTuple):
     #: For the prompts alone, with replies of the usual length, and at worst.
     reading: float
     usual: float
@@ -115,11 +115,11 @@ class Runner:
         limit = self.budget.limit
         return sum(limit.of(trial.input_tokens, trial.cost) for cell in cells for trial in cell.trials)
 
-    async def price(self, condition: Condition, number: int = 0) -> Price:
+    async def price(self, condition: Condition, number: int = 0) -> TrialPrice:
         """Price one trial."""
         return self._price(await self._calls(condition, number), *self._habits(condition))
 
-    async def context_prices(self, sample: Condition, lengths: Ints) -> list[Price]:
+    async def context_prices(self, sample: Condition, lengths: Ints) -> list[TrialPrice]:
         """Price one context of each length, with all the trials that share it, by scaling the calls of `sample`.
 
         Each length is priced at its own rate, since many services charge more for every token of a long prompt.
@@ -134,10 +134,10 @@ class Runner:
             ]
             size = self.context_size(replace(sample, length=length))
             each = [in_shared_context(scaled, length, first=not n) for n in range(size)] if size > 1 else [scaled]
-            prices.append(Price(*map(sum, zip(*(self._price(one, *habits) for one in each), strict=True))))
+            prices.append(TrialPrice(*map(sum, zip(*(self._price(one, *habits) for one in each), strict=True))))
         return prices
 
-    def affordable(self, problems: Sequence[Sequence[Price]], allowance: float) -> int:
+    def affordable(self, problems: Sequence[Sequence[TrialPrice]], allowance: float) -> int:
         """Count the problems, each given as the prices of its trials, that can be run whole from the first on."""
         if self._exhausted:
             return 0
@@ -152,8 +152,8 @@ class Runner:
 
     async def fit(self, problems: Sequence[Round], allowance: float) -> Round:
         """Keep as many of the problems, each given as its trials, as `allowance` pays for."""
-        known: dict[tuple[Condition, int], Price] = {}
-        prices: list[list[Price]] = []
+        known: dict[tuple[Condition, int], TrialPrice] = {}
+        prices: list[list[TrialPrice]] = []
         for problem in problems:
             prices.append([])
             for condition, number in problem:
@@ -180,11 +180,11 @@ class Runner:
         reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
         return reply, cache_hit_rate(alike) if condition.share_context else 0
 
-    def _price(self, calls: list[Expected], reply: int, hits: float) -> Price:
+    def _price(self, calls: list[Expected], reply: int, hits: float) -> TrialPrice:
         limit = self.budget.limit
         reading = sum(limit.of(call.tokens, call.cost(0, hits)) for call in calls)
         usual = sum(limit.of(call.tokens, call.cost(reply if call.role == "subject" else 0, hits)) for call in calls)
-        return Price(reading, usual, most_of(calls, limit))
+        return TrialPrice(reading, usual, most_of(calls, limit))
 
 
 def cache_hit_rate(trials: Sequence[Trial]) -> float:

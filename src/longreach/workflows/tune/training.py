@@ -26,7 +26,7 @@ _log = Listener().say
 
 
 @dataclass(frozen=True)
-class Estimate:
+class TrainingEstimate:
     """The size and the price of a training job."""
 
     examples: int
@@ -67,7 +67,7 @@ class Tuning:
         counter = load_tokenizer(spec.tokenizer) if spec.tokenizer else Estimator()
         tokens = training.epochs * round(sum(counter.count(texts)) + _TOKENS_AROUND_A_MESSAGE * len(texts))
         cost = 0.0 if self.local else None if price is None else tokens * price / 1e6
-        self.estimate = Estimate(len(self._examples), tokens, cost)
+        self.estimate = TrainingEstimate(len(self._examples), tokens, cost)
 
     def check_budget(self, budget: str) -> None:
         limit = parse_budget(budget)
@@ -84,7 +84,7 @@ class Tuning:
         """Begin the job in the folder `out`, or go on with the one that is there."""
         if self._hosted:
             return Tuned(asyncio.run(self._hosted.train(out, progress)))
-        from longreach.models.local.files import import_transformers
+        from longreach.models.local.checkpoints import import_transformers
 
         import_transformers()  # Fails with install instructions if the next import's dependencies are missing.
         from longreach.models.tuning.lora import train_lora

@@ -20,7 +20,7 @@ _IN_RUN = re.compile(r"(.*?)( \[run \d+\])?", re.S)
 _FLAG = re.compile(r"(?i)true|false|yes|no|on|off")
 
 
-class Names:
+class PublicNames:
     """The same thing always gets the same name, and no two things share one, so that every figure stays as it is."""
 
     def __init__(self) -> None:

@@ -8,9 +8,9 @@ from longreach.analysis.comparable import Content
 from longreach.analysis.run_records import Records
 from longreach.core.inputs import Inputs
 from longreach.core.results import STATUSES, Condition, Trial
-from longreach.engine.reuse import MIXED
+from longreach.engine.records.stored_replies import MIXED
 from longreach.report.data.redaction import public
-from longreach.report.data.redaction.names import Names
+from longreach.report.data.redaction.names import PublicNames
 from longreach.report.data.redaction.studies import LEFT_OUT, shown_job, shown_study
 from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Origin
@@ -50,7 +50,7 @@ class Redactor:
     """Redacts the runs of one report, so that a thing has one name in all of them."""
 
     def __init__(self) -> None:
-        self._names = Names()
+        self._names = PublicNames()
         self._condition = cache(self._new_condition)
 
     def parts(self, parts: Sequence[ReportedRun]) -> list[ReportedRun]:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from longreach.report.data.redaction import public
-from longreach.report.data.redaction.names import Names
+from longreach.report.data.redaction.names import PublicNames
 from longreach.study.definition import Study, shipped_studies
 
 LEFT_OUT = "(left out)"
@@ -19,7 +19,7 @@ def shown_job(job: Mapping[str, Any]) -> dict[str, Any]:
     return {"kind": kind} | {key: job[key] for key in _GOAL if isinstance(job.get(key), int | float)}
 
 
-def shown_study(study: Mapping[str, Any], names: Names) -> dict[str, Any]:
+def shown_study(study: Mapping[str, Any], names: PublicNames) -> dict[str, Any]:
     """A key without a rule shows only that it was set, or whether it is on."""
     rules: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(_NUMBERS, lambda number: number if isinstance(number, int | float) else LEFT_OUT),
@@ -61,7 +61,7 @@ def _amount(amount: str | int) -> str | int:
     return amount if public.AMOUNT.fullmatch(str(amount)) else LEFT_OUT
 
 
-def _published(entry: Mapping[str, Any], names: Names) -> dict[str, Any]:
+def _published(entry: Mapping[str, Any], names: PublicNames) -> dict[str, Any]:
     """A user's own published figures stay, under names that match those of the conditions."""
     if any(entry in study.get("published", ()) for study in _shipped()):
         return dict(entry)

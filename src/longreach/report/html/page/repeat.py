@@ -25,13 +25,13 @@ _PROFILE_FLAGS = (
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RepeatCommand:
     command: str
     file: str
     text: str
 
 
-def recipes(origin: Origin) -> Iterator[Recipe]:
+def recipes(origin: Origin) -> Iterator[RepeatCommand]:
     job = origin.job or {}
     goal = [
         f"--{key.replace('_', '-')}={job[key]}"
@@ -45,7 +45,7 @@ def recipes(origin: Origin) -> Iterator[Recipe]:
         else:
             file, text = "study.toml" if len(origin.studies) == 1 else f"study-{number}.toml", to_toml(study)
             command = ["reach" if job.get("kind") == "reach" else "run", file, *goal]
-        yield Recipe(shlex.join(["longreach", *command, "--out", "runs/again"]), file, text)
+        yield RepeatCommand(shlex.join(["longreach", *command, "--out", "runs/again"]), file, text)
 
 
 def _flags(study: Mapping[str, Any]) -> Iterator[str]:

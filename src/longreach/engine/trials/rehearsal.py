@@ -15,8 +15,8 @@ from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, S
 from longreach.core.results import Condition, Trial
 from longreach.core.text import characters, render
 from longreach.core.turns import split_turns
-from longreach.engine.prefixes import context_writer, marked
-from longreach.engine.trial import TrialContext
+from longreach.engine.scheduling.prefixes import context_writer, marked
+from longreach.engine.trials.running import TrialContext
 from longreach.models.base import thinking_room
 from longreach.prompts.build import TooLittleFiller, TooShort
 from longreach.scoring.judging.judge import by_model, sit_exam
@@ -63,7 +63,7 @@ class Expected(NamedTuple):
 
 
 @dataclass
-class Estimate:
+class CallEstimate:
     """One model in one role. A cost is None where the price is unknown."""
 
     model: str
@@ -186,15 +186,15 @@ def calls_still_to_pay(store: Store, context: TrialContext, trial: Trial) -> lis
 
 def estimate_trials(
     driver: Driver, contexts: Mapping[Condition, TrialContext], counts: Mapping[Condition, int]
-) -> list[Estimate]:
+) -> list[CallEstimate]:
     """Estimate so many trials of each condition, with their judges' exams, for each model and role."""
-    estimates: dict[tuple[str, str], Estimate] = {}
+    estimates: dict[tuple[str, str], CallEstimate] = {}
     embedded_characters = 0.0
 
     def add(calls: Iterable[Expected], times: float) -> None:
         for call in calls:
             key = (call.target.label, call.role)
-            estimates.setdefault(key, Estimate(*key)).add(call, times)
+            estimates.setdefault(key, CallEstimate(*key)).add(call, times)
 
     for condition, count in counts.items():
         context = contexts[condition]
@@ -226,13 +226,13 @@ def _sample(context: TrialContext, condition: Condition, count: int) -> list[tup
     ]
 
 
-def _embedding_estimate(embedder: str | None, characters: float) -> list[Estimate]:
+def _embedding_estimate(embedder: str | None, characters: float) -> list[CallEstimate]:
     """Estimate what an embeddings endpoint would bill. An embedder in this process is left out."""
     if not (embedder and characters and is_served(embedder)):
         return []
     tokens = round(characters / _CHARACTERS_IN_A_TOKEN)
     dollars = embedding_price(embedder, tokens)
-    return [Estimate(embedder, "embedder", 0, tokens, dollars, dollars)]
+    return [CallEstimate(embedder, "embedder", 0, tokens, dollars, dollars)]
 
 
 def judges_of(contexts: Iterable[TrialContext]) -> list[Target]:

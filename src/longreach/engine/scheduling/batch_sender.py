@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 from longreach.calls.client import UnusableReply
 from longreach.calls.driver import Driver
 from longreach.calls.ledger import FREE, Charge, most_for
-from longreach.calls.retrying import retried, time_limit
 from longreach.calls.target import Target
 from longreach.core.calls import Reply, Request
 from longreach.core.errors import RunStopped
 from longreach.models.base import CallError
 from longreach.models.batches import Batches, Ended, Gone, Refused, batches_for
+from longreach.models.retrying import retried, time_limit
 from longreach.store.batches import Held, OpenBatch, OpenBatches
 from longreach.store.calls import CallKey
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from longreach.calls.driver import Driver
 from longreach.core.results import Condition, Trial
-from longreach.engine.rehearsal import calls_still_to_pay, most_of
-from longreach.engine.trial import TrialContext
+from longreach.engine.trials.rehearsal import calls_still_to_pay, most_of
+from longreach.engine.trials.running import TrialContext
 
 
 class Admission:

@@ -15,9 +15,9 @@ from longreach.calls.budget import parse_budget
 from longreach.calls.driver import Driver
 from longreach.core.errors import InputError
 from longreach.core.results import Condition, Trial
-from longreach.engine.retrieval import follows_the_study
+from longreach.engine.trials.retrieval import follows_the_study
 from longreach.functions.naming import shown
-from longreach.functions.state import State, read_state
+from longreach.functions.state import FunctionState, read_state
 from longreach.store.profiles import read_profiles
 from longreach.store.reply_dates import computed_trials, date_of, first_calls, last_call
 from longreach.store.run import Store
@@ -36,18 +36,18 @@ _REUSE = "--reuse (in Python, reuse=True)"
 
 
 @dataclass(frozen=True)
-class _Function:
+class _FunctionInRun:
     """A user's function in one role."""
 
     #: Its key in the manifest, and its name in messages.
     subject: str
     name: str
-    state: State
+    state: FunctionState
     #: The stored trials that rest on it.
     trials: list[Trial]
 
     @classmethod
-    def of(cls, subject: str, name: str, trials: list[Trial]) -> "_Function":
+    def of(cls, subject: str, name: str, trials: list[Trial]) -> "_FunctionInRun":
         return cls(subject, name, read_state(name), trials)
 
 
@@ -100,7 +100,7 @@ class Reuse:
             state = read_state(function.name)
             self._record(function, state.variables | dict(state.files.items() & function.state.files.items()))
 
-    def _record(self, function: _Function, digests: Mapping[str, str]) -> None:
+    def _record(self, function: _FunctionInRun, digests: Mapping[str, str]) -> None:
         """Results of an earlier release get no record, since nobody knows what their function read."""
         states = self._store.manifest.function_states.get()
         if (known := states.get(function.subject)) is not None:
@@ -108,37 +108,39 @@ class Reuse:
                 known[name] = sorted({*known.get(name, ()), digests[name]})
             self._store.manifest.function_states.set(states)
 
-    def _find_functions(self, computed: list[Trial]) -> Iterator[_Function]:
+    def _find_functions(self, computed: list[Trial]) -> Iterator[_FunctionInRun]:
         models, retriever = self._plan.models, self._plan.study.retriever
         for label in models.subjects:
             if (spec := models.specs[label]).provider == "py":
-                yield _Function.of(label, spec.function_name, [t for t in self._answered if t.condition.model == label])
+                yield _FunctionInRun.of(
+                    label, spec.function_name, [t for t in self._answered if t.condition.model == label]
+                )
         judge = models.specs.get(models.judge or "")
         if judge and judge.provider == "py" and models.judge not in models.subjects:
-            yield _Function.of(f"the judge {shown(judge.function_name)}", judge.function_name, self._answered)
+            yield _FunctionInRun.of(f"the judge {shown(judge.function_name)}", judge.function_name, self._answered)
         computed = [trial for trial in computed if trial.condition.model in models.subjects]
         if retriever:
             own = [trial for trial in computed if follows_the_study(trial.condition.strategy)]
-            yield _Function.of(f"the retriever {shown(retriever)}", retriever, own)
+            yield _FunctionInRun.of(f"the retriever {shown(retriever)}", retriever, own)
         for name in self._plan.compactors:
             own = [trial for trial in computed if compactor_of(trial.condition.strategy) == name]
-            yield _Function.of(f"the compactor {name}", name, own)
+            yield _FunctionInRun.of(f"the compactor {name}", name, own)
 
-    def _changes(self, function: _Function) -> list[str]:
+    def _changes(self, function: _FunctionInRun) -> list[str]:
         """Name the things that the function reads and that differ from what they were in the run."""
         known = {} if self._starts_anew(function) else self._recorded(function)
         now = function.state.variables | function.state.files
         return [name for name, digest in now.items() if digest not in known.get(name, [digest])]
 
-    def _recorded(self, function: _Function) -> dict[str, list[str]]:
+    def _recorded(self, function: _FunctionInRun) -> dict[str, list[str]]:
         return self._store.manifest.function_states.get().get(function.subject, {})
 
-    def _starts_anew(self, function: _Function) -> bool:
+    def _starts_anew(self, function: _FunctionInRun) -> bool:
         """Tell whether no result rests on the function, or its author has just given it a `version` to vouch for it."""
         version = function.state.version
         return not function.trials or (version is not None and self._recorded(function).get("version") != [version])
 
-    def _doubt(self, function: _Function) -> str | None:
+    def _doubt(self, function: _FunctionInRun) -> str | None:
         if function.state.unknown:
             return f"it uses {function.state.unknown}, so what it reads may have changed since"
         if not self._recorded(function):

@@ -15,7 +15,7 @@ from longreach.workflows.profile.tasks import roles_of
 from longreach.workflows.reach.search import Goal
 
 
-def outlook(plan: Plan) -> Iterator[str]:
+def forecast(plan: Plan) -> Iterator[str]:
     """Name the stages, the longest length, and what such a run usually finds."""
     study, models = plan.study, plan.models
     assert plan.job and models.budget is not None

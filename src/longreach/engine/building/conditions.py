@@ -9,10 +9,10 @@ from longreach.core.lengths import Share, format_tokens
 from longreach.core.listener import Listener
 from longreach.core.results import Condition
 from longreach.core.warnings import warn
-from longreach.engine.prompting import Prompter
+from longreach.engine.building.prompter import Prompter
 from longreach.prompts.build import Builder, TooLittleFiller, TooShort
 from longreach.prompts.in_filler import InFiller
-from longreach.prompts.stretch import Stretch
+from longreach.prompts.measured_filler import MeasuredFiller
 from longreach.strategies.naming import make_strategy
 from longreach.study.grids import Grid
 from longreach.study.setup import Setup
@@ -163,7 +163,7 @@ def _default_filler(
     *preferred, last = choices
     for name in preferred:
         needed = [(target, longest * (1 + uncertainty(target))) for target in targets]
-        if all(Stretch(setup.filler(name, 0), t.calibration.builder.meter).available(n) >= n for t, n in needed):
+        if all(MeasuredFiller(setup.filler(name, 0), t.calibration.builder.meter).available(n) >= n for t, n in needed):
             return name
     if preferred:
         listener.say(f"The filler is {last}, since {' and '.join(preferred)} is too short for {longest:,} tokens.")

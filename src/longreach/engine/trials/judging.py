@@ -8,7 +8,7 @@ from longreach.calls.target import OnDemand, Target
 from longreach.calls.warnings import keep_warning, withdraw_warnings
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.results import Trial
-from longreach.engine.recording import claim_model
+from longreach.engine.records.commands import claim_model
 from longreach.scoring.judging import local
 from longreach.scoring.judging.judge import RULES, sit_exam
 from longreach.scoring.judging.judge_calls import FailedExam

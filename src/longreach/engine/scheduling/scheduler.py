@@ -17,11 +17,11 @@ from longreach.calls.client import ModelClient
 from longreach.calls.driver import Driver
 from longreach.core.errors import RunStopped
 from longreach.core.results import Condition, Trial
-from longreach.engine.admission import Admission
-from longreach.engine.batch_sender import Deferred
-from longreach.engine.prefixes import SHORTEST_PREFIX, context_writer, family, opening_filler
-from longreach.engine.sharing import group_size
-from longreach.engine.trial import TrialContext, run_trial
+from longreach.engine.building.shared_contexts import group_size
+from longreach.engine.scheduling.admission import Admission
+from longreach.engine.scheduling.batch_sender import Deferred
+from longreach.engine.scheduling.prefixes import SHORTEST_PREFIX, context_writer, family, opening_filler
+from longreach.engine.trials.running import TrialContext, run_trial
 
 # For the time left: what a call costs besides its prompt, in tokens.
 _CALL_WEIGHT = 300

@@ -9,7 +9,7 @@ from longreach.tokens.cuts import comment_out, trim_points
 from longreach.tokens.index import Meter
 
 
-class Place(NamedTuple):
+class FillerPosition(NamedTuple):
     """A cut point in the filler: the span's index, the cut's index in its source, and the tokens before the cut."""
 
     span: int
@@ -17,7 +17,7 @@ class Place(NamedTuple):
     tokens: float
 
 
-class Stretch:
+class MeasuredFiller:
     """One problem's filler, read lazily and addressed by token offset."""
 
     def __init__(self, spans: Iterator[Span], meter: Meter) -> None:
@@ -43,7 +43,7 @@ class Stretch:
                 self._spans.append(span)
         return wanted
 
-    def around(self, tokens: float) -> tuple[Place, Place]:
+    def around(self, tokens: float) -> tuple[FillerPosition, FillerPosition]:
         """Return the last cut point within `tokens` tokens and the next one; at the filler's end they are the same."""
         self.available(tokens)
         number = min(bisect_right(self._ends, tokens), len(self._ends) - 1)
@@ -52,9 +52,11 @@ class Stretch:
         shift = self._ends[number] - index[last]
         cut = max(first, bisect_right(index, tokens - shift, first, last + 1) - 1)
         following = min(cut + 1, last)
-        return Place(number, cut, index[cut] + shift), Place(number, following, index[following] + shift)
+        return FillerPosition(number, cut, index[cut] + shift), FillerPosition(
+            number, following, index[following] + shift
+        )
 
-    def between(self, start: Place, end: Place) -> list[Segment]:
+    def between(self, start: FillerPosition, end: FillerPosition) -> list[Segment]:
         segments: list[Segment] = []
         for number in range(start.span, end.span + 1):
             source, a, b = self._spans[number]
@@ -64,7 +66,7 @@ class Stretch:
                 segments.append(Span(source, a, b))
         return segments
 
-    def trimmed(self, start: Place, end: Place, tokens: float) -> list[Segment]:
+    def trimmed(self, start: FillerPosition, end: FillerPosition, tokens: float) -> list[Segment]:
         """Return at most `tokens` tokens from the start of one unit. Part of a code statement becomes a comment."""
         if start == end:
             return []

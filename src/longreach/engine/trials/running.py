@@ -13,14 +13,14 @@ from longreach.core.results import MISPLACED, Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
-from longreach.engine.judging import NO_JUDGE, JudgeGone, record_local_judge
-from longreach.engine.length_correction import LengthCorrection
-from longreach.engine.prefixes import marked
-from longreach.engine.prompting import Prompter
-from longreach.engine.sharing import SharedContext
+from longreach.engine.building.length_correction import LengthCorrection
+from longreach.engine.building.prompter import Prompter
+from longreach.engine.building.shared_contexts import SharedContext
+from longreach.engine.scheduling.prefixes import marked
+from longreach.engine.trials.judging import NO_JUDGE, JudgeGone, record_local_judge
+from longreach.prompts.as_passages import PromptInquiry
+from longreach.prompts.as_steps import ConversationInquiry
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
-from longreach.prompts.conversation_inquiry import ConversationInquiry
-from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.layouts import parse_layout
 from longreach.scoring.judging.judge import NO_MODEL, is_exam
 from longreach.scoring.judging.obedience import is_rule_exam

@@ -10,7 +10,7 @@ from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.core.text import Span, render
 from longreach.core.turns import readable
-from longreach.engine.sharing import Sharing
+from longreach.engine.building.shared_contexts import Sharing
 from longreach.fillers.parallel import plain_sentence
 from longreach.languages.language import ENGLISH, find_language
 from longreach.prompts.build import Builder, Prompt, TooLittleFiller

@@ -8,8 +8,8 @@ from longreach.core.calls import Request
 from longreach.core.problem import Frame, Problem
 from longreach.core.text import Text, render
 from longreach.core.turns import Message, decode, encode, labelled, sendable, split_turns, steps_of
+from longreach.prompts.as_passages import PromptInquiry
 from longreach.prompts.in_conversation import Turns, as_step
-from longreach.prompts.inquiry import PromptInquiry
 from longreach.prompts.wording import make_wording
 
 

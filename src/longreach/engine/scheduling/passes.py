@@ -11,9 +11,9 @@ from longreach.calls.budget import BudgetReached
 from longreach.calls.driver import Driver
 from longreach.core.errors import RunStopped
 from longreach.core.results import Condition
-from longreach.engine.batch_sender import BatchSender
-from longreach.engine.scheduler import Scheduler
-from longreach.engine.trial import TrialContext
+from longreach.engine.scheduling.batch_sender import BatchSender
+from longreach.engine.scheduling.scheduler import Scheduler
+from longreach.engine.trials.running import TrialContext
 
 
 async def run_trials(driver: Driver, contexts: Mapping[Condition, TrialContext]) -> RunStopped | None:

@@ -1,7 +1,7 @@
 import pytest
 
 from longreach.core.text import Source
-from longreach.prompts.runs import RunningText
+from longreach.prompts.running_text import RunningText
 from longreach.tokens.estimate import Estimator
 from longreach.tokens.index import Meter
 

@@ -11,9 +11,9 @@ from longreach.calls.warnings import withdraw_warnings
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
 from longreach.core.results import Condition
-from longreach.engine.judging import JudgesOnDemand, hold_exam
-from longreach.engine.recording import claim_model
-from longreach.engine.trial import score_record
+from longreach.engine.records.commands import claim_model
+from longreach.engine.trials.judging import JudgesOnDemand, hold_exam
+from longreach.engine.trials.running import score_record
 from longreach.functions.naming import AS_MODEL
 from longreach.scoring.judging.judge import RULES
 from longreach.scoring.thinking import split_thinking

@@ -1,0 +1,1 @@
+"""What a command notes in its run, and what those notes make it refuse."""

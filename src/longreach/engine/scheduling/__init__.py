@@ -1,0 +1,1 @@
+"""The order in which trials are sent, within the budget, directly or in batches."""
