@@ -13,7 +13,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from openpyxl.styles import Font
-from openpyxl.xml.constants import PKG_REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.constants import CONTYPES_NS, PKG_REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
 from longreach.core.errors import InputError
 from longreach.sources.documents.readers import parse
@@ -38,6 +38,18 @@ def zipped(files):
         for name, member in files.items():
             archive.writestr(name, member)
     return content.getvalue()
+
+
+def office_zipped(files):
+    """Write a DOCX or PPTX file, with the list of its parts' types."""
+    kinds = {"presentation": "presentation.main", "document": "document.main"}
+    types = '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+    for name in (name for name in files if name.endswith(".xml")):
+        program = "presentationml" if name.startswith("ppt") else "wordprocessingml"
+        stem = name.rpartition("/")[2].removesuffix(".xml").rstrip("0123456789")
+        kind = f"application/vnd.openxmlformats-officedocument.{program}.{kinds.get(stem, stem)}+xml"
+        types += f'<Override PartName="/{name}" ContentType="{kind}"/>'
+    return zipped(files | {"[Content_Types].xml": f'<Types xmlns="{CONTYPES_NS}">{types}</Types>'})
 
 
 def marked(plain, raised, struck, hidden, italic):
@@ -144,7 +156,7 @@ def test_slides_are_pages():
     files["ppt/_rels/presentation.xml.rels"] = links("slide", [name.removeprefix("ppt/") for name in files])
     files["ppt/presentation.xml"] = f"<p:presentation {spaces}><p:sldIdLst>{order}</p:sldIdLst></p:presentation>"
     files["_rels/.rels"] = links("officeDocument", ["ppt/presentation.xml"])
-    assert parse(zipped(files), "file", ".pptx") == ([("", f"Agenda\n\n{MARKED}")], None, [(1, 0), (4, 8)])
+    assert parse(office_zipped(files), "file", ".pptx") == ([("", f"Agenda\n\n{MARKED}")], None, [(1, 0), (4, 8)])
 
 
 def test_an_odt():

@@ -9,7 +9,7 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from openpyxl.xml.constants import PKG_REL_NS
-from sources.test_formats import saved, text_of, zipped
+from sources.test_formats import office_zipped, saved, text_of, zipped
 
 from longreach.core.errors import InputError
 from longreach.sources.documents.readers import parse
@@ -150,11 +150,12 @@ def test_the_note_of_hidden_text_goes_with_it():
     note = '<w:footnote w:id="{}"><w:p><w:r><w:t>{}</w:t></w:r></w:p></w:footnote>'.format
     body = f"<w:body><w:p><w:r><w:t>Rent</w:t></w:r>{marks}</w:p></w:body>"
     files = {
+        "_rels/.rels": links(("officeDocument", "word/document.xml")),
         "word/document.xml": f"<w:document {nsdecls('w')}>{body}</w:document>",
         "word/footnotes.xml": f"<w:footnotes {nsdecls('w')}>{note(1, 'OLD')}{note(2, 'Net.')}</w:footnotes>",
         "word/_rels/document.xml.rels": links(("footnotes", "footnotes.xml")),
     }
-    assert text_of(zipped(files), ".docx") == "Rent^1\n\n^1 Net."
+    assert text_of(office_zipped(files), ".docx") == "Rent^1\n\n^1 Net."
 
 
 def test_hidden_shapes_and_the_notes_of_hidden_slides():
@@ -181,7 +182,7 @@ def test_hidden_shapes_and_the_notes_of_hidden_slides():
             ("notesSlide", f"../notesSlides/notesSlide{number}.xml")
         )
         files[f"ppt/notesSlides/notesSlide{number}.xml"] = part("notes", shape(text))
-    assert parse(zipped(files), "file", ".pptx") == ([("", "Agenda\n\nSmile.")], None, [(2, 0)])
+    assert parse(office_zipped(files), "file", ".pptx") == ([("", "Agenda\n\nSmile.")], None, [(2, 0)])
 
 
 def open_document(kind, body):

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -95,12 +95,6 @@ def is_markup(member: str) -> bool:
     return not _ATTACHED.search(member)
 
 
-def check_not_legacy_office(content: bytes, name: object, kind: str) -> None:
-    """Office keeps files with a password in the same container as its formats from before 2007."""
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise FileError(name, f"it is encrypted or in Office's old format; save it as {kind.upper()} with no password")
-
-
 def check_office_file(package: zipfile.ZipFile, name: object, limit: int) -> None:
     """Refuse an office file or a book that unpacks to too much. `zipfile` keeps to the declared sizes."""
     if sum(m.file_size for m in package.infolist() if is_markup(m.filename)) > limit:
@@ -117,3 +111,10 @@ def parsing(name: object, kind: str) -> Iterator[None]:
     except Exception as error:
         detail = "".join(filter(str.isprintable, " ".join(str(error).split())[:100])).rstrip(".")
         raise FileError(name, f"it is damaged, or is not {kind} ({detail or type(error).__name__})") from None
+
+
+def parsing_office(content: bytes, name: object, kind: str) -> AbstractContextManager[None]:
+    """As `parsing`. Office keeps files with a password in the same container as its formats from before 2007."""
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise FileError(name, f"it is encrypted or in Office's old format; save it as {kind} with no password")
+    return parsing(name, f"a valid {kind} file")

@@ -13,14 +13,13 @@ from longreach.sources.documents.formats.epub import epub_text
 from longreach.sources.documents.formats.html import html_text
 from longreach.sources.documents.formats.mail import mail_text
 from longreach.sources.documents.formats.notebook import notebook_text
-from longreach.sources.documents.formats.office import OfficeFormat, office_text, slide_texts
 from longreach.sources.documents.formats.workbook import Workbook
 from longreach.sources.limits import FileError
 from longreach.sources.tables import SUFFIXES as TABLES
 from longreach.sources.tables import Row, iter_rows
 
 #: Raised when the same file would give another text, so that the cache is not used.
-VERSION = 9
+VERSION = 10
 #: The version that made the text of runs of format 1, and the formats that it did not read.
 FORMAT_1_VERSION = 3
 FORMAT_1_UNREAD = (".epub", ".odp", ".ods", ".odt", ".ppsx", ".pptm", ".pptx", ".rtf", ".dotx")
@@ -28,9 +27,8 @@ FORMAT_1_UNREAD = (".epub", ".odp", ".ods", ".odt", ".ppsx", ".pptm", ".pptx", "
 TEXT_COLUMN = {"text": ("content", "raw_content", "body", "document", "article", "passage", "page_content", "contents")}
 
 _READERS = {".html": html_text, ".htm": html_text, ".xhtml": html_text, ".epub": epub_text, ".ipynb": notebook_text}
-_OFFICE: dict[str, OfficeFormat] = {
-    ".docx": "docx", ".docm": "docx", ".dotx": "docx", ".odt": "odt", ".odp": "odp", ".ods": "ods", ".rtf": "rtf",
-}  # fmt: skip
+_WORD = (".docx", ".docm", ".dotx")
+_OPEN_DOCUMENT = (".odt", ".odp", ".ods")
 _SLIDES = (".pptx", ".pptm", ".ppsx")
 _MAIL = (".eml", ".mht", ".mhtml")
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -72,10 +70,13 @@ def parse(content: bytes, name: str, suffix: str) -> Parsed:
 
         return _paged(name, *pdf_pages(content, name))
     if suffix in _SLIDES:
-        return _paged(name, slide_texts(content, name), run_on=False)
+        from longreach.sources.documents.formats.office.slides import slide_texts
+
+        with limits.parsing_office(content, name, "PPTX"):
+            return _paged(name, slide_texts(content, name), run_on=False)
     lost = None
-    if suffix in _OFFICE or content.startswith(rb"{\rtf"):
-        text = office_text(content, name, "rtf" if content.startswith(rb"{\rtf") else _OFFICE[suffix])
+    if suffix in (*_WORD, *_OPEN_DOCUMENT, ".rtf") or content.startswith(rb"{\rtf"):
+        text = _office_text(content, name, ".rtf" if content.startswith(rb"{\rtf") else suffix)
     elif suffix in _MAIL:
         text, lost = mail_text(content, name)
     elif suffix in _WORKBOOKS or (suffix in TABLES and content.startswith(b"PK\x03\x04")):
@@ -93,6 +94,15 @@ def parse(content: bytes, name: str, suffix: str) -> Parsed:
     if not text.strip():
         raise FileError(name, "it is empty" if not content.strip() else "it has no text")
     return Parsed([("", clean(text).rstrip().lstrip("\n"))], lost)
+
+
+def _office_text(content: bytes, name: str, suffix: str) -> str:
+    from longreach.sources.documents.formats.office import open_document, rtf, word
+
+    with limits.parsing_office(content, name, "DOCX" if suffix in _WORD else suffix[1:].upper()):
+        if suffix in _WORD:
+            return word.word_text(content, name)
+        return rtf.rtf_text(content) if suffix == ".rtf" else open_document.open_document_text(content, name)
 
 
 def _paged(name: str, texts: list[str], lost: str | None = None, run_on: bool = True) -> Parsed:

@@ -5,12 +5,13 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from functools import cached_property, partial
 from typing import IO, Any
 
 from longreach.sources import limits
 from longreach.sources.limits import MAX_FILE, MAX_ROWS, check_office_file, parsing
+from longreach.sources.tables.number_formats import formatted
 from longreach.sources.tables.rows import Cells, Row, Wanted, as_text, grid_rows
 from longreach.sources.tables.sheet_layout import SheetLayout
 
@@ -88,14 +89,11 @@ def _entered(cell: Any) -> str:
 
 def _shown(cell: Any, errors: bool) -> str:
     """Write a cell of a document. A format's fourth section applies to text, which `;;;` thereby hides."""
-    from xlfmt import format_value  # type: ignore[import-untyped, unused-ignore]
-
     if cell.data_type == "e" and not errors:
         return ""
     text = _formatted(cell)
     if text and isinstance(cell.value, str | list | bool) and cell.number_format.count(";") >= 3:
-        with suppress(ArithmeticError, ValueError):
-            return as_text(format_value(text, cell.number_format))
+        return as_text(formatted(text, cell.number_format))
     return text
 
 
@@ -110,17 +108,13 @@ def _value(cell: Any) -> Any:
 
 
 def _formatted(cell: Any) -> str:
-    from xlfmt import format_value
-
     value = _value(cell)
     if value is None or isinstance(value, str | bool) or cell.number_format in ("General", "@"):
         return as_text(value)
     style = _SYSTEM_DATES.get(cell.number_format, cell.number_format)
     if not (style == _UNCHOSEN_DATE and isinstance(cell.value, datetime)):
         with suppress(ArithmeticError, ValueError):
-            shown = format_value(value.total_seconds() / 86_400 if isinstance(value, timedelta) else cell.value, style)
-            if "##" not in shown:  # Excel cannot show a date before 1900.
-                return " ".join(shown.split())
+            return " ".join(formatted(cell.value, style).split())
     return as_text(value)
 
 

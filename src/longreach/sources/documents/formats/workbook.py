@@ -15,9 +15,8 @@ _QUESTION_SET = {"question": ("questions", "query"), "answer": ("answers", "gold
 
 class Workbook:
     def __init__(self, content: bytes, name: str) -> None:
-        limits.check_not_legacy_office(content, name, "xlsx")
         self._name = name
-        with limits.parsing(name, "an Excel workbook"):
+        with limits.parsing_office(content, name, "XLSX"):
             check_sheet_sizes(io.BytesIO(content), name)
             self._sheets = [sheet for sheet in excel_sheets(io.BytesIO(content), name) if sheet.visible]
 
