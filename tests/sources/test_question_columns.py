@@ -6,8 +6,8 @@ import pytest
 
 from longreach.core.errors import InputError
 from longreach.sources.documents import load_documents
-from longreach.sources.questions.loose import LooseText
 from longreach.sources.questions.names import FileNames
+from longreach.sources.questions.quote_search import LooseText
 from longreach.sources.questions.sets import read_question_set
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from longreach.sources.questions.loose import LooseText
+from longreach.sources.questions.quote_search import LooseText
 from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.evidence import is_quoted
 from longreach.tasks.documents.library import open_library

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from longreach.sources.documents.differences import Wording
+from longreach.sources.documents.phrases import Phrases
 
 #: Texts may be copies only where they share this much of their runs of 16 bytes (Jaccard), case and spacing aside.
 SIMILARITY = 0.7
@@ -63,7 +63,7 @@ def group_copies(texts: Sequence[Sequence[str]], signatures: NDArray[np.uint32])
     A text is compared only with texts that repeat no other, so a chain of small changes does not join unlike texts.
     """
     groups = Groups(len(texts))
-    wording = lru_cache(2 * _READ)(lambda number: Wording("\n".join(texts[number])))
+    phrases = lru_cache(2 * _READ)(lambda number: Phrases("\n".join(texts[number])))
     exact: dict[tuple[str, ...], int] = {}
     # With thousands of similar texts the buckets forget the early ones, which equal signatures still find.
     equal: dict[int, int] = {}
@@ -78,7 +78,7 @@ def group_copies(texts: Sequence[Sequence[str]], signatures: NDArray[np.uint32])
         met = {other for band, key in keys for other in buckets[band].get(key, ())}
         met |= {equal.setdefault(hash(own.tobytes()), number)}
         for other in _most_similar(own, signatures, sorted(met - {number})):
-            if wording(number).same_as(wording(other)):
+            if phrases(number).same_as(phrases(other)):
                 groups.join((other, number))
                 break
         else:

@@ -12,7 +12,7 @@ from longreach.sources.limits import FileError
 _ANY_FILE = "\N{SNOWMAN}"
 
 
-class _Rule:
+class _IgnoreRule:
     """One line of a `.gitignore`. Git tries it on a path itself, and pathspec on the path's folders too."""
 
     def __init__(self, line: str) -> None:
@@ -34,13 +34,13 @@ class GitIgnores:
 
     def __init__(self, spared: Path | None = None) -> None:
         self._spared = spared
-        self._rules: dict[PurePath, list[_Rule]] = {}
+        self._rules: dict[PurePath, list[_IgnoreRule]] = {}
 
     def enter(self, folder: Path) -> None:
         self.add(folder, [*_lines(_git_folder(folder) / "info" / "exclude"), *_lines(folder / ".gitignore")])
 
     def add(self, folder: PurePath, lines: Iterable[str]) -> None:
-        rules = [_Rule(line) for line in lines if _is_pattern(line)]
+        rules = [_IgnoreRule(line) for line in lines if _is_pattern(line)]
         if self._spared and self._spared.is_relative_to(folder):
             any_file = (self._spared / _ANY_FILE).relative_to(folder).as_posix()
             rules = [rule for rule in rules if not rule.matches_within(any_file)]

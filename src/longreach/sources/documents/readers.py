@@ -17,6 +17,7 @@ from longreach.sources.documents.formats.workbook import Workbook
 from longreach.sources.limits import FileError
 from longreach.sources.tables import SUFFIXES as TABLES
 from longreach.sources.tables import Row, iter_rows
+from longreach.sources.tables.reading import ZIP
 
 #: Raised when the same file would give another text, so that the cache is not used.
 VERSION = 10
@@ -79,7 +80,7 @@ def parse(content: bytes, name: str, suffix: str) -> Parsed:
         text = _office_text(content, name, ".rtf" if content.startswith(rb"{\rtf") else suffix)
     elif suffix in _MAIL:
         text, lost = mail_text(content, name)
-    elif suffix in _WORKBOOKS or (suffix in TABLES and content.startswith(b"PK\x03\x04")):
+    elif suffix in _WORKBOOKS or (suffix in TABLES and content.startswith(ZIP)):
         workbook = Workbook(content, name)
         if _is_corpus(workbook):
             texts, empty, _ = _table(workbook.rows(TEXT_COLUMN), name)
@@ -150,7 +151,8 @@ def _table(rows: Iterable[Row], name: str) -> Parsed:
     for row in rows:
         if text := row["text"]:
             texts.append((row.line, text))
-        empty += not text
+        else:
+            empty += 1
         if (size := size + len(text)) > limits.MAX_FILE:
             raise limits.too_large(name, limits.MAX_FILE)
     if not texts:

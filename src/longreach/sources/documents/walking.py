@@ -144,7 +144,7 @@ def _read(stream: IO[bytes], name: str, size: int) -> File:
     return File(name, suffix, content)
 
 
-class _Member(NamedTuple):
+class _ArchiveMember(NamedTuple):
     name: str
     size: int
     open: Callable[[], IO[bytes] | None]
@@ -169,8 +169,14 @@ class _Archive:
 
     def members(self, stream: IO[bytes], name: str, prefix: str, depth: int) -> Iterator[File | Unread]:
         with limits.parsing(prefix or self._name, "an archive"):
-            unwanted, ignored = _Archive(self._name).ignored_members(stream, name), []
-            for member in self._list(stream, name):
+            members, ignores = [], GitIgnores()
+            for member in self._zip(stream) if name.lower().endswith(".zip") else self._tar(stream):
+                members.append(member)
+                # Rules are read in passing, since going back in a compressed tar file unpacks it from its start.
+                if member.path.name == ".gitignore" and not member.fault and (rules := member.open()):
+                    ignores.add(member.path.parent, rules.read(limits.MB).decode("utf-8-sig", "replace").splitlines())
+            unwanted, ignored = _ignored_members(members, ignores), []
+            for member in members:
                 path = f"{prefix}/{member.path}" if prefix else str(member.path)
                 if ".." in member.path.parts or PureWindowsPath(member.path).anchor:
                     yield Unread(path, "its path leads outside the archive")
@@ -181,22 +187,7 @@ class _Archive:
             if ignored:
                 yield _ignored(ignored)
 
-    def ignored_members(self, stream: IO[bytes], name: str) -> set[PurePosixPath]:
-        """Find the members that the archive's own `.gitignore` files name, unless they name them all."""
-        ignores, paths = GitIgnores(), set()
-        for member in self._list(stream, name):
-            if member.path.name == ".gitignore" and not member.fault and (rules := member.open()):
-                ignores.add(member.path.parent, rules.read(limits.MB).decode("utf-8-sig", "replace").splitlines())
-            elif not member.is_hidden:
-                paths.add(member.path)
-        ignored = {path for path in paths if ignores.ignores_file(path, PurePosixPath())}
-        return ignored if ignored < paths else set()
-
-    def _list(self, stream: IO[bytes], name: str) -> Iterator[_Member]:
-        stream.seek(0)
-        return self._zip(stream) if name.lower().endswith(".zip") else self._tar(stream)
-
-    def _member(self, member: _Member, path: str, depth: int) -> Iterator[File | Unread]:
+    def _member(self, member: _ArchiveMember, path: str, depth: int) -> Iterator[File | Unread]:
         try:
             if member.fault:
                 raise FileError(path, member.fault)
@@ -232,22 +223,29 @@ class _Archive:
                 self._name, f"it holds more than the limit of {limits.MAX_DOCUMENTS:,} files; use a part of it"
             )
 
-    def _zip(self, stream: IO[bytes]) -> Iterator[_Member]:
-        with zipfile.ZipFile(stream) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
-            self._charge(sum(entry.file_size for entry in entries), len(entries))
-            for entry in entries:
-                fault = "it is a link" if stat.S_ISLNK(entry.external_attr >> 16) else None
-                fault = "it is encrypted; unpack it with its password" if entry.flag_bits & 1 else fault
-                yield _Member(_zip_name(entry), entry.file_size, partial(archive.open, entry), fault)
+    def _zip(self, stream: IO[bytes]) -> Iterator[_ArchiveMember]:
+        archive = zipfile.ZipFile(stream)
+        entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+        self._charge(sum(entry.file_size for entry in entries), len(entries))
+        for entry in entries:
+            fault = "it is a link" if stat.S_ISLNK(entry.external_attr >> 16) else None
+            fault = "it is encrypted; unpack it with its password" if entry.flag_bits & 1 else fault
+            yield _ArchiveMember(_zip_name(entry), entry.file_size, partial(archive.open, entry), fault)
 
-    def _tar(self, stream: IO[bytes]) -> Iterator[_Member]:
-        with tarfile.open(fileobj=stream, mode="r:*", encoding="utf-8") as archive:
-            for entry in archive:
-                self._charge(entry.size, 1)
-                if not entry.isdir():
-                    fault = None if entry.isfile() else "it is a link or a device"
-                    yield _Member(entry.name, entry.size, partial(archive.extractfile, entry), fault)
+    def _tar(self, stream: IO[bytes]) -> Iterator[_ArchiveMember]:
+        archive = tarfile.open(fileobj=stream, encoding="utf-8")  # noqa: SIM115 (the stream's owner closes it)
+        for entry in archive:
+            self._charge(entry.size, 1)
+            if not entry.isdir():
+                fault = None if entry.isfile() else "it is a link or a device"
+                yield _ArchiveMember(entry.name, entry.size, partial(archive.extractfile, entry), fault)
+
+
+def _ignored_members(members: list[_ArchiveMember], ignores: GitIgnores) -> set[PurePosixPath]:
+    """Find the members that an archive's own `.gitignore` files name, unless they name them all."""
+    paths = {member.path for member in members if not member.is_hidden}
+    ignored = {path for path in paths if ignores.ignores_file(path, PurePosixPath())}
+    return ignored if ignored < paths else set()
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:

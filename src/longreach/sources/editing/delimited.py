@@ -9,10 +9,8 @@ from longreach.sources.decoding import clean
 from longreach.sources.editing.cells import Changes, column_places
 from longreach.sources.editing.text import LINE_END, EncodedText, Splice
 from longreach.sources.limits import FileError
-from longreach.sources.tables.delimited import guarded
+from longreach.sources.tables.delimited import SEPARATORS, guarded
 from longreach.sources.tables.rows import Row, Wanted
-
-_SEPARATORS = ",;\t|"
 
 
 class _Field(NamedTuple):
@@ -51,10 +49,10 @@ def edit_delimited(file: EncodedText, wanted: Wanted, rows: Sequence[Row], row: 
 
 
 def _header(file: EncodedText, wanted: Wanted, first_row: int) -> tuple[str, list[_Field]]:
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         for start in file.line_starts[: first_row - 1]:
             fields = next(_records(file.text, start, separator))
-            if wanted.found_in(field.value for field in fields) == len(wanted.required):
+            if wanted.is_header(field.value for field in fields):
                 return separator, fields
     raise FileError(file.name, "its header cannot be edited; save it again from a spreadsheet")
 

@@ -14,7 +14,7 @@ from longreach.sources.editing.excel_parts import EditableWorkbook
 from longreach.sources.editing.excel_ranges import SetRanges
 from longreach.sources.limits import FileError
 from longreach.sources.tables.excel import excel_sheets
-from longreach.sources.tables.rows import HEADER_WITHIN, Cells, Row, Wanted
+from longreach.sources.tables.rows import Cells, Row, Wanted
 
 #: The most characters that Excel takes in a cell.
 _LONGEST_CELL = 32_767
@@ -46,11 +46,9 @@ def edit_excel(content: bytes, wanted: Wanted, row: Row, changes: Changes) -> by
 
 def _header(content: bytes, wanted: Wanted) -> tuple[str, Cells]:
     """Find the sheet that the reader takes, and its header."""
-    for sheet in sorted(excel_sheets(io.BytesIO(content), wanted.file), key=lambda sheet: not sheet.visible):
-        filled = (row for row in sheet.rows if any(row[1]))
-        for _, row in zip(range(HEADER_WITHIN), filled, strict=False):
-            if wanted.found_in(row[1]) == len(wanted.required):
-                return sheet.title, row
+    for sheet in excel_sheets(io.BytesIO(content), wanted.file):
+        if header := wanted.header_in(sheet.rows):
+            return sheet.title, header
     raise FileError(wanted.file, "no sheet has the header")
 
 

@@ -10,15 +10,14 @@ from typing import NamedTuple
 from longreach.sources.editing.cells import NUMBER, Changes, Value, nested
 from longreach.sources.editing.text import EncodedText, Splice
 from longreach.sources.limits import FileError
+from longreach.sources.tables.json_records import DECODER
 from longreach.sources.tables.rows import Row
 
-# As in the reader, so that a record here equals the row that was read.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|\{')
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
 
-class _Member(NamedTuple):
+class _JsonMember(NamedTuple):
     """A value in an object or a list. In a list it has no key."""
 
     key: str
@@ -33,7 +32,7 @@ def edit_json(file: EncodedText, rows: Sequence[Row], row: Row, changes: Changes
     # A new member is laid out as the last one is.
     last = members[-1]
     comma = text[members[-2].end : last.key_start] if members[1:] else ", "
-    colon = text[_DECODER.raw_decode(text, last.key_start)[1] : last.start]
+    colon = text[DECODER.raw_decode(text, last.key_start)[1] : last.start]
     splices = []
     for path, value in changes.items():
         if any(path == member.key or path.startswith(f"{member.key}.") for member in members):
@@ -50,13 +49,13 @@ def _record_start(file: EncodedText, rows: Sequence[Row], row: Row) -> int:
     twins = sum(other.record == row.record and (other.line == row.line or not by_line) for other in earlier)
     for match in _STRING_OR_BRACE.finditer(file.text, file.line_starts[row.line - 1] if by_line else 0):
         with suppress(ValueError, RecursionError):
-            is_equal = match[0] == "{" and _DECODER.raw_decode(file.text, match.start())[0] == row.record
+            is_equal = match[0] == "{" and DECODER.raw_decode(file.text, match.start())[0] == row.record
             if is_equal and (twins := twins - 1) < 0:
                 return match.start()
     raise FileError(row.where, "this record holds control characters; edit it in the file itself")
 
 
-def _members(text: str, start: int) -> Iterator[_Member]:
+def _members(text: str, start: int) -> Iterator[_JsonMember]:
     def skip(at: int) -> int:
         return match.end() if (match := _PUNCTUATION.match(text, at)) else at
 
@@ -64,10 +63,10 @@ def _members(text: str, start: int) -> Iterator[_Member]:
     while text[at] not in "]}":
         key, value_start = "", at
         if text[start] == "{":
-            key, key_end = _DECODER.raw_decode(text, at)
+            key, key_end = DECODER.raw_decode(text, at)
             value_start = skip(key_end)
-        end = _DECODER.raw_decode(text, value_start)[1]
-        yield _Member(key, at, value_start, end)
+        end = DECODER.raw_decode(text, value_start)[1]
+        yield _JsonMember(key, at, value_start, end)
         at = skip(end)
 
 

@@ -11,11 +11,12 @@ from longreach.core.errors import InputError
 from longreach.core.seeds import stable_hash
 from longreach.sources.editing.cells import Value
 from longreach.sources.editing.identity import Fingerprint, RowIds
-from longreach.sources.editing.tables import check_editable, edit_row, is_json
+from longreach.sources.editing.tables import check_editable, edit_row
 from longreach.sources.limits import FileError, read_bytes
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.decisions import split_review
 from longreach.sources.questions.sets import Question, SetAside, SetRow, read_question_set
+from longreach.sources.tables.reading import is_json
 from longreach.sources.tables.rows import parse_cell
 
 #: The fields that a person can edit. Each holds a list of texts.

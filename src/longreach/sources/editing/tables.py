@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,12 @@ from longreach.sources.editing.delimited import edit_delimited
 from longreach.sources.editing.json_records import edit_json
 from longreach.sources.editing.text import EncodedText
 from longreach.sources.limits import FileError, read_bytes
-from longreach.sources.tables.reading import iter_rows
+from longreach.sources.tables.reading import GZIP, PARQUET, ZIP, is_json, iter_rows
 from longreach.sources.tables.rows import Names, Row, Wanted
-
-_ZIP, _PARQUET, _GZIP = b"PK\x03\x04", b"PAR1", b"\x1f\x8b"
-_JSON = re.compile(r'\ufeff?(?:\s|(?:#|//|```)[^\n]*)*+(?:\{|\[\s*[{\]\["])')
 
 
 def check_editable(path: Path) -> None:
-    if read_bytes(path).startswith((_PARQUET, _GZIP)):
+    if read_bytes(path).startswith((PARQUET, GZIP)):
         raise FileError(path, "a Parquet or gzip file cannot be edited in place; save it as .csv, .jsonl or .xlsx")
     if not os.access(path, os.W_OK):
         raise FileError(path, "it is read-only; make it writable, or use a copy")
@@ -62,18 +58,14 @@ def _check_closed(path: Path) -> None:
 
 
 def _edited(content: bytes, wanted: Wanted, rows: Sequence[Row], row: Row, changes: Changes) -> bytes:
-    if content.startswith(_ZIP):
+    if content.startswith(ZIP):
         from longreach.sources.editing.excel import edit_excel
 
         return edit_excel(content, wanted, row, changes)
     file = EncodedText.of(content, wanted.file)
-    if is_json(wanted.file) or _JSON.match(file.text):
+    if is_json(wanted.file, file.text):
         return edit_json(file, rows, row, changes)
     return edit_delimited(file, wanted, rows, row, changes)
-
-
-def is_json(name: str) -> bool:
-    return Path(name).suffix.lower() in (".json", ".jsonl", ".ndjson")
 
 
 def _read(content: bytes, wanted: Wanted) -> tuple[list[Row], list[str]]:

@@ -12,8 +12,8 @@ from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from longreach.sources.questions.layout import Piece
 from longreach.sources.questions.letters import Letters, same_figures
+from longreach.sources.questions.pieces import TextPiece
 
 #: How many readings are followed on from each place in the quotation.
 _BEAM = 8
@@ -25,25 +25,25 @@ _SENTENCE = 30
 _CUT_OUT = 60
 
 
-class _Reading(NamedTuple):
+class _PartialMatch(NamedTuple):
     """A way to account for the beginning of the quotation."""
 
     #: Grows with each jump in the document.
     cost: float = 0
-    taken: tuple[Piece, ...] = ()
+    taken: tuple[TextPiece, ...] = ()
     #: The rest of each cell of several lines that a program, reading line by line, has left unfinished.
-    unfinished: tuple[Piece, ...] = ()
+    unfinished: tuple[TextPiece, ...] = ()
     #: Whether the last lines were taken for a header or a footer, so that a page must begin next.
     after_header: bool = False
 
 
 class Alignment:
     def __init__(
-        self, quote: Letters, document: Letters, pieces: Sequence[Piece], page_breaks: Collection[int]
+        self, quote: Letters, document: Letters, pieces: Sequence[TextPiece], page_breaks: Collection[int]
     ) -> None:
         self._quote, self._document, self._pieces, self._page_breaks = quote, document, pieces, page_breaks
         self._may_cut_words = len(quote.tokens) >= _CUT_OUT
-        self._by_letter: defaultdict[str, list[Piece]] = defaultdict(list)
+        self._by_letter: defaultdict[str, list[TextPiece]] = defaultdict(list)
         for piece in pieces:
             self._by_letter[document.joined[piece.start]].append(piece)
         self._beginning = cache(self._find_beginning)
@@ -58,7 +58,7 @@ class Alignment:
     def find(self) -> tuple[int, int] | None:
         """The range of the document's letters that the quotation stands for, if it has their wording."""
         size = len(self._quote.joined)
-        readings: defaultdict[int, list[_Reading]] = defaultdict(list, {0: [_Reading()]})
+        readings: defaultdict[int, list[_PartialMatch]] = defaultdict(list, {0: [_PartialMatch()]})
         while readings and (at := min(readings)) < size:
             for reading in sorted(readings.pop(at))[:_BEAM]:
                 for end, longer in self._steps(reading, at):
@@ -69,7 +69,7 @@ class Alignment:
                 return min(piece.start for piece in reading.taken), max(piece.end for piece in reading.taken)
         return None
 
-    def _steps(self, reading: _Reading, at: int) -> Iterator[tuple[int, _Reading]]:
+    def _steps(self, reading: _PartialMatch, at: int) -> Iterator[tuple[int, _PartialMatch]]:
         """Yield each way to go on from offset `at` in the quotation, with the offset that it reaches."""
         taken = reading.taken
         is_between_pages = not taken or taken[-1].end in self._page_breaks
@@ -84,9 +84,9 @@ class Alignment:
             end, unfinished = piece.start + length, tuple(rest for rest in reading.unfinished if rest != piece)
             if end < piece.end and at + length < len(self._quote.joined):
                 cost, unfinished = cost + 2, (*unfinished, piece._replace(start=end))
-            yield at + length, _Reading(cost, (*taken, piece._replace(end=end)), unfinished)
+            yield at + length, _PartialMatch(cost, (*taken, piece._replace(end=end)), unfinished)
 
-    def _candidates(self, reading: _Reading, at: int) -> list[Piece]:
+    def _candidates(self, reading: _PartialMatch, at: int) -> list[TextPiece]:
         """The pieces with which the quotation can go on at an offset. Its first piece may begin at any word."""
         letter, document = self._quote.joined[at], self._document
         if reading.after_header:
@@ -101,10 +101,10 @@ class Alignment:
         )
         return [piece for piece in cut if self._shared(piece, at)]
 
-    def _find_beginning(self, at: int) -> list[Piece]:
+    def _find_beginning(self, at: int) -> list[TextPiece]:
         return [piece for piece in self._by_letter[self._quote.joined[at]] if self._shared(piece, at)]
 
-    def _shared(self, piece: Piece, at: int) -> int:
+    def _shared(self, piece: TextPiece, at: int) -> int:
         """How many of a piece's letters the quotation takes at an offset, or 0 if it cannot go on with that piece."""
         quote, document = self._quote, self._document
         letters = document.joined[piece.start : piece.end]
@@ -120,7 +120,7 @@ class Alignment:
             fits = piece.is_cell
         return length if fits and same_figures(quote, at, document, piece.start, piece.start + length) else 0
 
-    def _has_even_columns(self, taken: Sequence[Piece]) -> bool:
+    def _has_even_columns(self, taken: Sequence[TextPiece]) -> bool:
         """Whether each column is quoted in all rows or in none, so that no figure stands in for its neighbour."""
         cells = {(piece.row, piece.column) for piece in taken}
         last_column = dict(sorted(cells))
@@ -138,7 +138,7 @@ class Alignment:
         return True
 
 
-def _may_follow(earlier: Piece, piece: Piece) -> bool:
+def _may_follow(earlier: TextPiece, piece: TextPiece) -> bool:
     if piece.start >= earlier.end:
         return True
     if piece.block == earlier.block:
@@ -147,7 +147,7 @@ def _may_follow(earlier: Piece, piece: Piece) -> bool:
     return piece.is_cell or earlier.is_cell or max(p.end - p.start for p in (piece, earlier)) >= _SENTENCE
 
 
-def _jump(taken: Sequence[Piece], piece: Piece) -> float:
+def _jump(taken: Sequence[TextPiece], piece: TextPiece) -> float:
     """The cost of a step: none for going on along a row or down a column, little for a turn, and more for a leap."""
     if not taken:
         return 0

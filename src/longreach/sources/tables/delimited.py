@@ -9,7 +9,7 @@ from longreach.sources import limits
 from longreach.sources.limits import MAX_FILE, FileError
 from longreach.sources.tables.rows import Cells, Row, Wanted, grid_rows
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 # The two ways in which a cell is kept from being read as a formula or a number.
 _GUARDED = re.compile(r"""="([^"]*)"|'([=+\-@].*)""", re.S)
 # A spreadsheet would work out a cell that starts so, unless it is a plain number.
@@ -18,12 +18,12 @@ _FORMULA = re.compile(r"(?!-?\d+(?:\.\d+)?\Z)\s*[=+\-@＝＋－＠]|[\t\r]")
 
 def guarded(text: str) -> str:
     """A cell to write, which a spreadsheet keeps as text."""
-    return "'" * bool(_FORMULA.match(text)) + text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def delimited_rows(text: str, wanted: Wanted) -> Iterator[Row]:
     csv.field_size_limit(MAX_FILE)
-    separators = [separator for separator in _SEPARATORS if separator in text[:20_000]] or [","]
+    separators = [separator for separator in SEPARATORS if separator in text[:20_000]] or [","]
     return grid_rows((_cells(text, separator, wanted) for separator in separators), wanted, "line")
 
 
@@ -41,7 +41,7 @@ def _cells(text: str, separator: str, wanted: Wanted) -> Iterator[Cells]:
                 wanted.fault(FileError(f"{wanted.file}, line {line}", "a quotation mark opens and is never closed"))
             cells = loose or []
         cells = [_unguarded(cell.strip()) for cell in cells]
-        if not below_header and wanted.found_in(cells) == len(wanted.required):
+        if not below_header and wanted.is_header(cells):
             below_header = True
             if wanted.whole and text.count("\n", lines.tell()) >= limits.MAX_ROWS:
                 limits.check_rows(wanted.file, _count_rows(lines, separator))

@@ -59,18 +59,18 @@ def excel_rows(stream: IO[bytes], wanted: Wanted) -> Iterator[Row]:
     with parsing(wanted.file, "an Excel workbook"):
         if wanted.whole:
             check_sheet_sizes(stream, wanted.file)
-        sheets = sorted(excel_sheets(stream, wanted.file), key=lambda sheet: not sheet.visible)
-        yield from grid_rows((sheet.rows for sheet in sheets), wanted, "row")
+        yield from grid_rows((sheet.rows for sheet in excel_sheets(stream, wanted.file)), wanted, "row")
 
 
 def excel_sheets(stream: IO[bytes], name: str) -> list[Sheet]:
+    """List a workbook's sheets, the visible ones first."""
     import openpyxl
 
     check_office_file(zipfile.ZipFile(stream), name, MAX_FILE)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about styles and extensions, which do not matter here.
         workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, rich_text=True)
-    return list(map(Sheet, workbook.worksheets))
+    return sorted(map(Sheet, workbook.worksheets), key=lambda sheet: not sheet.visible)
 
 
 def check_sheet_sizes(stream: IO[bytes], name: str) -> None:

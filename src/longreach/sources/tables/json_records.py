@@ -11,8 +11,8 @@ from longreach.sources import limits
 from longreach.sources.limits import FileError
 from longreach.sources.tables.rows import Row, Wanted
 
-# Numbers stay as they were written, so that the answer 3.10 does not become 3.1.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
+#: Numbers stay as they were written, so that the answer 3.10 does not become 3.1.
+DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
 _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//)[^\n]*)*+")
 
 
@@ -61,7 +61,7 @@ def _skip(text: str, at: int) -> int:
 
 def _value(text: str, at: int, line: int, file: str) -> tuple[Any, int]:
     try:
-        return _DECODER.raw_decode(text, at)
+        return DECODER.raw_decode(text, at)
     except json.JSONDecodeError as error:
         # A record on one line that lacks its end is noticed only on the next line.
         one_line = text[at : at + 200].partition("\n")[0].strip() != "{"
@@ -73,7 +73,7 @@ def _value(text: str, at: int, line: int, file: str) -> tuple[Any, int]:
 
 def _wrapped(value: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]] | None:
     """The records of an object such as {"data": [...]}."""
-    if wanted.found_in(value) == len(wanted.required):
+    if wanted.is_header(value):
         return None
     lists = (v for v in value.values() if isinstance(v, list) and v and all(isinstance(item, dict) for item in v))
     return next((records for records in lists if wanted.found_in(records[0])), None)

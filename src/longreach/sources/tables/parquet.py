@@ -13,7 +13,7 @@ def parquet_rows(stream: IO[bytes], wanted: Wanted) -> Iterator[Row]:
     with parsing(wanted.file, "a Parquet file"):
         table = parquet.ParquetFile(stream, buffer_size=MB, pre_buffer=False)
         headers = table.schema_arrow.names
-        if wanted.found_in(headers) < len(wanted.required):
+        if not wanted.is_header(headers):
             raise wanted.missing(wanted.file, headers)
         if wanted.whole:
             check_rows(wanted.file, table.metadata.num_rows)

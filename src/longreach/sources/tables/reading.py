@@ -19,7 +19,10 @@ from longreach.sources.tables.rows import HEADER_WITHIN, Names, Row, Wanted
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet")
 
-_JSON = re.compile(r'(?:\s|(?:#|//)[^\n]*)*+(?:\{|\[\s*[{\]\["])')
+#: How files of these formats begin.
+ZIP, PARQUET, GZIP = b"PK\x03\x04", b"PAR1", b"\x1f\x8b"
+
+_JSON = re.compile(r'\ufeff?(?:\s|(?:#|//|```)[^\n]*)*+(?:\{|\[\s*[{\]\["])')
 
 
 def read_table(
@@ -70,28 +73,33 @@ def iter_rows(
 def _rows(stream: IO[bytes], wanted: Wanted) -> Iterator[Row]:
     magic = stream.read(4)
     stream.seek(0)
-    if magic == b"PAR1":
+    if magic == PARQUET:
         return parquet_rows(stream, wanted)
-    if magic == b"PK\x03\x04":
+    if magic == ZIP:
         return excel_rows(stream, wanted)
     if magic == b"\xd0\xcf\x11\xe0":
         raise FileError(wanted.file, "it is an old or encrypted Excel workbook; save it as .xlsx with no password")
     with limits.parsing(wanted.file, "a gzip file"):
-        content = limits.read_stream(gzip.GzipFile(fileobj=stream) if magic[:2] == b"\x1f\x8b" else stream, wanted.file)
+        content = limits.read_stream(gzip.GzipFile(fileobj=stream) if magic[:2] == GZIP else stream, wanted.file)
     text = decode(content, wanted.file)
     if text.count("\n") > 10 * limits.MAX_ROWS:
         raise FileError(wanted.file, f"it has more than the limit of {10 * limits.MAX_ROWS:,} lines; use a part of it")
     if text.lstrip().startswith("```"):  # Pasted from a chat. The lines keep their numbers.
         text = re.sub(r"(?m)^```\w*$", "", text)
-    if _JSON.match(text) or Path(wanted.file).suffix.lower() in (".json", ".jsonl", ".ndjson"):
+    if is_json(wanted.file, text):
         return _with_columns(json_rows(text, wanted), wanted)
     return delimited_rows(text, wanted)
+
+
+def is_json(name: str, text: str = "") -> bool:
+    """Tell whether a table is JSON or JSON Lines, by its file's name or by how its text begins."""
+    return Path(name).suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(_JSON.match(text))
 
 
 def _with_columns(rows: Iterator[Row], wanted: Wanted) -> Iterator[Row]:
     """JSON has no header, so one of its first records must have the columns."""
     first = list(islice((row for row in rows if row.record), 1 if wanted.faults is None else HEADER_WITHIN))
-    if first and all(wanted.found_in(row.record) < len(wanted.required) for row in first):
+    if first and not any(wanted.is_header(row.record) for row in first):
         raise wanted.missing(first[0].where, list(first[0].record))
     yield from first
     yield from rows

@@ -63,7 +63,7 @@ class Row:
         return f"{self.file}, {self.unit} {self.line}"
 
     def error(self, cause: str) -> FileError:
-        return FileError(self.where, cause.rstrip("."))
+        return FileError(self.where, cause)
 
     def _text(self, value: object, column: str) -> str:
         if isinstance(value, list) and len(value) <= 1:
@@ -130,6 +130,14 @@ class Wanted:
 
     def found_in(self, headers: Iterable[str]) -> int:
         return len(self.required.keys() & self.match(headers))
+
+    def is_header(self, cells: Iterable[str]) -> bool:
+        """Tell whether the cells name every required column."""
+        return self.found_in(cells) == len(self.required)
+
+    def header_in(self, grid: Iterable[Cells]) -> Cells | None:
+        filled = (row for row in grid if any(row[1]))
+        return next((row for row in islice(filled, HEADER_WITHIN) if self.is_header(row[1])), None)
 
     def missing(self, where: str, headers: Sequence[str]) -> FileError:
         found = self.match(headers)

@@ -42,7 +42,7 @@ def markup_text(markup: str, name: str, css: str = "", title: bool = True) -> st
         return ""
     styles = Stylesheet(css, re.findall(r"(?is)<script\b.*?(?:</script|\Z)", markup))
     # A target builds no tree, so pages that never close their tags meet no limit on depth.
-    parser = etree.HTMLParser(target=_Page(styles, title), encoding="utf-8", huge_tree=True, no_network=True)
+    parser = etree.HTMLParser(target=_PageWriter(styles, title), encoding="utf-8", huge_tree=True, no_network=True)
     with limits.parsing(name, "HTML"):
         # XHTML may close these at once, where HTML would take the rest of the page for their content.
         parser.feed(re.sub(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", "", markup).encode("utf-8", "replace"))
@@ -50,7 +50,7 @@ def markup_text(markup: str, name: str, css: str = "", title: bool = True) -> st
 
 
 @dataclass
-class _Text:
+class _TextBuffer:
     """Gathers the text of the page, of a cell or of a superscript."""
 
     pieces: list[str] = field(default_factory=list)
@@ -90,7 +90,7 @@ class _Element(NamedTuple):
     sizeless: bool
 
 
-class _Page:
+class _PageWriter:
     """Receives the parser's events."""
 
     def __init__(self, styles: Stylesheet, title: bool) -> None:
@@ -99,7 +99,7 @@ class _Page:
         #: The text of the `style` element that is open, and the media that it is for.
         self._css: list[str] | None = None
         self._media = ""
-        self._texts = [_Text()]
+        self._texts = [_TextBuffer()]
         self._tables: list[HtmlTable] = []
         self._lists: list[_List] = []
         self._open: list[_Element] = []
@@ -141,7 +141,8 @@ class _Page:
         if tag == "li" and self._lists:
             text.label = self._label(attributes)
         role = role if len(self._texts) < _DEEPEST else ""
-        self._texts += [_Text()] * bool(role)
+        if role:
+            self._texts.append(_TextBuffer())
         self._open.append(_Element(role, attributes, is_zero(style.get("font-size"))))
 
     def end(self, tag: str) -> None:
@@ -179,10 +180,11 @@ class _Page:
         elif self._preformatted:
             text.write(data)
         else:
-            text.gap = text.gap or " " * data[:1].isspace()
+            if data[:1].isspace():
+                text.gap = text.gap or " "
             if words := " ".join(data.split()):
                 text.write(words)
-                text.gap = " " * data[-1].isspace()
+                text.gap = " " if data[-1].isspace() else ""
 
     def close(self) -> str:
         return close_superscripts("".join(map(str, self._texts))).strip()

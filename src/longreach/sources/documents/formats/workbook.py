@@ -2,13 +2,12 @@
 
 import io
 from collections.abc import Iterator
-from itertools import islice
 
 from longreach.sources import limits
 from longreach.sources.documents.formats.notation import table_text
 from longreach.sources.limits import FileError
 from longreach.sources.tables.excel import Sheet, check_sheet_sizes, excel_sheets
-from longreach.sources.tables.rows import HEADER_WITHIN, Names, Row, Wanted, grid_rows
+from longreach.sources.tables.rows import Names, Row, Wanted, grid_rows
 
 _QUESTION_SET = {"question": ("questions", "query"), "answer": ("answers", "gold", "ground_truth", "reference")}
 
@@ -47,7 +46,6 @@ class Workbook:
         return f"the hidden rows and columns of {', '.join(hiding[:5])} are not read" if hiding else None
 
     def _check_is_no_question_set(self, sheet: Sheet) -> None:
-        wanted, filled = Wanted(self._name, _QUESTION_SET, {}), (cells for _, cells in sheet.rows if any(cells))
-        if any(wanted.found_in(cells) == len(_QUESTION_SET) for cells in islice(filled, HEADER_WITHIN)):
+        if Wanted(self._name, _QUESTION_SET, {}).header_in(sheet.rows):
             cause = "it looks like a question set, whose answers must stay out of the prompts"
             raise FileError(self._name, f"{cause}; if it is a document, rename its 'question' column")

@@ -9,7 +9,7 @@ from longreach.sources.documents.formats.notation import close_superscripts, sup
 _UNSEEN = str.maketrans("\t", " ", "\N{SOFT HYPHEN}\N{ZERO WIDTH SPACE}")
 
 
-class Span(NamedTuple):
+class Inline(NamedTuple):
     text: str
     raised: bool = False
 
@@ -21,11 +21,11 @@ class Block(NamedTuple):
     is_item: bool = False
 
 
-def paragraph(spans: Iterable[Span], label: str = "", depth: int | None = None) -> Block:
+def paragraph(inlines: Iterable[Inline], label: str = "", depth: int | None = None) -> Block:
     """Join a paragraph's text, after its number or bullet. Only an item of a list has a `depth`, counted from 0."""
     text = ""
-    for raised, alike in groupby((span for span in spans if span.text), key=lambda span: span.raised):
-        part = "".join(span.text for span in alike)
+    for raised, alike in groupby((inline for inline in inlines if inline.text), key=lambda inline: inline.raised):
+        part = "".join(inline.text for inline in alike)
         text += superscript(part) if raised else part
     text = close_superscripts(text).translate(_UNSEEN).strip()
     if not (text and label):
@@ -52,8 +52,8 @@ class Notes:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
 
-    def add(self, text: str) -> Span:
+    def add(self, text: str) -> Inline:
         """Keep a note for the end of the document, and return the mark that refers to it."""
         number = len(self.blocks) + 1
         self.blocks.append(Block(f"^{number} {text.strip()}"))
-        return Span(superscript(str(number)))
+        return Inline(superscript(str(number)))

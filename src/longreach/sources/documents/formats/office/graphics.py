@@ -5,20 +5,20 @@ from typing import Any
 
 from docx.oxml.ns import qn
 
-from longreach.sources.documents.formats.office.blocks import Block, Span, paragraph, table
+from longreach.sources.documents.formats.office.blocks import Block, Inline, paragraph, table
 from longreach.sources.documents.formats.office.markup import parse_xml
 
 
 def graphic_blocks(graphic: Any, part: Any) -> Iterator[Block]:
     """Read what a `graphicData` element of a part links to. A chart gives its title and a table of its figures."""
-    for link in graphic:
+    for link in graphic.iterchildren("{*}chart", "{*}relIds"):
         if (target := link.get(qn("r:id")) or link.get(qn("r:dm"))) not in part.rels:
             continue
         root = parse_xml(part.rels[target].target_part.blob)
         yield Block(_text(root.find("{*}chart/{*}title")))
         yield _figures(root)
         for point in root.iterfind("{*}ptLst/{*}pt/{*}t"):
-            yield paragraph([Span(" ".join(map(_text, point.iterfind("{*}p"))))], "-", 0)
+            yield paragraph([Inline(" ".join(map(_text, point.iterfind("{*}p"))))], "-", 0)
 
 
 def _figures(chart: Any) -> Block:

@@ -44,7 +44,7 @@ def lineage(style: Any, parents: Mapping[Any, Any]) -> Iterator[Any]:
 def choose_alternatives(root: Any) -> None:
     """Where Office stores content twice, for newer and for older programs, keep the first form that has text."""
     for alternatives in reversed(list(root.iter("{*}AlternateContent"))):
-        chosen = next((form for form in alternatives if form.find(".//{*}t") is not None), [])
+        chosen: Any = next((form for form in alternatives if form.find(".//{*}t") is not None), [])
         for element in list(chosen):
             alternatives.addprevious(element)
         remove([alternatives])
@@ -60,7 +60,7 @@ def text_parts(content: bytes, name: str) -> IO[bytes]:
         members = set(filter(limits.is_markup, package.namelist()))
         for member in members:
             markup = _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/", package.read(member))
-            if member.endswith(".rels"):
+            if member.endswith(".rels") and not member.startswith("__MACOSX"):
                 links, folder = parse_xml(markup), posixpath.dirname(posixpath.dirname(member))
                 paths = {link: posixpath.normpath(posixpath.join(folder, link.get("Target"))) for link in links}
                 remove(link for link, path in paths.items() if path.lstrip("/") not in members)

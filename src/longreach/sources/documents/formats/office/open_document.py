@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from longreach.sources import limits
-from longreach.sources.documents.formats.office.blocks import Block, Notes, Span, joined, paragraph, table
+from longreach.sources.documents.formats.office.blocks import Block, Inline, Notes, joined, paragraph, table
 from longreach.sources.documents.formats.office.formulae import mathml_formula
 from longreach.sources.documents.formats.office.lists import ListCounter
 from longreach.sources.documents.formats.office.markup import parse_xml, tag_of
@@ -86,7 +86,7 @@ class _OpenDocument:
                 restart = levels[at].start if style.get("restart-numbering") == "true" else None
                 label = self._counter.label(None, levels, at, _start(style, restart))
         boxes: list[Block] = []
-        yield paragraph(self._spans(element, style, boxes), label, None if is_heading else depth)
+        yield paragraph(self._inlines(element, style, boxes), label, None if is_heading else depth)
         yield from boxes
 
     def _list(self, element: Any, name: Any, style_name: str, depth: int) -> Iterator[Block]:
@@ -108,26 +108,26 @@ class _OpenDocument:
                     yield from self._blocks([child], label, depth)
                     label = ""
 
-    def _spans(self, parent: Any, style: dict[str, str], boxes: list[Block]) -> Iterator[Span]:
+    def _inlines(self, parent: Any, style: dict[str, str], boxes: list[Block]) -> Iterator[Inline]:
         """Yield the text within a paragraph. The frames and shapes that it anchors are added to `boxes`."""
 
-        def span(text: str | None) -> Span:
-            return Span("" if is_struck_out(style) else re.sub(r"[ \t\r\n]+", " ", text or ""), is_raised(style))
+        def inline(text: str | None) -> Inline:
+            return Inline("" if is_struck_out(style) else re.sub(r"[ \t\r\n]+", " ", text or ""), is_raised(style))
 
-        yield span(parent.text)
+        yield inline(parent.text)
         for child in parent:
             for element, own in self._shown([child]):
                 if (tag := tag_of(element)) in ("s", "tab", "line-break"):
-                    yield Span("\n" if tag == "line-break" else " " * min(int(own.get("c", 1)), 100))
+                    yield Inline("\n" if tag == "line-break" else " " * min(int(own.get("c", 1)), 100))
                 elif tag == "note":
                     yield self._notes.add(joined(self._blocks(element)))
                 elif tag == "control" or element.find("{*}object") is not None:
-                    yield Span(joined(self._blocks([element])))
+                    yield Inline(joined(self._blocks([element])))
                 elif ":drawing:" in element.tag:
                     boxes += self._blocks([element])
                 else:
-                    yield from self._spans(element, style | own, boxes)
-            yield span(child.tail)
+                    yield from self._inlines(element, style | own, boxes)
+            yield inline(child.tail)
 
     def _formula(self, embedded: Any) -> str:
         part = posixpath.normpath(f"{attributes(embedded).get('href')}/content.xml")

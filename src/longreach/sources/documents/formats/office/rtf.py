@@ -7,12 +7,12 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import NamedTuple
 
 from striprtf.striprtf import rtf_to_text, specialchars
 
-from longreach.sources.documents.formats.office.blocks import Block, Notes, Span, joined, paragraph, table
+from longreach.sources.documents.formats.office.blocks import Block, Inline, Notes, joined, paragraph, table
 from longreach.sources.documents.formats.office.formulae import OFFICE_MARKS
 
 _TOKEN = re.compile(r"(?:\\\*\s*)?\\([a-zA-Z]+)(-?\d{1,10})? ?|(?:\\'..|[^\\{}]+)+|\\.|[{}]", re.S)
@@ -53,7 +53,7 @@ class _Group(NamedTuple):
 def rtf_text(content: bytes) -> str:
     if not content.lstrip(b"\xef\xbb\xbf \r\n").startswith(rb"{\rtf"):
         raise ValueError("it does not start as one")
-    text = rtf_to_text("".join(_marked(content.decode("latin-1"))), errors="replace")
+    text = rtf_to_text("".join(_marked(content.decode("latin-1"))), errors="replace")  # type: ignore[no-untyped-call]
     notes = Notes()
     text = re.sub(
         f"{_NOTE}(.*?){_END_OF_NOTE}", lambda note: notes.add(joined(_blocks(note[1]))).text, text, flags=re.S
@@ -87,7 +87,7 @@ def _marked(rtf: str) -> Iterator[str]:
             group = _formatted(group, word, number, hidden_styles)
             yield token[0].rstrip() + " "
         elif not group.hidden_by:
-            yield _escaped(token[0])
+            yield "-" if token[0] == r"\_" else _escaped(token[0])
         if group.raised != before.raised:
             yield "{}" + (_RAISED if group.raised else _LEVEL)
 
@@ -138,8 +138,10 @@ def _table(rows: list[tuple[list[int], list[str]]]) -> Block:
     grid = []
     for edges, cells in rows:
         row: list[str] = []
-        for cell, edge in zip_longest(cells, edges[: len(cells)], fillvalue=-math.inf):
-            row += [cell, *[""] * (bisect_right(borders, edge) - len(row) - 1)]
+        for at, cell in enumerate(cells):
+            row.append(cell)
+            if at < len(edges):
+                row += [""] * (bisect_right(borders, edges[at]) - len(row))
         grid.append(row)
     return table(grid)
 
@@ -153,5 +155,5 @@ def _paragraph(text: str) -> Block:
     item = re.match(f"[^{_LABEL}]*{_LABEL}(.*?){_END_OF_LABEL}", text)
     label = re.sub(f"[{_RAISED}{_LEVEL}]", "", item[1]).strip() if item else ""
     pieces = re.split(f"(?=[{_RAISED}{_LEVEL}])", re.sub(f"{_LABEL}.*?{_END_OF_LABEL}", "", text))
-    spans = [Span(piece.lstrip(_RAISED + _LEVEL), piece.startswith(_RAISED)) for piece in pieces]
-    return paragraph(spans, label if re.search(r"\w\W|\d|^$", label) else "-", 0)
+    inlines = [Inline(piece.lstrip(_RAISED + _LEVEL), piece.startswith(_RAISED)) for piece in pieces]
+    return paragraph(inlines, label if re.search(r"\w\W|\d|^$", label) else "-", 0)

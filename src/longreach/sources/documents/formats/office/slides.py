@@ -9,7 +9,7 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.package import Package
 from pptx.shapes.group import GroupShape
 
-from longreach.sources.documents.formats.office.blocks import Block, Span, joined, paragraph, table
+from longreach.sources.documents.formats.office.blocks import Block, Inline, joined, paragraph, table
 from longreach.sources.documents.formats.office.formulae import office_formula
 from longreach.sources.documents.formats.office.graphics import graphic_blocks
 from longreach.sources.documents.formats.office.lists import ListCounter, ListLevel
@@ -71,13 +71,13 @@ def _paragraphs(frame: Any, list_styles: list[Any]) -> Iterator[Block]:
         element, depth = line._p, line.level
         inherited = (level for style in list_styles for level in style.iter(f"{{*}}lvl{depth + 1}pPr"))
         formats = [*element.iterfind("{*}pPr"), *inherited]
-        spans = list(_spans(element, [font for own in formats for font in own.iter("{*}defRPr")]))
-        if any(span.text.strip() for span in spans):
+        inlines = list(_inlines(element, [font for own in formats for font in own.iter("{*}defRPr")]))
+        if any(inline.text.strip() for inline in inlines):
             if (level := _level(formats, depth)) != levels.get(depth):  # Another kind of label starts its own count.
                 levels[depth], number = level, level.start
             else:
                 number = None
-            yield paragraph(spans, counter.label(None, levels, depth, number), depth)
+            yield paragraph(inlines, counter.label(None, levels, depth, number), depth)
 
 
 def _level(formats: list[Any], depth: int) -> ListLevel:
@@ -92,12 +92,12 @@ def _level(formats: list[Any], depth: int) -> ListLevel:
     return ListLevel(pattern.format(f"%{depth + 1}"), style, int(bullets[0].get("startAt", 1)))
 
 
-def _spans(line: Any, fonts: list[Any]) -> Iterator[Span]:
+def _inlines(line: Any, fonts: list[Any]) -> Iterator[Inline]:
     for element in line:
         font = {key: value for own in [*reversed(fonts), *element.iterfind("{*}rPr")] for key, value in own.items()}
         if tag_of(element) == "br":
-            yield Span("\n")
+            yield Inline("\n")
         elif tag_of(element) == "m":
-            yield Span(office_formula(element))
+            yield Inline(office_formula(element))
         elif font.get("strike", "noStrike") == "noStrike":
-            yield Span(element.findtext("{*}t", ""), raised=bool(re.match("[1-9]", font.get("baseline", ""))))
+            yield Inline(element.findtext("{*}t", ""), raised=bool(re.match("[1-9]", font.get("baseline", ""))))

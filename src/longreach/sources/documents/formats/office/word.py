@@ -9,7 +9,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 from docx.package import Package
 
-from longreach.sources.documents.formats.office.blocks import Block, Notes, Span, joined, paragraph, table
+from longreach.sources.documents.formats.office.blocks import Block, Inline, Notes, joined, paragraph, table
 from longreach.sources.documents.formats.office.formulae import office_formula
 from longreach.sources.documents.formats.office.graphics import graphic_blocks
 from longreach.sources.documents.formats.office.markup import ON, choose_alternatives, remove, tag_of, text_parts
@@ -45,7 +45,7 @@ class _WordDocument:
             if (tag := tag_of(element)) == "p":
                 style, boxes = setting(element, "pPr/pStyle"), list[Block]()
                 label, depth = self._styles.label(element, style)
-                yield paragraph(self._spans(element, (style, table_style), boxes), label, depth)
+                yield paragraph(self._inlines(element, (style, table_style), boxes), label, depth)
                 yield from boxes
             elif tag == "tbl":
                 style = setting(element, "tblPr/tblStyle")
@@ -60,24 +60,26 @@ class _WordDocument:
             cells += [joined(self._blocks(cell, table_style)), *[""] * covered]
         return cells
 
-    def _spans(self, parent: Any, styles: tuple[str, ...], boxes: list[Block], raised: bool = False) -> Iterator[Span]:
+    def _inlines(
+        self, parent: Any, styles: tuple[str, ...], boxes: list[Block], raised: bool = False
+    ) -> Iterator[Inline]:
         """Yield the text within a paragraph. The text boxes and charts that it anchors are added to `boxes`."""
         for element in parent:
             if (tag := tag_of(element)) == "t" or tag in _CHARACTERS:
-                yield Span(_CHARACTERS.get(tag, element.text or ""), raised)
+                yield Inline(_CHARACTERS.get(tag, element.text or ""), raised)
             elif tag == "r" and not self._is_left_out(element, styles):
                 place = self._styles.of(element, "rPr/vertAlign", (setting(element, "rPr/rStyle"), *styles))
-                yield from self._spans(element, styles, boxes, place == "superscript")
+                yield from self._inlines(element, styles, boxes, place == "superscript")
             elif tag in ("oMath", "oMathPara"):
                 remove(run for run in element.iter("{*}r") if self._is_left_out(run, styles))
-                yield Span(office_formula(element))
+                yield Inline(office_formula(element))
             elif tag == "txbxContent":
                 boxes += self._blocks(element)
             elif (note := self._notes_by_mark.pop((tag, element.get(qn("w:id"))), None)) is not None:
                 yield self._notes.add(joined(self._blocks(note)))
             elif tag != "r" and tag not in _PASSED_OVER:
                 boxes += graphic_blocks(element, self._part) if tag == "graphicData" else ()
-                yield from self._spans(element, styles, boxes, raised)
+                yield from self._inlines(element, styles, boxes, raised)
 
     def _is_left_out(self, run: Any, styles: tuple[str, ...]) -> bool:
         return any(self._styles.is_on(run, path, (setting(run, "rPr/rStyle"), *styles)) for path in _LEFT_OUT)

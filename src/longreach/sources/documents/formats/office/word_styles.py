@@ -45,7 +45,7 @@ class WordStyles:
         return self.of(element, path, styles) not in ("", *OFF)
 
     def label(self, paragraph: Any, style: str) -> tuple[str, int | None]:
-        """Count a paragraph, and return its number or bullet. Return its depth in its list too, unless it is a heading."""
+        """Count a paragraph, and return its number or bullet and, unless it is a heading, its depth in its list."""
         name = self.of(paragraph, "pPr/numPr/numId", (style,))
         if name not in self._lists:
             return "", None

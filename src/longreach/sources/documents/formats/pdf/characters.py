@@ -1,19 +1,20 @@
 """A page's characters, gathered into runs that share a baseline."""
 
+import ctypes
 import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
 
-from longreach.sources.documents.formats.pdf import bulk
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT, visual_order
-from longreach.sources.documents.formats.pdf.doubles import NO_SPACE, with_double_f
+from longreach.sources.documents.formats.pdf.double_f import NO_SPACE, with_double_f
 from longreach.sources.documents.formats.pdf.drawings import Glyphs, Rules
 
 #: Stands for a character whose font does not say which letter it is.
@@ -31,7 +32,7 @@ _SAMPLED = 16
 
 
 @dataclass(slots=True)
-class Run:
+class TextRun:
     """Text on one baseline. Lengths are in points, on the page turned so that most of its text is upright."""
 
     text: str
@@ -48,7 +49,7 @@ class Run:
     #: False for text at an angle to the rest, such as a watermark.
     upright: bool = True
     #: The stretches between the run's wide spaces, if it has any. In a table they may be cells that stand close.
-    stretches: tuple["Run", ...] = ()
+    stretches: tuple["TextRun", ...] = ()
     #: Whether a vertical rule parts the run from the text on its left.
     walled: bool = False
 
@@ -56,7 +57,6 @@ class Run:
 class PageText:
     def __init__(self, page: Any) -> None:
         self._page = page.get_textpage()
-        self._handle = bulk.address(self._page.raw)
         self._count = max(self._page.count_chars(), 0)
         self._box = page.get_bbox()
         self._matrix = pdfium.FS_MATRIX()
@@ -69,10 +69,10 @@ class PageText:
         self.turns = max(turns, key=turns.__getitem__, default=0)
 
     def turned(self, x: Any, y: Any) -> tuple[Any, Any]:
-        """Convert a point, or arrays of points, from the file's coordinates to those of a `Run`."""
+        """Convert a point, or arrays of points, from the file's coordinates to those of a `TextRun`."""
         return ((x, y), (y, -x), (-x, -y), (-y, x))[self.turns]
 
-    def runs(self, rules: Rules) -> list[Run]:
+    def runs(self, rules: Rules) -> list[TextRun]:
         """Cut the text where the baseline changes or a gap opens. Leave out what is off the page or struck out."""
         codes = np.frombuffer(self.characters.encode("utf-32-le", "surrogatepass"), np.uint32)
         if not len(at := np.flatnonzero(~np.isin(codes, _SPACES))):
@@ -90,7 +90,7 @@ class PageText:
             strict=True,
         )
         (x0, x1), (y0, y1) = map(sorted, zip(self.turned(*self._box[:2]), self.turned(*self._box[2:]), strict=True))
-        runs: list[Run] = []
+        runs: list[TextRun] = []
         spaced = False
         for (start, end), low, high, tallest, level in measures:
             first = int(at[start])
@@ -105,12 +105,12 @@ class PageText:
                 text = visual_order(text, ((left[start:end] + right[start:end]) / 2).tolist())
             upright = abs(math.remainder(self._angle(first) - self.turns * math.pi / 2, math.tau)) < 0.1
             if not upright and runs and not runs[-1].upright:
-                runs[-1].text += " " * bool(before) + text
+                runs[-1].text += f" {text}" if before else text
                 continue
             size = pdfium.FPDFText_GetFontSize(self._page.raw, first) * math.hypot(self._matrix.c, self._matrix.d)
             size = max(size if 0.4 * tallest < size < 12 * tallest else tallest, 1)  # Bitmap fonts state any size.
             words = " ".join(text.replace(NO_SPACE, "").split())
-            runs.append(Run(words, low, high, level, size, len(runs), spaced, upright, walled=bool(walled[start])))
+            runs.append(TextRun(words, low, high, level, size, len(runs), spaced, upright, walled=bool(walled[start])))
         return [run for run in runs if run.text]
 
     def _join_touching(self, at: NDArray[np.intp], codes: NDArray[np.uint32], glyphs: Glyphs) -> None:
@@ -145,31 +145,30 @@ class PageText:
     def _characters(self) -> str:
         text: str = self._page.get_text_range(errors="replace") if self._count else ""
         if len(text) != self._count:
-            codes = map(bulk.function("FPDFText_GetUnicode", "ipi"), repeat(self._handle), range(self._count))
+            codes = map(partial(pdfium.FPDFText_GetUnicode, self._page.raw), range(self._count))
             text = "".join(chr(code) if 0 <= code <= 0x10FFFF else UNKNOWN for code in codes)
-        unmapped = bulk.function("FPDFText_HasUnicodeMapError", "ipi")
-        if any(map(unmapped, repeat(self._handle), range(0, self._count, _SAMPLED))):
-            flags = list(map(unmapped, repeat(self._handle), range(self._count)))
+        unmapped = partial(pdfium.FPDFText_HasUnicodeMapError, self._page.raw)
+        if any(map(unmapped, range(0, self._count, _SAMPLED))):
+            flags = list(map(unmapped, range(self._count)))
             # For such a character PDFium gives its number in the font, which old files chose to match ASCII.
             if not _reads_as_words("".join(c for c, flag in zip(text, flags, strict=True) if flag)):
                 text = "".join(UNKNOWN if flag else c for c, flag in zip(text, flags, strict=True))
-        hyphen = bulk.function("FPDFText_IsHyphen", "ipi")
-        text = _HYPHEN_MARK.sub(lambda mark: "-" if hyphen(self._handle, mark.start()) else UNKNOWN, text)
+        hyphen = partial(pdfium.FPDFText_IsHyphen, self._page.raw)
+        text = _HYPHEN_MARK.sub(lambda mark: "-" if hyphen(mark.start()) else UNKNOWN, text)
         text = _LEADER.sub(lambda dots: " " * len(dots[0]), text)
         return _NO_LETTER.sub(UNKNOWN, text.replace("\xa0", " ").replace("\t", " "))
 
     def _glyphs(self, at: NDArray[np.intp], codes: NDArray[np.uint32]) -> Glyphs:
         """Locate the characters with these indices."""
-        page, indices = repeat(self._handle), at.tolist()
-        box, origin = (
-            bulk.function("FPDFText_GetLooseCharBox", "ipip"),
-            bulk.function("FPDFText_GetCharOrigin", "ipipp"),
-        )
-        boxes = bulk.fill(np.zeros((len(at), 4), np.float32), box, page, indices, outputs=1)
-        origins = bulk.fill(np.zeros((len(at), 2)), origin, page, indices, outputs=2)
-        x, y = self.turned(*np.nan_to_num(boxes, posinf=0, neginf=0).T.reshape(2, 2, -1).swapaxes(0, 1))
-        start, baseline = self.turned(*np.nan_to_num(origins, posinf=0, neginf=0).T)
-        left, right, height = x.min(axis=0), x.max(axis=0), abs(y[0] - y[1])
+        page, box, x0, y0 = self._page.raw, pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+        places: list[float] = []
+        for index in at.tolist():
+            pdfium.FPDFText_GetLooseCharBox(page, index, box)
+            pdfium.FPDFText_GetCharOrigin(page, index, x0, y0)
+            places += box.left, box.right, x0.value, box.top, box.bottom, y0.value
+        coordinates = np.nan_to_num(places, posinf=0, neginf=0).reshape(-1, 6).T
+        (*x, start), (*y, baseline) = self.turned(coordinates[:3], coordinates[3:])
+        left, right, height = np.minimum(*x), np.maximum(*x), abs(y[0] - y[1])
         # A slanted f overhangs on both sides by about as much, which would hide a space after it.
         overhang = np.where(codes[at] == ord("f"), np.clip(start - left, 0, 0.15 * height), 0)
         return Glyphs(left + overhang, right - overhang, height, baseline)

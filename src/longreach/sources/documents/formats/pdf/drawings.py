@@ -1,14 +1,13 @@
 """What a page's lines and pictures mean for its text."""
 
+import ctypes
 from collections.abc import Callable
-from itertools import compress, islice, repeat
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
-
-from longreach.sources.documents.formats.pdf import bulk
 
 # The share of a page that images cover where the page is a scan, and not a page with a logo.
 _SCANNED_SHARE = 0.4
@@ -33,11 +32,8 @@ class Rules:
     """The thin lines on a page: horizontal ones may strike text out, and vertical ones part the cells of a table."""
 
     def __init__(self, page: Any, turned: Callable[[Any, Any], tuple[Any, Any]]) -> None:
-        count, kind = pdfium.FPDFPage_CountObjects(page), bulk.function("FPDFPageObj_GetType", "ip")
-        objects = list(map(bulk.function("FPDFPage_GetObject", "ppi"), repeat(bulk.address(page.raw)), range(count)))
-        paths = list(compress(objects, map(pdfium.FPDF_PAGEOBJ_PATH.__eq__, map(kind, objects))))
-        bounds = bulk.function("FPDFPageObj_GetBounds", "ippppp")
-        corners = bulk.fill(np.zeros((len(paths), 4), np.float32), bounds, paths, outputs=4).T
+        paths = (drawn for drawn in objects(page) if pdfium.FPDFPageObj_GetType(drawn) == pdfium.FPDF_PAGEOBJ_PATH)
+        corners = np.array(list(map(bounds, paths))).reshape(-1, 4).T
         (left, right), (bottom, top) = (np.sort(pair, axis=0) for pair in turned(corners[::2], corners[1::2]))
         wide, tall = right - left > _THICKEST, top - bottom > _THICKEST
         self._horizontal = np.column_stack([left, right, (top + bottom) / 2])[wide & ~tall]
@@ -69,6 +65,18 @@ class Rules:
         middle = baseline[after] + 0.25 * height[after]
         walled[after] = ((right[after - 1] < x) & (x < left[after]) & (bottom < middle) & (middle < top)).any(axis=0)
         return walled
+
+
+def objects(page: Any) -> list[Any]:
+    """List PDFium's handles for what a page draws. A page may draw each letter apart, and `get_objects` is slow."""
+    return [pdfium.FPDFPage_GetObject(page.raw, number) for number in range(pdfium.FPDFPage_CountObjects(page))]
+
+
+def bounds(drawn: Any) -> tuple[float, ...]:
+    """Return the left, bottom, right and top of one of the `objects`."""
+    sides = [ctypes.c_float() for _ in range(4)]
+    pdfium.FPDFPageObj_GetBounds(drawn, *sides)
+    return tuple(side.value for side in sides)
 
 
 def is_picture(page: Any, has_text: bool) -> bool:

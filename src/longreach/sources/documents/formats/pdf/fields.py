@@ -7,14 +7,14 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from longreach.sources.documents.formats.pdf.characters import PageText, Run
+from longreach.sources.documents.formats.pdf.characters import PageText, TextRun
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT, reading_order
 
 _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 
 
-def with_fields(page: Any, text: PageText, runs: list[Run]) -> list[Run]:
+def with_fields(page: Any, text: PageText, runs: list[TextRun]) -> list[TextRun]:
     """Add a run for each value, ordered next to its label: the nearest text on its line, or else above it."""
     added = []
     for value, box in _values(page):
@@ -30,11 +30,11 @@ def with_fields(page: Any, text: PageText, runs: list[Run]) -> list[Run]:
             baseline, size, order = top - 10, 10, label.order + 0.5 if label else -1
         # Runs hold text from left to right, and the conversion is its own inverse.
         shown = reading_order(value) if RIGHT_TO_LEFT.search(value) else value
-        added.append(Run(shown, left, min(right, left + size * len(value) / 2), baseline, size, order, spaced=True))
+        added.append(TextRun(shown, left, min(right, left + size * len(value) / 2), baseline, size, order, spaced=True))
     return sorted([*runs, *added], key=lambda run: (run.order, run.left)) if added else runs
 
 
-def _left(run: Run) -> float:
+def _left(run: TextRun) -> float:
     return run.left
 
 

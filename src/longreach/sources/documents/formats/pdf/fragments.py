@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from longreach.sources.documents.formats.notation import close_superscripts, superscript
-from longreach.sources.documents.formats.pdf.characters import UNKNOWN, Run
+from longreach.sources.documents.formats.pdf.characters import UNKNOWN, TextRun
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT, reading_order
 
 #: A cell that holds one amount, or a dash in place of one.
@@ -26,10 +26,10 @@ _GAP_IN_TURN, _GAP_OUT_OF_TURN, _GAP_OF_FIGURES = 1.0, 0.45, 0.45
 _BAND = 8
 
 
-def join_runs(runs: list[Run]) -> list[Run]:
+def join_runs(runs: list[TextRun]) -> list[TextRun]:
     """Return the fragments in the order in which the file draws them."""
     lines = [[run] for run in runs if not run.upright]
-    bands: dict[int, list[list[Run]]] = defaultdict(list)
+    bands: dict[int, list[list[TextRun]]] = defaultdict(list)
     for run in sorted((run for run in _vertical_lines_joined(runs) if run.upright), key=lambda run: run.left):
         band = int(run.baseline // _BAND)
         # The last few are enough: a band's earlier fragments end further to the left.
@@ -44,30 +44,30 @@ def join_runs(runs: list[Run]) -> list[Run]:
     return _signs_attached(sorted(map(_fragment, lines), key=lambda fragment: fragment.order))
 
 
-def on_one_line(one: Run, other: Run) -> bool:
+def on_one_line(one: TextRun, other: TextRun) -> bool:
     return abs(one.baseline - other.baseline) < 0.55 * max(one.size, other.size) and one.upright and other.upright
 
 
-def _vertical_lines_joined(runs: list[Run]) -> list[Run]:
+def _vertical_lines_joined(runs: list[TextRun]) -> list[TextRun]:
     """Chinese and Japanese may be written downwards, which gives a run for each character."""
     joined = runs[:1]
     for above, run in pairwise(runs):
         wide = len(run.text) == len(above.text) == 1 and unicodedata.east_asian_width(run.text) in "WF"
         if wide and abs(run.left - above.left) < run.size and 0.4 < (above.baseline - run.baseline) / run.size < 1.6:
             top = joined.pop()
-            joined.append(Run(top.text + run.text, top.left, top.right, top.baseline, top.size, top.order))
+            joined.append(TextRun(top.text + run.text, top.left, top.right, top.baseline, top.size, top.order))
         else:
             joined.append(run)
     return joined
 
 
-def _overprints(last: Run, run: Run) -> bool:
+def _overprints(last: TextRun, run: TextRun) -> bool:
     """Text that is drawn twice, to look bold or to cast a shadow, is read once."""
     shift = max(abs(last.left - run.left), abs(last.baseline - run.baseline))
     return last.text == run.text and shift < 0.15 * run.size
 
 
-def _continues(line: list[Run], run: Run) -> bool:
+def _continues(line: list[TextRun], run: TextRun) -> bool:
     last = line[-1]
     size = max(last.size, run.size)
     gap = (run.left - last.right) / size
@@ -83,10 +83,10 @@ def _continues(line: list[Run], run: Run) -> bool:
     return gap < _GAP_OUT_OF_TURN or abs(run.order - last.order) <= 1
 
 
-def _fragment(line: list[Run]) -> Run:
+def _fragment(line: list[TextRun]) -> TextRun:
     main = max(line, key=lambda run: (round(run.size), len(run.text)))
 
-    def raised(run: Run) -> bool:
+    def raised(run: TextRun) -> bool:
         rise = (run.baseline - main.baseline) / main.size
         return rise > (0.15 if run.size < 0.9 * main.size else 0.3) and len(run.text) <= 12
 
@@ -98,8 +98,10 @@ def _fragment(line: list[Run]) -> Run:
         # PDFium's spaces are out of place where it has reordered a line.
         if gap > (0.06 if right_to_left else -0.1 if spaced else 0.17):
             words.append(" " + run.text)
+        elif lowered and last.text[-1].isdigit() and run.text[0].isdigit():
+            words.append("_" + run.text)
         else:
-            words.append("_" * (lowered and last.text[-1].isdigit() and run.text[0].isdigit()) + run.text)
+            words.append(run.text)
     text = words[0]
     if right_to_left:
         text = reading_order(
@@ -118,11 +120,11 @@ def _fragment(line: list[Run]) -> Run:
     right = max(run.right for run in line)
     cuts = [at for at in range(1, len(line)) if line[at].left - line[at - 1].right > _GAP_OF_FIGURES * main.size]
     stretches = tuple(_fragment(line[start:end]) for start, end in pairwise([0, *cuts, len(line)])) if cuts else ()
-    return Run(text.strip(), line[0].left, right, main.baseline, main.size, order, False, main.upright, stretches)
+    return TextRun(text.strip(), line[0].left, right, main.baseline, main.size, order, False, main.upright, stretches)
 
 
-def _signs_attached(fragments: list[Run]) -> list[Run]:
-    joined: list[Run] = []
+def _signs_attached(fragments: list[TextRun]) -> list[TextRun]:
+    joined: list[TextRun] = []
     for fragment in fragments:
         if joined and (whole := _attached(joined[-1], fragment)):
             joined[-1] = whole
@@ -131,7 +133,7 @@ def _signs_attached(fragments: list[Run]) -> list[Run]:
     return joined
 
 
-def _attached(last: Run, fragment: Run) -> Run | None:
+def _attached(last: TextRun, fragment: TextRun) -> TextRun | None:
     """Join what is set apart from its text: a figure's currency sign or closing bracket, a note's mark, a drop cap."""
     gap, rise = fragment.left - last.right, fragment.baseline - last.baseline
     if gap < -last.size / 2:

@@ -5,9 +5,9 @@ import statistics
 from collections import Counter
 from itertools import pairwise
 
-from longreach.sources.documents.formats.pdf.characters import Run
+from longreach.sources.documents.formats.pdf.characters import TextRun
 from longreach.sources.documents.formats.pdf.fragments import MARKER
-from longreach.sources.documents.formats.pdf.rows import LINE_END_HYPHEN, Row, run_on
+from longreach.sources.documents.formats.pdf.rows import LINE_END_HYPHEN, PageRow, run_on
 from longreach.sources.documents.formats.pdf.tables import as_line_if_justified, block_text, blocks
 
 _SENTENCE_ENDS = (".", "?", "!", "。", "”", "؟")
@@ -18,7 +18,7 @@ _FULL_LINE = 45
 _SHORTEST_LINE = 20
 
 
-def page_text(rows: list[Row]) -> str:
+def page_text(rows: list[PageRow]) -> str:
     found = list(map(as_line_if_justified, blocks(rows)))
     lines = [block[0].first if len(block[0].cells) == 1 else None for block in found]
     steps = [(a.baseline - b.baseline) / a.size for a, b in pairwise(lines) if a and b and len(a.text) > _FULL_LINE]
@@ -34,7 +34,7 @@ def page_text(rows: list[Row]) -> str:
     return "".join(pieces).strip()
 
 
-def _ended(line: Run, following: Run, margin: float, leading: float) -> str:
+def _ended(line: TextRun, following: TextRun, margin: float, leading: float) -> str:
     """Return a line with what parts it from the next: a space in a paragraph, or else one or two line ends."""
     text, word = line.text, following.text.partition(" ")[0]
     step = (line.baseline - following.baseline) / line.size

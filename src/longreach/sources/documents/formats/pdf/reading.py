@@ -10,9 +10,9 @@ from longreach.sources.documents.formats.pdf import drawings
 from longreach.sources.documents.formats.pdf.characters import UNKNOWN, PageText
 from longreach.sources.documents.formats.pdf.fields import with_fields
 from longreach.sources.documents.formats.pdf.fragments import join_runs
-from longreach.sources.documents.formats.pdf.margins import without_running_heads
 from longreach.sources.documents.formats.pdf.prose import mend_hyphens, page_text
-from longreach.sources.documents.formats.pdf.rows import Row, find_rows
+from longreach.sources.documents.formats.pdf.rows import PageRow, find_rows
+from longreach.sources.documents.formats.pdf.running_heads import without_running_heads
 from longreach.sources.limits import FileError
 
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe.
@@ -22,8 +22,8 @@ _STAMP_LINES, _STAMP_CHARACTERS = 4, 250
 _UNKNOWN_TOLERATED = 0.1
 
 
-class _Page(NamedTuple):
-    rows: list[Row]
+class _PdfPage(NamedTuple):
+    rows: list[PageRow]
     fault: Literal["scanned", "unmapped"] | None = None
 
 
@@ -46,7 +46,7 @@ def pdf_pages(content: bytes, name: str) -> tuple[list[str], str | None]:
     return mend_hyphens(texts), ", and ".join(notes) or None
 
 
-def _pages(content: bytes, name: str) -> Iterator[_Page]:
+def _pages(content: bytes, name: str) -> Iterator[_PdfPage]:
     import pypdfium2 as pdfium
 
     try:
@@ -69,9 +69,9 @@ def _pages(content: bytes, name: str) -> Iterator[_Page]:
             shown = "".join(row.text for row in rows)
             unknown = text.characters.count(UNKNOWN) / max(len("".join(text.characters.split())), 1)
             if unknown > _UNKNOWN_TOLERATED:
-                yield _Page(rows if unknown < 0.5 else [], "unmapped")
+                yield _PdfPage(rows if unknown < 0.5 else [], "unmapped")
             elif len(rows) <= _STAMP_LINES and len(shown) <= _STAMP_CHARACTERS:
-                yield _Page(rows, "scanned" if drawings.is_picture(page, has_text=bool(rows)) else None)
+                yield _PdfPage(rows, "scanned" if drawings.is_picture(page, has_text=bool(rows)) else None)
             else:
-                yield _Page(rows)
+                yield _PdfPage(rows)
             page.close()

@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from longreach.sources.documents.formats.pdf.characters import Run
+from longreach.sources.documents.formats.pdf.characters import TextRun
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT
 from longreach.sources.documents.formats.pdf.fragments import FIGURE, MARKER, on_one_line
 
@@ -25,9 +25,9 @@ _LONGEST_LABEL = 40
 
 
 @dataclass(slots=True)
-class Cell:
+class PageCell:
     #: From the top down.
-    lines: list[Run]
+    lines: list[TextRun]
 
     @property
     def left(self) -> float:
@@ -43,12 +43,12 @@ class Cell:
 
 
 @dataclass(slots=True)
-class Row:
+class PageRow:
     #: From left to right.
-    cells: list[Cell]
+    cells: list[PageCell]
 
     @property
-    def first(self) -> Run:
+    def first(self) -> TextRun:
         return self.cells[0].lines[0]
 
     @property
@@ -78,21 +78,21 @@ def is_amount(text: str) -> bool:
     return bool(FIGURE.fullmatch(text) and not _YEAR.fullmatch(text))
 
 
-def find_rows(fragments: list[Run]) -> list[Row]:
-    rows: list[Row] = []
-    cells: list[Cell] = []
+def find_rows(fragments: list[TextRun]) -> list[PageRow]:
+    rows: list[PageRow] = []
+    cells: list[PageCell] = []
     for fragment in _markers_attached(_in_row_order(fragments)):
         if cells and _wraps(cells, fragment):
             cells[-1].lines.append(fragment)
         elif cells and _is_beside(cells, fragment):
-            cells.append(Cell([fragment]))
+            cells.append(PageCell([fragment]))
         else:
             rows += _rows(cells)
-            cells = [Cell([fragment])]
+            cells = [PageCell([fragment])]
     return _from_the_top([row for row in rows + _rows(cells) if row.text.strip("• ")])  # Not the dots of a chart.
 
 
-def _from_the_top(rows: list[Row]) -> list[Row]:
+def _from_the_top(rows: list[PageRow]) -> list[PageRow]:
     """Sort rows that all stand under one another, since forms and slides draw their boxes in any order."""
     ordered = sorted(rows, key=lambda row: -row.top)
     stacked = all(upper.bottom - row.top > 0.7 * row.first.size for upper, row in pairwise(ordered))
@@ -102,11 +102,11 @@ def _from_the_top(rows: list[Row]) -> list[Row]:
     return ordered if stacked and one_column and all(row.first.upright for row in rows) else rows
 
 
-def _overlap(one: Run, other: Run) -> bool:
+def _overlap(one: TextRun, other: TextRun) -> bool:
     return one.left < other.right and other.left < one.right
 
 
-def _wraps(cells: list[Cell], fragment: Run) -> bool:
+def _wraps(cells: list[PageCell], fragment: TextRun) -> bool:
     """Tell whether a fragment is the next line of the last cell."""
     above = cells[-1].lines[-1]
     if not (0.55 < (above.baseline - fragment.baseline) / max(above.size, fragment.size) < 1.6):
@@ -118,7 +118,7 @@ def _wraps(cells: list[Cell], fragment: Run) -> bool:
     return not (is_amount(above.text) or is_amount(fragment.text))
 
 
-def _is_beside(cells: list[Cell], fragment: Run) -> bool:
+def _is_beside(cells: list[PageCell], fragment: TextRun) -> bool:
     """Tell whether a fragment starts another cell of the row."""
     last, slack = cells[-1].lines, 0.6 * fragment.size
     if not (fragment.upright and last[-1].upright):
@@ -126,7 +126,9 @@ def _is_beside(cells: list[Cell], fragment: Run) -> bool:
     # A heading of several lines, set on the same foot as its neighbours, starts above them.
     top = max(cell.lines[0].baseline for cell in cells) + slack
     bottom = min(cell.lines[-1].baseline for cell in cells) - slack
-    if not bottom < fragment.baseline < top + 5 * fragment.size * (not FIGURE.fullmatch(fragment.text)):
+    if not FIGURE.fullmatch(fragment.text):
+        top += 5 * fragment.size
+    if not bottom < fragment.baseline < top:
         return False
     level = [line for line in last if line.baseline < fragment.baseline + slack] or last
     if len(level) > _TALLEST_CELL:
@@ -136,29 +138,29 @@ def _is_beside(cells: list[Cell], fragment: Run) -> bool:
     return fragment.right < last[-1].left and on_one_line(last[-1], fragment)
 
 
-def _rows(cells: list[Cell]) -> list[Row]:
+def _rows(cells: list[PageCell]) -> list[PageRow]:
     """Make a row of cells. The first cell's lines that stand above the row become rows of their own."""
     if len(cells) < 2:
-        return [Row([Cell([line])]) for cell in cells for line in cell.lines]
-    first, others = cells[0].lines, Row(cells[1:])
+        return [PageRow([PageCell([line])]) for cell in cells for line in cell.lines]
+    first, others = cells[0].lines, PageRow(cells[1:])
     start = next((n for n, line in enumerate(first) if line.baseline < others.top + 0.6 * line.size), len(first) - 1)
     # A label may be centred beside its figures, or may have wrapped before it reached their line.
     start -= min(start, sum(line.baseline < others.bottom - 0.6 * line.size for line in first))
     while start and first[start - 1].right < others.cells[0].left and _runs_on(first[start - 1], first[start]):
         start -= 1
-    row = Row(sorted([Cell(first[start:]), *cells[1:]], key=lambda cell: cell.left))
+    row = PageRow(sorted([PageCell(first[start:]), *cells[1:]], key=lambda cell: cell.left))
     if _is_prose(row):
         return [line for cell in cells for line in _rows([cell])]
-    return [*_rows([Cell(first[:start])]), row]
+    return [*_rows([PageCell(first[:start])]), row]
 
 
-def _runs_on(line: Run, following: Run) -> bool:
+def _runs_on(line: TextRun, following: TextRun) -> bool:
     return not line.text.endswith((":", ".")) and (
         following.text[0].islower() or line.text.endswith((",", " and", " of"))
     )
 
 
-def _is_prose(row: Row) -> bool:
+def _is_prose(row: PageRow) -> bool:
     """Two columns of prose are equally wide, and their lines are long."""
     widths = [cell.right - cell.left for cell in row.cells]
     shortest = _LONGEST_LABEL / (2 if min(len(cell.lines) for cell in row.cells) > 4 else 1)
@@ -166,9 +168,9 @@ def _is_prose(row: Row) -> bool:
     return long and min(widths) > 0.9 * max(widths) and max(len(cell.lines) for cell in row.cells) > 1
 
 
-def _markers_attached(fragments: list[Run]) -> list[Run]:
+def _markers_attached(fragments: list[TextRun]) -> list[TextRun]:
     """A bullet or an item's number belongs to the text beside it, and is no cell."""
-    joined: list[Run] = []
+    joined: list[TextRun] = []
     for fragment in fragments:
         last = joined[-1] if joined else None
         if (
@@ -185,13 +187,13 @@ def _markers_attached(fragments: list[Run]) -> list[Run]:
     return joined
 
 
-def _in_row_order(fragments: list[Run]) -> list[Run]:
+def _in_row_order(fragments: list[TextRun]) -> list[TextRun]:
     """Move what the file draws away from its line to that line: columns of figures drawn whole, and lists' markers."""
-    levels: dict[int, list[Run]] = defaultdict(list)
+    levels: dict[int, list[TextRun]] = defaultdict(list)
     for fragment in fragments:
         levels[round(fragment.baseline / 4)].append(fragment)
 
-    def line_of(fragment: Run) -> list[Run]:
+    def line_of(fragment: TextRun) -> list[TextRun]:
         near = (other for step in (-1, 0, 1) for other in levels[round(fragment.baseline / 4) + step])
         return [other for other in near if other is not fragment and on_one_line(other, fragment)]
 
@@ -199,7 +201,7 @@ def _in_row_order(fragments: list[Run]) -> list[Run]:
     for number, pair in enumerate(pairwise(fragments)):
         if on_one_line(*pair):
             alone[number] = alone[number + 1] = False
-    columns: list[list[Run]] = []
+    columns: list[list[TextRun]] = []
     for number, fragment in enumerate(fragments):
         if not alone[number]:
             continue

@@ -7,7 +7,7 @@ from itertools import pairwise
 from longreach.sources.documents.formats.notation import table_text
 from longreach.sources.documents.formats.pdf.direction import RIGHT_TO_LEFT
 from longreach.sources.documents.formats.pdf.fragments import FIGURE
-from longreach.sources.documents.formats.pdf.rows import Cell, Row, is_amount
+from longreach.sources.documents.formats.pdf.rows import PageCell, PageRow, is_amount
 
 # In ems: the widest gap between two rows of one table, and between a heading and the figures that it heads.
 _ROW_GAP, _HEADING_OFFSET = 4, 2.5
@@ -26,7 +26,7 @@ class _Column:
         return min(self.right, right) - max(self.left, left)
 
 
-def blocks(rows: list[Row]) -> Iterator[list[Row]]:
+def blocks(rows: list[PageRow]) -> Iterator[list[PageRow]]:
     """Yield the rows of each table together, and every other row alone."""
     start = 0
     while start < len(rows):
@@ -46,7 +46,7 @@ def blocks(rows: list[Row]) -> Iterator[list[Row]]:
         start = end
 
 
-def _starts_another(above: list[Row], row: Row) -> bool:
+def _starts_another(above: list[PageRow], row: PageRow) -> bool:
     """Tell whether a row that follows a line of text is the head of a new table. A row with figures never is."""
     if any(is_amount(cell.text) for cell in row.cells[1:]):
         return False
@@ -55,7 +55,7 @@ def _starts_another(above: list[Row], row: Row) -> bool:
     return sum(aligned) <= len(aligned) / 2 or any(is_amount(cell.text) for cell in cells)
 
 
-def as_line_if_justified(block: list[Row]) -> list[Row]:
+def as_line_if_justified(block: list[PageRow]) -> list[PageRow]:
     """Join the cells of a lone row that is a justified line, whose words can stand as far apart as cells do."""
     row, cells = block[0], block[0].cells
     if len(block) > 1 or len(cells) == 1:
@@ -64,10 +64,10 @@ def as_line_if_justified(block: list[Row]) -> list[Row]:
     if gap > 4 * row.first.size or sum(bool(FIGURE.fullmatch(cell.text)) for cell in cells) > 1:
         return block
     text = " ".join(cell.text for cell in (cells[::-1] if _read_from_right(block) else cells))
-    return [Row([Cell([replace(row.first, text=text, right=cells[-1].right, baseline=row.bottom)])])]
+    return [PageRow([PageCell([replace(row.first, text=text, right=cells[-1].right, baseline=row.bottom)])])]
 
 
-def block_text(rows: list[Row]) -> str:
+def block_text(rows: list[PageRow]) -> str:
     if len(rows) == 1:
         return " | ".join(cell.text for cell in (rows[0].cells[::-1] if _read_from_right(rows) else rows[0].cells))
     columns = _columns(rows)
@@ -75,12 +75,12 @@ def block_text(rows: list[Row]) -> str:
     return table_text([cells[::-1] for cells in grid] if _read_from_right(rows) else grid)
 
 
-def _read_from_right(rows: list[Row]) -> bool:
+def _read_from_right(rows: list[PageRow]) -> bool:
     text = "".join(row.text for row in rows)
     return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
 
 
-def _columns(rows: list[Row]) -> list[_Column]:
+def _columns(rows: list[PageRow]) -> list[_Column]:
     """The fullest rows set the columns. A cell of another row widens a column, adds one, or spans several."""
     columns: list[_Column] = []
     for number, row in sorted(enumerate(rows), key=lambda pair: -len(pair[1].cells)):
@@ -110,15 +110,15 @@ def _columns(rows: list[Row]) -> list[_Column]:
     return merged
 
 
-def _parted(cell: Cell, columns: list[_Column]) -> list[Cell]:
+def _parted(cell: PageCell, columns: list[_Column]) -> list[PageCell]:
     """Split a cell whose stretches each stand over a column of their own."""
     stretches = cell.lines[0].stretches if len(cell.lines) == 1 else ()
     met = [[at for at, column in enumerate(columns) if column.overlap(run.left, run.right) > 0] for run in stretches]
     apart = met and all(met) and all(one[-1] < other[0] for one, other in pairwise(met))
-    return [Cell([run]) for run in stretches] if apart else [cell]
+    return [PageCell([run]) for run in stretches] if apart else [cell]
 
 
-def _placed(cells: list[Cell], columns: list[_Column]) -> list[str]:
+def _placed(cells: list[PageCell], columns: list[_Column]) -> list[str]:
     """Put each cell in the column that it overlaps. A cell that spans several goes in the first of them."""
     texts = [""] * max(len(columns), len(cells))
     free = 0

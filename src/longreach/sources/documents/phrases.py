@@ -31,7 +31,7 @@ class _Particular(NamedTuple):
     filled_in: bool
 
 
-class Wording:
+class Phrases:
     """A text's words, with a hash of each phrase."""
 
     def __init__(self, text: str) -> None:
@@ -42,7 +42,7 @@ class Wording:
         for step in range(1, _PHRASE):
             self._phrases = self._phrases * 1_000_003 + hashes[step : step + len(self._phrases)]
 
-    def same_as(self, other: "Wording") -> bool:
+    def same_as(self, other: "Phrases") -> bool:
         mine, theirs = deque(self._unshared(other)), deque(other._unshared(self))
         # Words between two small changes are in no shared phrase, though both texts have them.
         while mine and theirs and mine[0].word == theirs[0].word:
@@ -52,7 +52,7 @@ class Wording:
         replaced = mine and theirs
         return not (replaced or any(particular.filled_in for particular in mine + theirs))
 
-    def _unshared(self, other: "Wording") -> Iterator[_Particular]:
+    def _unshared(self, other: "Phrases") -> Iterator[_Particular]:
         """Yield the particulars that stand in no phrase that `other` has too."""
         shared = np.convolve(np.isin(self._phrases, other._phrases), np.ones(_PHRASE, int))[: len(self._words)] > 0
         if shared.all():

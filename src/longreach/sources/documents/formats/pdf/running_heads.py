@@ -3,14 +3,14 @@
 import re
 from collections import Counter, defaultdict
 
-from longreach.sources.documents.formats.pdf.rows import Row
+from longreach.sources.documents.formats.pdf.rows import PageRow
 
 _PAGE_NUMBER = re.compile(r"(?:page |p\. ?|[-–] ?)?(\d{1,4})(?: ?[-–]| ?(?:of|/) ?\d{1,4})?", re.I)
 # The fewest pages on which a pattern must hold.
 _FEWEST = 3
 
 
-def without_running_heads(pages: list[list[Row]]) -> list[list[Row]]:
+def without_running_heads(pages: list[list[PageRow]]) -> list[list[PageRow]]:
     """Drop a top or bottom line that counts the pages, and keep only once a line that every page has in one place."""
     edges = [
         (number, row)
@@ -26,7 +26,7 @@ def without_running_heads(pages: list[list[Row]]) -> list[list[Row]]:
     ]
     offsets = Counter(offset for _, offset in counting)
     dropped = {id(row) for row, offset in counting if offsets[offset] >= _FEWEST}
-    places: dict[int, list[Row]] = defaultdict(list)
+    places: dict[int, list[PageRow]] = defaultdict(list)
     for _, row in edges:
         places[round(row.top)].append(row)
     for rows in places.values():

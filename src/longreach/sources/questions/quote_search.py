@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from longreach.sources.questions.alignment import Alignment
-from longreach.sources.questions.layout import pieces
 from longreach.sources.questions.letters import Letters, same_figures
+from longreach.sources.questions.pieces import pieces
 
 #: A shorter quotation must stand in the document letter for letter.
 _FEWEST_TOKENS = 8
@@ -69,10 +69,12 @@ class LooseText:
         for place in hits:
             token = text[place]
             held[token] += 1
-            weight += weights[token] * (held[token] <= wanted[token])
+            if held[token] <= wanted[token]:
+                weight += weights[token]
             while place - hits[left] >= width or held[text[hits[left]]] > wanted[text[hits[left]]]:
                 dropped = text[hits[left]]
-                weight -= weights[dropped] * (held[dropped] <= wanted[dropped])
+                if held[dropped] <= wanted[dropped]:
+                    weight -= weights[dropped]
                 held[dropped] -= 1
                 left += 1
             best = max(best, (round(weight, 6), hits[left] - place, -hits[left], place))

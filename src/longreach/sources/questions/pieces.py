@@ -27,7 +27,7 @@ _SENTENCE_END = regex.compile(
 _MARK = re.compile(r"(?:(?<!\d)\^\w{1,2}\b|\^(?:\(\w{1,2}\),? ?)+|^ *(?:\(?\w{1,3}\)|\d[\d.]*\.) )", re.MULTILINE)
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     """A sentence or a cell, or the part of one up to a page break or a mark."""
 
     #: Offsets into the document's letters.
@@ -42,7 +42,7 @@ class Piece(NamedTuple):
     is_mark: bool
 
 
-def pieces(document: Letters, start: int, end: int, page_breaks: Collection[int]) -> Iterator[Piece]:
+def pieces(document: Letters, start: int, end: int, page_breaks: Collection[int]) -> Iterator[TextPiece]:
     """Yield the pieces of the paragraphs that touch a range of the text. `page_breaks` are offsets into the letters."""
     text, rows = document.text, 0
     first = text.rfind("\n\n", max(start - 5_000, 0), start)
@@ -65,7 +65,7 @@ def pieces(document: Letters, start: int, end: int, page_breaks: Collection[int]
             for column, span in enumerate(cells[1:] if opened else cells):
                 left, right = map(document.offset_of, span)
                 for cut in [*(cut for cut in breaks if left < cut < right), right] if left < right else ():
-                    yield Piece(left, cut, row, column, block, is_table, left in marked)
+                    yield TextPiece(left, cut, row, column, block, is_table, left in marked)
                     left = cut
 
 

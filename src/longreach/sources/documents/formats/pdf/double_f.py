@@ -10,7 +10,7 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from longreach.sources.documents.formats.pdf import bulk
+from longreach.sources.documents.formats.pdf.drawings import bounds, objects
 
 #: Stands in place of a space or a line end that PDFium made up, so that the other characters keep their indices.
 NO_SPACE = "\ufeff"
@@ -21,18 +21,15 @@ _BEFORE_GAP = re.compile(r"(?<=[a-zA-Z])(?<!f)f(?= )")
 
 def with_double_f(page: Any, text_page: Any, characters: str) -> str:
     """Return the page's characters with the ligature ﬀ in place of each f whose twin was dropped."""
-    count = pdfium.FPDFPage_CountObjects(page)
-    if count < len(characters) / 4:
+    gaps = [match.start() for match in _BEFORE_GAP.finditer(characters, 0, len(characters) - 1)]
+    if not gaps or pdfium.FPDFPage_CountObjects(page) < len(characters) / 4:
         return characters
-    nth, owner = bulk.function("FPDFPage_GetObject", "ppi"), bulk.function("FPDFText_GetTextObject", "ppi")
-    page_handle, text_handle = bulk.address(page.raw), bulk.address(text_page.raw)
-    objects = [nth(page_handle, number) for number in range(count)]
-    following = dict(pairwise(objects))
+    following = {_address(drawn): twin for drawn, twin in pairwise(objects(page))}
     mended = list(characters)
-    for at in (match.start() for match in _BEFORE_GAP.finditer(characters, 0, len(characters) - 1)):
-        first, after = owner(text_handle, at), owner(text_handle, at + 2)
-        if (second := following.get(first)) and after not in (first, second):
-            (left, right), (twin_left, twin_right) = _extent(first), _extent(second)
+    for at in gaps:
+        first, after = (pdfium.FPDFText_GetTextObject(text_page.raw, index) for index in (at, at + 2))
+        if (second := following.get(_address(first))) and _address(after) not in (_address(first), _address(second)):
+            (left, _, right, _), (twin_left, _, twin_right, _) = bounds(first), bounds(second)
             step = twin_left - left
             if abs(twin_right - right - step) < 0.01 and 0.2 < step / max(right - left, 0.01) < 0.7:
                 mended[at] = "\ufb00"
@@ -41,10 +38,8 @@ def with_double_f(page: Any, text_page: Any, characters: str) -> str:
     return "".join(mended)
 
 
-def _extent(handle: int) -> tuple[float, float]:
-    sides = [ctypes.c_float() for _ in range(4)]
-    pdfium.FPDFPageObj_GetBounds(ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT), *sides)
-    return sides[0].value, sides[2].value
+def _address(drawn: Any) -> int:
+    return ctypes.addressof(drawn.contents) if drawn else 0
 
 
 def _origin(text_page: Any, index: int) -> float:
