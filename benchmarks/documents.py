@@ -14,15 +14,14 @@ import sys
 import tempfile
 import textwrap
 import time
-import zipfile
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
+import docx
+
 from longreach.fillers.loading import load_filler
 from longreach.sources.documents import load_documents
-
-WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 
 def texts(count: int) -> Iterator[str]:
@@ -45,9 +44,10 @@ def pdf(pages: list[str]) -> bytes:
 
 def save(path: Path, pages: list[str]) -> None:
     if path.suffix == ".docx":
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as package:
-            body = "".join(f"<p><r><t>{text}</t></r></p>" for text in pages)
-            package.writestr("word/document.xml", f'<document xmlns="{WORD}"><body>{body}</body></document>')
+        document = docx.Document()
+        for text in pages:
+            document.add_paragraph(text)
+        document.save(str(path))
     else:
         path.write_bytes(pdf(pages) if path.suffix == ".pdf" else "\n\n".join(pages).encode())
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.opc.part import XmlPart
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 from docx.package import Package
@@ -87,7 +88,7 @@ class _WordDocument:
 
 def _shown(part: Any) -> Any:
     """Return a part's XML without its hidden shapes and deleted rows."""
-    root = parse_xml(part.blob)
+    root = part.element if isinstance(part, XmlPart) else parse_xml(part.blob)
     remove(about.getparent() for about in root.iter("{*}docPr") if about.get("hidden") in ON)
     remove(about.getparent() for about in root.iter("{*}cNvPr") if about.get("hidden") in ON)
     shapes = root.iter("{urn:schemas-microsoft-com:vml}*")
