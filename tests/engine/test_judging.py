@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from models.batch_services import OpenAIBatching
 
+from longreach.calls.warnings import keep_warning
 from longreach.scoring.judging import local
 from longreach.scoring.judging.exam import EXAM
 from longreach.scoring.judging.judge import EXAM_FAILED
@@ -78,7 +79,7 @@ def test_trials_wait_for_a_local_judge_that_cannot_be_had(cli, standin, question
     [(status, reason)] = {(t["status"], t["reason"]) for t in cli("export", "run").lines}
     assert status == "unjudged" and "could not be downloaded" in reason
     with Store.write(Path("run")) as store:  # As in a run from before the local judge.
-        store.manifest.warnings.set([f"openai/reader: {EXAM_FAILED}: until then, replies are `unjudged`."])
+        keep_warning(store, f"openai/reader: {EXAM_FAILED}: replies are `unjudged`.", ("exam", "openai/reader"))
     calls = len(server.calls)
     assert {t["length"] for t in cli("export", "run").lines} == {0}
     assert cli(command, "run").status == 0

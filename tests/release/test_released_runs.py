@@ -1,6 +1,7 @@
 """Runs made by a released longreach open whole, export the same trials, and resume without paying again."""
 
 import hashlib
+import json
 import platform
 import sqlite3
 from contextlib import closing
@@ -9,8 +10,10 @@ from pathlib import Path
 import pytest
 from release.released_runs import COMMANDS, DROPPED, comparable, restore, service, write_inputs
 
+from longreach.calls.warnings import withdraw_warnings
 from longreach.sources.documents import readers
 from longreach.sources.documents.cache import Cache
+from longreach.store.run import Store
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 FINISHED = [(f, name) for f in FORMATS for name in COMMANDS if name != "batch" and (f / f"{name}.db.gz").exists()]
@@ -161,3 +164,16 @@ def test_a_profile_of_format_1_has_the_same_verdict_once_it_is_resumed(cli, tmp_
     [advice] = summary["advice"]
     assert "can still" not in " ".join(summary["recommendation"])
     assert 500 <= advice["estimate"]["tokens"] <= 1_000  # The stand-in fails beyond 700 tokens.
+
+
+def test_a_warning_of_a_released_run_is_withdrawn_once_its_cause_is_mended(tmp_path, server):
+    restore(FORMATS[1], "grid", tmp_path, server)
+    cut, exam = "openai/m drops part of long prompts without saying so.", "openai/j: the judging model failed its exam"
+    with closing(sqlite3.connect(tmp_path / "run" / "run.db", isolation_level=None)) as connection:
+        connection.execute("REPLACE INTO notes VALUES ('warnings', ?)", (json.dumps([cut, exam, "Another."]),))
+    with Store.write(tmp_path / "run") as store:
+        withdraw_warnings(store, "truncation", "openai/other")
+        withdraw_warnings(store, "exam")
+        assert store.manifest.warnings.get() == [cut, "Another."]
+        withdraw_warnings(store, "truncation", "openai/m")
+        assert store.manifest.warnings.get() == ["Another."]

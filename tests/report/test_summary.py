@@ -16,7 +16,6 @@ from longreach.report.terminal.plain import summary_lines
 from longreach.store.reviews import judged_trials, save_review
 from longreach.store.run import Store
 from longreach.study.definition import Study
-from longreach.tasks.documents.survey import describe
 
 FALLING = {at(0): rate(30), at(1000): rate(30), at(4000): rate(6)}
 
@@ -63,7 +62,7 @@ def test_a_run_without_any_score_still_has_a_summary_and_a_page(summary, cli):
 
 
 def test_estimated_lengths_and_what_they_count_are_marked(summary, cli):
-    notes = {"estimated": ["m"], "identity": {describe("needle", {}): {"count": "filler"}}}
+    notes = {"estimated": ["m"], "identity": {"needle": {"count": "filler"}}}
     lines = summary(FALLING, notes=notes)
     assert "~4k 20% 8–39 30" in lines
     assert any("estimated tokens of filler" in line for line in lines)

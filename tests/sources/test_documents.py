@@ -15,6 +15,7 @@ from longreach.sources import limits
 from longreach.sources.documents import load_documents, readers
 from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.splitting import split_text
+from longreach.store.migrations.earlier_text import AS_FORMAT_1
 
 
 def prose(seed, paragraphs=4):
@@ -100,7 +101,7 @@ def test_a_run_of_format_1_gets_the_text_that_it_began_with(tmp_path):
     folder = write(tmp_path, {"a.html": page, "b.md": "# Notes\r\n", "c.rtf": r"{\rtf1 Later}"})
     Cache("documents").put(f"3 .html {hashlib.sha256(page).hexdigest()}", [[["", "Rent is $2501"]], None])
     assert texts(load_documents(folder)) == {"a.html": "Rent is $250^1", "b.md": "# Notes", "c.rtf": "Later"}
-    earlier = load_documents(folder, format_1=True)
+    earlier = load_documents(folder, method=AS_FORMAT_1)
     assert texts(earlier) == {"a.html": "Rent is $2501", "b.md": "# Notes"}
     assert earlier.fingerprint() == "158497f9eb7f118b0ffe76352f3b946c"  # As the first release computed it.
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import logging
 import os
 import re
 import time
@@ -16,6 +15,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from longreach.core.errors import InputError, RunStopped
 from longreach.core.plugins import chosen_folder
+from longreach.core.warnings import warn
 from longreach.functions import attempts
 from longreach.functions.attempts import Attempt, CallEnding
 from longreach.functions.fingerprint import is_users_file
@@ -163,7 +163,7 @@ class UserFunction:
                 if attempt.interrupt():
                     await asyncio.wait([outcome], timeout=_BETWEEN_INTERRUPTIONS)
             if (caller := lent.get()) and caller.last is attempt.outcome and not attempt.outcome.done():
-                logging.getLogger("longreach").warning(
+                warn(
                     f"{self.name} cannot be interrupted. The other trials go on in another thread and are stored, "
                     "but this command ends only when that call returns."
                 )
@@ -196,7 +196,7 @@ class UserFunction:
         failure = FunctionFailed(message, trace)
         if kind not in self._logged:
             self._logged.add(kind)
-            logging.getLogger("longreach").warning("\n".join([str(failure), *failure.trace.splitlines()]))
+            warn("\n".join([str(failure), *failure.trace.splitlines()]))
         return failure
 
 

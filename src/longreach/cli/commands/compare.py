@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from longreach.cli.commands.summary import announce
 from longreach.cli.options import BarOptions
-from longreach.cli.terminal import safe, tell
+from longreach.cli.terminal import safe
+from longreach.core.warnings import warn
 
 if TYPE_CHECKING:
     from longreach.analysis.compare import Comparison
@@ -38,6 +39,7 @@ def compare(
         Exit with status 1 unless the second is shown to be less than this (such as 5%) below the first: in the score
         of every condition, or for searches, in every reach.
     """
+    from longreach.cli.progress import Display
     from longreach.workflows.api import comparing
 
     bar = bar or BarOptions()
@@ -51,8 +53,9 @@ def compare(
         threshold=bar.threshold,
         absolute=bar.absolute,
     )
-    for warning in found.warnings:
-        tell(f"Warning: {warning}")
+    with Display():
+        for warning in found.warnings:
+            warn(warning)
     if json:
         print(jsonlib.dumps(found.summary, indent=2))
     elif found.sentences:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from longreach.cli.options import ModelOptions
 from longreach.cli.terminal import complain, quoted, safe, tell
+from longreach.core.warnings import warn
 
 
 def questions(
@@ -67,5 +68,6 @@ def questions(
         tell("To go on, give the same command again.")
         return 3
     if tally.kept < tally.wanted and not questions:
-        tell(f"Warning: {tally.wanted:,} were wanted. A stronger writer, or more documents, would give more.")
+        with Display():
+            warn(f"{tally.wanted:,} were wanted. A stronger writer, or more documents, would give more.")
     return 0 if tally.kept else 1

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from longreach.cli.options import BarOptions
 from longreach.cli.terminal import quoted, safe, tell
 from longreach.core.errors import InputError, LongreachError
+from longreach.core.warnings import warn
 
 if TYPE_CHECKING:
     from longreach.report.data.reported_run import ReportedRun
@@ -76,13 +77,15 @@ def print_summary(
 
 def _write_report(results: "Results", parts: "list[ReportedRun]", folder: Path) -> None:
     """Write the run's page. A failure is only a warning, so that it hides neither the results nor how to resume."""
+    from longreach.cli.progress import Display
     from longreach.workflows.results import write_brief_report
 
     try:
         tell(f"\nReport: {write_brief_report(results, parts, folder)}")
     except Exception as error:
         cause = str(error) if isinstance(error, LongreachError) else f"{type(error).__name__}: {error}."
-        tell(f"\nWarning: no report was written. {cause} The results are kept; try: longreach report {quoted(folder)}")
+        with Display():
+            warn(f"no report was written. {cause} The results are kept; try: longreach report {quoted(folder)}")
 
 
 def gate_runs(folders: Sequence[Path], bar: BarOptions | None) -> int:

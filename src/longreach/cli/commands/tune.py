@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 
 from longreach.cli.options import read_settings
 from longreach.cli.terminal import ASK_ABOVE, can_ask, confirmed, quoted, safe, tell
+from longreach.core.warnings import warn
 
 if TYPE_CHECKING:
     from longreach.workflows.tune.training import Tuning
@@ -133,9 +134,10 @@ def train(
     window = parse_tokens(context_window, "context window") if context_window else None
     spec = model_spec(model, changes=_given(base_url=base_url, context_window=window))
     settings = _given(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, rank=rank, seed=seed)
-    tuning = Tuning(file, spec, validate(Training, settings, "option"), price, keep_secrets=keep_secrets)
-    for note in tuning.notes:
-        tell(f"Warning: {note}")
+    with Display():
+        tuning = Tuning(file, spec, validate(Training, settings, "option"), price, keep_secrets=keep_secrets)
+        for note in tuning.notes:
+            warn(note)
     (print if dry_run else tell)(_estimate(tuning))
     if budget:
         tuning.check_budget(budget)

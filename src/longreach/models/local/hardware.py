@@ -1,7 +1,6 @@
 """Chooses a device and a number format, measures the free memory, and loads a model's weights."""
 
 import copy
-import logging
 import platform
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import psutil
 import torch
 
 from longreach.core.errors import InputError, require
+from longreach.core.warnings import LOGGER
 from longreach.models.local.checkpoints import Checkpoint, first_line, import_transformers
 from longreach.models.local.no_hub_code import LOADING, unpack_quantized_weights
 from longreach.models.local.options import Options
@@ -43,7 +43,7 @@ def load_weights(checkpoint: Checkpoint, options: Options) -> Any:
     dtype = pick_dtype(options.dtype, device)
     spread = options.device == "auto" and torch.cuda.device_count() > 1
     if checkpoint.needs_download:
-        logging.getLogger("longreach").info(f"Downloading the weights of {checkpoint.base}, for this first time only.")
+        LOGGER.info(f"Downloading the weights of {checkpoint.base}, for this first time only.")
     config = copy.deepcopy(checkpoint.config)
     unpack_quantized_weights(config)
     try:

@@ -21,9 +21,6 @@ from longreach.sources.tables.reading import ZIP
 
 #: Raised when the same file would give another text, so that the cache is not used.
 VERSION = 10
-#: The version that made the text of runs of format 1, and the formats that it did not read.
-FORMAT_1_VERSION = 3
-FORMAT_1_UNREAD = (".epub", ".odp", ".ods", ".odt", ".ppsx", ".pptm", ".pptx", ".rtf", ".dotx")
 
 TEXT_COLUMN = {"text": ("content", "raw_content", "body", "document", "article", "passage", "page_content", "contents")}
 

@@ -39,8 +39,8 @@ def _as_in_format_1(file: File) -> Parsed | None:
     return Parsed([], "its format was not read when this run began") if unread else _cached(3, file)
 
 
-_FORMAT_2 = Method(recall=partial(_cached, 8))
-_FORMAT_1 = Method(partial(list_folder, gitignore=False), _as_in_format_1, lambda path, text: None)
+AS_FORMAT_2 = Method(recall=partial(_cached, 8))
+AS_FORMAT_1 = Method(partial(list_folder, gitignore=False), _as_in_format_1, lambda path, text: None)
 
 
 def recover_text(store: Store, materials: Materials) -> None:
@@ -59,11 +59,11 @@ def recover_text(store: Store, materials: Materials) -> None:
         settings, fingerprint = dict(setup.settings), setup_facts(store, setup).get("content of the files")
         if isinstance(docs := settings.get("docs"), str) and fingerprint:
             size = int(settings.get("part_size") or MAX_FILE)
-            libraries = (partial(read_library, docs, size, materials, method) for method in (_FORMAT_2, _FORMAT_1))
+            libraries = (partial(read_library, docs, size, materials, method) for method in (AS_FORMAT_2, AS_FORMAT_1))
             keep(Reading(docs, documents_reader(size)), Collection, libraries, partial(_has_fingerprint, fingerprint))
     for path in store.materials.paths().values():
         if fingerprint := (filler_facts(store, path) or filler_facts(store, SHUFFLED + path)).get("text"):
-            texts = [partial(read_filler, path, materials, _FORMAT_2), partial(_filler_of_format_1, path, materials)]
+            texts = [partial(read_filler, path, materials, AS_FORMAT_2), partial(_filler_of_format_1, path, materials)]
             keep(Reading(path, READER), FillerText, iter(texts), partial(_has_fingerprint, fingerprint))
 
 
@@ -73,7 +73,7 @@ def _has_fingerprint(fingerprint: str, text: Collection | FillerText) -> bool:
 
 
 def _filler_of_format_1(path: str, materials: Materials) -> FillerText:
-    documents = load_documents(path, part_size=MAX_FILE, keep_secrets=materials.keep_secrets, method=_FORMAT_1).unique
+    documents = load_documents(path, part_size=MAX_FILE, keep_secrets=materials.keep_secrets, method=AS_FORMAT_1).unique
     code = [document.text for document in documents if document.file_type == "py"]
     if 2 * sum(map(len, code)) > sum(len(d.text) for d in documents) and (code := list(filter(parse_python, code))):
         return FillerText(tuple(code), "code")

@@ -18,8 +18,8 @@ from longreach.sources.documents import PART_SIZE, Collection, Document, Unread,
 from longreach.sources.documents.loading import TODAY, Method
 from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute
-from longreach.sources.questions.loose import LooseText
 from longreach.sources.questions.names import FileNames, table_of
+from longreach.sources.questions.quote_search import LooseText
 from longreach.sources.questions.quotes import folded
 from longreach.tasks.documents.passages import FileText
 from longreach.tasks.documents.search import PassageIndex
