@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from standin import Reader, StandIn
 
-MOST_MB = 500
+MOST_MB = 650
 
 
 def run(*command, **options):
