@@ -1,10 +1,13 @@
 """`longreach profile` against the stand-in's planted weaknesses."""
 
 import re
+import sys
 
 import pytest
 from report.test_verdicts import BLAMES
 
+import longreach.tasks
+from longreach.tasks.base import tasks
 from standin import Reader
 
 SMALL = ["--max-length", "1k", "--budget", "650k", "--precision", "4", "--strategy", "retrieve:1", "--out", "run"]
@@ -55,3 +58,44 @@ def test_what_causes_and_remedies_leave_goes_to_the_search(cli, standin):
     spent = sum(line["input_tokens"] for line in cli("export", "run").lines if line["layout"] == "scatter")
     assert spent > 0.4 * 250_000
     assert "The budget ended the test here. About" in " ".join(done.out.split())
+
+
+LOCKERS = '''"""Which locker is whose."""
+
+from longreach.core.problem import Problem, Score
+from longreach.tasks.base import InProfile, Task, task
+
+
+@task("locker")
+class Locker(Task):
+    """Name the locker of one guest."""
+
+    activity = "finding a guest's locker"
+    profiles = {"generated": InProfile()}
+
+    def problem(self, draw):
+        guest, locker = draw.distinct(9_000), draw.rng("locker").randrange(100, 999)
+        return Problem(f"Which locker has guest {guest}?", (f"Guest {guest} has locker {locker}.",), str(locker))
+
+    def score(self, problem, answer, reply):
+        return Score(float(answer == problem.gold))
+'''
+
+
+def test_a_task_in_one_new_file_joins_the_profile_and_its_verdict(cli, standin, tmp_path, monkeypatch):
+    def loses_lockers(prompt):
+        found = re.search(r"Guest \d+ has locker (\d+)", prompt)
+        return found and (found[1] if len(prompt) < 2_500 else "0")
+
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "locker.py").write_text(LOCKERS)
+    monkeypatch.setattr(tasks, "_entries", tasks.all())
+    monkeypatch.setattr(longreach.tasks, "__path__", [*longreach.tasks.__path__, str(tmp_path / "new")])
+    try:
+        done = cli("profile", standin(Reader(script=loses_lockers)).flags, SMALL)
+    finally:
+        sys.modules.pop("longreach.tasks.locker", None)
+    [advice] = cli("summary", "run", "--json").json["advice"]
+    assert (done.status, advice["task"], advice["kind"]) == (0, "locker", "limit")
+    assert 300 < advice["estimate"]["tokens"] < 800
+    assert "finding a guest's locker" in " ".join(done.out.split())

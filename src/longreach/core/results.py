@@ -12,6 +12,8 @@ Setting: TypeAlias = str | int | float | bool | None
 
 #: The strategy that sends the whole prompt once, with which every other is compared.
 DIRECT = "direct"
+#: Before a filler's name, this asks for its words in a random order.
+SHUFFLED = "shuffled:"
 #: The statuses that a trial can have. Code that reads a run must accept unknown ones too.
 STATUSES = ("scored", "overflow", "truncated", "cut_off", "blocked", "unjudged", "error", "skipped", "pending")
 #: The statuses of trials that are run again when the command is repeated.

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from longreach.core.errors import unknown
 from longreach.core.inputs import Inputs
+from longreach.core.results import SHUFFLED
 from longreach.core.text import Kind
 from longreach.core.warnings import warn
 from longreach.fillers.base import Filler, TextFiller, fillers
@@ -22,7 +23,6 @@ from longreach.sources.pretraining import HUB, hub_texts, shard_texts, shards_in
 from longreach.sources.secrets.gate import Gate
 from longreach.sources.wrapping import in_blocks
 
-SHUFFLED = "shuffled:"
 #: The reader of a filler's files, as the run format names it.
 READER = "filler"
 

@@ -1,6 +1,7 @@
 """What every reader does first: take the thinking and the markup out of a reply."""
 
 import re
+from functools import lru_cache
 
 from longreach.scoring.thinking import split_thinking
 
@@ -22,6 +23,7 @@ _PREAMBLE = re.compile(r"\s*(?:\Z|(?:let|sure|okay|ok|to|here|we|i will|i'll|i n
 _ANSWERS = re.compile(r"\banswer ?:", re.IGNORECASE)
 
 
+@lru_cache(maxsize=8)  # Reading, scoring and checking one reply each start from here.
 def plain(reply: str, *, dollars: bool = False) -> str:
     """Remove a reply's thinking, Markdown and LaTeX. A boxed or tagged answer becomes "Answer: …".
 

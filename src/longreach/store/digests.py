@@ -2,8 +2,8 @@
 
 from collections.abc import Container, Mapping
 
+from longreach.core.results import SHUFFLED
 from longreach.core.seeds import stable_hash
-from longreach.fillers.loading import SHUFFLED
 
 #: The name of the question set that a run writes into its own folder.
 OWN_QUESTIONS = "questions.jsonl"

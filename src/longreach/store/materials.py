@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from longreach.core.json_strings import map_strings
-from longreach.fillers.loading import SHUFFLED
+from longreach.core.results import SHUFFLED
 from longreach.sources.materials import Reading
 from longreach.sources.paths import is_absolute
 from longreach.store.database import Database

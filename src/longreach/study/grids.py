@@ -10,9 +10,8 @@ from typing import Any
 
 from longreach.core.errors import InputError, unknown
 from longreach.core.lengths import Share, parse_length
-from longreach.core.results import DIRECT
+from longreach.core.results import DIRECT, SHUFFLED
 from longreach.fillers.base import fillers
-from longreach.fillers.loading import SHUFFLED
 from longreach.fillers.parallel import PARALLEL
 from longreach.prompts.layouts import parse_layout
 from longreach.sources.materials import Materials

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from longreach.core.errors import InputError
-from longreach.fillers.loading import SHUFFLED
+from longreach.core.results import SHUFFLED
 from longreach.languages.detection import detect_language
 from longreach.languages.language import ENGLISH, find_language
 from longreach.sources.documents import PART_SIZE, load_documents

@@ -10,7 +10,8 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.json_strings import map_strings
 from longreach.core.listener import Listener
-from longreach.fillers.loading import SHUFFLED, check_filler
+from longreach.core.results import SHUFFLED
+from longreach.fillers.loading import check_filler
 from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute
 from longreach.store.database import is_run

@@ -1,6 +1,9 @@
 """Carrying out a plan, be it a grid, a search or a profile, and estimating it first."""
 
-from longreach.core.errors import RunStopped
+from collections.abc import Mapping
+from typing import Any
+
+from longreach.core.errors import InputError, RunStopped
 from longreach.core.listener import Listener
 from longreach.engine.session import Session
 from longreach.engine.trials.rehearsal import CallEstimate
@@ -10,11 +13,6 @@ from longreach.study.plan import Plan
 from longreach.workflows.blocking import block_on
 from longreach.workflows.ending import Ending
 from longreach.workflows.judge_check import check_judging
-from longreach.workflows.profile.profiling import run_profile
-from longreach.workflows.questions.for_a_run import with_questions
-from longreach.workflows.questions.making import QuestionMaker
-from longreach.workflows.reach.finding import refuse_other_work, run_search
-from longreach.workflows.reach.search import Goal
 
 
 def carry_out(plan: Plan, listener: Listener, *, reuse: bool = False) -> Ending:
@@ -30,17 +28,36 @@ async def carry_out_async(plan: Plan, listener: Listener, *, reuse: bool = False
 async def work_on(store: Store, plan: Plan, listener: Listener, *, reuse: bool) -> Ending:
     """Carry out a plan in a run that is open as a draft."""
     if plan.job:
-        refuse_other_work(plan, store)
-    plan = await with_questions(plan, store, listener, reuse=reuse)
+        _refuse_other_work(plan, store)
+    if plan.questions:
+        from longreach.workflows.questions.for_a_run import with_questions
+
+        plan = await with_questions(plan, store, listener, reuse=reuse)
     async with Session(plan, store, listener, reuse=reuse) as session:
         listener.started(plan.folder)
-        if not plan.job:
-            return await _run_grid(session)
-        try:
-            await (run_profile if plan.job["kind"] == "profile" else run_search)(session, Goal.of(plan.job))
-        except RunStopped as stop:
-            return Ending.of(session, store.trials.unfinished(), stop)
-        return Ending.of(session, store.trials.unfinished())
+        return await (_run_job(session, plan.job) if plan.job else _run_grid(session))
+
+
+def _refuse_other_work(plan: Plan, store: Store) -> None:
+    """A search spends its run's whole budget, so it takes no folder that holds another job or another model."""
+    assert plan.job
+    kind, earlier = plan.job["kind"], store.trials.models()
+    if earlier and (store.manifest.job.get() or {}).get("kind") != kind:
+        raise InputError(f"{plan.folder} holds a run of another command; give `{kind}` a new --out.")
+    if missing := sorted(earlier - set(plan.models.subjects)):
+        raise InputError(f"{plan.folder} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
+
+
+async def _run_job(session: Session, job: Mapping[str, Any]) -> Ending:
+    from longreach.workflows.profile.profiling import run_profile
+    from longreach.workflows.reach.finding import run_search
+    from longreach.workflows.reach.search import Goal
+
+    try:
+        await (run_profile if job["kind"] == "profile" else run_search)(session, Goal.of(job))
+    except RunStopped as stop:
+        return Ending.of(session, session.store.trials.unfinished(), stop)
+    return Ending.of(session, session.store.trials.unfinished())
 
 
 async def _run_grid(session: Session) -> Ending:
@@ -57,6 +74,8 @@ def estimate_plan(plan: Plan, listener: Listener) -> tuple[list[CallEstimate], l
         with Store.scratch(plan.folder) as store:
             making = []
             if plan.questions:
+                from longreach.workflows.questions.making import QuestionMaker
+
                 async with QuestionMaker(plan, store, listener, dry=True) as maker:
                     making = maker.estimate()
             async with Session(plan, store, listener, dry=True, reuse=True) as session:

@@ -8,8 +8,8 @@ from longreach.calls.client import ModelClient
 from longreach.calls.driver import Driver
 from longreach.core.inputs import Inputs
 from longreach.core.listener import Listener
-from longreach.core.results import Condition, problem_digest
-from longreach.fillers.loading import SHUFFLED, load_filler
+from longreach.core.results import SHUFFLED, Condition, problem_digest
+from longreach.fillers.loading import load_filler
 from longreach.sources.paths import is_absolute
 from longreach.store.digests import filler_digest, task_digests
 from longreach.store.identity import TextDiffers, claim, claim_source, filler_subject, setup_facts, setup_subject

@@ -10,7 +10,6 @@ from longreach.core.problem import Problem
 from longreach.core.results import problem_digest
 from longreach.models.http.endpoint import address_digest
 from longreach.store.migrations.document_settings import spell_out_document_settings
-from longreach.store.migrations.file_digests import name_files_by_content
 from longreach.store.migrations.profile_records import list_searches_and_profiles
 
 #: SQL statements separated by semicolons, or a function. A step neither begins nor ends a transaction.
@@ -90,6 +89,12 @@ def _keep_english(connection: sqlite3.Connection) -> None:
         connection.execute("UPDATE notes SET value = ? WHERE key = ?", (json.dumps(value), key))
 
 
+def _name_files_by_content(connection: sqlite3.Connection) -> None:
+    from longreach.store.migrations.file_digests import name_files_by_content
+
+    name_files_by_content(connection)
+
+
 def _note_served_models(connection: sqlite3.Connection) -> None:
     """Format 1 did not note which model a service answered with, which its first reply shows."""
     firsts = "SELECT model, reply, min(id) FROM calls WHERE replay AND scope != ? GROUP BY model"
@@ -115,7 +120,7 @@ def _note_warning_causes(connection: sqlite3.Connection) -> None:
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
     (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings, _keep_english),
-    (_FORMAT_3_TABLES, name_files_by_content, list_searches_and_profiles, _note_served_models, _note_warning_causes),
+    (_FORMAT_3_TABLES, _name_files_by_content, list_searches_and_profiles, _note_served_models, _note_warning_causes),
 ]
 FORMAT = len(MIGRATIONS)
 

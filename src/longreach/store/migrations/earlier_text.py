@@ -10,7 +10,8 @@ from functools import partial
 from typing import TypeVar
 
 from longreach.core.errors import InputError
-from longreach.fillers.loading import READER, SHUFFLED, FillerText, read_filler
+from longreach.core.results import SHUFFLED
+from longreach.fillers.loading import READER, FillerText, read_filler
 from longreach.sources.documents import Collection, load_documents
 from longreach.sources.documents.cache import Cache
 from longreach.sources.documents.loading import Method

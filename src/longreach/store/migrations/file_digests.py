@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from longreach.core.json_strings import map_strings
-from longreach.fillers.loading import SHUFFLED
+from longreach.core.results import SHUFFLED
 from longreach.sources.paths import absolute, is_absolute
 from longreach.store.digests import OWN_QUESTIONS, filler_digest, task_digests, unused
 from longreach.tasks.base import tasks

@@ -19,9 +19,9 @@ _SHARE_OF_A_SEARCH = 0.3
 
 
 async def with_questions(plan: Plan, store: Store, listener: Listener, *, reuse: bool) -> Plan:
-    """Return the plan to go on with, once any question set that it lacks is in its folder."""
-    if not (order := plan.questions):
-        return plan
+    """Return the plan to go on with, once the question set that it lacks is in its folder."""
+    order = plan.questions
+    assert order
     with store.tried_out() as trial:  # Whatever the run would refuse is refused before a question is paid for.
         async with Session(plan, trial, Quiet(), dry=True, reuse=reuse):
             pass

@@ -6,12 +6,10 @@ from itertools import product
 
 from longreach.analysis.betting import Bar
 from longreach.analysis.reach import fewest_problems
-from longreach.core.errors import InputError
 from longreach.core.results import Condition
 from longreach.engine.session import Session
 from longreach.report.prose.phrases import ConditionNamer
 from longreach.report.prose.searches import ending_sentence, progress_sentence
-from longreach.store.run import Store
 from longreach.store.searches import save_searches
 from longreach.study.plan import Plan
 from longreach.tasks.base import WholeTask
@@ -33,16 +31,6 @@ async def run_search(session: Session, goal: Goal) -> None:
     for search in searches:
         if sentence := ending_sentence(search.reach(), search.ending, goal.precision):
             session.listener.say(f"{name(search.at(1))}: {sentence}" if searches[1:] else sentence)
-
-
-def refuse_other_work(plan: Plan, store: Store) -> None:
-    """A search spends its run's whole budget, so it takes no folder that holds another job or another model."""
-    assert plan.job
-    kind, earlier = plan.job["kind"], store.trials.models()
-    if earlier and (store.manifest.job.get() or {}).get("kind") != kind:
-        raise InputError(f"{plan.folder} holds a run of another command; give `{kind}` a new --out.")
-    if missing := sorted(earlier - set(plan.models.subjects)):
-        raise InputError(f"{plan.folder} holds the {kind} of {missing[0]}; name that model too, or give a new --out.")
 
 
 def warn_of_few_problems(session: Session, goal: Goal) -> None:

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from longreach.analysis.task_declarations import Declared, RenamedTask, declared
 from longreach.core.errors import InputError
-from longreach.core.results import Setting
-from longreach.fillers.loading import SHUFFLED
+from longreach.core.results import SHUFFLED, Setting
 from longreach.prompts.layouts import parse_layout
 from longreach.report.data.redaction import public
 from longreach.strategies.compaction import Compaction
