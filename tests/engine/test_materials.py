@@ -133,7 +133,9 @@ def test_a_run_on_any_material_is_finished_elsewhere_without_its_files(cli, stan
         stored = connection.execute("SELECT key FROM conditions UNION ALL SELECT key FROM setups").fetchall()
         assert str(tmp_path) not in str(stored + connection.execute("SELECT key FROM notes").fetchall())
         connection.execute("DELETE FROM calls WHERE scope IN (SELECT id FROM trials WHERE problem > 0)")
-        connection.execute("UPDATE trials SET status = 'pending', score = NULL, request = NULL WHERE problem > 0")
+        connection.execute(
+            "UPDATE trials SET status = 'pending', score = NULL, request = NULL, response = NULL WHERE problem > 0"
+        )
     assert trials("run") != whole
 
     monkeypatch.chdir(tmp_path)

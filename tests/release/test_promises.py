@@ -74,7 +74,8 @@ def surface():
 def documented(lines):
     """Keep the lines all of whose names stand in the manual's code spans and blocks."""
     root = HERE.parents[1]
-    manual = "".join(page.read_text("utf-8") for page in [root / "README.md", *(root / "docs").glob("*.md")])
+    pages = [page for page in (root / "docs").glob("*.md") if page.name != "architecture.md"]  # That is of internals.
+    manual = "".join(page.read_text("utf-8") for page in [root / "README.md", *pages])
     shown = set(re.findall(NAME, " ".join(re.findall(r"(?ms)^```.*?^```|`[^`]+`|^    longreach [^\n]+", manual))))
     return [line for line in lines if set(re.findall(NAME, re.sub(r"^\w+ (key )?| at \d+|\(self", " ", line))) <= shown]
 

@@ -101,7 +101,9 @@ def reopen_trials(run):
     """Leave a run of a released format as if it had been stopped after its first problems."""
     with closing(sqlite3.connect(run / "run.db", isolation_level=None)) as connection:
         connection.execute("DELETE FROM calls WHERE scope IN (SELECT id FROM trials WHERE problem > 3)")
-        connection.execute("UPDATE trials SET status = 'pending', score = NULL, request = NULL WHERE problem > 3")
+        connection.execute(
+            "UPDATE trials SET status = 'pending', score = NULL, request = NULL, response = NULL WHERE problem > 3"
+        )
 
 
 def change_the_readers(monkeypatch, cache):
