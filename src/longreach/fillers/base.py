@@ -4,8 +4,8 @@ import hashlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache, wraps
-from itertools import accumulate, count
+from functools import cache, lru_cache, partial, wraps
+from itertools import accumulate, count, pairwise
 
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
@@ -14,6 +14,7 @@ from longreach.core.text import Kind, Source, Span
 from longreach.sources.materials import FileRows, Materials
 from longreach.sources.wrapping import BLOCK
 from longreach.tokens.cuts import comment_out, join_units, make_source, sentence_cuts
+from longreach.tokens.index import units
 
 
 class Filler(ABC):
@@ -48,12 +49,8 @@ class TextFiller(Filler):
         offset = int(start * self._offsets[-1])
         first = bisect_right(self._offsets, offset) - 1
         source = self._source(first)
-        cut = _cut_before(source, offset - self._offsets[first])
-        yield Span(source, cut, len(source.text))
-        for step in range(1, len(self._blocks)):
-            yield self._source((first + step) % len(self._blocks)).whole()
-        if cut:
-            yield Span(source, 0, cut)
+        others = map(self._source, following(first, len(self._blocks)))
+        return once_around(source, _cut_before(source, offset - self._offsets[first]), others)
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
@@ -76,9 +73,8 @@ class EndlessFiller(Filler):
     def spans(self, start: float) -> Iterator[Span]:
         first, within = divmod(start * self._starts, 1)
         source = self._source(int(first))
-        yield Span(source, _cut_before(source, int(within * len(source.text))), len(source.text))
-        for number in count(int(first) + 1):
-            yield self._source(number).whole()
+        others = map(self._source, count(int(first) + 1))
+        return once_around(source, _cut_before(source, int(within * len(source.text))), others)
 
     def fingerprint(self) -> str:
         return self._source(0).digest
@@ -134,14 +130,44 @@ def interpreter_filler(
     return add
 
 
+@cache
+def endless(block: Callable[..., Iterable[str]], kind: Kind, *settings: object) -> EndlessFiller:
+    """Return the filler whose block n is `block(*settings, n)`. All problems share it, so it is tokenized once."""
+    return EndlessFiller(partial(block, *settings), kind)
+
+
+def following(first: int, blocks: int) -> list[int]:
+    """Return the numbers of the blocks after `first`, and then of those before it."""
+    return [*range(first + 1, blocks), *range(first)]
+
+
+def once_around(first: Source, cut: int, others: Iterable[Source]) -> Iterator[Span]:
+    """Yield a block from one of its cut points on, then the other blocks, and last the first block up to the cut."""
+    yield Span(first, cut, len(first.text))
+    yield from map(Source.whole, others)
+    if cut:
+        yield Span(first, 0, cut)
+
+
+def without(spans: Iterable[Span], drop: Callable[[str], bool]) -> Iterator[Span]:
+    """Yield the spans without the units for which `drop` is true, so that one filler text serves every problem."""
+    for span in spans:
+        at = span.start
+        for unit in units(span):
+            if drop(str(unit)):
+                yield Span(span.source, at, unit.start)
+                at = unit.end
+        yield Span(span.source, at, span.end)
+
+
 def _cut_before(source: Source, offset: int) -> int:
     return source.cuts[min(bisect_right(source.cuts, offset), len(source.cuts) - 1) - 1]
 
 
 @lru_cache(maxsize=4096)
 def _commented(source: Source, mark: str) -> Source:
-    units = (source.text[a:b].strip() for a, b in zip(source.cuts, source.cuts[1:], strict=False))
-    return join_units((comment_out(unit, mark) for unit in units), "code" if mark == "#" else "documents")
+    texts = (source.text[a:b].strip() for a, b in pairwise(source.cuts))
+    return join_units((comment_out(text, mark) for text in texts), "code" if mark == "#" else "documents")
 
 
 def _blocks(text: str, kind: Kind) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from longreach.core.text import Span
-from longreach.fillers.base import Filler, TextFiller, filler
+from longreach.fillers.base import Filler, TextFiller, filler, following
 from longreach.sources.books import NOVELS, book
 
 
@@ -28,8 +28,8 @@ class Novels(Filler):
     def spans(self, start: float) -> Iterator[Span]:
         first, within = divmod(start * len(self._books), 1)
         yield from self._books[int(first)].spans(within)
-        for step in range(1, len(self._books)):
-            yield from self._books[(int(first) + step) % len(self._books)].spans(0)
+        for number in following(int(first), len(self._books)):
+            yield from self._books[number].spans(0)
 
     def fingerprint(self) -> str:
         return "".join(text.fingerprint()[:4] for text in self._books)

@@ -1,15 +1,16 @@
 """Conversations as filler: those of a user's logs, or generated ones."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, islice
 
 from longreach.core.seeds import seeded
-from longreach.core.text import Source, Span
+from longreach.core.text import Span
 from longreach.core.turns import Message, Tool, decode, encode, steps_of
 from longreach.fillers import generated_history
-from longreach.fillers.base import EndlessFiller, Filler
+from longreach.fillers.base import EndlessFiller, Filler, following, once_around
 from longreach.sources.logs.loading import Logs, load_logs
 from longreach.sources.materials import Materials
 from longreach.sources.wrapping import BLOCK
@@ -57,14 +58,9 @@ class ConversationFiller(Filler):
 
     def spans(self, start: float) -> Iterator[Span]:
         step = int(start * self._ends[-1])
-        first = next(number for number, end in enumerate(self._ends) if end > step)
-        source: Source = self._source(first)
-        cut = source.cuts[step - self._ends[first] - 1]
-        yield Span(source, cut, len(source.text))
-        for number in range(first + 1, first + len(self._blocks)):
-            yield self._source(number % len(self._blocks)).whole()
-        if cut:
-            yield Span(source, 0, cut)
+        first = bisect_right(self._ends, step)
+        source, others = self._source(first), map(self._source, following(first, len(self._blocks)))
+        return once_around(source, source.cuts[step - self._ends[first] - 1], others)
 
     def fingerprint(self) -> str:
         return self._digest

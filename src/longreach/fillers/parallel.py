@@ -7,7 +7,8 @@ from random import Random
 
 from longreach.core.seeds import seeded
 from longreach.core.text import Source, Span
-from longreach.fillers.base import Filler
+from longreach.fillers.base import Filler, once_around
+from longreach.fillers.synthetic import pick
 from longreach.languages.language import Language
 from longreach.tokens.cuts import join_units
 
@@ -27,9 +28,7 @@ class ParallelFiller(Filler):
         """The start is a sentence's number and not an offset, so that it is the same place in every language."""
         first, sentence = divmod(int(start * _STARTS * _SENTENCES_A_BLOCK), _SENTENCES_A_BLOCK)
         source = _block(self._language, first)
-        yield Span(source, source.cuts[sentence], len(source.text))
-        for number in count(first + 1):
-            yield _block(self._language, number).whole()
+        return once_around(source, source.cuts[sentence], (_block(self._language, n) for n in count(first + 1)))
 
     def fingerprint(self) -> str:
         return _block(self._language, 0).digest
@@ -48,10 +47,6 @@ def _block(language: Language, number: int) -> Source:
 
 def plain_sentence(language: Language, rng: Random) -> str:
     """One sentence of the filler, which answers no question."""
-
-    def pick(choices: tuple[str, ...] | list[str]) -> str:
-        # One draw for each choice, however long the list, keeps the languages in step.
-        return choices[int(rng.random() * len(choices))]
-
-    sentence = pick(language.filler["sentences"])
-    return sentence.format(**{gap: pick(language.words[name]) for gap, name in _GAPS.items()})
+    # `pick` draws once for each choice, however long the list, which keeps the languages in step.
+    sentence = pick(rng, language.filler["sentences"])
+    return sentence.format(**{gap: pick(rng, language.words[name]) for gap, name in _GAPS.items()})

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from longreach.core.errors import InputError
 from longreach.core.text import Source, Span
-from longreach.fillers.base import Filler, interpreter_filler
+from longreach.fillers.base import Filler, following, interpreter_filler, once_around
 from longreach.tokens.cuts import make_source, parse_python
 
 # Longer functions would leave evidence far from the depth that was asked for.
@@ -37,14 +37,9 @@ class StandardLibrary(Filler):
 
     def spans(self, start: float) -> Iterator[Span]:
         first, within = divmod(start * len(self._modules), 1)
-        numbers = ((int(first) + step) % len(self._modules) for step in range(len(self._modules)))
-        sources = filter(None, map(self._source, numbers))
+        sources = filter(None, map(self._source, [int(first), *following(int(first), len(self._modules))]))
         opening = next(sources)
-        cut = opening.cuts[int(within * (len(opening.cuts) - 1))]
-        yield Span(opening, cut, len(opening.text))
-        yield from (source.whole() for source in sources)
-        if cut:
-            yield Span(opening, 0, cut)
+        return once_around(opening, opening.cuts[int(within * (len(opening.cuts) - 1))], sources)
 
     def fingerprint(self) -> str:
         return hashlib.sha256("\0".join(self._modules).encode()).hexdigest()[:32]

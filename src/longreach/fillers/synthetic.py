@@ -63,8 +63,8 @@ def scene(rng: Random) -> Iterator[str]:
     rules["name"] = [_SLOT.sub(expand, "<given>") for _ in range(3)]
     for slot in ["<opening>", *["<sentence>"] * pick(rng, range(5, 12))]:
         sentence = _ARTICLE.sub(r"\1n ", _SLOT.sub(expand, slot))
-        lead = sentence.startswith('"')
-        yield sentence[: lead + 1].upper() + sentence[lead + 1 :] + ("" if sentence.endswith("?") else ".")
+        lead = 2 if sentence.startswith('"') else 1
+        yield sentence[:lead].upper() + sentence[lead:] + ("" if sentence.endswith("?") else ".")
 
 
 def pick(rng: Random, choices: Sequence[T]) -> T:

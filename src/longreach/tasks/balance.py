@@ -3,9 +3,8 @@
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw, seeded
 from longreach.tasks.base import WholeTask, task
-from longreach.tasks.records import CLOSING, RecordTask
+from longreach.tasks.records import RecordTask, record_frame
 
-_TEMPLATE = f"Below is every movement of stock at a depot.\n\n{{context}}\n\nQuestion: {{question}}\n{CLOSING}"
 _CHANGES = [change for change in range(-25, 26) if change]
 
 
@@ -43,4 +42,4 @@ class Balance(RecordTask, WholeTask):
         return "\n".join(f"{'Received' if amount > 0 else 'Shipped'} {abs(amount)}." for amount in movements)
 
     def frame(self) -> Frame:
-        return Frame(_TEMPLATE, max_tokens=1024)
+        return record_frame("Below is every movement of stock at a depot.", max_tokens=1024)

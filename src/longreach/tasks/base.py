@@ -1,8 +1,9 @@
 """What every task is: a record of its settings that makes problems and scores answers."""
 
+import random
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
@@ -11,7 +12,7 @@ from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.registry import Registry
 from longreach.core.results import Setting
-from longreach.core.seeds import Draw
+from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
 from longreach.core.validation import Strict, validate
 from longreach.fillers.base import Filler
@@ -220,6 +221,35 @@ class WholeTask(Task):
         self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
     ) -> Context:
         return Generated((), partial(self.context, problems[0]), self.baseline_length)
+
+
+class OwnFillerTask(Task):
+    """A task whose default filler is the one that it names in `own_fillers`."""
+
+    @abstractmethod
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        """Yield the task's own filler for a problem, from the place that `start` (0 up to 1) picks."""
+
+    def default_fillers(self) -> tuple[str, ...]:
+        return tuple(self.own_fillers)
+
+    def own_filler(self, name: str) -> OwnFiller | None:
+        return self.own_spans if name in self.own_fillers else None
+
+
+def own_rng(draw: Draw, label: str) -> random.Random:
+    """Return a random generator whose seed no other problem has, in training or in a test."""
+    return seeded(label, draw.distinct(2**128))
+
+
+def drawn_row(draw: Draw, label: str, rows: int) -> int:
+    """Return the number of a problem's row. The rows are shuffled, so that a small sample covers the whole file."""
+    return _row_order(draw.seed, label, rows)[draw.index % rows]
+
+
+@lru_cache(maxsize=16)
+def _row_order(seed: int, label: str, rows: int) -> list[int]:
+    return seeded(seed, label).sample(range(rows), rows)
 
 
 def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool:

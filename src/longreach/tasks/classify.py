@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, partial
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -20,7 +20,7 @@ from longreach.scoring.words import contains, exact_match, normalize
 from longreach.sources.materials import FileRows
 from longreach.sources.paths import existing_path
 from longreach.sources.tables import read_table
-from longreach.tasks.base import OwnFiller, task
+from longreach.tasks.base import OwnFiller, drawn_row, task
 from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tokens.cuts import make_source
 
@@ -75,7 +75,7 @@ class Classify(SelfScoringTask):
         return f"{stable_hash(self._examples):x}"
 
     def problem(self, draw: Draw) -> Problem:
-        number = self._order(draw.seed)[draw.index % len(self._asked)]
+        number = self._asked[drawn_row(draw, "examples", len(self._asked))]
         example, rng = self._examples[number], draw.rng("examples")
         others = [label for label in self._by_label if label != example.label]
         labels = [example.label, *rng.sample(others, min(self.rivals, len(others)))]
@@ -189,10 +189,6 @@ class Classify(SelfScoringTask):
         least = 10 ** max(len(str(len(labels))), 2)
         numbers = map(str, seeded("labels").sample(range(least, 10 * least), len(labels)))
         return dict(zip(labels, labels if self.labels == "names" else numbers, strict=True))
-
-    @cached_property
-    def _order(self) -> Callable[[int], list[int]]:
-        return lru_cache(lambda seed: seeded(seed, "examples").sample(self._asked, len(self._asked)))
 
     @cached_property
     def _source(self) -> Callable[[int], Source]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import product
 from typing import Literal
 
@@ -11,31 +10,26 @@ from pydantic import Field
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
-from longreach.fillers.base import EndlessFiller
-from longreach.tasks.base import OwnFiller, task
+from longreach.fillers.base import endless, without
+from longreach.tasks.base import OwnFillerTask, own_rng, task
 from longreach.tasks.records import (
-    CLOSING,
     RECORD_FILLERS,
-    RECORDS,
     TOWNS,
     RecordTask,
     evidence_references,
     filler_reference,
-    own_rng,
-    without,
+    record_frame,
 )
 
 # The kinds are so few that every passage holds each word of the question, so a keyword search does not help.
 _KINDS = list(product(TOWNS[:6], ("pens", "cups", "lamps", "ropes"), ("delivered", "returned", "cancelled", "lost")))
 _BLOCK = 500
 _AMOUNTS = range(10, 100)
-_TEMPLATE = (
-    f"Below is a shop's list of orders. Check every one of them.\n\n{{context}}\n\nQuestion: {{question}}\n{CLOSING}"
-)
+_LEAD = "Below is a shop's list of orders. Check every one of them."
 
 
 @task("count")
-class Count(RecordTask):
+class Count(RecordTask, OwnFillerTask):
     """Count the orders of one kind among all the others, or add up their amounts."""
 
     lookup = False
@@ -68,17 +62,11 @@ class Count(RecordTask):
         )
 
     def frame(self) -> Frame:
-        return Frame(_TEMPLATE, max_tokens=256 + 48 * self.most)
+        return record_frame(_LEAD, max_tokens=256 + 48 * self.most)
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (RECORDS,)
-
-    def own_filler(self, name: str) -> OwnFiller | None:
-        def spans(problem: Problem, start: float) -> Iterator[Span]:
-            town, goods, outcome = problem.data["kind"]
-            return without(_orders().spans(start), lambda unit: town in unit and goods in unit and outcome in unit)
-
-        return spans if name == RECORDS else None
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        orders = endless(_orders, "lines").spans(start)
+        return without(orders, lambda order: all(word in order for word in problem.data["kind"]))
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         score = super().score(problem, answer, reply)
@@ -98,11 +86,7 @@ def _order(reference: str, kind: tuple[str, ...], amount: int) -> str:
     return f"Order {reference}: {goods} for {town}, ${amount}, {outcome}."
 
 
-@cache
-def _orders() -> EndlessFiller:
-    def block(number: int) -> Iterator[str]:
-        rng = seeded("orders", number)
-        references = map(filler_reference, range(number * _BLOCK, (number + 1) * _BLOCK))
-        return (_order(reference, rng.choice(_KINDS), rng.choice(_AMOUNTS)) for reference in references)
-
-    return EndlessFiller(block, "lines")
+def _orders(block: int) -> Iterator[str]:
+    rng = seeded("orders", block)
+    references = map(filler_reference, range(block * _BLOCK, (block + 1) * _BLOCK))
+    return (_order(reference, rng.choice(_KINDS), rng.choice(_AMOUNTS)) for reference in references)

@@ -9,10 +9,8 @@ from pydantic import Field, model_validator
 
 from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw, stable_hash
-from longreach.tasks.base import task
-from longreach.tasks.echo import without_echo
+from longreach.tasks.base import own_rng, task
 from longreach.tasks.needle_chain import NeedleChain
-from longreach.tasks.records import own_rng
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv}
 _WORDS = {"+": "plus", "-": "minus", "*": "times", "//": "divided by"}
@@ -71,12 +69,9 @@ class HardChain(NeedleChain):
             for first, puzzle in zip(range(0, total, self.needles), puzzles, strict=True)
             for place, node in enumerate(puzzle)
         ]
-        asked = self._name(0)
         return Problem(
-            question=f"What is the value of {asked}?"
-            if self.form == "numeric"
-            else f"What value is returned by {asked}?",
-            opening=self._conclusion(),
+            question=self._words("question"),
+            opening=self._words("opening"),
             evidence=tuple(draw.rng("order").sample(pieces, total)),
             gold=str(puzzles[0][0].value),
             data={
@@ -87,7 +82,7 @@ class HardChain(NeedleChain):
         )
 
     def read(self, reply: str, finished: bool) -> str | None:
-        return super().read(without_echo(reply, self.frame().template), finished)
+        return super().read(self.without_echo(reply), finished)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         score = super().score(problem, answer, reply)

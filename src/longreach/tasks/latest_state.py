@@ -3,26 +3,16 @@
 import random
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import product
 
 from pydantic import Field
 
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
-from longreach.fillers.base import EndlessFiller
-from longreach.tasks.base import OwnFiller, task
-from longreach.tasks.records import (
-    CLOSING,
-    EVIDENCE_VALUES,
-    FILLER_VALUES,
-    RECORD_FILLERS,
-    RECORDS,
-    TOWNS,
-    RecordTask,
-    own_rng,
-    without,
-)
+from longreach.core.text import Span
+from longreach.fillers.base import endless, without
+from longreach.tasks.base import OwnFillerTask, own_rng, task
+from longreach.tasks.records import EVIDENCE_VALUES, FILLER_VALUES, RECORD_FILLERS, TOWNS, RecordTask, record_frame
 
 _LOCKS = [f"the {town} {place}" for town, place in product(TOWNS[:8], ("gate", "safe", "garage", "cellar", "office"))]
 _UPDATES = (
@@ -35,11 +25,10 @@ _NON_UPDATES = (
     "Someone tried {value} as the code of {lock}, and it did not open.",
 )
 _NON_UPDATE_SHARE = 0.3
-_TEMPLATE = f"Below is a log of lock codes, oldest line first.\n\n{{context}}\n\nQuestion: {{question}}\n{CLOSING}"
 
 
 @task("latest-state")
-class LatestState(RecordTask):
+class LatestState(RecordTask, OwnFillerTask):
     """Give a code as it stands after many scattered changes, and some that did not go through."""
 
     ordered = True
@@ -71,15 +60,10 @@ class LatestState(RecordTask):
         )
 
     def frame(self) -> Frame:
-        return Frame(_TEMPLATE, max_tokens=256 + 48 * self.updates)
+        return record_frame("Below is a log of lock codes, oldest line first.", max_tokens=256 + 48 * self.updates)
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (RECORDS,)
-
-    def own_filler(self, name: str) -> OwnFiller | None:
-        if name != RECORDS:
-            return None
-        return lambda problem, start: without(_log().spans(start), lambda unit: problem.data["lock"] in unit)
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        return without(endless(_log, "lines").spans(start), lambda line: problem.data["lock"] in line)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         score = super().score(problem, answer, reply)
@@ -93,11 +77,7 @@ def _line(rng: random.Random, lock: str, changes: bool, value: object) -> str:
     return rng.choice(_UPDATES if changes else _NON_UPDATES).format(lock=lock, value=value)
 
 
-@cache
-def _log() -> EndlessFiller:
-    def block(number: int) -> Iterator[str]:
-        rng = seeded("lock codes", number)
-        for _ in range(500):
-            yield _line(rng, rng.choice(_LOCKS), rng.random() > _NON_UPDATE_SHARE, rng.choice(FILLER_VALUES))
-
-    return EndlessFiller(block, "lines")
+def _log(block: int) -> Iterator[str]:
+    rng = seeded("lock codes", block)
+    for _ in range(500):
+        yield _line(rng, rng.choice(_LOCKS), rng.random() > _NON_UPDATE_SHARE, rng.choice(FILLER_VALUES))

@@ -8,7 +8,7 @@ import string
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import product
 from random import Random
 from statistics import fmean
@@ -21,14 +21,13 @@ from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
 from longreach.core.turns import ASSISTANT, USER, Message, encode
-from longreach.fillers.base import EndlessFiller
+from longreach.fillers.base import endless, without
 from longreach.fillers.histories import ConversationFiller
 from longreach.fillers.synthetic import pick, scene
 from longreach.fillers.vocabulary import split_words
 from longreach.sources.logs.mrcr_file import MrcrFile, read_mrcr
-from longreach.tasks.base import task
+from longreach.tasks.base import drawn_row, own_rng, task
 from longreach.tasks.chat.base import ConversationTask
-from longreach.tasks.records import own_rng, without
 
 _FORMS = split_words("story letter sketch fable report")
 _TOPICS = split_words("rivers markets winter bridges gardens harbours clocks")
@@ -90,9 +89,8 @@ class Mrcr(ConversationTask):
 
     def problem(self, draw: Draw) -> Problem:
         if self.published:
-            rows = self.published.rows
-            number = seeded(draw.seed, "mrcr rows").sample(range(len(rows)), len(rows))[draw.index % len(rows)]
-            row = rows[number]
+            number = drawn_row(draw, "mrcr rows", len(self.published.rows))
+            row = self.published.rows[number]
             problem = _problem(row.request, row.replies, row.question, row.answer, row.prefix)
             evidence = (encode(row.messages()),) if self.as_published else problem.evidence
             return replace(problem, evidence=evidence, data={**problem.data, "row": number})
@@ -109,9 +107,9 @@ class Mrcr(ConversationTask):
     def surrounding_turns(self, problem: Problem, start: float) -> Iterator[Span]:
         if self.as_published:
             raise InputError("With as_published, each row has its own length; give --lengths 0.")
-        spans = self._distractors.spans(start) if self.published else _generated().spans(start)
+        filler = self._distractors if self.published else endless(_exchanges, "turns")
         opening = f"{USER}{problem.data['request']}{ASSISTANT}"
-        return without(spans, lambda step: step.startswith(opening))
+        return without(filler.spans(start), lambda step: step.startswith(opening))
 
     @cached_property
     def _distractors(self) -> ConversationFiller:
@@ -152,14 +150,9 @@ def _writing(rng: Random) -> str:
     return " ".join(scene(rng))
 
 
-@cache
-def _generated() -> EndlessFiller:
+def _exchanges(number: int) -> Iterator[str]:
     """With so few forms and topics, about three in ten requests share one of the two with the needles."""
     requests = [_request(*pair) for pair in product(_FORMS, _TOPICS)]
-
-    def block(number: int) -> Iterator[str]:
-        rng = seeded("mrcr", number)
-        for _ in range(48):
-            yield encode([Message("user", pick(rng, requests)), Message("assistant", _writing(rng))])
-
-    return EndlessFiller(block, "turns")
+    rng = seeded("mrcr", number)
+    for _ in range(48):
+        yield encode([Message("user", pick(rng, requests)), Message("assistant", _writing(rng))])

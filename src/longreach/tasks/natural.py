@@ -13,19 +13,17 @@ from pydantic import Field
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Kind, Span
-from longreach.fillers.base import EndlessFiller
-from longreach.tasks.base import OwnFiller, task
+from longreach.fillers.base import endless, without
+from longreach.tasks.base import OwnFillerTask, task
 from longreach.tasks.records import (
-    CLOSING,
     EVIDENCE_VALUES,
     FILLER_VALUES,
     RECORD_FILLERS,
-    RECORDS,
     TOWNS,
     RecordTask,
     evidence_references,
     filler_reference,
-    without,
+    record_frame,
 )
 
 _THREADS_A_BLOCK = 200
@@ -65,7 +63,7 @@ class _Form:
 
 
 @task("natural")
-class Natural(RecordTask):
+class Natural(RecordTask, OwnFillerTask):
     """Follow references through a ledger, a contract or a story, from a question in other words."""
 
     own_fillers = RECORD_FILLERS
@@ -102,18 +100,11 @@ class Natural(RecordTask):
         )
 
     def frame(self) -> Frame:
-        template = f"{_forms()[self.form].lead}\n\n{{context}}\n\nQuestion: {{question}}\n{CLOSING}"
-        return Frame(template, max_tokens=256 + 96 * self.needles)
+        return record_frame(_forms()[self.form].lead, max_tokens=256 + 96 * self.needles)
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (RECORDS,)
-
-    def own_filler(self, name: str) -> OwnFiller | None:
-        def spans(problem: Problem, start: float) -> Iterator[Span]:
-            who, topic = problem.data["name"], problem.data["topic"]
-            return without(_records(self.form, self.needles).spans(start), lambda unit: who in unit and topic in unit)
-
-        return spans if name == RECORDS else None
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        records = endless(_records, _forms()[self.form].kind, self.form, self.needles).spans(start)
+        return without(records, lambda record: problem.data["name"] in record and problem.data["topic"] in record)
 
     def worked_answer(self, problem: Problem) -> str:
         return "\n".join(["The records that bear on it:", *problem.data["needed"], "", f"Answer: {problem.gold}"])
@@ -125,18 +116,13 @@ def _forms() -> dict[str, _Form]:
     return {name: _Form(**form) for name, form in forms.items()}
 
 
-@cache
-def _records(name: str, needles: int) -> EndlessFiller:
+def _records(name: str, needles: int, number: int) -> list[str]:
     form = _forms()[name]
-
-    def block(number: int) -> list[str]:
-        rng, timed = seeded("natural", name, needles, number), []
-        for thread in range(number * _THREADS_A_BLOCK, (number + 1) * _THREADS_A_BLOCK):
-            references = [filler_reference(thread * needles + place) for place in range(needles)]
-            subject = rng.choice(form.names), rng.choice(list(form.topics))
-            time = float(thread)
-            for record in form.thread(rng, *subject, references, rng.choice(FILLER_VALUES)):
-                timed.append((time := time + rng.uniform(0, 12), record))
-        return [record for _, record in sorted(timed)]
-
-    return EndlessFiller(block, form.kind)
+    rng, timed = seeded("natural", name, needles, number), []
+    for thread in range(number * _THREADS_A_BLOCK, (number + 1) * _THREADS_A_BLOCK):
+        references = [filler_reference(thread * needles + place) for place in range(needles)]
+        subject = rng.choice(form.names), rng.choice(list(form.topics))
+        time = float(thread)
+        for record in form.thread(rng, *subject, references, rng.choice(FILLER_VALUES)):
+            timed.append((time := time + rng.uniform(0, 12), record))
+    return [record for _, record in sorted(timed)]

@@ -11,16 +11,14 @@ from pydantic import Field, model_validator
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.fillers.base import EndlessFiller
+from longreach.fillers.base import endless
 from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.numbers import read_number
 from longreach.scoring.plain_text import plain, sentences
-from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unreadable_answers import may_hold_number, score_phrase
 from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
-from longreach.tasks.echo import without_echo
 from longreach.tasks.multilingual import ParallelTask
-from longreach.tasks.self_scoring import SelfScoringTask
+from longreach.tasks.self_scoring import SelfScoringTask, all_or_nothing
 
 LOOK_ALIKES = "look-alikes"
 # A longer reply that has the right sentence among others is a copy of the text.
@@ -88,25 +86,23 @@ class Needle(SelfScoringTask, ParallelTask):
             return super().own_filler(name)
         if self.needle:
             raise InputError("Look-alikes cannot be made for your own needle; choose another --filler.")
-        return lambda problem, start: _look_alikes(self.phrasebook).spans(start)
+        return lambda problem, start: endless(_look_alikes, "lines", self.phrasebook).spans(start)
 
     def read(self, reply: str, finished: bool) -> str | None:
-        reply = without_echo(reply, self.frame().template)
+        reply = self.without_echo(reply)
         if self.needle:
             return super().read(reply, finished)
         # The numbers are whole, so a point before three digits groups thousands, as in German.
         return read_number(re.sub(r"(?<![\d.])(\d\d)\.(\d{3})(?!\d)", r"\1\2", reply), finished)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
-        gold = problem.golds[0]
-        if answer is not None and (score_phrase(problem.question, [gold], answer) if self.needle else answer == gold):
-            return Score(1, {"refusal": 0})
-        if is_refusal(reply):
-            return Score(0, {"refusal": 1}, "refusal")
-        return Score(0, {"refusal": 0}, _failure(problem, answer or ""))
+        right: float | None = answer == problem.gold
+        if self.needle and answer is not None:
+            right = score_phrase(problem.question, problem.golds, answer)
+        return all_or_nothing(bool(right), reply, _failure(problem, answer or ""))
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        reply, gold = without_echo(reply, self.frame().template), problem.golds[0]
+        reply, gold = self.without_echo(reply), problem.golds[0]
         if self.needle:
             return score_phrase(problem.question, [gold], reply) is None
         # `read` does not know the key, so it may have taken the number of another key that the reply recites first.
@@ -164,11 +160,7 @@ def _value(randrange: Callable[[int, int], int], asked: bool) -> str:
     return str(value)
 
 
-@cache
-def _look_alikes(language: Language) -> EndlessFiller:
-    def block(number: int) -> Iterator[str]:
-        rng = seeded(LOOK_ALIKES, number)
-        keys = rng.sample(_keys(language, asked=False), 600)
-        return (_sentence(language, key, _value(rng.randrange, asked=False)) for key in keys)
-
-    return EndlessFiller(block, "lines")
+def _look_alikes(language: Language, number: int) -> Iterator[str]:
+    rng = seeded(LOOK_ALIKES, number)
+    keys = rng.sample(_keys(language, asked=False), 600)
+    return (_sentence(language, key, _value(rng.randrange, asked=False)) for key in keys)

@@ -18,11 +18,11 @@ from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unreadable_answers import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
 from longreach.tasks.base import InProfile, SharedForm, task
-from longreach.tasks.echo import without_echo
 from longreach.tasks.self_scoring import SelfScoringTask
 from longreach.tasks.tagging import TaggedTask
 
 _VALUES = 11  # From 0 to 10.
+_FUNCTION = "get_value_of_needle_{}"
 
 
 @task("needle-chain")
@@ -53,13 +53,12 @@ class NeedleChain(SelfScoringTask, TaggedTask):
         needles.append(self._end(len(steps), last))
         order = draw.rng("order", self.needles).sample(range(self.needles), self.needles)
         value = last + sum(amount if sign == "+" else -amount for sign, amount in steps)
-        question = self.phrasebook.chain["question" if self.form == "numeric" else "code_question"]
         return Problem(
-            question=self.tag_question(draw, question),
+            question=self.tag_question(draw, self._words("question")),
             evidence=tuple(self.tag_fact(draw, needles[label]) for label in order),
             gold=str(value),
             chance=_best_guess(self.needles),
-            opening=self._conclusion(),
+            opening=self._words("opening"),
             data={"steps": steps, "last": last, "order": order},
         )
 
@@ -92,14 +91,23 @@ class NeedleChain(SelfScoringTask, TaggedTask):
         return CommentedFiller(filler, LANGUAGES[self.syntax].comment) if prose else filler
 
     def read(self, reply: str, finished: bool) -> str | None:
-        value = read_chain_value(without_echo(reply, self.phrasebook.chain["template"]), finished)
+        value = read_chain_value(self.without_echo(reply), finished)
         return None if value is None else str(value)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
-        return score_value(problem, answer, reply)
+        """Exact match, with the paper's two further metrics. The deviation leaves out replies with no number."""
+        if answer is None:
+            refused = is_refusal(reply)
+            return Score(0, {"exact_match": 0, "refusal": float(refused)}, "refusal" if refused else "other")
+        deviation = abs(float(answer) - float(problem.golds[0]))
+        right = deviation == 0
+        refused = not right and is_refusal(reply)
+        metrics = {"exact_match": float(right), "absolute_deviation": min(deviation, 1e15), "refusal": float(refused)}
+        failure = None if right else "refusal" if refused else "near_miss" if deviation <= 2 else "other"
+        return Score(float(right), metrics, failure)
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        return may_hold_number(without_echo(reply, self.frame().template), problem.golds[0], answer)
+        return may_hold_number(self.without_echo(reply), problem.golds[0], answer)
 
     def worked_answer(self, problem: Problem) -> str:
         """The needles as met, then in order, then solved from the last."""
@@ -111,17 +119,15 @@ class NeedleChain(SelfScoringTask, TaggedTask):
         for label, (sign, amount) in reversed(list(enumerate(steps))):
             before, value = value, value + amount if sign == "+" else value - amount
             lines.append(f"{self._name(label)} = {before} {sign} {amount} = {value}")
-        return "\n".join([*lines, "", f"{self._conclusion()} {value}."])
+        return "\n".join([*lines, "", f"{problem.opening} {value}."])
 
     def _name(self, label: int) -> str:
-        return (
-            self.phrasebook.chain["name"].format(label=label)
-            if self.form == "numeric"
-            else f"get_value_of_needle_{label}()"
-        )
+        if self.form == "code":
+            return f"{_FUNCTION.format(label)}()"
+        return self.phrasebook.chain["name"].format(label=label)
 
-    def _conclusion(self) -> str:
-        return self.phrasebook.chain["opening" if self.form == "numeric" else "code_opening"]
+    def _words(self, key: str) -> str:
+        return self.phrasebook.chain[key if self.form == "numeric" else f"code_{key}"]
 
     def _link(self, label: int, sign: str, amount: int) -> str:
         if self.form == "code":
@@ -134,7 +140,7 @@ class NeedleChain(SelfScoringTask, TaggedTask):
             language = LANGUAGES[self.syntax]
             # Only Python has `//` for division; in most of the others it starts a comment.
             value = value if self.syntax == "python" else str(value).replace("//", "/")
-            code = language.write_function(self._name(label).removesuffix("()"), value)
+            code = language.write_function(_FUNCTION.format(label), value)
             return textwrap.indent(code, language.indent) if language.in_class else code
         return self.phrasebook.chain["fact"].format(name=self._name(label), value=value)
 
@@ -150,16 +156,3 @@ def _best_guess(needles: int) -> float:
     for _ in range(needles - 1):
         chances = np.convolve(chances, step)
     return round(float(chances.max()), 4)
-
-
-def score_value(problem: Problem, answer: str | None, reply: str) -> Score:
-    """Exact match, with the paper's two further metrics. The deviation leaves out replies with no number."""
-    if answer is None:
-        refused = is_refusal(reply)
-        return Score(0, {"exact_match": 0, "refusal": float(refused)}, "refusal" if refused else "other")
-    deviation = abs(float(answer) - float(problem.golds[0]))
-    right = deviation == 0
-    refused = not right and is_refusal(reply)
-    metrics = {"exact_match": float(right), "absolute_deviation": min(deviation, 1e15), "refusal": float(refused)}
-    failure = None if right else "refusal" if refused else "near_miss" if deviation <= 2 else "other"
-    return Score(float(right), metrics, failure)

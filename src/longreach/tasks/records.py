@@ -2,24 +2,19 @@
 
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator
 
-from longreach.core.problem import Problem, Score
-from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.core.text import Span
+from longreach.core.problem import Frame, Problem, Score
+from longreach.core.seeds import stable_hash
 from longreach.fillers.vocabulary import split_words
 from longreach.scoring.first_answer import readable
 from longreach.scoring.languages import ANSWER_WORDS
 from longreach.scoring.numbers import read_number
 from longreach.scoring.plain_text import complete_part, first_item, sentences
-from longreach.scoring.refusal import declines, is_refusal
+from longreach.scoring.refusal import declines
 from longreach.scoring.unreadable_answers import may_hold_number
-from longreach.tasks.echo import without_echo
-from longreach.tasks.self_scoring import SelfScoringTask
-from longreach.tokens.index import units
+from longreach.tasks.self_scoring import SelfScoringTask, all_or_nothing
 
-RECORDS = "records"
-RECORD_FILLERS = {RECORDS: "Records like the evidence."}
+RECORD_FILLERS = {"records": "Records like the evidence."}
 CLOSING = 'End your reply with "Answer:" and the number.'
 
 TOWNS = split_words("""
@@ -40,7 +35,7 @@ class RecordTask(SelfScoringTask):
 
     def read(self, reply: str, finished: bool) -> str | None:
         """Return the number after the last "Answer:" label, or else the one in the last sentence that has a number."""
-        whole = readable(without_echo(reply, self.frame().template), finished)
+        whole = readable(self.without_echo(reply), finished)
         text = first_item(whole)
         finished = finished or text != whole
         for answer in reversed(_LABEL.split(text)[1:][-8:]):
@@ -58,14 +53,11 @@ class RecordTask(SelfScoringTask):
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         answer = answer and re.sub(r"\.0+$", "", answer)
-        if answer == problem.gold:
-            return Score(1, {"refusal": 0})
-        if is_refusal(reply):
-            return Score(0, {"refusal": 1}, "refusal")
-        return Score(0, {"refusal": 0}, "wrong_pair" if answer in problem.data.get("others", ()) else "other")
+        failure = "wrong_pair" if answer in problem.data.get("others", ()) else "other"
+        return all_or_nothing(answer == problem.gold, reply, failure)
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        return may_hold_number(without_echo(reply, self.frame().template), problem.golds[0], answer)
+        return may_hold_number(self.without_echo(reply), problem.golds[0], answer)
 
 
 def _result(text: str) -> str:
@@ -73,20 +65,8 @@ def _result(text: str) -> str:
     return re.sub(r"\A[^\n]*\d ?[-+] ?\d[^\n]*=", "", text[:2_000])
 
 
-def without(spans: Iterable[Span], drop: Callable[[str], bool]) -> Iterator[Span]:
-    """Yield the spans without the records for which `drop` is true, so that one filler text serves every problem."""
-    for span in spans:
-        at = span.start
-        for unit in units(span):
-            if drop(str(unit)):
-                yield Span(span.source, at, unit.start)
-                at = unit.end
-        yield Span(span.source, at, span.end)
-
-
-def own_rng(draw: Draw, label: str) -> random.Random:
-    """Return a random generator whose seed no other problem has, in training or in a test."""
-    return seeded(label, draw.distinct(2**128))
+def record_frame(lead: str, max_tokens: int) -> Frame:
+    return Frame(f"{lead}\n\n{{context}}\n\nQuestion: {{question}}\n{CLOSING}", max_tokens=max_tokens)
 
 
 def filler_reference(number: int) -> str:

@@ -7,10 +7,9 @@ from pydantic import Field
 from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import split_calls
-from longreach.tasks.base import InProfile, task
+from longreach.tasks.base import InProfile, own_rng, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import ASK, FactTask, given_values
-from longreach.tasks.records import own_rng
 
 _FACT = "changed values"
 _FIRST = "The quota of the {subject} account is {value}."

@@ -53,7 +53,7 @@ def told(text: str, rng: Random) -> str:
 def subjects(rng: Random, count: int) -> list[str]:
     """Return names such as "rusty-falcon". Each of the others shares one word with the first."""
     adjectives, nouns = rng.sample(ADJECTIVES, count), rng.sample(NOUNS, count)
-    return [f"{adjectives[n * (n % 2)]}-{nouns[n * (1 - n % 2)]}" for n in range(count)]
+    return [f"{adjectives[n]}-{nouns[0]}" if n % 2 else f"{adjectives[0]}-{nouns[n]}" for n in range(count)]
 
 
 def numbers(rng: Random, count: int) -> list[str]:

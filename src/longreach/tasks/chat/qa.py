@@ -14,15 +14,15 @@ from longreach.core.seeds import Draw
 from longreach.core.shortening import shortened
 from longreach.core.text import Span
 from longreach.core.turns import encode, readable, split_calls, steps_of
+from longreach.fillers.base import without
 from longreach.fillers.histories import Histories
 from longreach.scoring.judging.judge import Verdict
 from longreach.sources.documents import Collection, Document
 from longreach.sources.questions.quotes import folded
-from longreach.tasks.base import InProfile, SharedForm, Task, task
+from longreach.tasks.base import InProfile, Task, task
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.qa import DocQA
-from longreach.tasks.records import without
 
 # Characters of each text of a step that questions are written about, and of the least step worth a question.
 _LONGEST_TEXT, _SHORTEST_STEP = 2_000, 160
@@ -97,9 +97,6 @@ class ChatQA(ConversationTask, DocQA):
         if problem.question in reply and _ASK in reply:
             return Verdict(0, "the reply repeats the prompt")
         return (yield from super().verdict(problem, golds, words, judge))
-
-    def shared_form(self) -> SharedForm | None:
-        return None
 
 
 _folded = lru_cache(maxsize=20_000)(folded)

@@ -9,10 +9,9 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.problem import Problem
 from longreach.core.seeds import Draw
-from longreach.tasks.base import InProfile, task
+from longreach.tasks.base import InProfile, own_rng, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import ASK, FactTask
-from longreach.tasks.records import own_rng
 
 
 class _Fact(NamedTuple):

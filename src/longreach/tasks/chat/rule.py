@@ -19,11 +19,10 @@ from longreach.fillers.vocabulary import NOUNS
 from longreach.scoring.judging.obedience import judge_obedience
 from longreach.sources.logs.rules import Rule, read_rules
 from longreach.sources.materials import FileRows
-from longreach.tasks.base import InProfile, task
+from longreach.tasks.base import InProfile, own_rng, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.chat.facts import mentioned
-from longreach.tasks.records import own_rng
 
 _FACT = "rules"
 _FORMS = ("release note", "reminder", "thank-you note", "status update", "warning", "slogan", "headline", "greeting")

@@ -10,10 +10,9 @@ from longreach.core.problem import Problem, Score
 from longreach.core.seeds import Draw
 from longreach.core.turns import Tool, ToolCall, readable, split_calls
 from longreach.scoring.tool_use import UNREAD_CALL
-from longreach.tasks.base import InProfile, task
+from longreach.tasks.base import InProfile, own_rng, task
 from longreach.tasks.chat import planting
 from longreach.tasks.chat.facts import SubjectTask
-from longreach.tasks.records import own_rng
 
 _FACT = "tool arguments"
 _STATEMENT = "The id of the {subject} job is {value}."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from longreach.core.errors import InputError
 from longreach.core.seeds import Draw
 from longreach.core.text import Source, Span
-from longreach.fillers.base import TextFiller
+from longreach.fillers.base import TextFiller, once_around
 from longreach.sources.books import NOVELS, book
 
 #: A problem with n names finds them all within n times this many characters of its filler's start.
@@ -63,9 +63,7 @@ def draw_scene(wanted: int, draw: Draw) -> Scene:
 def spans_from(novel: str, block: int, start: int) -> Iterator[Span]:
     """Yield the whole novel once, starting at a scene and wrapping around."""
     sources = _sources(novel)
-    yield Span(sources[block], start, len(sources[block].text))
-    yield from (source.whole() for source in (*sources[block + 1 :], *sources[:block]))
-    yield Span(sources[block], 0, start)
+    return once_around(sources[block], start, [*sources[block + 1 :], *sources[:block]])
 
 
 @cache

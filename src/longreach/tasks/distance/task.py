@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -98,16 +99,13 @@ class Distance(SelfScoringTask, TaggedTask):
         return None if self.source == "characters" else super().shared_form()  # Each has a filler of its own.
 
     def size(self) -> int | None:
-        table = self._table()
-        return table.size(self.pairs) if table else None
+        return self._table.size(self.pairs) if self._table else None
 
     def inputs(self) -> Inputs:
-        table = self._table()
-        return table.inputs if table else Inputs()
+        return self._table.inputs if self._table else Inputs()
 
     def fingerprint(self) -> str | None:
-        table = self._table()
-        return table.fingerprint() if table else None
+        return self._table.fingerprint() if self._table else None
 
     def default_fillers(self) -> tuple[str, ...]:
         return (RELATED,) if self.source == "characters" else super().default_fillers()
@@ -174,6 +172,7 @@ class Distance(SelfScoringTask, TaggedTask):
             return "{}\n{}\n\n{}: {}".format(*problem.data["steps"], self.phrasebook.documents["answer"], problem.gold)
         return "The text says: {}\nIt also says: {}\n\nAnswer: {}".format(*problem.data["steps"], problem.gold)
 
+    @cached_property
     def _table(self) -> PairTable | None:
         if self.source == "e-care":
             return e_care()
@@ -188,8 +187,8 @@ class Distance(SelfScoringTask, TaggedTask):
 
     def _pairs(self, draw: Draw) -> tuple[list[Pair], dict[str, Any]]:
         """Return the pairs, with the one asked about first, and the data that the filler `related` needs."""
-        if table := self._table():
-            return table.draw(self.pairs, draw), {}
+        if self._table:
+            return self._table.draw(self.pairs, draw), {}
         if self.source == "characters":
             scene = draw_scene(self.pairs, draw)
             descriptions = phrases(["description"] * self.pairs, draw, self.phrasebook)

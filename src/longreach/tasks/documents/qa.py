@@ -27,14 +27,12 @@ from longreach.scoring.words import contains
 from longreach.sources.documents import PART_SIZE, Document
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.sets import SetAside
-from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
+from longreach.tasks.base import InProfile, OwnFiller, OwnFillerTask, SharedForm, task
 from longreach.tasks.documents.distractors import Without, repeats, sections, sites
 from longreach.tasks.documents.library import Library, open_library
 from longreach.tasks.documents.passages import Passage, by_file, merged
 from longreach.tasks.documents.survey import Item, Survey, describe, survey_of
 from longreach.tasks.multilingual import MultilingualTask
-
-DOCUMENTS = "documents"
 
 #: A set has long answers where over this share of them has over this many characters.
 _LONG_SHARE, _LONG_ANSWER = 0.1, 200
@@ -45,7 +43,7 @@ _NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give o
 
 
 @task("doc-qa")
-class DocQA(MultilingualTask):
+class DocQA(MultilingualTask, OwnFillerTask):
     """Answer a question about one of your documents, which grows around the evidence and is joined by the others."""
 
     scorer_version = 2
@@ -54,7 +52,7 @@ class DocQA(MultilingualTask):
     file_options = ("columns",)
     judged = True
     profiles = {"documents": InProfile(settings={"needs": "any"}, order=1)}
-    own_fillers = {DOCUMENTS: "The documents of --docs."}
+    own_fillers = {"documents": "The documents of --docs."}
     own_slices = {"length": (*(label for _, label in _LENGTHS), _LONGEST)}
     #: How many problems each question gives.
     per_question: ClassVar[int] = 1
@@ -201,24 +199,20 @@ class DocQA(MultilingualTask):
         long = [min(map(len, item.question.answers)) > _LONG_ANSWER for item in self.survey.items]
         return question_frame(self.phrasebook, long=sum(long) > _LONG_SHARE * len(long))
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (DOCUMENTS,)
-
     def prepare(self) -> Steps[None]:
         if self.distractors == "similar":
             self._vectors[:] = [(yield from self.library.embed(self.materials.progress))]
 
     def own_filler(self, name: str) -> OwnFiller | None:
-        if name != DOCUMENTS and not (self.docs and self.docs in (name, str(Path(name).resolve()))):
-            if self.distractors == "similar":
-                raise InputError("distractors=similar picks among the documents of --docs; leave out --filler.")
-            return None
+        if name in self.own_fillers or (self.docs and self.docs in (name, str(Path(name).resolve()))):
+            return self.own_spans
+        if self.distractors == "similar":
+            raise InputError("distractors=similar picks among the documents of --docs; leave out --filler.")
+        return None
 
-        def spans(problem: Problem, start: float) -> Iterator[Span]:
-            others = filter(self.allows(problem), self._candidates(problem, start))
-            return (self.library.source(d.id, self.heading(self.source_of(d))).whole() for d in others)
-
-        return spans
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        others = filter(self.allows(problem), self._candidates(problem, start))
+        return (self.library.source(d.id, self.heading(self.source_of(d))).whole() for d in others)
 
     def allows(self, problem: Problem) -> Callable[[Document], bool]:
         """Return a test of whether a document may stand beside the problem's evidence."""

@@ -10,19 +10,16 @@ from pydantic import Field, model_validator
 
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
-from longreach.core.seeds import Draw, seeded
+from longreach.core.seeds import Draw
 from longreach.core.text import Source, Span
+from longreach.fillers.base import without
 from longreach.sources.materials import FileRows
-from longreach.tasks.base import OwnFiller, task
-from longreach.tasks.echo import without_echo
+from longreach.tasks.base import OwnFillerTask, drawn_row, own_rng, task
 from longreach.tasks.graphwalks.generated import FIRST_NODES, GRAPHS, endless_graph, small_graph
 from longreach.tasks.graphwalks.grading import grade, list_text, read_nodes
 from longreach.tasks.graphwalks.published import PublishedRow, read_rows
 from longreach.tasks.graphwalks.walks import Operation, Walk, edge_text
-from longreach.tasks.records import own_rng, without
 from longreach.tasks.self_scoring import SelfScoringTask
-
-EDGES = "edges"
 
 _TEMPLATE = """\
 Below is a directed graph, one edge a line, and then an operation. Give the set of nodes that the operation results in.
@@ -42,13 +39,13 @@ square brackets, parted by commas. If there is no such node, leave the brackets 
 
 
 @task("graphwalks")
-class Graphwalks(SelfScoringTask):
+class Graphwalks(SelfScoringTask, OwnFillerTask):
     """Search a directed graph breadth first, or find a node's parents, from a list of its edges (Graphwalks)."""
 
     lookup = False
     scorer_version = 1
     paths = ("graphs",)
-    own_fillers = {EDGES: "More edges of the same graph, which leave the answer as it is."}
+    own_fillers = {"edges": "More edges of the same graph, which leave the answer as it is."}
     own_slices = {"depth": tuple(map(str, range(1, 100)))}
 
     operation: Operation = "bfs"
@@ -68,9 +65,7 @@ class Graphwalks(SelfScoringTask):
         rng = own_rng(draw, "graph")
         graph, row = rng.randrange(GRAPHS), None
         if self.graphs:
-            row = seeded(draw.seed, "rows").sample(range(len(self._rows)), len(self._rows))[
-                draw.index % len(self._rows)
-            ]
+            row = drawn_row(draw, "rows", len(self._rows))
             walk, edges = self._rows[row].walk, list(self._rows[row].evidence)
         else:
             node, edges = small_graph(rng, graph, self.operation, self.depth, self.nodes)
@@ -100,27 +95,21 @@ class Graphwalks(SelfScoringTask):
     def fingerprint(self) -> str | None:
         return hashlib.sha256(b"".join(row.digest for row in self._rows)).hexdigest()[:32] if self.graphs else None
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (EDGES,)
-
-    def own_filler(self, name: str) -> OwnFiller | None:
-        return self._other_edges if name == EDGES else None
-
     def read(self, reply: str, finished: bool) -> str | None:
-        return read_nodes(without_echo(reply, _TEMPLATE), finished)
+        return read_nodes(self.without_echo(reply), finished)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         return grade(problem.golds[0], answer, reply)
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        last_line = without_echo(reply, _TEMPLATE).strip().rpartition("\n")[2]
+        last_line = self.without_echo(reply).strip().rpartition("\n")[2]
         nodes = problem.golds[0].strip("[]").split(", ")
         return answer is None and all(node and node in last_line for node in nodes)
 
     def worked_answer(self, problem: Problem) -> str:
         return "\n".join(["The edges to follow:", *problem.data["needed"], "", f"Final Answer: {problem.gold}"])
 
-    def _other_edges(self, problem: Problem, start: float) -> Iterator[Span]:
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
         """A published graph's other edges come first, in their order. Generated ones follow without end."""
         data = problem.data
         walk = Walk(self.operation, data["node"], 0, (), frozenset(data["expanded"]))

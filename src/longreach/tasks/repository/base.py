@@ -1,6 +1,5 @@
 """What the tasks on a repository share: evidence that has a place in a file, and the files that grow around it."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,10 +17,8 @@ from longreach.sources.code.languages import LANGUAGES
 from longreach.sources.code.repository import Repository, SourceFile
 from longreach.sources.limits import MAX_FILE
 from longreach.sources.materials import Materials
-from longreach.tasks.base import OwnFiller, Task
+from longreach.tasks.base import OwnFiller, OwnFillerTask
 from longreach.tasks.documents.library import open_library
-
-REPOSITORY = "repository"
 
 
 def open_repository(docs: str, materials: Materials) -> Repository:
@@ -29,20 +26,20 @@ def open_repository(docs: str, materials: Materials) -> Repository:
     return materials.once(("repository", library), lambda: Repository(library.collection))
 
 
-class RepositoryTask(Task):
+class RepositoryTask(OwnFillerTask):
     """A problem's `data["places"]` has, for each piece of evidence, its file and the offsets of the text on each side.
 
     The pieces of one file are together, and in the file's order.
     """
 
     paths: ClassVar[tuple[str, ...]] = ("docs",)
-    own_fillers = {REPOSITORY: "The source files of --docs, each under its path."}
+    own_fillers = {"repository": "The source files of --docs, each under its path."}
 
     docs: str | None = None
 
-    @abstractmethod
     def shown_files(self) -> Sequence[SourceFile]:
         """Return the repository's files as this task's prompts show them."""
+        return self.repository.files
 
     @cached_property
     def repository(self) -> Repository:
@@ -59,13 +56,12 @@ class RepositoryTask(Task):
     def fingerprint(self) -> str:
         return self.repository.collection.fingerprint()
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (REPOSITORY,)
-
     def own_filler(self, name: str) -> OwnFiller | None:
-        if name != REPOSITORY and not (self.docs and name in (self.docs, str(Path(self.docs).resolve()))):
-            return None
-        return lambda problem, start: map(_headed, self._other_files(problem, start))
+        is_docs = self.docs and name in (self.docs, str(Path(self.docs).resolve()))
+        return self.own_spans if is_docs else super().own_filler(name)
+
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        return map(_headed, self._other_files(problem, start))
 
     def context_for(
         self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False

@@ -1,7 +1,6 @@
 """A value that is reached by following calls, or constants, from one file of a repository to the next."""
 
 import random
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Literal
@@ -11,9 +10,8 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw
-from longreach.sources.code.repository import SourceFile
-from longreach.tasks.base import InProfile, task
-from longreach.tasks.records import CLOSING, RecordTask, own_rng
+from longreach.tasks.base import InProfile, own_rng, task
+from longreach.tasks.records import CLOSING, RecordTask
 from longreach.tasks.repository.base import RepositoryTask
 from longreach.tasks.repository.planting import FunctionNamer, Place, places_in
 
@@ -40,9 +38,6 @@ class CallChain(RepositoryTask, RecordTask):
     #: Further chains of the same length, which end in other values.
     decoys: int = Field(default=2, ge=0, le=10)
 
-    def shown_files(self) -> Sequence[SourceFile]:
-        return self.repository.files
-
     def problem(self, draw: Draw) -> Problem:
         rng, constant = own_rng(draw, "call chain"), self.link == "constants"
         places = self._pick_places(rng)
@@ -57,7 +52,7 @@ class CallChain(RepositoryTask, RecordTask):
             values.append(sum(terms))
             for at, term in enumerate(terms[:-1], len(pieces)):
                 called = places[at + 1].reference(names[at + 1], places[at]) + ("" if constant else "()")
-                pieces.append(places[at].write(names[at], f"{called} {'+-'[term < 0]} {abs(term)}", constant))
+                pieces.append(places[at].write(names[at], f"{called} {'-' if term < 0 else '+'} {abs(term)}", constant))
             pieces.append(places[len(pieces)].write(names[len(pieces)], str(terms[-1]), constant))
         files = list(dict.fromkeys(place.file for place in rng.sample(places, len(places))))
         order = sorted(range(len(places)), key=lambda at: (files.index(places[at].file), places[at].offsets))

@@ -13,18 +13,16 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded
-from longreach.scoring.refusal import is_refusal
 from longreach.sources.code.outline import Definition
 from longreach.sources.code.repository import Repository, SourceFile
 from longreach.sources.materials import FileRows
 from longreach.sources.tables import read_table
-from longreach.tasks.base import InProfile, task
-from longreach.tasks.echo import without_echo
+from longreach.tasks.base import InProfile, drawn_row, task
 from longreach.tasks.repository.base import RepositoryTask
 from longreach.tasks.repository.descriptions import description_of, without_docs, without_name
 from longreach.tasks.repository.function_names import named_function
 from longreach.tasks.repository.rivals import RivalFinder, Rivals
-from longreach.tasks.self_scoring import SelfScoringTask
+from longreach.tasks.self_scoring import SelfScoringTask, all_or_nothing
 
 _TEMPLATE = """\
 Below is source code from one repository. Each file is headed by its path, and parts of files may be left out.
@@ -89,8 +87,7 @@ class FindFunction(RepositoryTask, SelfScoringTask):
         return Inputs.joined([super().inputs(), self._descriptions.inputs, Inputs((asked,))])
 
     def problem(self, draw: Draw) -> Problem:
-        order = seeded(draw.seed, "functions").sample(range(self.size()), self.size())
-        (number, rivals), rng = self.targets[order[draw.index % self.size()]], draw.rng("decoys")
+        (number, rivals), rng = self.targets[drawn_row(draw, "functions", self.size())], draw.rng("decoys")
         chosen = [self._pool.functions[at] for at in (number, *rivals.decoys(rng, self.decoys))]
         target = chosen[0]
         files = list(dict.fromkeys(function.file for function in rng.sample(chosen, len(chosen))))
@@ -112,18 +109,15 @@ class FindFunction(RepositoryTask, SelfScoringTask):
         return Frame(_TEMPLATE, max_tokens=768, joint="\n\n")
 
     def read(self, reply: str, finished: bool) -> str | None:
-        return named_function(without_echo(reply, _TEMPLATE), finished)
+        return named_function(self.without_echo(reply), finished)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
-        if answer and _key(answer) == _key(problem.golds[0]):
-            return Score(1, {"refusal": 0})
-        if is_refusal(reply):
-            return Score(0, {"refusal": 1}, "refusal")
+        right = answer and _key(answer) == _key(problem.golds[0])
         decoy = answer and _key(answer) in map(_key, problem.data["others"])
-        return Score(0, {"refusal": 0}, "wrong_pair" if decoy else "other")
+        return all_or_nothing(bool(right), reply, "wrong_pair" if decoy else "other")
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        words = set(map(_key, re.findall(r"[\w$]+", without_echo(reply, _TEMPLATE))))
+        words = set(map(_key, re.findall(r"[\w$]+", self.without_echo(reply))))
         return (
             answer is None and _key(problem.golds[0]) in words and words.isdisjoint(map(_key, problem.data["others"]))
         )

@@ -10,7 +10,6 @@ from longreach.scoring.plain_text import first_item, plain
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.thinking import deliberates, split_thinking
 from longreach.scoring.words import contains
-from longreach.tasks.echo import without_echo
 from longreach.tasks.self_scoring import SelfScoringTask
 
 _LABEL = re.compile(r"\banswer(?: is\b| ?:)", re.IGNORECASE)
@@ -37,7 +36,7 @@ class Listing(SelfScoringTask):
         """Return the items that the text lists. Unless `finished`, a last item that may be cut short is dropped."""
 
     def read(self, reply: str, finished: bool) -> str | None:
-        whole = plain(without_echo(reply, self.frame().template))
+        whole = plain(self.without_echo(reply))
         if not finished and deliberates(whole):
             return None
         text = first_item(whole)
@@ -61,7 +60,7 @@ class Listing(SelfScoringTask):
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
         """Return whether the reply holds every gold item, though `read` found only some of them and no wrong one."""
-        text = first_item(plain(without_echo(reply, self.frame().template)))
+        text = first_item(plain(self.without_echo(reply)))
         given = set(answer.split(", ")) if answer else set()
         return (
             given < set(problem.golds) and all(contains(text, gold) for gold in problem.golds) and not is_refusal(text)

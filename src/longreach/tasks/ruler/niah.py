@@ -4,18 +4,16 @@ import random
 import re
 import uuid
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import ClassVar, Literal
 
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw, seeded, stable_hash
-from longreach.fillers.base import EndlessFiller
+from longreach.fillers.base import endless
 from longreach.fillers.vocabulary import ADJECTIVES, NOUNS
 from longreach.scoring.plain_text import first_item, plain
 from longreach.scoring.words import ascii_digits
-from longreach.tasks.base import OwnFiller, task
+from longreach.tasks.base import OwnFiller, own_rng, task
 from longreach.tasks.needle import LOOK_ALIKES, Needle
-from longreach.tasks.records import own_rng
 from longreach.tasks.ruler.marking import Listing, marks
 
 _Kind = Literal["word", "number", "uuid"]
@@ -77,7 +75,7 @@ class Niah(Listing):
     def own_filler(self, name: str) -> OwnFiller | None:
         if name != LOOK_ALIKES:
             return None
-        return lambda problem, start: _look_alikes(self.key_kind, self.value_kind).spans(start)
+        return lambda problem, start: endless(_look_alikes, "lines", self.key_kind, self.value_kind).spans(start)
 
     def read(self, reply: str, finished: bool) -> str | None:
         answer = super().read(reply, finished)
@@ -196,10 +194,6 @@ def _make(kind: _Kind, rng: random.Random, evidence: bool) -> str:
     return str(number)
 
 
-@cache
-def _look_alikes(key: _Kind, value: _Kind) -> EndlessFiller:
-    def block(number: int) -> Iterator[str]:
-        rng = seeded("ruler", key, value, number)
-        return (_needle(value, _make(key, rng, False), _make(value, rng, False)) for _ in range(300))
-
-    return EndlessFiller(block, "lines")
+def _look_alikes(key: _Kind, value: _Kind, number: int) -> Iterator[str]:
+    rng = seeded("ruler", key, value, number)
+    return (_needle(value, _make(key, rng, False), _make(value, rng, False)) for _ in range(300))

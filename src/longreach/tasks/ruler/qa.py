@@ -1,6 +1,7 @@
 """RULER's two question-answering tasks, on files that the user gives."""
 
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from functools import cached_property
 from typing import ClassVar
 
 from pydantic import Field
@@ -8,19 +9,17 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
-from longreach.core.seeds import Draw, seeded, stable_hash
+from longreach.core.seeds import Draw, stable_hash
+from longreach.core.text import Span
 from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.unreadable_answers import score_phrase
 from longreach.scoring.words import exact_match, overlap
 from longreach.sources.corpora import local_copy
 from longreach.sources.paths import existing_path
-from longreach.tasks.base import OwnFiller, task
-from longreach.tasks.echo import without_echo
+from longreach.tasks.base import OwnFillerTask, drawn_row, task
 from longreach.tasks.ruler.marking import found_in, marks
 from longreach.tasks.ruler.qa_files import DataSet, read_data_set
 from longreach.tasks.self_scoring import SelfScoringTask
-
-PARAGRAPHS = "paragraphs"
 
 _TEMPLATE = """\
 Use the documents below to answer the question that follows them, in as few words as you can.
@@ -31,13 +30,13 @@ Question: {question}
 Reply from the documents above with the answer alone, and no sentence around it."""
 
 
-class QA(SelfScoringTask):
+class QA(SelfScoringTask, OwnFillerTask):
     """The base of RULER's two question-answering tasks."""
 
     #: The data set's name (in lower case, the setting that gives its file), and the name of the file that RULER uses.
     source: ClassVar[str]
     official: ClassVar[str]
-    own_fillers = {PARAGRAPHS: "The data set's other paragraphs."}
+    own_fillers = {"paragraphs": "The data set's other paragraphs."}
 
     #: RULER asks the first 500 questions of the file.
     first: int = Field(default=500, ge=1)
@@ -45,11 +44,10 @@ class QA(SelfScoringTask):
     @cached_property
     def data_set(self) -> DataSet:
         given = getattr(self, self.source.lower())
-        return self.materials.read(given or self.official, self.source, DataSet, self._read)
+        return self.materials.read(given or self.official, self.source, DataSet, lambda: self._read(given))
 
-    def _read(self) -> DataSet:
+    def _read(self, given: str | None) -> DataSet:
         setting = self.source.lower()
-        given = getattr(self, setting)
         path = existing_path(given) if given else local_copy(self.official)
         if path is None:
             raise InputError(
@@ -68,7 +66,7 @@ class QA(SelfScoringTask):
         return self.data_set.fingerprint
 
     def problem(self, draw: Draw) -> Problem:
-        number = _order(draw.seed, self.size())[draw.index % self.size()]
+        number = drawn_row(draw, "ruler questions", self.size())
         question = self.data_set.questions[number]
         return Problem(
             question=question.text,
@@ -83,25 +81,20 @@ class QA(SelfScoringTask):
     def frame(self) -> Frame:
         return Frame(_TEMPLATE, max_tokens=32, joint="\n\n")
 
-    def default_fillers(self) -> tuple[str, ...]:
-        return (PARAGRAPHS,)
-
-    def own_filler(self, name: str) -> OwnFiller | None:
-        if name != PARAGRAPHS:
-            return None
-        return lambda problem, start: self.data_set.spans(self.data_set.questions[problem.data["number"]], start)
+    def own_spans(self, problem: Problem, start: float) -> Iterator[Span]:
+        return self.data_set.spans(self.data_set.questions[problem.data["number"]], start)
 
     def read(self, reply: str, finished: bool) -> str | None:
-        return read_short_answer(without_echo(reply, _TEMPLATE), finished)
+        return read_short_answer(self.without_echo(reply), finished)
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         right = answer is not None and any(exact_match(answer, gold) for gold in problem.golds)
-        right = right or score_phrase(problem.question, problem.golds, without_echo(reply, _TEMPLATE)) == 1
+        right = right or score_phrase(problem.question, problem.golds, self.without_echo(reply)) == 1
         f1 = max(overlap(answer or "", gold)[2] for gold in problem.golds)
         return marks(right, float(any(found_in(reply, problem))), reply, "near_miss" if f1 >= 0.5 else "other", f1=f1)
 
     def may_hold_gold(self, problem: Problem, answer: str | None, reply: str) -> bool:
-        return score_phrase(problem.question, problem.golds, without_echo(reply, _TEMPLATE)) is None
+        return score_phrase(problem.question, problem.golds, self.without_echo(reply)) is None
 
 
 @task("ruler/qa-1")
@@ -122,9 +115,3 @@ class HotpotQA(QA):
     paths = ("hotpotqa",)
 
     hotpotqa: str | None = None
-
-
-@lru_cache(maxsize=8)
-def _order(seed: int, size: int) -> list[int]:
-    """Return the question numbers shuffled, so that a small sample is not about the first article alone."""
-    return seeded(seed, "ruler questions").sample(range(size), size)

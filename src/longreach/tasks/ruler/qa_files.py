@@ -12,9 +12,9 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.seeds import seeded
 from longreach.core.text import Source, Span
+from longreach.fillers.base import without
 from longreach.sources.decoding import clean, read_text
 from longreach.sources.secrets.gate import Gate
-from longreach.tasks.records import without
 from longreach.tokens.cuts import join_units
 
 _BLOCK = 40

@@ -10,8 +10,7 @@ from pydantic import Field
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw
 from longreach.fillers.repeated import LINE
-from longreach.tasks.base import task
-from longreach.tasks.records import own_rng
+from longreach.tasks.base import own_rng, task
 from longreach.tasks.ruler.marking import Listing, listed_words
 
 _LEAD = "Assignments to variables are hidden in the text below. Follow where each value goes."
