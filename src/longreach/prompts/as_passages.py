@@ -9,7 +9,7 @@ from itertools import pairwise
 from longreach.core.calls import Reply, Request
 from longreach.core.problem import Frame, Problem
 from longreach.core.text import Segment, Span, Text, characters, render
-from longreach.prompts.build import Builder, Prompt
+from longreach.prompts.build import Builder, Prompt, append_joined
 from longreach.prompts.wording import Wording, make_wording
 from longreach.tokens.cuts import make_source, sentence_cuts
 from longreach.tokens.index import units
@@ -22,9 +22,13 @@ _SECTION = (1_500, 4_000)
 
 @dataclass
 class PromptInquiry:
-    """Implements `strategies.base.Inquiry`. Passages that come back unchanged stay spans of their filler."""
+    """All that a strategy may know. Neither the gold nor the place of the evidence is in it.
+
+    Passages that come back unchanged stay spans of their filler.
+    """
 
     question: str
+    #: Seeded by the problem, so that a resumed trial makes the same requests.
     rng: random.Random
     _prompt: Prompt
     _builder: Builder
@@ -34,10 +38,12 @@ class PromptInquiry:
 
     @cached_property
     def passages(self) -> Sequence[str]:
+        """The context in order: whole documents, or stretches of running text."""
         return tuple(render(passage) for passage in self._split)
 
     @cached_property
     def documents(self) -> Sequence[str]:
+        """The context in order, with each document whole. Running text is one document."""
         prompt = self._prompt
         starts = prompt.headings or (() if prompt.kind else prompt.pieces)
         if prompt.kind in ("documents", "turns") and not starts:
@@ -47,31 +53,40 @@ class PromptInquiry:
 
     @cached_property
     def room(self) -> int | None:
+        """Tokens of passages that fit in one call; None where the window is unknown."""
         if self._limit is None:
             return None
         # A strategy's own instructions, and the joints between passages, need some of it.
         return int((self._limit - self._builder.tokens(self.request([], question_first=True))) * 0.97) - 64
 
     def heading(self, passage: str) -> str:
+        """The line that names a passage's source, with which the passage starts. Empty where it has none."""
         first = passage[: passage.find("\n") + 1]
         return first if first in self._headings else ""
 
     def count(self, text: str) -> int:
+        """Tokens in a text, as the model counts them."""
         return round(self._builder.meter.count(text))
 
     def request(self, passages: Sequence[str] | None = None, *, question_first: bool = False) -> Request:
+        """The task's own prompt over these passages (any strings), or over the context as it stands."""
         wording = self._prompt.wording
         if question_first:
             wording = replace(wording, head=f"Question: {self.question}\n\n{wording.head}")
         return self._request(wording, passages, self.question)
 
     def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:
-        frame, problem = Frame(template, max_tokens=max_tokens), Problem(self.question, (), "")
-        wording = make_wording(frame, problem, False, self._prompt.wording.temperature)
+        """A prompt in the strategy's own words; `template` holds `{context}` and `{question}`."""
+        wording = self._own_wording(template, max_tokens)
         return self._request(wording, passages, f"{wording.head.strip()}\n\n{wording.tail.strip()}".strip())
 
     def read(self, reply: Reply) -> str | None:
+        """The answer that the task reads in a reply."""
         return self._read(reply.text, reply.finished)
+
+    def _own_wording(self, template: str, max_tokens: int) -> Wording:
+        frame, problem = Frame(template, max_tokens=max_tokens), Problem(self.question, (), "")
+        return make_wording(frame, problem, False, self._prompt.wording.temperature)
 
     def _request(self, wording: Wording, passages: Sequence[str] | None, question: str) -> Request:
         def material() -> tuple[str, list[str]]:
@@ -103,7 +118,7 @@ class PromptInquiry:
                 if characters(section) >= size and str(unit).strip():
                     yield section
                     section = [heading]
-                _extend(section, unit)
+                append_joined(section, unit)
             yield section
 
     @cached_property
@@ -116,7 +131,7 @@ class PromptInquiry:
         for unit in self._units():
             if characters(passages[-1]) >= max(size, 1) and not (isinstance(unit, str) and unit.isspace()):
                 passages.append([])
-            _extend(passages[-1], unit)
+            append_joined(passages[-1], unit)
         return [stripped for passage in passages if (stripped := _stripped(passage))]
 
     def _units(self) -> Iterator[Segment]:
@@ -134,14 +149,6 @@ def _sentences(segment: Segment) -> Sequence[Segment]:
     if isinstance(segment, Span):
         return units(segment)
     return [segment[start:end] for start, end in pairwise(sentence_cuts(segment))]
-
-
-def _extend(passage: list[Segment], unit: Segment) -> None:
-    last = passage[-1] if passage else None
-    if isinstance(last, Span) and isinstance(unit, Span) and (last.source, last.end) == (unit.source, unit.start):
-        passage[-1] = Span(last.source, last.start, unit.end)
-    else:
-        passage.append(unit)
 
 
 def _stripped(passage: list[Segment]) -> Text:

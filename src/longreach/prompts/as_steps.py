@@ -1,20 +1,17 @@
 """A conversation as a strategy sees it. Whatever a strategy makes of it is again a valid conversation."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
 from longreach.core.calls import Request
-from longreach.core.problem import Frame, Problem
 from longreach.core.text import Text, render
 from longreach.core.turns import Message, decode, encode, labelled, sendable, split_turns, steps_of
 from longreach.prompts.as_passages import PromptInquiry
 from longreach.prompts.in_conversation import Turns, as_step
-from longreach.prompts.wording import make_wording
 
 
 class ConversationInquiry(PromptInquiry):
-    """Implements `strategies.base.Inquiry`, with steps for passages, and `strategies.compaction.History`."""
+    """An inquiry with steps for passages. It implements `strategies.compaction.History`."""
 
     @cached_property
     def messages(self) -> Sequence[Message]:
@@ -32,8 +29,7 @@ class ConversationInquiry(PromptInquiry):
         return self._prompt.wording.request(Turns(opening + (self._split if passages is None else steps)).closed())
 
     def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:
-        wording = make_wording(Frame(template, max_tokens=max_tokens), Problem(self.question, (), ""))
-        wording = replace(wording, temperature=self._prompt.wording.temperature)
+        wording = self._own_wording(template, max_tokens)
         return wording.request(labelled(self._prompt.context) if passages is None else ("\n\n".join(passages),))
 
     def tokens(self, messages: Sequence[Message]) -> int:
@@ -58,14 +54,10 @@ class ConversationInquiry(PromptInquiry):
         """Messages that are unchanged stay spans of their filler, which a run stores once."""
         return tuple(segment for message in messages for segment in self._turns.get(message) or (encode([message]),))
 
-    def _tokens(self, message: Message) -> float:
-        if message not in self._counts:
-            self._counts[message] = self._builder.meter.count(encode([message]))
-        return self._counts[message]
-
     @cached_property
-    def _counts(self) -> dict[Message, float]:
-        return {}
+    def _tokens(self) -> Callable[[Message], float]:
+        meter = self._builder.meter
+        return cache(lambda message: meter.count(encode([message])))
 
     @cached_property
     def _turns(self) -> dict[Message, Text]:

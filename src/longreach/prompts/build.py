@@ -7,7 +7,7 @@ from functools import cached_property
 
 from longreach.core.calls import Request
 from longreach.core.errors import InputError
-from longreach.core.text import Kind, Segment, Text, characters
+from longreach.core.text import Kind, Segment, Span, Text, characters
 from longreach.core.tool_text import system_with_tools
 from longreach.core.turns import Tool
 from longreach.prompts.wording import Wording
@@ -106,6 +106,15 @@ class Builder:
             round(self.overhead + system + offsets[-1] + self._opening_tokens(wording.prefill)),
             tuple(round(lead + offsets[piece + 1]) for piece in pieces),
         )
+
+
+def append_joined(text: list[Segment], segment: Segment) -> None:
+    """Append a segment. A span that goes on where the last one ends becomes part of it."""
+    last = text[-1] if text else None
+    if isinstance(last, Span) and isinstance(segment, Span) and (last.source, last.end) == segment[:2]:
+        text[-1] = last._replace(end=segment.end)
+    else:
+        text.append(segment)
 
 
 def slack_of(length: int) -> float:

@@ -19,7 +19,7 @@ from longreach.core.turns import (
     last_mark,
     split_turns,
 )
-from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, slack_of
+from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort, append_joined, slack_of
 from longreach.prompts.context import Context, Placement
 from longreach.prompts.wording import Wording
 from longreach.tokens.index import Meter, units
@@ -44,11 +44,7 @@ class Turns:
         """Append a step, and return the turn that was put before it."""
         between = bridge(self.mark, first_character(step))
         for segment in (between, *step) if between else step:
-            last = self.segments[-1] if self.segments else None
-            if isinstance(last, Span) and isinstance(segment, Span) and (last[0], last.end) == segment[:2]:
-                self.segments[-1] = last._replace(end=segment.end)
-            else:
-                self.segments.append(segment)
+            append_joined(self.segments, segment)
         self.mark = _ending(step) or self.mark
         return between
 

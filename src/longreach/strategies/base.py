@@ -1,52 +1,17 @@
 """What every strategy is: a generator that sees a question and passages, and returns one answer."""
 
-import random
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar
 
-from longreach.core.calls import Reply, Request, Steps
+from longreach.core.calls import Reply, Steps
 from longreach.core.registry import Registry
 from longreach.core.validation import Strict
+from longreach.prompts.as_passages import PromptInquiry
 
-
-class Inquiry(Protocol):
-    """All that a strategy may know. Neither the gold nor the place of the evidence is in it."""
-
-    @property
-    def question(self) -> str: ...
-
-    @property
-    def passages(self) -> Sequence[str]:
-        """The context in order: whole documents, or stretches of running text."""
-
-    @property
-    def documents(self) -> Sequence[str]:
-        """The context in order, with each document whole. Running text is one document."""
-
-    @property
-    def room(self) -> int | None:
-        """Tokens of passages that fit in one call; None where the window is unknown."""
-
-    @property
-    def rng(self) -> random.Random:
-        """Seeded by the problem, so that a resumed trial makes the same requests."""
-
-    def heading(self, passage: str) -> str:
-        """The line that names a passage's source, with which the passage starts. Empty where it has none."""
-
-    def count(self, text: str) -> int:
-        """Tokens in a text, as the model counts them."""
-
-    def request(self, passages: Sequence[str] | None = None, *, question_first: bool = False) -> Request:
-        """The task's own prompt over these passages (any strings), or over the context as it stands."""
-
-    def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:
-        """A prompt in the strategy's own words; `template` holds `{context}` and `{question}`."""
-
-    def read(self, reply: Reply) -> str | None:
-        """The answer that the task reads in a reply."""
+#: What a strategy is given, under its name in `longreach.experimental`.
+Inquiry: TypeAlias = PromptInquiry
 
 
 @dataclass(frozen=True)

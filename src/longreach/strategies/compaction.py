@@ -7,11 +7,12 @@ from typing import Protocol, cast
 
 from pydantic import field_validator
 
-from longreach.core.calls import Reply, Request, Steps, call
+from longreach.core.calls import Reply, Steps, call
 from longreach.core.lengths import Share, parse_length
 from longreach.core.shortening import shortened
 from longreach.core.text import Text
 from longreach.core.turns import Message, steps_of
+from longreach.prompts.as_steps import ConversationInquiry
 from longreach.strategies.base import Inquiry, Outcome, Strategy
 
 #: Tokens that are left free for the short turns which join a compacted history.
@@ -36,10 +37,6 @@ class History(Protocol):
 
     def transcript(self, messages: Sequence[Message]) -> Text:
         """Write messages as plain text, with the speakers' names."""
-
-
-class _Conversation(History, Protocol):
-    def request_after(self, messages: Sequence[Message]) -> Request: ...
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Compaction(Strategy):
         """Return a history of at most `budget` tokens, or the failed reply that prevented one."""
 
     def answer(self, inquiry: Inquiry) -> Steps[Outcome]:
-        history = cast(_Conversation, inquiry)
+        history = cast(ConversationInquiry, inquiry)
         whole, keep = history.tokens(history.messages), parse_length(self.keep)
         compacted = yield from self.compact(history, int(whole * keep.fraction) if isinstance(keep, Share) else keep)
         if isinstance(compacted, Reply):
