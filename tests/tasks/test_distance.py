@@ -131,7 +131,9 @@ def test_replies_are_marked(family, reply, value, f1, failure):
 @pytest.mark.parametrize(("answer", "failure"), [("Roger Chillingworth", "filler"), ("Roger Chill", "other")])
 def test_an_answer_is_traced_to_the_filler_even_when_that_is_shuffled(family, answer, failure):
     task, problem = family
-    score = task.trace(problem, answer, marked(task, problem, answer), "been that Roger its will Chillingworth, by")
+    score = task.trace(
+        problem, answer, marked(task, problem, answer), lambda: "been that Roger its will Chillingworth, by"
+    )
     assert (score.failure, score.metrics["from_filler"]) == (failure, failure == "filler")
 
 

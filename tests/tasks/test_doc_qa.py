@@ -154,7 +154,7 @@ def test_a_citation_needs_the_answer_the_source_and_the_quotation(settings, firm
 
     def parts(answer=gold, source=source, quote=quote, form='Answer: {}\nSource: {}\nQuote: "{}"'):
         reply = form.format(answer, source, quote)
-        score = task.trace(problem, task.read(reply, True), marked(task, problem, reply), "Far away it rained.")
+        score = task.trace(problem, task.read(reply, True), marked(task, problem, reply), lambda: "Far away it rained.")
         return score.value, *score.metrics.values()
 
     assert parts() == parts(form="**Answer:** {} **Source:** [Document {}] **Quote:** “{}” (line 4)") == (1, 1, 1, 1)
