@@ -3,7 +3,8 @@
 from longreach.core.calls import Reply, Request, Steps, Usage, call, embed
 from longreach.models.base import CallError, Model, ModelInfo, provider
 from longreach.models.spec import ModelSpec
-from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome, Strategy, strategy
 
 __all__ = [
     "CallError",

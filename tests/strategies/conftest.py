@@ -6,7 +6,7 @@ import pytest
 
 from longreach.core.calls import Embed, Reply
 from longreach.models.embedders import load_embedder
-from longreach.prompts.as_passages import PromptInquiry
+from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.build import Builder, Prompt
 from longreach.prompts.wording import Wording
 from longreach.scoring.numbers import read_number
@@ -27,7 +27,7 @@ def play():
         builder = Builder(Meter(Words()))
         context = [segment for document in documents for segment in (document, "\n\n")][:-1]
         prompt = Prompt(Wording("<", f"> {question}"), tuple(context), (), "documents", 0, ())
-        inquiry = PromptInquiry(question, random.Random(seed), prompt, builder, limit, read)
+        inquiry = Inquiry(question, random.Random(seed), prompt, builder, limit, read)
         script = None if callable(model) else iter(model)
         steps, answer, rounds = make_strategy(strategy).answer(inquiry), None, []
         while True:

@@ -21,7 +21,7 @@ _SECTION = (1_500, 4_000)
 
 
 @dataclass
-class PromptInquiry:
+class Inquiry:
     """All that a strategy may know. Neither the gold nor the place of the evidence is in it.
 
     Passages that come back unchanged stay spans of their filler.

@@ -6,11 +6,11 @@ from functools import cache, cached_property
 from longreach.core.calls import Request
 from longreach.core.text import Text, render
 from longreach.core.turns import Message, decode, encode, labelled, sendable, split_turns, steps_of
-from longreach.prompts.as_passages import PromptInquiry
+from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.in_conversation import Turns, as_step
 
 
-class ConversationInquiry(PromptInquiry):
+class ConversationInquiry(Inquiry):
     """An inquiry with steps for passages. It implements `strategies.compaction.History`."""
 
     @cached_property

@@ -3,15 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeAlias, TypeVar
+from typing import ClassVar, TypeVar
 
 from longreach.core.calls import Reply, Steps
 from longreach.core.registry import Registry
 from longreach.core.validation import Strict
-from longreach.prompts.as_passages import PromptInquiry
+from longreach.prompts.as_passages import Inquiry
 
 #: What a strategy is given, under its name in `longreach.experimental`.
-Inquiry: TypeAlias = PromptInquiry
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from longreach.core.lengths import Share, parse_length
 from longreach.core.shortening import shortened
 from longreach.core.text import Text
 from longreach.core.turns import Message, steps_of
+from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.as_steps import ConversationInquiry
-from longreach.strategies.base import Inquiry, Outcome, Strategy
+from longreach.strategies.base import Outcome, Strategy
 
 #: Tokens that are left free for the short turns which join a compacted history.
 JOINING = 32

@@ -2,7 +2,8 @@
 
 from longreach.core.calls import Steps, call
 from longreach.core.results import DIRECT
-from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome, Strategy, strategy
 
 
 @strategy(DIRECT)

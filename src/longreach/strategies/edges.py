@@ -1,7 +1,8 @@
 """Models read the start and the end of a prompt best, so that is where the best passages go."""
 
 from longreach.core.calls import Steps, call
-from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome, Strategy, strategy
 from longreach.strategies.pieces import LEAST_ROOM, no_larger, no_room, packed
 from longreach.strategies.ranking import Ranker, rank
 

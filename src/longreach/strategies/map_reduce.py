@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from longreach.core.calls import Reply, Steps, call
-from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome, Strategy, strategy
 from longreach.strategies.notes import TEMPLATE, notes_in, share_cut, unusable
 from longreach.strategies.pieces import LEAST_ROOM, no_room, packed
 

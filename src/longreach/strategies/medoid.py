@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from math import factorial
 
 from longreach.core.calls import Request
-from longreach.strategies.base import Inquiry, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import strategy
 from longreach.strategies.voting import Voting
 
 

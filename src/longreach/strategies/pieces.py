@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 from longreach.core.calls import Reply
-from longreach.strategies.base import Inquiry, Outcome
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome
 from longreach.tokens.cuts import sentence_cuts, trim_points
 
 # With fewer tokens than this for passages, a call could hold no whole fact.

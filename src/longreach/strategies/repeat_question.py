@@ -1,7 +1,8 @@
 """The strategy `repeat-question`: a model that reads left to right can only look for what it was already asked."""
 
 from longreach.core.calls import Steps, call
-from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome, Strategy, strategy
 
 
 @strategy("repeat-question")

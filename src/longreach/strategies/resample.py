@@ -7,7 +7,8 @@ from itertools import repeat
 from pydantic import Field
 
 from longreach.core.calls import Request
-from longreach.strategies.base import Inquiry, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import strategy
 from longreach.strategies.voting import Voting
 
 _PAPER_TEMPERATURE = 0.7

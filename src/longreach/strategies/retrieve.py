@@ -8,7 +8,8 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from longreach.core.calls import Reply, Steps, call
 from longreach.core.text import render
-from longreach.strategies.base import Inquiry, Outcome, Strategy, strategy
+from longreach.prompts.as_passages import Inquiry
+from longreach.strategies.base import Outcome, Strategy, strategy
 from longreach.strategies.chunks import Chunk, Corpus, merged
 from longreach.strategies.own_retriever import OwnRetriever
 from longreach.strategies.pieces import JOINT_TOKENS, no_room

@@ -12,9 +12,10 @@ from typing import Literal, Self
 from pydantic import field_validator, model_validator
 
 from longreach.core.calls import Reply, Request, Steps, call, embed
+from longreach.prompts.as_passages import Inquiry
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import canonical, words
-from longreach.strategies.base import Inquiry, Outcome, Strategy
+from longreach.strategies.base import Outcome, Strategy
 
 FEWEST_VOTES, MOST_VOTES = 3, 100
 # Two answers in whole sentences agree from this cosine similarity up.

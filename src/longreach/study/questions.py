@@ -134,7 +134,7 @@ def on_questions(asked: Asked, path: str) -> Asked:
     def changed(task: Task) -> Task:
         if not isinstance(task, DocQA) or asked.part.settings.get("questions"):
             return task
-        return make_task(task.name, task.model_dump() | {"questions": path, "columns": None}, task.materials)
+        return make_task(task.name, task.model_dump() | {"questions": path, "columns": None}, task.study_materials)
 
     return Asked(asked.part, tuple(map(changed, asked.variants)))
 

@@ -118,7 +118,7 @@ class Task(Strict):
         return (reply.strip() or None) if finished else None
 
     @cached_property
-    def materials(self) -> Materials:
+    def study_materials(self) -> Materials:
         """Reads the task's files and its fillers. A study's tasks all get the study's."""
         return Materials()
 
@@ -170,7 +170,7 @@ class Task(Strict):
     def filler_spans(self, filler: str, problem: Problem, start: float) -> Iterator[Span]:
         if own := self.own_filler(filler):
             return own(problem, start)
-        return self.adapt(load_filler(filler, self.materials)).spans(start)
+        return self.adapt(load_filler(filler, self.study_materials)).spans(start)
 
     def own_filler(self, name: str) -> OwnFiller | None:
         """Return the task's filler of this name. Raise `InputError` where the task works in no other filler."""
@@ -295,5 +295,5 @@ def task_class(name: str) -> type[Task]:
 def make_task(name: str, settings: Mapping[str, Any], materials: Materials | None = None) -> Task:
     made = validate(tasks.get(name), settings, f"{name} setting")
     if materials:
-        vars(made)["materials"] = materials
+        vars(made)["study_materials"] = materials
     return made

@@ -148,7 +148,7 @@ class Classify(SelfScoringTask):
     def _table(self) -> FileRows[_LabelledText]:
         if not self.examples:
             raise InputError("classify needs a table with the columns text and label; give --set examples=FILE.")
-        return self.materials.read(
+        return self.study_materials.read(
             self.examples, "examples", FileRows[_LabelledText], partial(self._read_table, self.examples)
         )
 
@@ -156,7 +156,7 @@ class Classify(SelfScoringTask):
         """A repeated text is kept once, so that it cannot be looked up; one with two labels is dropped."""
         by_text: dict[str, list[_LabelledText]] = {}
         spellings: dict[str, str] = {}
-        rows, gate = read_table(existing_path(path), _COLUMNS), self.materials.gate()
+        rows, gate = read_table(existing_path(path), _COLUMNS), self.study_materials.gate()
         for row, masked in zip(rows, gate.masked_texts(row["text"] for row in rows), strict=True):
             text, label = " ".join(masked.split()), " ".join(row["label"].split())
             if len(text) + len(label) > _MAX_TEXT:

@@ -71,7 +71,7 @@ class Mrcr(ConversationTask):
             raise InputError("as_published needs the published file; give --set file=PATH.")
         if not self.file:
             return None
-        return self.materials.read(
+        return self.study_materials.read(
             self.file, f"mrcr {self.needles}", MrcrFile, partial(read_mrcr, self.file, self.needles)
         )
 

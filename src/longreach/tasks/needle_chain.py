@@ -81,7 +81,7 @@ class NeedleChain(SelfScoringTask, TaggedTask):
     def suited_to(self, fillers: Sequence[str]) -> Self:
         if self.form != "code" or "syntax" in self.model_fields_set:
             return self
-        found = sorted({syntax_of_filler(name, self.materials) for name in fillers} - {""})
+        found = sorted({syntax_of_filler(name, self.study_materials) for name in fillers} - {""})
         if found[1:]:
             raise InputError(f"The fillers are in {' and '.join(found)}; run each alone, or choose with --set syntax.")
         return self.model_copy(update={"syntax": found[0]}) if found else self

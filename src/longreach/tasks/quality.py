@@ -115,9 +115,9 @@ class Quality(SelfScoringTask):
             path = Path(self.questions).expanduser() if self.questions else corpus_path(OFFICIAL)
             if not path.is_file():
                 raise InputError(f"There is no file at {path}; give one in QuALITY's format, such as {OFFICIAL}.")
-            return _load(path, self.materials.gate())
+            return _load(path, self.study_materials.gate())
 
-        return self.materials.read(self.questions or OFFICIAL, "quality", FileRows[_Question], read)
+        return self.study_materials.read(self.questions or OFFICIAL, "quality", FileRows[_Question], read)
 
 
 def _quoted_option(problem: Problem, reply: str) -> str | None:

@@ -20,7 +20,7 @@ from longreach.core.text import Text
 from longreach.core.warnings import warn
 from longreach.engine.trials.running import tally
 from longreach.functions.lent_thread import serve_async
-from longreach.prompts.as_passages import PromptInquiry
+from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.build import Prompt
 from longreach.prompts.wording import Wording, make_wording
 from longreach.sources.documents import PART_SIZE, load_documents
@@ -132,7 +132,7 @@ async def answer_question(
                 target = await _calibrated(driver, target, wording, texts)
             room = target.client.room(wording.max_tokens)
             rng = Draw(study.seed, 0).rng("strategy")
-            inquiry = PromptInquiry(problem.question, rng, prompt, target.calibration.builder, room, _TASK.read)
+            inquiry = Inquiry(problem.question, rng, prompt, target.calibration.builder, room, _TASK.read)
             outcome = await driver.drive(strategy.answer(inquiry), "ask", {"subject": target}, transcript=transcript)
     return _answer(outcome, transcript)
 

@@ -62,7 +62,7 @@ class Retrieval:
             )
         if task.docs not in self._collections:
             files = task.library.originals
-            if self._retriever and task.docs in task.materials.forgotten_secrets:
+            if self._retriever and task.docs in task.study_materials.forgotten_secrets:
                 raise InputError(
                     f"To mask what the retriever finds, the run needs {task.docs}, which is no longer there. "
                     "Give its new path with --docs."

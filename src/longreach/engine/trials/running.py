@@ -18,7 +18,7 @@ from longreach.engine.building.prompter import Prompter
 from longreach.engine.building.shared_contexts import SharedContext
 from longreach.engine.scheduling.prefixes import marked
 from longreach.engine.trials.judging import NO_JUDGE, JudgeGone, record_local_judge
-from longreach.prompts.as_passages import PromptInquiry
+from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.as_steps import ConversationInquiry
 from longreach.prompts.build import Prompt, TooLittleFiller, TooShort
 from longreach.prompts.layouts import parse_layout
@@ -61,8 +61,8 @@ class TrialContext:
         condition = trial.condition
         return self.prompter.sharing.shared_context(condition, trial.problem) if condition.share_context else None
 
-    def inquiry(self, trial: Trial, prompt: Prompt) -> PromptInquiry:
-        return (ConversationInquiry if prompt.wording.turns else PromptInquiry)(
+    def inquiry(self, trial: Trial, prompt: Prompt) -> Inquiry:
+        return (ConversationInquiry if prompt.wording.turns else Inquiry)(
             self.setup.problem(trial.problem).question,
             Draw(self.setup.seed, trial.problem).rng("strategy"),
             prompt,

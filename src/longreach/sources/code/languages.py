@@ -10,7 +10,7 @@ Syntax: TypeAlias = Literal[
 
 
 @dataclass(frozen=True)
-class Language:
+class CodeLanguage:
     syntax: Syntax
     title: str
     #: For each suffix, its tree-sitter grammar as `module.function`.
@@ -42,35 +42,35 @@ _TYPESCRIPT = _grammar("typescript", ".ts .mts .cts", "language_typescript")
 
 # fmt: off
 _ALL = (
-    Language("python", "Python", _grammar("python", ".py"),
+    CodeLanguage("python", "Python", _grammar("python", ".py"),
              "def {name}():\n\treturn {value}", "{name} = {value}", comment="#", qualifier="."),
-    Language("go", "Go", _grammar("go", ".go"),
+    CodeLanguage("go", "Go", _grammar("go", ".go"),
              "func {name}() int {{\n\treturn {value}\n}}", "const {name} = {value}", indent="\t", qualifier="."),
-    Language("javascript", "JavaScript", _grammar("javascript", ".js .jsx .mjs .cjs"),
+    CodeLanguage("javascript", "JavaScript", _grammar("javascript", ".js .jsx .mjs .cjs"),
              "function {name}()" + _RETURN, "const {name} = {value};", indent="  "),
-    Language("typescript", "TypeScript", _TYPESCRIPT | _grammar("typescript", ".tsx", "language_tsx"),
+    CodeLanguage("typescript", "TypeScript", _TYPESCRIPT | _grammar("typescript", ".tsx", "language_tsx"),
              "export function {name}(): number" + _RETURN, "export const {name} = {value};", indent="  "),
-    Language("java", "Java", _grammar("java", ".java"),
+    CodeLanguage("java", "Java", _grammar("java", ".java"),
              "public static int {name}()" + _RETURN, "public static final int {name} = {value};",
              in_class=True, qualifier="."),
-    Language("rust", "Rust", _grammar("rust", ".rs"),
+    CodeLanguage("rust", "Rust", _grammar("rust", ".rs"),
              "pub fn {name}() -> i32 {{\n\t{value}\n}}", "pub const {name}: i32 = {value};", qualifier="::"),
-    Language("c", "C", _grammar("c", ".c"),
+    CodeLanguage("c", "C", _grammar("c", ".c"),
              "int {name}(void)" + _RETURN, "#define {name} ({value})"),
     # C++'s grammar reads the headers of both languages.
-    Language("cpp", "C++", _grammar("cpp", ".cc .cpp .cxx .h .hh .hpp"),
+    CodeLanguage("cpp", "C++", _grammar("cpp", ".cc .cpp .cxx .h .hh .hpp"),
              "int {name}()" + _RETURN, "constexpr int {name} = {value};"),
-    Language("csharp", "C#", _grammar("c_sharp", ".cs"),
+    CodeLanguage("csharp", "C#", _grammar("c_sharp", ".cs"),
              "public static int {name}()" + _RETURN, "public const int {name} = {value};",
              in_class=True, qualifier="."),
-    Language("ruby", "Ruby", _grammar("ruby", ".rb"),
+    CodeLanguage("ruby", "Ruby", _grammar("ruby", ".rb"),
              "def {name}()\n\t{value}\nend", "{name} = {value}", comment="#", indent="  "),
-    Language("php", "PHP", _grammar("php", ".php", "language_php"),
+    CodeLanguage("php", "PHP", _grammar("php", ".php", "language_php"),
              "function {name}(): int" + _RETURN, "const {name} = {value};"),
 )
 # fmt: on
 
-LANGUAGES: dict[Syntax, Language] = {language.syntax: language for language in _ALL}
+LANGUAGES: dict[Syntax, CodeLanguage] = {language.syntax: language for language in _ALL}
 _BY_SUFFIX = {suffix: language for language in _ALL for suffix in language.grammars}
 
 
@@ -78,5 +78,5 @@ def suffix_of(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
 
 
-def language_of(path: str) -> Language | None:
+def language_of(path: str) -> CodeLanguage | None:
     return _BY_SUFFIX.get(suffix_of(path))

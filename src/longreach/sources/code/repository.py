@@ -8,7 +8,7 @@ from functools import cached_property
 
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.text import Source
-from longreach.sources.code.languages import LANGUAGES, Language, language_of, suffix_of
+from longreach.sources.code.languages import LANGUAGES, CodeLanguage, language_of, suffix_of
 from longreach.sources.code.outline import Definition, cut_points, outline
 from longreach.sources.documents import Collection, Document
 from longreach.sources.documents.walking import IGNORED
@@ -31,7 +31,7 @@ class SourceFile:
     path: str
     #: It ends with a line break.
     text: str
-    language: Language
+    language: CodeLanguage
     definitions: list[Definition]
 
     @classmethod

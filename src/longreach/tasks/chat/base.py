@@ -45,7 +45,7 @@ class ConversationTask(Task):
     @cached_property
     def histories(self) -> Histories:
         if self.logs and self.logs != GENERATED:
-            return logged_histories(self.logs, self.materials)
+            return logged_histories(self.logs, self.study_materials)
         return generated_histories(self.history)
 
     def frame(self) -> Frame:

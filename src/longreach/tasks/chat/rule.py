@@ -58,12 +58,12 @@ class ChatRule(ConversationTask):
     @cached_property
     def _rules_file(self) -> FileRows[Rule]:
         def read(path: str) -> FileRows[Rule]:
-            gate = self.materials.gate()
+            gate = self.study_materials.gate()
             return FileRows(tuple(read_rules(path, gate)), Inputs(gate.sentences("the rules")))
 
         if not self.rules:
             return FileRows((), Inputs())
-        return self.materials.read(self.rules, "rules", FileRows[Rule], partial(read, self.rules))
+        return self.study_materials.read(self.rules, "rules", FileRows[Rule], partial(read, self.rules))
 
     @property
     def own_rules(self) -> Sequence[Rule]:

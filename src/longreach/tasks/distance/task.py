@@ -181,9 +181,9 @@ class Distance(SelfScoringTask, TaggedTask):
         sides = RELATIONS[self.relation].sides
 
         def read() -> PairTable:
-            return read_pairs(existing_path(self.source, _SOURCES), sides, self.materials.gate())
+            return read_pairs(existing_path(self.source, _SOURCES), sides, self.study_materials.gate())
 
-        return self.materials.read(self.source, f"{self.relation} pairs", PairTable, read)
+        return self.study_materials.read(self.source, f"{self.relation} pairs", PairTable, read)
 
     def _pairs(self, draw: Draw) -> tuple[list[Pair], dict[str, Any]]:
         """Return the pairs, with the one asked about first, and the data that the filler `related` needs."""

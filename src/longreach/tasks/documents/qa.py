@@ -80,14 +80,14 @@ class DocQA(MultilingualTask, OwnFillerTask):
     def library(self) -> Library:
         if not self.docs:
             raise InputError(f"{self.name} needs your documents; give --docs FOLDER, or --docs cosmopedia-stories.")
-        return open_library(self.docs, self.materials, self.part_size)
+        return open_library(self.docs, self.study_materials, self.part_size)
 
     @cached_property
     def survey(self) -> Survey:
         library = self.library
         if not self.questions:
             raise InputError(f"{self.name} needs a question set; make one with `longreach questions`, for --questions.")
-        return survey_of(library, self.questions, self.materials, self.columns)
+        return survey_of(library, self.questions, self.study_materials, self.columns)
 
     def asks(self, item: Item) -> bool:
         """Return whether the question's evidence is in as many documents as the setting `needs` asks for."""
@@ -201,7 +201,7 @@ class DocQA(MultilingualTask, OwnFillerTask):
 
     def prepare(self) -> Steps[None]:
         if self.distractors == "similar":
-            self._vectors[:] = [(yield from self.library.embed(self.materials.progress))]
+            self._vectors[:] = [(yield from self.library.embed(self.study_materials.progress))]
 
     def own_filler(self, name: str) -> OwnFiller | None:
         if name in self.own_fillers or (self.docs and self.docs in (name, str(Path(name).resolve()))):

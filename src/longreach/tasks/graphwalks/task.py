@@ -120,7 +120,7 @@ class Graphwalks(SelfScoringTask, OwnFillerTask):
     @cached_property
     def _rows(self) -> list[PublishedRow]:
         path = self.graphs or ""
-        file = self.materials.read(path, "graphwalks", FileRows[PublishedRow], partial(read_rows, path))
+        file = self.study_materials.read(path, "graphwalks", FileRows[PublishedRow], partial(read_rows, path))
         if not (rows := [row for row in file.items if row.walk.operation == self.operation]):
             raise InputError(f"{path} has no usable row for {self.operation}; choose the other with --set operation.")
         return rows

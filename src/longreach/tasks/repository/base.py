@@ -45,7 +45,7 @@ class RepositoryTask(OwnFillerTask):
     def repository(self) -> Repository:
         if not self.docs:
             raise InputError(f"{self.name} needs your source code; give --docs FOLDER.")
-        if not (repository := open_repository(self.docs, self.materials)).files:
+        if not (repository := open_repository(self.docs, self.study_materials)).files:
             titles = ", ".join(language.title for language in LANGUAGES.values())
             raise InputError(f"{self.docs} has no source file in a language that {self.name} reads ({titles}).")
         return repository

@@ -135,12 +135,12 @@ class FindFunction(RepositoryTask, SelfScoringTask):
     def _descriptions(self) -> FileRows[tuple[str, str]]:
         if not self.descriptions:
             return FileRows((), Inputs())
-        return self.materials.read(
+        return self.study_materials.read(
             self.descriptions, "descriptions", FileRows[tuple[str, str]], self._read_descriptions
         )
 
     def _read_descriptions(self) -> FileRows[tuple[str, str]]:
-        given, names, gate = {}, _name_counts(self.repository), self.materials.gate()
+        given, names, gate = {}, _name_counts(self.repository), self.study_materials.gate()
         for row in read_table(self.descriptions or "", {"function": ("name",), "description": ("docstring",)}):
             if names[_key(row["function"])] != 1:
                 count = names[_key(row["function"])] or "no"

@@ -44,7 +44,7 @@ class QA(SelfScoringTask, OwnFillerTask):
     @cached_property
     def data_set(self) -> DataSet:
         given = getattr(self, self.source.lower())
-        return self.materials.read(given or self.official, self.source, DataSet, lambda: self._read(given))
+        return self.study_materials.read(given or self.official, self.source, DataSet, lambda: self._read(given))
 
     def _read(self, given: str | None) -> DataSet:
         setting = self.source.lower()
@@ -54,7 +54,7 @@ class QA(SelfScoringTask, OwnFillerTask):
                 f"{self.name} needs {self.source}'s {self.official}: give --set {setting}=FILE, or put it in the "
                 "folder that LONGREACH_DATA names. The study ruler-no-qa runs without it."
             )
-        return read_data_set(self.source, path, self.materials.gate())
+        return read_data_set(self.source, path, self.study_materials.gate())
 
     def inputs(self) -> Inputs:
         return self.data_set.inputs
