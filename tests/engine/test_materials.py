@@ -1,8 +1,10 @@
 """A run knows its files by their content and keeps their text, so it goes on wherever they are, or without them."""
 
 import json
+import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from tasks.test_graphwalks import A, B, published_row
 from workflows import test_no_secret_leaves as sources
 
 from longreach.sources.documents import readers
+from longreach.store.run import Store
 from standin import Reader
 from standin.firms import careful_writer, make_firms, save_rows
 from standin.repositories import make_repository
@@ -56,19 +59,26 @@ def test_the_same_command_with_new_paths_finds_its_run(cli, server):
 
 
 @pytest.mark.parametrize("name", ["project", "moved"])
-def test_resume_finds_the_files_from_another_folder(cli, server, monkeypatch, tmp_path, name):
+def test_resume_goes_on_from_another_folder_and_takes_no_namesake_for_its_documents(
+    cli, server, monkeypatch, tmp_path, name
+):
     monkeypatch.chdir(tmp_path)
     Path("project").rename(name)
+    make_firms(Path("docs"), 13)
     assert cli("resume", the_run(name), "--budget", "1M").status == 0
-    assert_finished_once(cli, server, the_run(name), f"{name}/docs")
+    assert_finished_once(cli, server, the_run(name), "project/docs")
 
 
 def test_resume_is_told_the_new_paths_and_refuses_other_content(cli, server):
     shutil.move("docs", "papers")
     make_firms(Path("others"), 13)
     before = (the_run() / "run.db").read_bytes()
-    unlike = cli("resume", the_run(), "--docs", "others")
-    assert (unlike.status, "differs" in unlike.err) == (2, True)
+    rows = [json.loads(line) for line in Path("q.jsonl").read_text("utf-8").splitlines()]
+    asked = {line["question"] for line in cli("export", the_run()).lines}
+    save_rows(Path("other.jsonl"), [row if row["question"] in asked else row | {"answer": "WRONG"} for row in rows])
+    for other in (["--docs", "others"], ["--questions", "other.jsonl"]):
+        unlike = cli("resume", the_run(), other)
+        assert (unlike.status, "differs" in unlike.err) == (2, True)
     assert (the_run() / "run.db").read_bytes() == before
     assert cli("resume", the_run(), "--docs", "papers", "--budget", "1M").status == 0
     assert_finished_once(cli, server, the_run(), "papers")
@@ -173,9 +183,56 @@ def test_a_run_goes_on_under_a_python_with_another_manual(cli, standin, monkeypa
     assert (len(server.asked), "Python 4" in json.dumps(server.calls)) == (12, False)
 
 
-def test_a_retriever_is_refused_where_the_secrets_of_the_documents_can_no_longer_be_known(cli, standin):
+@pytest.mark.parametrize("gone", ["docs", "one file"])
+def test_a_retriever_is_refused_where_the_secrets_of_the_documents_can_no_longer_be_known(cli, standin, gone):
     server = standin(Reader(script=careful_writer))
     assert cli(sources.retriever(sources.Planter(0), server), server.flags, "--budget", 9000).status == 3
-    shutil.move("docs", "papers")
+    shutil.move("docs" if gone == "docs" else next(Path("docs").rglob("*.txt")), "papers")
     refused = cli("--plugin", "index.py", "resume", "run", "--budget", "1M")
     assert (refused.status, "new path with --docs" in refused.err) == (2, True)
+
+
+def test_another_task_cannot_put_another_text_in_place_of_the_kept_one(cli, server):
+    run, another = the_run(), ["run", "doc-cite", *command(server, "docs", "q.jsonl")[2:], "--budget", "1M"]
+    Path("docs/later.txt").write_text("The firms met in spring.", encoding="utf-8")
+    refused = cli(another, "--out", run)
+    assert (refused.status, "differs" in refused.err) == (2, True)
+    assert cli("resume", run, "--budget", "1M").status == 0
+    assert_finished_once(cli, server, run, "docs")
+    Path("docs/later.txt").unlink()
+    assert cli(another, "--out", run).status == 0
+
+
+def test_rescoring_rests_on_the_kept_text(cli, standin):
+    command = sources.examples(sources.Planter(0), server := standin())
+    assert cli(command, server.flags, "--set", "labels=names").status == 0
+    scores = [line["score"] for line in cli("export", "run").lines]
+    Path("tickets.csv").write_text("text,label\n" + "".join(f"Text {n},kind {n % 2}\n" for n in range(9)), "utf-8")
+    assert (cli("rescore", "run").status, [line["score"] for line in cli("export", "run").lines]) == (0, scores)
+    assert 1 in scores
+    with closing(sqlite3.connect("run/run.db", isolation_level=None)) as connection:
+        connection.execute("DELETE FROM readings")  # As in a run of an earlier format.
+    assert (cli("rescore", "run").status, [line["score"] for line in cli("export", "run").lines]) == (2, scores)
+
+
+@pytest.mark.parametrize("source", [sources.code_filler, sources.rules, sources.written_questions])
+def test_the_same_command_finds_its_run_after_the_project_has_moved(cli, standin, monkeypatch, tmp_path, source):
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    server = standin(Reader(script=careful_writer), window=16_000)
+    same = source(sources.Planter(0), server)[:-2]  # Without --out.
+    status, calls = cli(same, server.flags).status, len(server.asked)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(Path("project").rename("moved"))
+    assert (cli(same, server.flags).status, len(server.asked), the_run().is_dir()) == (status, calls, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_path_that_is_not_utf_8_is_stored(cli):
+    folder = Path(os.fsdecode(b"caf\xe9"))
+    folder.mkdir()
+    (folder / "a.txt").write_text(" ".join(f"On day {n} there was rain." for n in range(300)), encoding="utf-8")
+    assert cli("build", "needle", "--filler", folder, "--lengths", 400, "--samples", 1).status == 0
+    with Store.draft(Path("run")) as store:
+        store.materials.recognise({str(folder.resolve()): ["content:0"]})
+        assert store.materials.paths() == {"content:0": str(folder.resolve())}

@@ -14,6 +14,8 @@ from longreach.calls.warnings import withdraw_warnings
 from longreach.sources.documents import readers
 from longreach.sources.documents.cache import Cache
 from longreach.store.run import Store
+from longreach.tasks.base import make_task
+from standin.firms import save_rows
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 FINISHED = [(f, name) for f in FORMATS for name in COMMANDS if name != "batch" and (f / f"{name}.db.gz").exists()]
@@ -75,12 +77,7 @@ def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, se
     assert cli("resume", "run").status == 0
     kept = ("problem", "length", "response", "score", "messages")
     assert [[line[key] for key in kept] for line in exported(cli, trials)] == [[t[key] for key in kept] for t in trials]
-    paid_for = {line["messages"] for line in trials}
-    assert not [
-        prompt for prompt in questions_asked(server) if comparable({"messages": prompt})["messages"] in paid_for
-    ]
-    if not COMMANDS[name].startswith("profile"):  # A profile may spend what its budget has left.
-        assert questions_asked(server) == []
+    assert questions_asked(server) == []
 
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
@@ -155,13 +152,16 @@ def test_an_unfinished_run_resumes_from_another_folder_with_the_text_in_its_rele
 def test_the_same_command_finds_the_default_folder_of_the_release(cli, tmp_path, server):
     write_inputs(tmp_path)
     command = "run doc-qa --docs docs --questions questions.jsonl --judge contains --lengths 500 --samples 2"
-    assert cli(command.split(), server.flags).status == 0
-    assert [run.name for run in Path("runs").iterdir()] == ["doc-qa-m-d145bd"]
+    assert cli(command.split(), server.flags, "--out", "runs/doc-qa-m-d145bd").status == 0
+    calls = len(server.calls)
+    assert (cli(command.split(), server.flags).status, len(server.calls)) == (0, calls)
 
 
-def test_a_profile_of_format_1_has_the_same_verdict_once_it_is_resumed(cli, tmp_path, server):
+@pytest.mark.parametrize("budget", ["120k", "200k"])
+def test_a_profile_of_format_1_has_the_same_verdict_once_it_is_resumed(cli, tmp_path, server, budget):
     restore(FORMATS[0], "profile", tmp_path, server)
-    assert cli("resume", "run").status == 0
+    assert cli("resume", "run", "--budget", budget).status == 0
+    assert bool(questions_asked(server)) == (budget == "200k")
     summary = cli("summary", "run", "--json").json
     [advice] = summary["advice"]
     assert "can still" not in " ".join(summary["recommendation"])
@@ -179,3 +179,14 @@ def test_a_warning_of_a_released_run_is_withdrawn_once_its_cause_is_mended(tmp_p
         assert store.manifest.warnings.get() == [cut, "Another."]
         withdraw_warnings(store, "truncation", "openai/m")
         assert store.manifest.warnings.get() == ["Another."]
+
+
+def test_fingerprints_of_tables_are_those_that_the_release_stored(tmp_path):
+    rows = [
+        {"text": f"Text {n}", "label": f"kind {n % 2}", "name": f"Ann{n}", "description": f"cook {n}"} for n in range(9)
+    ]
+    file = str(save_rows(tmp_path / "rows.jsonl", rows))
+    found = [
+        make_task(name, {key: file}).fingerprint() for name, key in [("classify", "examples"), ("distance", "source")]
+    ]
+    assert found == ["f5ba343c0e6ae67b", "6e36342353e55080"]

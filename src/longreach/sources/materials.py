@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter
@@ -32,34 +32,43 @@ class FileRows(Generic[T]):
     """The usable rows of a file, and what was masked or left out of it."""
 
     items: tuple[T, ...]
-    inputs: Inputs
+    inputs: Inputs = field(compare=False)
 
 
 class Materials:
-    """Reads a study's files for its tasks and fillers. A reading that is `kept` is taken as it is, not from files."""
+    """Reads a study's files for its tasks and fillers.
+
+    A reading that is `kept` is taken as it is. Where its material is `to_check`, the files must give the same text.
+    """
 
     def __init__(
-        self, keep_secrets: bool = False, progress: Progress = no_progress, kept: Mapping[Reading, bytes] = {}
+        self,
+        keep_secrets: bool = False,
+        progress: Progress = no_progress,
+        kept: Mapping[Reading, bytes] = {},
+        to_check: Container[str] = (),
     ) -> None:
         self.keep_secrets, self.progress = keep_secrets, progress
-        self._kept = kept
+        self._kept, self._to_check = kept, to_check
         self._made: dict[Hashable, Any] = {}
         self._unkept: dict[Reading, Any] = {}
-        #: The materials whose kept text has masked secrets, and whose files are gone, so that nobody knows the secrets.
+        #: The materials whose kept text has masked secrets, and whose files no longer give that text.
         self.forgotten_secrets: set[str] = set()
 
     def gate(self) -> Gate:
         """Return a new gate, for the secrets of one source."""
         return Gate(self.keep_secrets)
 
+    def reading(self, material: str, reader: str) -> Reading:
+        return Reading(material, f"{reader}, with secrets" if self.keep_secrets else reader)
+
     def read(self, material: str, reader: str, kind: type[T], read: Callable[[], T]) -> T:
         """Return what `read` makes of a material. `kind` is a dataclass of plain data, but for a field `gate`."""
-        reading = Reading(material, reader)
+        reading = self.reading(material, reader)
         if reading in self._kept:
             return self.once(reading, lambda: self._restored(reading, kind, read))
         if reading not in self._made:
-            self._made[reading] = read()
-            self._unkept[reading] = kind
+            self.supply(reading, kind, read())
         return cast(T, self._made[reading])
 
     def found_in(self, material: str, name: str, find: Callable[[], str]) -> str:
@@ -77,24 +86,55 @@ class Materials:
         for reading in [reading for reading in self._unkept if only is None or reading.material in only]:
             yield reading, packed(self._unkept.pop(reading), self._made[reading])
 
+    @property
+    def has_read_files(self) -> bool:
+        return bool(self._unkept)
+
+    def differs_from(self, kept: Mapping[Reading, bytes]) -> str | None:
+        """Name a material whose files have just given another text than the one in `kept`."""
+        for reading, kind in self._unkept.items():
+            if reading in kept and not _same_text(self._made[reading], self._unpacked(kind, kept[reading])[0]):
+                return reading.material
+        return None
+
+    def supply(self, reading: Reading, kind: type[T], text: T) -> None:
+        """Take a reading of files, which the run is to keep."""
+        self._made[reading], self._unkept[reading] = text, kind
+
     def _restored(self, reading: Reading, kind: type[T], read: Callable[[], T]) -> T:
-        fields = json.loads(zlib.decompress(self._kept[reading]))
-        if "gate" in fields:
-            had_secrets, fields["gate"] = fields["gate"], self.gate()
-            if had_secrets:  # Their values are never stored, so only the files can tell them.
-                self.forgotten_secrets.add(reading.material)
-                with suppress(InputError):
-                    fields["gate"] = cast(Any, read()).gate
-                    self.forgotten_secrets.remove(reading.material)
-        return cast(T, _adapter(kind).validate_python([fields])[0])
+        text, had_secrets = self._unpacked(kind, self._kept[reading])
+        if reading.material in self._to_check:
+            if not _same_text(today := read(), text):
+                raise InputError(
+                    f"The content of {reading.material} differs from what the run read. Give the path of the same "
+                    "files, or none to go on with the run's own text."
+                )
+            return today
+        if had_secrets:  # Their values are never stored, so only files with the very same text can tell them.
+            with suppress(InputError):
+                if _same_text(today := read(), text):
+                    return today
+            self.forgotten_secrets.add(reading.material)
+        return text
+
+    def _unpacked(self, kind: type[T], kept: bytes) -> tuple[T, bool]:
+        """Return a kept reading, and whether its gate had masked anything."""
+        values = json.loads(zlib.decompress(kept))
+        gate = {"gate": self.gate()} if "gate" in values else {}
+        return _adapter(kind).validate_python([values | gate])[0], values.get("gate", False)
 
 
 def packed(kind: type[T], value: T) -> bytes:
     """Return a reading as compressed JSON. Of a gate, it has only whether that masked anything."""
-    [fields] = _adapter(kind).dump_python([value])
-    if "gate" in fields:
-        fields["gate"] = bool(fields["gate"].sentences(""))
-    return zlib.compress(json.dumps(fields, default=_plain).encode(), 1)
+    [values] = _adapter(kind).dump_python([value])
+    if "gate" in values:
+        values["gate"] = bool(values["gate"].sentences(""))
+    return zlib.compress(json.dumps(values, default=_plain).encode(), 1)
+
+
+def _same_text(one: Any, other: Any) -> bool:
+    names = [each.name for each in fields(one) if each.compare and each.name != "gate"]
+    return all(getattr(one, name) == getattr(other, name) for name in names)
 
 
 def _plain(value: bytes | frozenset[str]) -> object:

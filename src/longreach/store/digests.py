@@ -7,6 +7,8 @@ from longreach.core.seeds import stable_hash
 
 #: The name of the question set that a run writes into its own folder.
 OWN_QUESTIONS = "questions.jsonl"
+#: Stands beside it, as a name only, for the questions that a plan asks until its own are made.
+PLACEHOLDERS = "made-up-questions.jsonl"
 
 
 def task_digests(files: Mapping[str, str], fingerprint: str | None, first_problem: str) -> dict[str, str]:

@@ -8,7 +8,6 @@ from longreach.core.errors import InputError
 from longreach.core.results import Condition
 from longreach.store.run import Store
 
-_KEPT_TEXT = "To go on with the text that the run read, use `longreach resume`"
 _WAYS = {
     "scorer version": "Run `longreach rescore` on it first",
     "judge": "Run `longreach rescore --judge` on it first",
@@ -19,6 +18,10 @@ _WAYS = {
 
 class TextDiffers(InputError):
     """The text of a run's material is not what it was, or cannot be had."""
+
+    def __init__(self, cause: str, way: str = "Start a new run with --out, or go on with `longreach resume`.") -> None:
+        super().__init__(f"{cause} {way}")
+        self.cause = cause
 
 
 class Subject(NamedTuple):
@@ -55,13 +58,11 @@ def claim(store: Store, subject: Subject | str, facts: Mapping[str, Any], *, ove
     for fact, value in now.items():
         if not overwrite and before.get(fact, value) != value:
             is_text = fact in ("text", "content of the files")
-            way = _KEPT_TEXT if is_text and store.materials.has_text() else _WAYS.get(fact)
             # An address and a text are kept as digests.
             contrast = "" if is_text or fact == "address" else _contrast(before[fact], value)
-            raise (TextDiffers if is_text else InputError)(
-                f"The {fact} of {name} differs from this run's{contrast}, so the results would not be alike. "
-                f"{f'{way}, or start' if way else 'Start'} a new run with --out."
-            )
+            cause = f"The {fact} of {name} differs from this run's{contrast}, so the results would not be alike."
+            way = f"{_WAYS[fact]}, or start" if fact in _WAYS else "Start"
+            raise TextDiffers(cause) if is_text else InputError(f"{cause} {way} a new run with --out.")
     if {**before, **now} != before:
         store.manifest.identity.set({**identity, key: {**before, **now}})
 

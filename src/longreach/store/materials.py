@@ -1,6 +1,7 @@
 """A run's material: the digests by which its conditions know the user's files, and the text that it read in them.
 
 A path is only the label that people see. It stands once, in the table `materials`, so a move changes one row.
+It is stored as JSON, which also holds a name that is not UTF-8.
 """
 
 import json
@@ -13,7 +14,7 @@ from longreach.core.results import SHUFFLED
 from longreach.sources.materials import Reading
 from longreach.sources.paths import is_absolute
 from longreach.store.database import Database
-from longreach.store.digests import OWN_QUESTIONS, unused
+from longreach.store.digests import OWN_QUESTIONS, PLACEHOLDERS, unused
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class KnownMaterials:
 
     def paths(self) -> dict[str, str]:
         """By digest, where each material was last found. The run's own question set is wherever the run is."""
-        rows = self._db.rows("SELECT digest, path FROM materials")
+        rows = ((digest, json.loads(path)) for digest, path in self._db.rows("SELECT digest, path FROM materials"))
         return {digest: path if is_absolute(path) else str(self._folder / path) for digest, path in rows}
 
     def stored(self, value: T) -> T:
@@ -56,16 +57,16 @@ class KnownMaterials:
                 self.move(known[digest], path)
             else:
                 label = Path(path).name if self.is_own(path) else path
-                self._db.execute("INSERT INTO materials VALUES (?, ?)", unused(digests[0], known), label)
+                self._db.execute("INSERT INTO materials VALUES (?, ?)", unused(digests[0], known), json.dumps(label))
         return moves
 
     def move(self, old: str, new: str) -> None:
         """Note a material's new path, unless that is another's."""
-        self._db.execute("UPDATE OR IGNORE materials SET path = ? WHERE path = ?", new, old)
+        self._db.execute("UPDATE OR IGNORE materials SET path = ? WHERE path = ?", json.dumps(new), json.dumps(old))
 
     def is_own(self, path: str) -> bool:
         """Tell whether a path is that of a question set in the run's own folder."""
-        return path.endswith(OWN_QUESTIONS) and Path(path).parent == self._folder
+        return Path(path) in (self._folder / OWN_QUESTIONS, self._folder / PLACEHOLDERS)
 
     def keep(self, readings: Iterable[tuple[Reading, bytes]]) -> None:
         """Store what was read. A path's newer reading takes the place of the older; a name's text never changes."""
@@ -75,12 +76,13 @@ class KnownMaterials:
                 verb = "INSERT OR IGNORE" if name == material else "REPLACE"
                 self._db.execute(f"{verb} INTO readings VALUES (?, ?, ?)", name, reader, text)
 
+    def with_text(self) -> set[str]:
+        """Return the digests and names of the materials whose text is kept."""
+        return {material for (material,) in self._db.rows("SELECT material FROM readings")}
+
     def kept(self) -> dict[Reading, bytes]:
         rows = self._db.rows("SELECT material, reader, text FROM readings")
         return {Reading(self.shown(material), reader): text for material, reader, text in list(rows)}
-
-    def has_text(self) -> bool:
-        return bool(self._db.row("SELECT 1 FROM readings"))
 
 
 def _renamed(value: T, names: Mapping[str, str]) -> T:

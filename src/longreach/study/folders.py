@@ -1,15 +1,16 @@
 """Chooses a run's folder where the user names none, so that the same command finds its run again."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from longreach.core.listener import Listener
-from longreach.core.results import Setting
+from longreach.core.listener import Listener, Quiet
 from longreach.core.seeds import stable_hash
 from longreach.functions.fingerprint import fingerprint
 from longreach.store.database import is_run
-from longreach.store.migrations.file_digests import as_in_folder_names
+from longreach.store.migrations.folder_names import AS_RELEASED
 from longreach.store.run import Store
 from longreach.study.definition import Study
 from longreach.study.grids import Grid
@@ -19,40 +20,64 @@ from longreach.tasks.base import tasks
 from longreach.tasks.documents.qa import DocQA
 
 
-def study_folder(study: Study, models: ModelPlan, grids: Sequence[Grid]) -> Path:
+class _Naming(NamedTuple):
+    """How a task's settings, and a path, go into a folder's name."""
+
+    settings: Callable[[Mapping[str, Any]], dict[str, Any]]
+    path: Callable[[str], str]
+
+
+def default_folder(
+    study: Study, models: ModelPlan, asks: Sequence[Grid] | QuestionOrder, listener: Listener, *, is_search: bool
+) -> Path:
+    """Name the folder of a study, by its grids or else by the questions that it has yet to make."""
+
+    def named(naming: _Naming, listener: Listener) -> Path:
+        if isinstance(asks, QuestionOrder):
+            shared = _questions_folder(study, asks, naming)
+        else:
+            shared = _study_folder(study, models, asks, naming)
+        if is_search:  # It stays in the folder of its first model, whatever others are added.
+            return _beside(shared, models.subjects[0], models.subjects[0])
+        return shared if isinstance(asks, QuestionOrder) else _models_folder(shared, models.subjects, listener)
+
+    released = named(_Naming(*AS_RELEASED), Quiet())
+    return released if is_run(released) else named(_Naming(dict, _from_here), listener)
+
+
+def _from_here(name: str) -> str:
+    """Write a path within the working folder from there, so that it holds when the whole project moves."""
+    return name.replace(f"{Path.cwd()}{os.sep}", f".{os.sep}", 1)
+
+
+def _study_folder(study: Study, models: ModelPlan, grids: Sequence[Grid], naming: _Naming) -> Path:
     """Name a folder for a study's tasks, wording, fillers and seed, whatever its samples, lengths and models."""
-    # A new scorer reads the stored replies again, so its version must not change the name.
-    same = {"scorer version": 1}
-    setups = [(g.setup.task.name, _portable(g.setup.settings), g.fillers, g.setup.identity() | same) for g in grids]
+
+    def described(grid: Grid) -> tuple[object, ...]:
+        task, settings = grid.setup.task, naming.settings(dict(grid.setup.settings))
+        settings |= {key: naming.path(path) for key, path in task.named_files().items()}
+        if settings.get("docs"):  # Their fingerprint tells them apart.
+            settings |= {"docs": None, "questions": Path(str(settings.get("questions"))).name}
+        # A new scorer reads the stored replies again, so its version must not change the name.
+        identity = grid.setup.identity() | {"scorer version": 1}
+        return task.name, tuple(settings.items()), tuple(map(naming.path, grid.fillers)), identity
+
     # An edited function starts a run of its own, so that a notebook's cell can be changed and run again.
     specs = (models.specs[label] for label in models.subjects)
     functions = [study.retriever, *(spec.function_name for spec in specs if spec.provider == "py")]
     sources = [fingerprint(name) for name in functions if name]
     name = re.sub(r"\W+", "-", (study.title or grids[0].setup.task.name).lower())[:40].strip("-")
-    return Path("runs") / f"{name}-{stable_hash(study.seed, setups, *sources) % 16**6:06x}"
+    return Path("runs") / f"{name}-{stable_hash(study.seed, list(map(described, grids)), *sources) % 16**6:06x}"
 
 
-def questions_folder(study: Study, order: QuestionOrder) -> Path:
-    """Name a folder for a study whose questions are yet to be made, and so cannot tell it from another."""
+def _questions_folder(study: Study, order: QuestionOrder, naming: _Naming) -> Path:
     names = [name for part in study.grids() for name in part.task if issubclass(tasks.get(name), DocQA)]
-    facts: tuple[object, ...] = (
-        order.library.collection.name,
-        order.library.fingerprint(),
-        study.seed,
-        study.title,
-        names,
-    )
-    if order.incomplete:
-        facts = (*facts, order.incomplete.digest)
+    material = naming.path(order.library.collection.name), order.library.fingerprint()
+    facts = (*material, study.seed, study.title, names, *([order.incomplete.digest] if order.incomplete else []))
     return Path("runs") / f"{names[0]}-{stable_hash(facts) % 16**6:06x}"
 
 
-def search_folder(shared: Path, models: Sequence[str]) -> Path:
-    """A search stays in the folder of its first model, whatever others are added."""
-    return _beside(shared, models[0], models[0])
-
-
-def folder_for(shared: Path, models: Sequence[str], listener: Listener) -> Path:
+def _models_folder(shared: Path, models: Sequence[str], listener: Listener) -> Path:
     """Give these models a folder beside `shared` that holds no other model, so that no budget covers a stranger.
 
     A run of some of these models is extended. Earlier versions kept their runs in `shared` itself.
@@ -68,14 +93,6 @@ def folder_for(shared: Path, models: Sequence[str], listener: Listener) -> Path:
     if crowded := next((folder for folder, its_models in held.items() if its_models & set(models)), None):
         listener.say(f"{crowded} holds this study for other models too. To go on there, give --out {crowded}.")
     return spare if own in held else own
-
-
-def _portable(settings: tuple[tuple[str, Setting], ...]) -> tuple[tuple[str, Setting], ...]:
-    """Leave out where documents lie, which their fingerprint makes needless, and the folder of their question set."""
-    values = as_in_folder_names(dict(settings))
-    if values.get("docs"):
-        values |= {"docs": None, "questions": Path(str(values.get("questions"))).name}
-    return tuple(values.items())
 
 
 def _models_in(folder: Path) -> set[str]:

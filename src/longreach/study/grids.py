@@ -49,21 +49,21 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Asked:
+class TaskInPart:
     """One task of one of a study's parts, under each combination of the part's settings."""
 
     part: Part
     variants: tuple[Task, ...]
 
 
-def plan_tasks(study: Study, materials: Materials) -> list[Asked]:
+def plan_tasks(study: Study, materials: Materials) -> list[TaskInPart]:
     parts = list(study.grids())
     known = {key for part in parts for name in part.task for key in tasks.get(name).model_fields}
     given = {key: getattr(study, key) for key in _GIVEN if getattr(study, key)}
-    return [Asked(part, _variants(part, name, given, known, materials)) for part in parts for name in part.task]
+    return [TaskInPart(part, _variants(part, name, given, known, materials)) for part in parts for name in part.task]
 
 
-def plan_grids(study: Study, asked: Sequence[Asked]) -> tuple[Grid, ...]:
+def plan_grids(study: Study, asked: Sequence[TaskInPart]) -> tuple[Grid, ...]:
     grids = tuple(grid for each in asked for grid in _grids(study, each.part, each.variants))
     for key in _GIVEN:
         if getattr(study, key) and not any(key in type(grid.setup.task).model_fields for grid in grids):
@@ -161,7 +161,7 @@ def sweep(name: str, settings: Mapping[str, Any], materials: Materials) -> list[
     axes = {key: _values(tasks.get(name), key, value) for key, value in settings.items()}
     _limit("conditions", prod(map(len, axes.values())), MAX_CONDITIONS)
     made = [make_task(name, dict(zip(axes, values, strict=True)), materials) for values in product(*axes.values())]
-    return list({task.model_dump_json(): task for task in made}.values())
+    return list({repr(task.model_dump()): task for task in made}.values())
 
 
 def _values(kind: type[Task], key: str, value: Any) -> Sequence[Any]:

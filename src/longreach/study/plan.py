@@ -15,12 +15,12 @@ from longreach.fillers.loading import check_filler
 from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute
 from longreach.store.database import is_run
-from longreach.store.digests import OWN_QUESTIONS
+from longreach.store.digests import OWN_QUESTIONS, PLACEHOLDERS
 from longreach.store.run import Store
 from longreach.strategies.naming import compactor_of
 from longreach.study.definition import Study
-from longreach.study.folders import folder_for, questions_folder, search_folder, study_folder
-from longreach.study.grids import Asked, Grid, plan_grids, plan_tasks
+from longreach.study.folders import default_folder
+from longreach.study.grids import Grid, TaskInPart, plan_grids, plan_tasks
 from longreach.study.models import ModelPlan, plan_models, plan_no_model
 from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions
 from longreach.study.setup import Setup
@@ -30,7 +30,6 @@ from longreach.tasks.documents.survey import supply_questions
 #: run: trials, stored in a folder. prompts: a grid's prompts alone. calls: no grid, as for `ask` and `questions`.
 Purpose: TypeAlias = Literal["run", "prompts", "calls"]
 
-_PLACEHOLDERS = f"made-up-{OWN_QUESTIONS}"
 _NAMING_FILES = ("docs", "questions", "logs", "rules")
 #: The keys of a study that its models' descriptions take in.
 _IN_SPECS = ("base_url", "tokenizer", "context_window", "effort", "thinking_tokens")
@@ -42,7 +41,7 @@ class Plan:
     study: Study
     models: ModelPlan
     materials: Materials
-    tasks: Sequence[Asked]
+    tasks: Sequence[TaskInPart]
     grids: Sequence[Grid] = ()
     folder: Path = Path()
     #: For a search or a profile, its `kind` and its goal.
@@ -72,7 +71,7 @@ class Plan:
             s.provider == "py" for s in self.models.specs.values()
         )
 
-    def within(self, budget: str | int | None) -> "Plan":
+    def with_budget(self, budget: str | int | None) -> "Plan":
         return replace(self, models=replace(self.models, budget=budget))
 
     def on_own_questions(self) -> "Plan":
@@ -157,25 +156,18 @@ def resolve(
         plan = replace(plan, grids=plan_grids(study, plan.tasks))
     _check_models(plan)
     if purpose == "run":
-        plan = replace(plan, folder=out or _default_folder(plan, listener))
+        folder = out or default_folder(study, models, order or plan.grids, listener, is_search=bool(job))
+        plan = replace(plan, folder=folder)
         with nullcontext(run) if run or not is_run(plan.folder) else Store.read(plan.folder) as stored:
             plan = _in_run(plan, stored)
     _check_grids(plan)
     return plan
 
 
-def _default_folder(plan: Plan, listener: Listener) -> Path:
-    study, models = plan.study, plan.models.subjects
-    shared = questions_folder(study, plan.questions) if plan.questions else study_folder(study, plan.models, plan.grids)
-    if plan.job:
-        return search_folder(shared, models)
-    return shared if plan.questions else folder_for(shared, models, listener)
-
-
 def _in_run(plan: Plan, run: Store | None) -> Plan:
     """Take over the budget and the questions that the folder holds."""
     if run and plan.models.budget is None:
-        plan = plan.within(run.cap())
+        plan = plan.with_budget(run.cap())
     if not (order := plan.questions):
         return plan
     if plan.own_questions.exists():
@@ -184,7 +176,7 @@ def _in_run(plan: Plan, run: Store | None) -> Plan:
         if order.incomplete and not run:
             file = plan.own_questions
             raise InputError(f"{file} would be overwritten by the run's own question set; choose another --out.")
-    placeholders = plan.own_questions.with_name(_PLACEHOLDERS)
+    placeholders = plan.own_questions.with_name(PLACEHOLDERS)
     supply_questions(str(placeholders), order.placeholders(), plan.materials)
     return replace(plan, grids=plan._grids_on(placeholders))
 

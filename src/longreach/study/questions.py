@@ -10,7 +10,7 @@ from longreach.core.errors import InputError
 from longreach.core.seeds import seeded, stable_hash
 from longreach.sources.questions.sets import Question
 from longreach.store.run import Store
-from longreach.study.grids import DEFAULT_SAMPLES, Asked
+from longreach.study.grids import DEFAULT_SAMPLES, TaskInPart
 from longreach.tasks.base import Task, make_task
 from longreach.tasks.documents.evidence import BY_SEARCH
 from longreach.tasks.documents.library import Library
@@ -105,7 +105,7 @@ class QuestionOrder:
             yield Question(text, ("a few words",), tuple(document.path for document in chosen), quotes)
 
 
-def missing_questions(asked: Sequence[Asked], seed: int, *, all_rows: bool) -> QuestionOrder | None:
+def missing_questions(asked: Sequence[TaskInPart], seed: int, *, all_rows: bool) -> QuestionOrder | None:
     """Return the question set that a run must make first, if any.
 
     With `all_rows`, evidence is sought for every row of the user's set, and not only for the study's samples.
@@ -128,7 +128,7 @@ def missing_questions(asked: Sequence[Asked], seed: int, *, all_rows: bool) -> Q
     return QuestionOrder(found[0][0], wanted) if wanted else None
 
 
-def on_questions(asked: Asked, path: str) -> Asked:
+def on_questions(asked: TaskInPart, path: str) -> TaskInPart:
     """Have the tasks ask a set that longreach made, whose columns have the usual names."""
 
     def changed(task: Task) -> Task:
@@ -136,7 +136,7 @@ def on_questions(asked: Asked, path: str) -> Asked:
             return task
         return make_task(task.name, task.model_dump() | {"questions": path, "columns": None}, task.study_materials)
 
-    return Asked(asked.part, tuple(map(changed, asked.variants)))
+    return TaskInPart(asked.part, tuple(map(changed, asked.variants)))
 
 
 def has_text(task: Task) -> bool:

@@ -44,7 +44,9 @@ _MAX_TEXT = 20_000
 _LABELLED = re.compile(r"\b(?:label|answer|category)\b(?:[^:\n]{0,40}? (?:is|would be)\b:?|\"? ?:)", re.IGNORECASE)
 
 
-class _LabelledText(NamedTuple):
+class _Example(NamedTuple):
+    """Stored fingerprints hash its `repr`, so its name and fields are part of the run format."""
+
     text: str
     label: str
 
@@ -141,20 +143,20 @@ class Classify(SelfScoringTask):
         return f"Text: {example.text}\nLabel: {self._shown_as[example.label]}"
 
     @cached_property
-    def _examples(self) -> list[_LabelledText]:
+    def _examples(self) -> list[_Example]:
         return list(self._table.items)
 
     @cached_property
-    def _table(self) -> FileRows[_LabelledText]:
+    def _table(self) -> FileRows[_Example]:
         if not self.examples:
             raise InputError("classify needs a table with the columns text and label; give --set examples=FILE.")
         return self.study_materials.read(
-            self.examples, "examples", FileRows[_LabelledText], partial(self._read_table, self.examples)
+            self.examples, "examples", FileRows[_Example], partial(self._read_table, self.examples)
         )
 
-    def _read_table(self, path: str) -> FileRows[_LabelledText]:
+    def _read_table(self, path: str) -> FileRows[_Example]:
         """A repeated text is kept once, so that it cannot be looked up; one with two labels is dropped."""
-        by_text: dict[str, list[_LabelledText]] = {}
+        by_text: dict[str, list[_Example]] = {}
         spellings: dict[str, str] = {}
         rows, gate = read_table(existing_path(path), _COLUMNS), self.study_materials.gate()
         for row, masked in zip(rows, gate.masked_texts(row["text"] for row in rows), strict=True):
@@ -162,7 +164,7 @@ class Classify(SelfScoringTask):
             if len(text) + len(label) > _MAX_TEXT:
                 raise row.error(f"it is over the limit of {_MAX_TEXT:,} characters; shorten it")
             label = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-            by_text.setdefault(normalize(text) or text, []).append(_LabelledText(text, label))
+            by_text.setdefault(normalize(text) or text, []).append(_Example(text, label))
         kept = tuple(same[0] for same in by_text.values() if len({example.label for example in same}) == 1)
         return FileRows(kept, Inputs(gate.sentences(f"the file of {self.name}")))
 

@@ -39,8 +39,8 @@ def with_search_budget(plan: Plan) -> Plan:
     if None not in prices and (dollars := reading_price(models, models.subjects, tokens)):
         dollars = min(dollars * (1 + _REPLIES), share * _MOST_DOLLARS * len(windows))
         digits = 1 - math.floor(math.log10(dollars))
-        return plan.within(f"{round(dollars, digits):.{max(digits, 2)}f}usd")
-    return plan.within(int(float(f"{tokens:.2g}")))
+        return plan.with_budget(f"{round(dollars, digits):.{max(digits, 2)}f}usd")
+    return plan.with_budget(int(float(f"{tokens:.2g}")))
 
 
 def model_windows(models: ModelPlan) -> dict[str, int | None]:

@@ -1,7 +1,6 @@
 """Taking a run up again from what its folder holds."""
 
 import json
-import os
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -24,6 +23,8 @@ from longreach.study.plan import Plan, resolve
 from longreach.workflows.blocking import block_on
 from longreach.workflows.ending import Ending
 from longreach.workflows.run import work_on
+
+_WAY_OUT = "Restore the files, or give their new paths with --docs and --questions or in the first command."
 
 
 def resume(
@@ -49,9 +50,9 @@ def resume(
                 ending = block_on(work_on(store, plan, listener, reuse=True), calls_functions=plan.calls_functions)
                 if stopped := ending.stopped:
                     break
-        except TextDiffers:
+        except TextDiffers as error:
             if "budget" in changes or places or base_url or not _is_finished(store):
-                raise
+                raise InputError(f"{error.cause} {_WAY_OUT}") from None
             listener.say("The run is finished, so it does not need its text, which can no longer be had.")
         return Ending(folder, store.trials.unfinished(), stopped, note_on_old_replies(store, since))
 
@@ -64,7 +65,7 @@ def _studies(store: Store) -> list[dict[str, Any]]:
 def _plans(
     store: Store, folder: Path, changes: Mapping[str, Any], named: Container[str], listener: Listener
 ) -> list[Plan]:
-    """Plan the studies that have work left. Files that were `named` anew are read, to see that they are the same."""
+    """Plan the studies that have work left. The files that were `named` anew must have the run's text."""
     studies, job, unfinished = _studies(store), store.manifest.job.get(), store.trials.unfinished_models()
     budget = next((study["budget"] for study in reversed(studies) if study.get("budget") is not None), None)
     # A model that is finished may no longer be served, and its files may be gone.
@@ -72,10 +73,9 @@ def _plans(
     plans = []
     for values in [*earlier, studies[-1]]:
         study = Study(**{**values, "budget": budget, **changes})
-        recover_text(store, Materials(study.keep_secrets, listener.progress))
-        kept = {reading: text for reading, text in store.materials.kept().items() if reading.material not in named}
-        _require_text(store, values, {reading.material for reading in kept})
-        materials = Materials(study.keep_secrets, listener.progress, kept)
+        materials = Materials(study.keep_secrets, listener.progress, store.materials.kept(), to_check=named)
+        recover_text(store, materials)
+        _require_text(store, values)
         plans.append(resolve(study, folder, listener, job=job, materials=materials, run=store))
     return plans
 
@@ -88,10 +88,18 @@ def _find_files(store: Store, places: Mapping[str, str]) -> set[str]:
             named.add(path := str(existing_path(place).resolve()))
             store.materials.move(last[key], path)
     assert store.database.folder
-    for path in store.materials.paths().values():
-        if not os.path.exists(path) and (found := next(_nearby(path, store.database.folder), None)):  # noqa: PTH110
+    for path in _lacking(store).values():
+        if found := next(_nearby(path, store.database.folder), None):
             store.materials.move(path, found)
     return named
+
+
+def _lacking(store: Store) -> dict[str, str]:
+    """By digest, the paths that are gone, and whose text the run has not kept."""
+    kept = store.materials.with_text()
+    return {
+        digest: path for digest, path in store.materials.paths().items() if digest not in kept and not find_path(path)
+    }
 
 
 def _nearby(path: str, folder: Path) -> Iterator[str]:
@@ -103,14 +111,11 @@ def _nearby(path: str, folder: Path) -> Iterator[str]:
                 yield str(found.resolve())
 
 
-def _require_text(store: Store, study: Mapping[str, Any], kept: Container[str]) -> None:
-    """Refuse a study that names a file which is gone, unless the run has kept its text."""
+def _require_text(store: Store, study: Mapping[str, Any]) -> None:
     stored = json.dumps(store.materials.stored(study))
-    for digest, path in store.materials.paths().items():
-        if digest in stored and path not in kept and not find_path(path):
-            flag = next((f"--{key}" for key in ("docs", "questions") if study.get(key) == path), None)
-            way = f"with {flag}" if flag else f"in the first command, with --out {store.database.folder}"
-            raise TextDiffers(f"The run needs {path}, which is no longer there. Give its new path {way}.")
+    for digest, path in _lacking(store).items():
+        if digest in stored:
+            raise TextDiffers(f"The run needs {path}, which is no longer there.")
 
 
 def _is_finished(store: Store) -> bool:

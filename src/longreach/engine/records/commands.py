@@ -54,6 +54,7 @@ def record_plan(plan: Plan, driver: Driver, conditions: Mapping[Condition, int])
             claim_source(store, label, source, used=store.calls.first_answer(label) is not None)
     for setup in plan.setups.values():
         _claim_setup(store, plan.models, setup)
+    _refuse_second_text(plan, store)
     claim_axes(plan, store, conditions)
     for name in {name for grid in plan.grids for name in grid.other_fillers}:
         _claim_filler(plan, store, name)
@@ -81,6 +82,15 @@ def claim_axes(plan: Plan, store: Store, conditions: Collection[Condition]) -> N
     for name in {condition.strategy for condition in conditions}:
         embedder = {"embedder": plan.models.embedder} if make_strategy(name).embeds else {}
         claim(store, f"the strategy {name}", {"version": make_strategy(name).version, **embedder})
+
+
+def _refuse_second_text(plan: Plan, store: Store) -> None:
+    """A command's text takes the place of the kept one, so it must be the same wherever other tasks rest on that."""
+    others = (setup for setup in store.problems.setups() if (setup.task, setup.settings) not in plan.setups)
+    if paths := {value for setup in others for _, value in setup.settings if is_absolute(value)}:
+        kept = {reading: text for reading, text in store.materials.kept().items() if reading.material in paths}
+        if changed := plan.materials.differs_from(kept):
+            raise TextDiffers(f"The text of {changed} differs from this run's, so the results would not be alike.")
 
 
 def _other_fillers(plan: Plan, conditions: Iterable[Condition]) -> list[str]:
@@ -115,7 +125,7 @@ def _claim_setup(store: Store, models: ModelPlan, setup: Setup) -> None:
         if setup.problem(number) != problem:
             raise TextDiffers(
                 f"Problem {number} of {subject.name} differs from this run's: its documents, questions or "
-                "generator have changed. Start a new run with --out."
+                "generator have changed."
             )
     store.problems.save_set_size(setup.baseline(""), setup.set_size)
 

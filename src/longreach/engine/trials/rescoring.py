@@ -15,8 +15,10 @@ from longreach.engine.records.commands import claim_model
 from longreach.engine.trials.judging import JudgesOnDemand, hold_exam
 from longreach.engine.trials.running import score_record
 from longreach.functions.naming import AS_MODEL
-from longreach.scoring.judging.judge import RULES
+from longreach.scoring.judging.judge import RULES, sit_exam
+from longreach.scoring.judging.judge_calls import FailedCall
 from longreach.scoring.thinking import split_thinking
+from longreach.sources.materials import Materials
 from longreach.store.identity import claim, setup_subject
 from longreach.store.run import Store
 from longreach.study.definition import Study
@@ -31,9 +33,9 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
     with Store.existing(folder) as store:
         if not (studies := store.manifest.studies.get()):
             raise InputError(f"{folder} holds no trials to score.")
-        tasks = {
-            Condition("", c.task, c.settings): make_task(c.task, dict(c.settings)) for c in store.trials.conditions()
-        }
+        kept, keep_secrets = store.materials.kept(), bool(studies[-1].get("keep_secrets"))
+        setups = dict.fromkeys(Condition("", c.task, c.settings) for c in store.trials.conditions())
+        tasks = {setup: _scorer(store, setup, Materials(keep_secrets, kept=kept)) for setup in setups}
         if judge and not any(task.judged for task in tasks.values()):
             raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this run scores itself.")
         models = _models(studies, judge)
@@ -42,18 +44,32 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
             named = await driver.open(models.judge) if judge and models.judge and models.judge not in RULES else None
             if named:
                 claim_model(store, named.client)
-            if judge and models.judge != studies[-1].get("judge"):
-                _change_judge(store, models)
-            if budget:
-                *earlier, last = store.manifest.studies.get()
-                store.manifest.studies.set([*earlier, last | {"budget": budget}])
-            for setup, task in tasks.items():
-                if task.judged:
-                    claim(store, setup_subject(store, setup), {"judge": models.judge}, overwrite=True)
+                store.database.accept()
+                if isinstance(failure := await driver.drive(sit_exam(), "exam", {"judge": named}), FailedCall):
+                    raise RunStopped(f"{named.label}: {failure}")
+            with store.database.transaction():
+                if judge and models.judge != studies[-1].get("judge"):
+                    _change_judge(store, models)
+                if budget:
+                    *earlier, last = store.manifest.studies.get()
+                    store.manifest.studies.set([*earlier, last | {"budget": budget}])
+                for setup, task in tasks.items():
+                    if task.judged:
+                        claim(store, setup_subject(store, setup), {"judge": models.judge}, overwrite=True)
             store.database.accept()
             if named:
                 await hold_exam(driver, named)
             return await score_again(driver, tasks)
+
+
+def _scorer(store: Store, setup: Condition, materials: Materials) -> Task:
+    """Make a stored task. One that scores by its files, whose text the run has not kept, must find them unchanged."""
+    task = make_task(setup.task, dict(setup.settings), materials)
+    if task.named_files() and (problem := store.problems.get(setup, 0)):
+        task.score(problem, None, "")
+        if materials.has_read_files:
+            claim(store, setup_subject(store, setup), {"content of the files": task.fingerprint()})
+    return task
 
 
 def may_call_functions(folder: Path, judge: str | None) -> bool:

@@ -64,8 +64,8 @@ class Retrieval:
             files = task.library.originals
             if self._retriever and task.docs in task.study_materials.forgotten_secrets:
                 raise InputError(
-                    f"To mask what the retriever finds, the run needs {task.docs}, which is no longer there. "
-                    "Give its new path with --docs."
+                    f"To mask what the retriever finds, the run needs the files of {task.docs} as they were. "
+                    "Restore them or give their new path with --docs, or start a new run."
                 )
             self._gate.learn_from(task.library.collection.gate)
             self._collections[task.docs] = Corpus([(task.heading(task.source_of(f.parts[0])), f.text) for f in files])

@@ -47,12 +47,12 @@ class Unread(NamedTuple):
 @dataclass(frozen=True)
 class Collection:
     #: What was given: a path or a corpus's name.
-    name: str
+    name: str = field(compare=False)
     #: In the order of their paths, copies included.
     documents: tuple[Document, ...]
-    unread: tuple[Unread, ...] = ()
+    unread: tuple[Unread, ...] = field(default=(), compare=False)
     #: Files that were parsed now, and not found in the cache.
-    parsed: int = 0
+    parsed: int = field(default=0, compare=False)
     #: Sentences that say how many secrets were masked, and where.
     masked: tuple[str, ...] = ()
     #: The gate that the texts passed, which knows what it masked.

@@ -18,7 +18,7 @@ from longreach.sources.documents.loading import Method
 from longreach.sources.documents.readers import Parsed
 from longreach.sources.documents.walking import File, list_folder
 from longreach.sources.limits import MAX_FILE
-from longreach.sources.materials import Materials, Reading, packed
+from longreach.sources.materials import Materials, Reading
 from longreach.sources.wrapping import in_blocks
 from longreach.store.identity import filler_facts, setup_facts
 from longreach.store.run import Store
@@ -45,27 +45,32 @@ AS_FORMAT_1 = Method(partial(list_folder, gitignore=False), _as_in_format_1, lam
 
 
 def recover_text(store: Store, materials: Materials) -> None:
-    """Keep in the run each text that it lacks and that its files give again, as its fingerprints show."""
-    kept = store.materials.kept()
+    """Supply each text that a run lacks and that its files give again, as its fingerprints show."""
+    kept = set(store.materials.kept())
 
     def keep(reading: Reading, kind: type[T], ways: Iterator[Callable[[], T]], fits: Callable[[T], bool]) -> None:
         for read in () if reading in kept else ways:
             with suppress(InputError):
                 if fits(text := read()):
-                    kept[reading] = packed(kind, text)
-                    return store.materials.keep([(reading, kept[reading])])
-        return None
+                    kept.add(reading)
+                    materials.supply(reading, kind, text)
+                    return
 
     for setup in store.problems.setups():
         settings, fingerprint = dict(setup.settings), setup_facts(store, setup).get("content of the files")
         if isinstance(docs := settings.get("docs"), str) and fingerprint:
             size = int(settings.get("part_size") or MAX_FILE)
             libraries = (partial(read_library, docs, size, materials, method) for method in (AS_FORMAT_2, AS_FORMAT_1))
-            keep(Reading(docs, documents_reader(size)), Collection, libraries, partial(_has_fingerprint, fingerprint))
+            keep(
+                materials.reading(docs, documents_reader(size)),
+                Collection,
+                libraries,
+                partial(_has_fingerprint, fingerprint),
+            )
     for path in store.materials.paths().values():
         if fingerprint := (filler_facts(store, path) or filler_facts(store, SHUFFLED + path)).get("text"):
             texts = [partial(read_filler, path, materials, AS_FORMAT_2), partial(_filler_of_format_1, path, materials)]
-            keep(Reading(path, READER), FillerText, iter(texts), partial(_has_fingerprint, fingerprint))
+            keep(materials.reading(path, READER), FillerText, iter(texts), partial(_has_fingerprint, fingerprint))
 
 
 def _has_fingerprint(fingerprint: str, text: Collection | FillerText) -> bool:

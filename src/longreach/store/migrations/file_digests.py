@@ -21,10 +21,10 @@ _OLD_TEXT = "format_1_text"
 def name_files_by_content(connection: sqlite3.Connection) -> None:
     notes = {key: json.loads(value) for key, value in connection.execute("SELECT key, value FROM notes")}
     setups = {number: json.loads(key) for number, key in connection.execute("SELECT id, key FROM setups")}
-    digests = _digests(connection, setups, notes.get("identity", {}))
+    digests = _digests(connection, setups, notes.get("identity", {}), notes.get("writing") or {})
     for path, digest in digests.items():
         own = path == notes.get("question set")
-        connection.execute("INSERT INTO materials VALUES (?, ?)", (digest, OWN_QUESTIONS if own else path))
+        connection.execute("INSERT INTO materials VALUES (?, ?)", (digest, json.dumps(OWN_QUESTIONS if own else path)))
     names = digests | {SHUFFLED + path: SHUFFLED + digest for path, digest in digests.items()}
 
     def named(value: Any) -> Any:
@@ -71,13 +71,9 @@ def name_files_by_content(connection: sqlite3.Connection) -> None:
     connection.execute("DELETE FROM notes WHERE key = 'question set'")
 
 
-def as_in_folder_names(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a task's settings as format 2 hashed them, so that the same command finds a run of that release."""
-    on_documents = {"arrangement", "part_size"} <= settings.keys()
-    return dict(sorted({**settings, _OLD_TEXT: None}.items())) if on_documents else dict(settings)
-
-
-def _digests(connection: sqlite3.Connection, setups: dict[int, Any], identity: dict[str, Any]) -> dict[str, str]:
+def _digests(
+    connection: sqlite3.Connection, setups: dict[int, Any], identity: dict[str, Any], writing: dict[str, Any]
+) -> dict[str, str]:
     """By path, the digest of each file and folder that the run names."""
     found: list[tuple[str, str]] = []
     for number, (task, settings) in setups.items():
@@ -89,6 +85,8 @@ def _digests(connection: sqlite3.Connection, setups: dict[int, Any], identity: d
     for subject, facts in identity.items():
         if subject.startswith(_FILLER) and is_absolute(path := subject.removeprefix(_FILLER).removeprefix(SHUFFLED)):
             found.append((path, filler_digest(facts["text"])))
+    files = {key: writing[key] for key in ("docs", "questions") if is_absolute(writing.get(key))}
+    found += task_digests(files, identity.get("the questions", {}).get("content of the files"), "").items()
     digests: dict[str, str] = {}
     for path, digest in found:
         digests.setdefault(path, unused(digest, digests.values()))

@@ -6,7 +6,8 @@ from typing import Any
 
 #: By the end of a stage's key, the role of its trials. The other stages' trials need no record.
 _ROLES = {" cause pick": "screening", " cause confirm": "confirming", " controls": "control"}
-_NOTES = "SELECT key, value FROM notes WHERE key IN ('job', 'profile', 'searches')"
+_NOTES = "SELECT key, value FROM notes WHERE key IN ('job', 'profile', 'recommendation', 'searches')"
+_STAGES = ("reach", "causes", "remedies", "controls", "reach", "causes", "remedies")
 
 
 def list_searches_and_profiles(connection: sqlite3.Connection) -> None:
@@ -37,12 +38,28 @@ def list_searches_and_profiles(connection: sqlite3.Connection) -> None:
                 for experiment in experiments
                 if experiment["conditions"][0]["model"] == model
             ],
+            **_as_finished(model, notes),
         }
         for model in dict.fromkeys(condition["model"] for condition in stored if kind == "profile")
     ]
     connection.execute("DELETE FROM notes WHERE key = 'profile'")
     for key, value in {"searches": list(searches.values()), "profiles": profiles}.items():
         connection.execute("REPLACE INTO notes VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def _as_finished(model: str, notes: dict[str, Any]) -> dict[str, Any]:
+    """Mark every stage as done where a model's profile had ended, so that the same budget buys no more trials."""
+    state = notes.get("profile", {})
+    searched_again = any(
+        key.startswith(f"{model} searched") and " again" in key and v is True for key, v in state.items()
+    )
+    if not (searched_again or notes.get("recommendation")):
+        return {}
+    return {
+        "budget": state.get("budget"),
+        "goal": {key: value for key, value in notes["job"].items() if key != "kind"},
+        "stages": [{"kind": kind, "until": 0, "done": True} for kind in _STAGES],
+    }
 
 
 def _with_pairs(condition: dict[str, Any]) -> dict[str, Any]:

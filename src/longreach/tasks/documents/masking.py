@@ -27,4 +27,7 @@ def without_secrets(question: Question, library: Library) -> Question:
     if uncounted.masked(question.text) != question.text:
         raise InputError("the question holds a secret; --keep-secrets asks it")
     tags, others = tuple(map(uncounted.masked, question.tags)), uncounted.masked_json(dict(question.others))
-    return replace(question, quotes=quotes, tags=tags, others=others)
+    # A document may be named by a link with a key in it.
+    named = zip(question.documents, library.scopes(question.documents), strict=False)
+    documents = tuple(name if uncounted.masked(name) == name else scope[0].path for name, scope in named)
+    return replace(question, documents=documents, quotes=quotes, tags=tags, others=others)

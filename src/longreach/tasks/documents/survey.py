@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
@@ -50,7 +50,7 @@ class _Askable:
     """The rows of a set that can be asked about the documents, masked as those are."""
 
     questions: tuple[Question, ...]
-    set_aside: tuple[SetAside, ...]
+    set_aside: tuple[SetAside, ...] = field(compare=False)
 
 
 def survey_of(library: Library, path: str, materials: Materials | None = None, columns: str | None = None) -> Survey:

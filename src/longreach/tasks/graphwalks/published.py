@@ -27,7 +27,7 @@ _OPERATION = re.compile(r"parents of node (\w+)|BFS from node (\w+)\D+?depth (\d
 _EDGES_PER_BLOCK = 500
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PublishedRow:
     walk: Walk
     evidence: tuple[Edge, ...]

@@ -39,7 +39,7 @@ _TALK = {
 }
 
 
-class _Example(NamedTuple):
+class _Listing(NamedTuple):
     entries: int
     common: int
     other: int
@@ -48,7 +48,7 @@ class _Example(NamedTuple):
     baseline: int
 
 
-_EXAMPLES = {"short": _Example(40, 3, 1, 500, 768), "long": _Example(190, 10, 3, 400, 2048)}
+_EXAMPLES = {"short": _Listing(40, 3, 1, 500, 768), "long": _Listing(190, 10, 3, 400, 2048)}
 
 
 @task("ruler/cwe")

@@ -45,7 +45,7 @@ class Tally:
         return [f"Kept {self.kept:,} of {tried:,} questions.", *(f"{count:>6,}  {words}" for count, words in rows)]
 
 
-class Job:
+class QuestionWriting:
     """`kind` is "one" or "two", the documents that a written question needs, or "brought"."""
 
     def __init__(

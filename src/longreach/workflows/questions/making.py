@@ -25,7 +25,7 @@ from longreach.study.definition import Part
 from longreach.study.plan import Plan
 from longreach.workflows.questions.checks import Checks
 from longreach.workflows.questions.excerpts import Excerpts
-from longreach.workflows.questions.job import REJECTED, Job, Tally
+from longreach.workflows.questions.job import REJECTED, QuestionWriting, Tally
 from longreach.workflows.questions.locating import Locating
 from longreach.workflows.questions.writer import VERSION
 
@@ -149,7 +149,7 @@ class QuestionMaker:
         assert self._order.incomplete
         return Locating(self._driver, self._targets.get("judge", self._targets["writer"]), self._order.incomplete)
 
-    def _jobs(self) -> dict[str, Job]:
+    def _jobs(self) -> dict[str, QuestionWriting]:
         study, order = self._plan.study, self._order
         # In a run, these settings are for the model under test.
         own = Part() if self._in_run else self._plan.tasks[0].part
@@ -157,7 +157,7 @@ class QuestionMaker:
         excerpts = Excerpts(order.library, study.seed)
         checks = Checks(order.library, excerpts, self._plan.models.judge, own.max_tokens, not order.brought, language)
         return {
-            kind: Job(self._driver, self._targets, checks, kind, own.temperature or 0, own.system or "")
+            kind: QuestionWriting(self._driver, self._targets, checks, kind, own.temperature or 0, own.system or "")
             for kind in order.wanted
         }
 
