@@ -142,3 +142,11 @@ def test_rescoring_needs_the_model_only_for_verdicts_that_are_not_stored(cli, st
         store.manifest.studies.set([study | {"judge": None} for study in store.manifest.studies.get()])
     assert cli("rescore", "unjudged").status == 3
     assert {(t["status"], "--judge" in t["reason"]) for t in cli("export", "unjudged").lines} == {("unjudged", True)}
+
+
+def test_a_judge_that_cannot_be_asked_leaves_the_run_as_it_was(cli, standin, questions):
+    server = standin()
+    assert cli("run", questions, server.flags, "--out", "run").status == 0
+    before = Path("run/run.db").read_bytes()
+    assert cli("rescore", "run", "--judge", f"openai/nope@{server.url}").status == 3
+    assert Path("run/run.db").read_bytes() == before

@@ -22,6 +22,10 @@ FINISHED = [(f, name) for f in FORMATS for name in COMMANDS if name != "batch" a
 RECORDED_ON = "3.11.7"
 
 
+def _name(value):
+    return getattr(value, "name", value)
+
+
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr("longreach.engine.scheduling.batch_sender._POLL_SECONDS", (0.01, 0.01))
@@ -52,7 +56,7 @@ def questions_asked(server):
     ]
 
 
-@pytest.mark.parametrize(("stored", "name"), FINISHED, ids=lambda value: getattr(value, "name", value))
+@pytest.mark.parametrize(("stored", "name"), FINISHED, ids=_name)
 def test_a_finished_run_opens_whole_and_pays_for_nothing_again(cli, tmp_path, server, stored, name):
     recorded = restore(stored, name, tmp_path, server)
     trials, summary = recorded["export"], cli("summary", "run", "--json").json
@@ -113,8 +117,7 @@ def change_the_readers(monkeypatch, cache):
     monkeypatch.setenv("LONGREACH_CACHE", str(cache))
 
 
-@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
-@pytest.mark.parametrize("name", ["grid", "reviewed"])
+@pytest.mark.parametrize(("stored", "name"), [run for run in FINISHED if run[1] in ("grid", "reviewed")], ids=_name)
 def test_without_its_text_a_finished_run_pays_nothing_and_an_unfinished_one_is_left_as_it_was(
     cli, tmp_path, server, monkeypatch, stored, name
 ):

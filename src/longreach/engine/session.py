@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack, chdir, suppress
+from contextlib import AsyncExitStack, chdir, nullcontext, suppress
 from itertools import chain
 from typing import Self
 
@@ -37,7 +37,6 @@ from longreach.engine.trials.running import TrialContext
 from longreach.engine.trials.truncated import redo_truncated
 from longreach.models.base import Model
 from longreach.prompts.build import TooLittleFiller, TooShort
-from longreach.store.reply_dates import last_call
 from longreach.store.run import Store
 from longreach.store.trials import is_unfinished
 from longreach.strategies.naming import make_strategy
@@ -88,20 +87,16 @@ class Session:
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        plan, store, calls_before = self.plan, self.store, last_call(self.store)
+        plan, store = self.plan, self.store
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.driver)
-            try:
+            with nullcontext() if self._dry else store.keeping_what_is_paid():  # A task may pay for embeddings.
                 recognise_materials(plan, store, self.listener)
                 await self._open_models()
                 await self._prepare_tasks()
                 self._expand(self.listener)
                 await self._load_embedder(self.conditions)
                 reuse = self._record()
-            except BaseException:
-                if not self._dry and last_call(store) > calls_before:  # A task's embeddings were paid for.
-                    store.database.accept()
-                raise
             stack.callback(reuse.record_end)
             stack.enter_context(chdir("."))  # A user's function may change the working folder.
             self._charge_unpriced()

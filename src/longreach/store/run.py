@@ -61,6 +61,17 @@ class Store:
         with self.database.savepoint(keep=False):
             yield Store(self.database)
 
+    @contextmanager
+    def keeping_what_is_paid(self) -> Iterator[None]:
+        """If a command fails within, give up its draft only where nothing has been paid for."""
+        before = self.calls.spending()
+        try:
+            yield
+        except BaseException:
+            if sum(row.prompt_tokens for row in self.calls.spending()) > sum(row.prompt_tokens for row in before):
+                self.database.accept()
+            raise
+
     def cap(self) -> str | int | None:
         """Return the budget that the run was last given. It binds every later command that gives none."""
         caps = (study.get("budget") for study in reversed(self.manifest.studies.get()))

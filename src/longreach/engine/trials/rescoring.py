@@ -44,9 +44,9 @@ async def rescore(folder: Path, listener: Listener, judge: str | None = None, bu
             named = await driver.open(models.judge) if judge and models.judge and models.judge not in RULES else None
             if named:
                 claim_model(store, named.client)
-                store.database.accept()
-                if isinstance(failure := await driver.drive(sit_exam(), "exam", {"judge": named}), FailedCall):
-                    raise RunStopped(f"{named.label}: {failure}")
+                with store.keeping_what_is_paid():
+                    if isinstance(failure := await driver.drive(sit_exam(), "exam", {"judge": named}), FailedCall):
+                        raise RunStopped(f"{named.label}: {failure}")
             with store.database.transaction():
                 if judge and models.judge != studies[-1].get("judge"):
                     _change_judge(store, models)

@@ -56,7 +56,7 @@ _FORMAT_2_COLUMNS = """
     ALTER TABLE setups ADD COLUMN set_size INTEGER;
     """
 
-_FORMAT_3_TABLES = """
+_FORMAT_4_TABLES = """
     CREATE TABLE materials (digest TEXT PRIMARY KEY, path TEXT UNIQUE NOT NULL);
     CREATE TABLE readings (material TEXT NOT NULL, reader TEXT NOT NULL, text BLOB NOT NULL, UNIQUE (material, reader));
     """
@@ -104,7 +104,7 @@ def _note_served_models(connection: sqlite3.Connection) -> None:
 
 
 def _note_warning_causes(connection: sqlite3.Connection) -> None:
-    """Before format 3, a warning whose cause was mended was found by its words."""
+    """Before format 4, a warning whose cause was mended was found by its words."""
     words = {" drops part of long prompts": "truncation", ": the judging model failed its exam": "exam"}
     for (value,) in connection.execute("SELECT value FROM notes WHERE key = 'warnings'").fetchall():
         causes = {
@@ -120,7 +120,8 @@ def _note_warning_causes(connection: sqlite3.Connection) -> None:
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
     (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings, _keep_english),
-    (_FORMAT_3_TABLES, _name_files_by_content, list_searches_and_profiles, _note_served_models, _note_warning_causes),
+    (list_searches_and_profiles,),
+    (_FORMAT_4_TABLES, _name_files_by_content, _note_served_models, _note_warning_causes),
 ]
 FORMAT = len(MIGRATIONS)
 

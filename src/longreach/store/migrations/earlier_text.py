@@ -1,4 +1,4 @@
-"""Recovers the text of a run from before format 3, which kept none, by reading its files as its release did.
+"""Recovers the text of a run from before format 4, which kept none, by reading its files as its release did.
 
 This takes the files and may take long, so it is done when such a run is resumed, and not when it is opened.
 """

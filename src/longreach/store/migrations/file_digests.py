@@ -1,4 +1,4 @@
-"""The migration to format 3 that puts digests in place of the paths by which a run knew the user's files."""
+"""The migration to format 4 that puts digests in place of the paths by which a run knew the user's files."""
 
 import json
 import sqlite3
@@ -38,7 +38,12 @@ def name_files_by_content(connection: sqlite3.Connection) -> None:
     def condition(value: dict[str, Any]) -> dict[str, Any]:
         if not {"task", "settings", "length"} <= value.keys():
             return value
-        return value | {"settings": new_settings(value["task"], value["settings"]), "filler": named(value["filler"])}
+        settings = new_settings(value["task"], dict(value["settings"]))
+        as_pairs = isinstance(value["settings"], list)  # So a search's and a profile's records have them.
+        return value | {
+            "settings": sorted(settings.items()) if as_pairs else settings,
+            "filler": named(value["filler"]),
+        }
 
     subjects, scales = {_FILLER + path: _FILLER + name for path, name in names.items()}, {}
     for number, (task, settings) in setups.items():
@@ -59,7 +64,7 @@ def name_files_by_content(connection: sqlite3.Connection) -> None:
             value = [_study(study, digests) for study in value]
         elif key == "writing" and value:
             value = _study(value, digests)
-        elif key in ("last command", "profile"):
+        elif key in ("last command", "searches", "profiles"):
             value = json.loads(json.dumps(value), object_hook=condition)
         elif key == "questions from":
             value = named(value)

@@ -69,7 +69,7 @@ def supply_questions(path: str, questions: Sequence[Question], materials: Materi
 
 def _askable(library: Library, found: QuestionSet) -> _Askable:
     """Set aside the rows that cannot be asked, each with its reason."""
-    set_aside = [SetAside(where, library.collection.gate.fork().masked(reason)) for where, reason in found.set_aside]
+    set_aside = list(found.set_aside)
     kept: dict[object, Question] = {}
     for question in found.questions:
         try:
@@ -83,7 +83,8 @@ def _askable(library: Library, found: QuestionSet) -> _Askable:
             kept[key] = question
         except InputError as error:
             set_aside.append(SetAside(question.where, str(error)))
-    return _Askable(tuple(kept.values()), tuple(set_aside))
+    gate = library.collection.gate.fork()  # A reason may quote its row.
+    return _Askable(tuple(kept.values()), tuple(SetAside(where, gate.masked(reason)) for where, reason in set_aside))
 
 
 def _survey(library: Library, rows: _Askable, progress: Progress) -> Survey:
