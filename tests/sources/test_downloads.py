@@ -56,7 +56,7 @@ def pinned(server, monkeypatch):
         "book.txt": "sha256:" + hashlib.sha256(b"hello\n").hexdigest(),
         "blob.txt": "git-sha1:ce013625030ba8dba906f756967f9e9ca394464a",
     }
-    table = {name: corpora.Corpus(f"{server.url}/{name}", "none", digest) for name, digest in hashes.items()}
+    table = {name: corpora.PinnedFile(f"{server.url}/{name}", "none", digest) for name, digest in hashes.items()}
     monkeypatch.setattr(corpora, "corpora", lambda: table)
     server.files = {"/book.txt": b"hello\n", "/blob.txt": b"hello\n"}
     return server

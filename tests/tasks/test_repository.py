@@ -205,7 +205,8 @@ def test_a_run_of_format_1_keeps_its_filler_of_python_files(repositories):
     with Store.scratch() as store:
         store.materials.recognise({folder: [filler_digest(earlier)]})
         claim(store, filler_subject(store, folder), {"text": earlier})
-        recover_text(store, Materials())
+        recover_text(store, materials := Materials())
+        store.materials.keep(materials.to_keep())
         assert load_filler(folder, Materials(kept=store.materials.kept())).fingerprint() == earlier
     assert load_filler(folder).fingerprint() != earlier
 

@@ -98,7 +98,7 @@ class Sender:
         except CallError as error:
             reason = " ".join(str(error).encode(errors="replace").decode().split())[:500]
             if error.kind != "rate_limited" and client.beyond_answered(request):
-                reason = f"Shorter prompts were answered, so this may be the server's limit: {reason}"
+                reason = f"{reason} (Shorter prompts were answered, so this may be the server's limit.)"
         reply = Reply(failure="error", reason=reason, cost=0.0)
         self._ledger.store.calls.save(key, request, reply, 0, 0.0)
         return reply
