@@ -64,10 +64,6 @@ class Condition:
     def from_json(cls, values: Mapping[str, Any]) -> "Condition":
         return cls(**{**values, "settings": tuple(sorted(values["settings"].items()))})
 
-    @property
-    def key(self) -> str:
-        return json.dumps(self.as_json(), sort_keys=True)
-
 
 @dataclass(slots=True)
 class Trial:

@@ -41,6 +41,10 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return self.source.text[self.start : self.end]
 
+    def without_trailing_space(self) -> "Span":
+        tail = self.source.text[max(self.start, self.end - 64) : self.end]
+        return self._replace(end=self.end - len(tail) + len(tail.rstrip()))
+
 
 Segment: TypeAlias = str | Span
 Text: TypeAlias = tuple[Segment, ...]

@@ -197,6 +197,5 @@ class _Assembly:
 
     def finished(self) -> list[Segment]:
         if isinstance(last := self.segments[-1], Span):
-            tail = last.source.text[max(last.start, last.end - 64) : last.end]
-            self.segments[-1] = last._replace(end=last.end - len(tail) + len(tail.rstrip()))
+            self.segments[-1] = last.without_trailing_space()
         return self.segments

@@ -91,6 +91,5 @@ def _without_trailing_space(context: list[Segment], pieces: Sequence[int]) -> li
         return context
     last = context.pop()
     if isinstance(last, Span):
-        tail = last.source.text[max(last.start, last.end - 64) : last.end]
-        context.append(Span(last.source, last.start, last.end - len(tail) + len(tail.rstrip())))
+        context.append(last.without_trailing_space())
     return context

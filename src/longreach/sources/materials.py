@@ -84,7 +84,7 @@ class Materials:
     def to_keep(self, only: Container[str] | None = None) -> Iterator[tuple[Reading, bytes]]:
         """Yield, once, what was read from all materials or `only` from these, in the form that `kept` takes."""
         for reading in [reading for reading in self._unkept if only is None or reading.material in only]:
-            yield reading, packed(self._unkept.pop(reading), self._made[reading])
+            yield reading, _packed(self._unkept.pop(reading), self._made[reading])
 
     @property
     def has_read_files(self) -> bool:
@@ -124,7 +124,7 @@ class Materials:
         return _adapter(kind).validate_python([values | gate])[0], values.get("gate", False)
 
 
-def packed(kind: type[T], value: T) -> bytes:
+def _packed(kind: type[T], value: T) -> bytes:
     """Return a reading as compressed JSON. Of a gate, it has only whether that masked anything."""
     [values] = _adapter(kind).dump_python([value])
     if "gate" in values:

@@ -19,8 +19,8 @@ _WAYS = {
 class TextDiffers(InputError):
     """The text of a run's material is not what it was, or cannot be had."""
 
-    def __init__(self, cause: str, way: str = "Start a new run with --out, or go on with `longreach resume`.") -> None:
-        super().__init__(f"{cause} {way}")
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Start a new run with --out, or go on with `longreach resume`.")
         self.cause = cause
 
 

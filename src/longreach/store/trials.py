@@ -217,12 +217,10 @@ class Trials:
         return self._materials.key(condition.as_json())
 
     def _write_condition(self, condition: Condition) -> int:
-        row = self._db.row("SELECT id FROM conditions WHERE key = ?", self._key(condition))
-        if row:
+        key = self._key(condition)
+        if row := self._db.row("SELECT id FROM conditions WHERE key = ?", key):
             return int(row[0])
-        return self._db.execute(
-            "INSERT INTO conditions VALUES (NULL, ?, ?)", self._key(condition), self._problems.setup(condition)
-        )
+        return self._db.execute("INSERT INTO conditions VALUES (NULL, ?, ?)", key, self._problems.setup(condition))
 
 
 # Most rows repeat a few values, which are then parsed once and shared.

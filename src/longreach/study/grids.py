@@ -27,8 +27,8 @@ from longreach.tasks.multilingual import ParallelTask
 DEFAULT_SAMPLES = 30
 MAX_CONDITIONS = 10_000
 MAX_TRIALS = 10_000_000
-# The keys of a study that become settings of the tasks that have them.
-_GIVEN = ("docs", "questions", "logs", "rules")
+#: The keys of a study that name files. They become settings of the tasks that have them.
+FILE_KEYS = ("docs", "questions", "logs", "rules")
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ class TaskInPart:
 def plan_tasks(study: Study, materials: Materials) -> list[TaskInPart]:
     parts = list(study.grids())
     known = {key for part in parts for name in part.task for key in tasks.get(name).model_fields}
-    given = {key: getattr(study, key) for key in _GIVEN if getattr(study, key)}
+    given = {key: getattr(study, key) for key in FILE_KEYS if getattr(study, key)}
     return [TaskInPart(part, _variants(part, name, given, known, materials)) for part in parts for name in part.task]
 
 
 def plan_grids(study: Study, asked: Sequence[TaskInPart]) -> tuple[Grid, ...]:
     grids = tuple(grid for each in asked for grid in _grids(study, each.part, each.variants))
-    for key in _GIVEN:
+    for key in FILE_KEYS:
         if getattr(study, key) and not any(key in type(grid.setup.task).model_fields for grid in grids):
             if key in ("logs", "rules"):
                 raise InputError(f"--{key} is for tasks on conversations, such as chat-rule.")

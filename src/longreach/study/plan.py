@@ -20,7 +20,7 @@ from longreach.store.run import Store
 from longreach.strategies.naming import compactor_of
 from longreach.study.definition import Study
 from longreach.study.folders import default_folder
-from longreach.study.grids import Grid, TaskInPart, plan_grids, plan_tasks
+from longreach.study.grids import FILE_KEYS, Grid, TaskInPart, plan_grids, plan_tasks
 from longreach.study.models import ModelPlan, plan_models, plan_no_model
 from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions
 from longreach.study.setup import Setup
@@ -30,7 +30,6 @@ from longreach.tasks.documents.survey import supply_questions
 #: run: trials, stored in a folder. prompts: a grid's prompts alone. calls: no grid, as for `ask` and `questions`.
 Purpose: TypeAlias = Literal["run", "prompts", "calls"]
 
-_NAMING_FILES = ("docs", "questions", "logs", "rules")
 #: The keys of a study that its models' descriptions take in.
 _IN_SPECS = ("base_url", "tokenizer", "context_window", "effort", "thinking_tokens")
 
@@ -60,6 +59,11 @@ class Plan:
         return {(grid.setup.task.name, grid.setup.settings): grid.setup for grid in reversed(self.grids)}
 
     @property
+    def other_fillers(self) -> list[str]:
+        """Each filler that the study names for a task that does not bring it itself."""
+        return list(dict.fromkeys(name for grid in self.grids for name in grid.other_fillers))
+
+    @property
     def compactors(self) -> list[str]:
         """The names of the user's functions that serve as strategies."""
         return sorted({compactor_of(name) for each in self.tasks for name in each.part.strategy} - {""})
@@ -83,7 +87,7 @@ class Plan:
         found = []
         for task in filter(has_text, (task for each in self.tasks for task in each.variants)):
             if isinstance(task, DocQA):
-                found.append(task.inputs(searching=bool(self.questions or self.asks_own_questions)))
+                found.append(task.inputs(searching=bool(self.questions)))
             else:
                 task.size()  # It reads the files.
                 found.append(task.inputs())
@@ -111,7 +115,7 @@ class Plan:
             prefix = SHUFFLED if name.startswith(SHUFFLED) else ""
             return name if name in fillers else prefix + absolute(name.removeprefix(prefix))
 
-        changes = {key: map_strings(absolute, part[key]) for key in _NAMING_FILES if key in part}
+        changes = {key: map_strings(absolute, part[key]) for key in FILE_KEYS if key in part}
         changes["settings"] = {
             key: map_strings(absolute, value) if key in settings else value
             for key, value in part.get("settings", {}).items()

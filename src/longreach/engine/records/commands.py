@@ -37,7 +37,7 @@ def recognise_materials(plan: Plan, store: Store, listener: Listener) -> None:
         if files := setup.task.named_files():
             for path, digest in task_digests(files, setup.task.fingerprint(), problem_digest(setup.problem(0))).items():
                 named[path].append(digest)
-    for name in (name for grid in plan.grids for name in grid.other_fillers):
+    for name in plan.other_fillers:
         if is_absolute(path := name.removeprefix(SHUFFLED)):
             named[path].append(filler_digest(load_filler(name, plan.materials).fingerprint()))
     for new, old in store.materials.recognise(named).items():
@@ -55,9 +55,9 @@ def record_plan(plan: Plan, driver: Driver, conditions: Mapping[Condition, int])
     for setup in plan.setups.values():
         _claim_setup(store, plan.models, setup)
     _refuse_second_text(plan, store)
-    claim_axes(plan, store, conditions)
-    for name in {name for grid in plan.grids for name in grid.other_fillers}:
-        _claim_filler(plan, store, name)
+    fillers = list(dict.fromkeys([*plan.other_fillers, *_other_fillers(plan, conditions)]))
+    _claim_fillers(plan, store, fillers)
+    _claim_strategies(plan, store, conditions)
     windows = {label: {"window": client.info.window} for label, client in driver.clients.items()}
     before = store.manifest.models.get()
     resized = {label for label in windows if before.get(label, windows[label]) != windows[label]}
@@ -70,23 +70,21 @@ def record_plan(plan: Plan, driver: Driver, conditions: Mapping[Condition, int])
         store.manifest.job.set(dict(plan.job))
     elif store.manifest.study_awaiting_questions.get():
         store.manifest.study_awaiting_questions.set(None)
-    if (inputs := _inputs(plan, conditions)) != Inputs():
+    if (inputs := _inputs(plan, fillers)) != Inputs():
         store.manifest.inputs.set(inputs.as_json())
     record_command(store, conditions)
 
 
 def claim_axes(plan: Plan, store: Store, conditions: Collection[Condition]) -> None:
     """Record the fillers and strategies of these conditions, which a search chooses as it goes."""
-    for name in _other_fillers(plan, conditions):
-        _claim_filler(plan, store, name)
-    for name in {condition.strategy for condition in conditions}:
-        embedder = {"embedder": plan.models.embedder} if make_strategy(name).embeds else {}
-        claim(store, f"the strategy {name}", {"version": make_strategy(name).version, **embedder})
+    _claim_fillers(plan, store, _other_fillers(plan, conditions))
+    _claim_strategies(plan, store, conditions)
 
 
 def _refuse_second_text(plan: Plan, store: Store) -> None:
     """A command's text takes the place of the kept one, so it must be the same wherever other tasks rest on that."""
-    others = (setup for setup in store.problems.setups() if (setup.task, setup.settings) not in plan.setups)
+    planned = plan.setups
+    others = (setup for setup in store.problems.setups() if (setup.task, setup.settings) not in planned)
     if paths := {value for setup in others for _, value in setup.settings if is_absolute(value)}:
         kept = {reading: text for reading, text in store.materials.kept().items() if reading.material in paths}
         if changed := plan.materials.differs_from(kept):
@@ -95,16 +93,24 @@ def _refuse_second_text(plan: Plan, store: Store) -> None:
 
 def _other_fillers(plan: Plan, conditions: Iterable[Condition]) -> list[str]:
     setups, used = plan.setups, dict.fromkeys((c.task, c.settings, c.filler) for c in conditions)
-    return [name for task, settings, name in used if name and not setups[task, settings].task.own_filler(name)]
+    names = (name for task, settings, name in used if name and not setups[task, settings].task.own_filler(name))
+    return list(dict.fromkeys(names))
 
 
-def _claim_filler(plan: Plan, store: Store, name: str) -> None:
-    claim(store, filler_subject(store, name), {"text": load_filler(name, plan.materials).fingerprint()})
+def _claim_fillers(plan: Plan, store: Store, fillers: Iterable[str]) -> None:
+    for name in fillers:
+        claim(store, filler_subject(store, name), {"text": load_filler(name, plan.materials).fingerprint()})
 
 
-def _inputs(plan: Plan, conditions: Iterable[Condition]) -> Inputs:
+def _claim_strategies(plan: Plan, store: Store, conditions: Iterable[Condition]) -> None:
+    for name in {condition.strategy for condition in conditions}:
+        strategy = make_strategy(name)
+        embedder = {"embedder": plan.models.embedder} if strategy.embeds else {}
+        claim(store, f"the strategy {name}", {"version": strategy.version, **embedder})
+
+
+def _inputs(plan: Plan, fillers: Iterable[str]) -> Inputs:
     """Say what the tasks and the fillers were given, and what of that they mask or leave out."""
-    fillers = [*(name for grid in plan.grids for name in grid.other_fillers), *_other_fillers(plan, conditions)]
     of_tasks = [setup.task.inputs() for setup in plan.setups.values()]
     of_fillers = [load_filler(name, plan.materials).withheld for name in fillers]
     return Inputs.joined([*of_tasks, *of_fillers, Inputs(plan.study.masked_in_prompts())])

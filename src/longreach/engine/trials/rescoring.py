@@ -119,8 +119,9 @@ def _models(studies: Sequence[Mapping[str, Any]], judge: str | None) -> ModelPla
 
     A model of the run keeps its description. One of the same name elsewhere is told apart by its URL.
     """
-    known = {label: spec for study in studies for label, spec in plan_models(Study(**study)).specs.items()}
-    last = replace(plan_models(Study(**studies[-1])), specs=known)
+    plans = [plan_models(Study(**study)) for study in studies]
+    known = {label: spec for plan in plans for label, spec in plan.specs.items()}
+    last = replace(plans[-1], specs=known)
     if not judge:
         return last
     named = plan_models(Study(**{**studies[-1], "models": known, "judge": judge, "model": [], "writer": None}))
