@@ -71,6 +71,10 @@ class Materials:
             self.supply(reading, kind, read())
         return cast(T, self._made[reading])
 
+    def has_text(self, reading: Reading) -> bool:
+        """Tell whether a reading is kept or has been made, so that its files need not be read."""
+        return reading in self._kept or reading in self._made
+
     def found_in(self, material: str, name: str, find: Callable[[], str]) -> str:
         """Return a fact about a material that decides a study's conditions, such as its language."""
         return self.read(material, name, FileRows[str], lambda: FileRows((find(),), Inputs())).items[0]

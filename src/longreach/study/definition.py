@@ -22,6 +22,8 @@ from longreach.strategies.naming import swept
 from longreach.study import user_values
 from longreach.tasks.base import tasks
 
+#: The keys of a study that name files. They become settings of the tasks that have them.
+FILE_KEYS = ("docs", "questions", "logs", "rules")
 FORMAT = 1
 MAX_SAMPLES = 1_000_000
 _MAX_FILE = 1_000_000
@@ -263,8 +265,7 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return str((folder / value).resolve()) if found else value
 
     anchored = {
-        k: anchor(v) if k in ("filler", "docs", "questions", "logs", "rules", "tokenizer", "system", "template") else v
-        for k, v in values.items()
+        k: anchor(v) if k in (*FILE_KEYS, "filler", "tokenizer", "system", "template") else v for k, v in values.items()
     }
     if isinstance(settings := values.get("settings"), dict):
         # Only what looks like a file, so that a value such as "code" is not taken for a folder.

@@ -18,7 +18,7 @@ from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute, existing_path
 from longreach.strategies.compaction import Compaction
 from longreach.strategies.naming import make_strategy
-from longreach.study.definition import Part, Study
+from longreach.study.definition import FILE_KEYS, Part, Study
 from longreach.study.languages import language_setting
 from longreach.study.setup import Setup, frame_for
 from longreach.tasks.base import Task, WholeTask, fillers_of_tasks, make_task, tasks
@@ -27,8 +27,6 @@ from longreach.tasks.multilingual import ParallelTask
 DEFAULT_SAMPLES = 30
 MAX_CONDITIONS = 10_000
 MAX_TRIALS = 10_000_000
-#: The keys of a study that name files. They become settings of the tasks that have them.
-FILE_KEYS = ("docs", "questions", "logs", "rules")
 
 
 @dataclass(frozen=True)

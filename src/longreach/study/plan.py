@@ -18,9 +18,9 @@ from longreach.store.database import is_run
 from longreach.store.digests import OWN_QUESTIONS, PLACEHOLDERS
 from longreach.store.run import Store
 from longreach.strategies.naming import compactor_of
-from longreach.study.definition import Study
+from longreach.study.definition import FILE_KEYS, Study
 from longreach.study.folders import default_folder
-from longreach.study.grids import FILE_KEYS, Grid, TaskInPart, plan_grids, plan_tasks
+from longreach.study.grids import Grid, TaskInPart, plan_grids, plan_tasks
 from longreach.study.models import ModelPlan, plan_models, plan_no_model
 from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions
 from longreach.study.setup import Setup

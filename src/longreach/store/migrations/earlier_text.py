@@ -46,13 +46,11 @@ AS_FORMAT_1 = Method(partial(list_folder, gitignore=False), _as_in_format_1, lam
 
 def recover_text(store: Store, materials: Materials) -> None:
     """Supply each text that a run lacks and that its files give again, as its fingerprints show."""
-    kept = set(store.materials.kept())
 
     def keep(reading: Reading, kind: type[T], ways: Iterator[Callable[[], T]], fits: Callable[[T], bool]) -> None:
-        for read in () if reading in kept else ways:
+        for read in () if materials.has_text(reading) else ways:
             with suppress(InputError):
                 if fits(text := read()):
-                    kept.add(reading)
                     materials.supply(reading, kind, text)
                     return
 
