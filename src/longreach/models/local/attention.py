@@ -1,62 +1,52 @@
-"""One forward pass over pieces of several sequences, each with a key-value cache of its own.
+"""One forward pass over the next tokens of several sequences.
 
-The pieces are packed into one row, so the linear layers see no padding, and a token being decoded
-rides along with another prompt's prefill. transformers runs the model; only attention is ours.
+The tokens are packed into one row, so the linear layers see no padding, and a token being decoded rides along with
+another prompt's prefill. transformers runs the model; only attention is ours. Each sequence attends to its own slots,
+and all that borrow the same slots attend to those together, so a context is read once for all its questions.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
+
+from longreach.models.local.cache import CachedSequence, Extent, Pool
+from longreach.models.local.kernels import Attended, Groups, attend
 
 #: Architectures whose tokens meet only in plain causal or sliding attention. Each is tested against `generate`.
 PACKABLE = frozenset(
-    {"gemma", "gemma3_text", "granite", "llama", "mistral", "mixtral", "olmo2", "phi3", "qwen2", "qwen3", "qwen3_moe"}
-    | {"smollm3"}
+    {"gemma", "gemma3_text", "granite", "granitemoehybrid", "llama", "mistral", "mixtral", "olmo2", "phi3", "qwen2"}
+    | {"qwen3", "qwen3_moe", "smollm3"}
 )
+_ATTENTION_LAYERS = {"attention", "full_attention", "sliding_attention"}
 
 
 class Abandoned(Exception):
     """Raised to end a forward pass whose jobs were all cancelled."""
 
 
-@dataclass(eq=False)
-class KVCache:
-    """The keys and values of `tokens`. For each layer: (keys or values, 1, heads, capacity, width)."""
+class TokenChunk(NamedTuple):
+    """The next `size` tokens of one sequence, to be read in a forward pass."""
 
-    capacity: int
-    tokens: list[int] = field(default_factory=list)
-    layers: dict[int, Any] = field(default_factory=dict)
-
-    def layer(self, number: int, like: Any) -> Any:
-        if number not in self.layers:
-            self.layers[number] = like.new_empty(2, 1, like.shape[-3], self.capacity, like.shape[-1])
-        return self.layers[number]
-
-    def start_from(self, other: "KVCache", count: int) -> None:
-        for number, theirs in other.layers.items():
-            self.layer(number, theirs)[..., :count, :] = theirs[..., :count, :]
-        self.tokens = other.tokens[:count]
-
-
-@dataclass
-class TokenChunk:
-    """The next tokens of one sequence, to be added to its cache in a forward pass."""
-
-    cache: KVCache
-    tokens: list[int]
+    sequence: CachedSequence
+    size: int
     wants_logits: bool
-    masks: dict[tuple[int | None, Any], Any] = field(default_factory=dict)
+
+    @property
+    def end(self) -> int:
+        return self.sequence.known + self.size
 
 
 def can_pack(config: Any) -> bool:
     """Return whether several sequences of this architecture can share one packed forward pass."""
     # These kinds of position encoding change with the longest sequence in the pass.
     rope = str(getattr(config, "rope_parameters", ""))
-    return config.model_type in PACKABLE and "dynamic" not in rope and "longrope" not in rope
+    attends = set(getattr(config, "layer_types", None) or ()) <= _ATTENTION_LAYERS
+    return config.model_type in PACKABLE and attends and "dynamic" not in rope and "longrope" not in rope
 
 
 def bytes_per_token(model: Any) -> int:
@@ -70,29 +60,93 @@ def use_packed_attention(model: Any) -> None:
     model.set_attn_implementation("longreach")
 
 
-def forward(model: Any, pieces: Sequence[TokenChunk], abandoned: Callable[[], bool]) -> Any:
-    """Extend each cache by its piece in one forward pass, and return a row of logits for each piece that wants one."""
-    tokens: list[int] = []
-    positions: list[int] = []
-    wanted = []
-    for piece in pieces:
-        known = len(piece.cache.tokens)
-        tokens += piece.tokens
-        positions += range(known, known + len(piece.tokens))
-        if piece.wants_logits:
-            wanted.append(len(tokens) - 1)
+def forward(model: Any, pool: Pool, chunks: Sequence[TokenChunk], abandoned: Callable[[], bool]) -> Any:
+    """Read the chunks into the pool, and return a row of logits for each that wants one."""
+    tokens = np.concatenate([chunk.sequence.tokens[chunk.sequence.known : chunk.end] for chunk in chunks])
+    positions = np.concatenate([np.arange(chunk.sequence.known, chunk.end) for chunk in chunks])
+    ends = accumulate(chunk.size for chunk in chunks)
+    wanted = [end - 1 for end, chunk in zip(ends, chunks, strict=True) if chunk.wants_logits]
     logits = model(
-        input_ids=torch.tensor([tokens], device=model.device),
-        position_ids=torch.tensor([positions], device=model.device),
+        input_ids=torch.from_numpy(tokens)[None].to(model.device),
+        position_ids=torch.from_numpy(positions)[None].to(model.device),
         logits_to_keep=torch.tensor(wanted or [0]),
         use_cache=False,
-        pieces=pieces,
+        packed=_Pass(pool, chunks),
         abandoned=abandoned,
     ).logits[0, : len(wanted)]
-    logits = logits.float().cpu()
-    for piece in pieces:
-        piece.cache.tokens += piece.tokens
+    for chunk in chunks:
+        chunk.sequence.known = chunk.end
     return logits
+
+
+class _Pass:
+    """Which slots the tokens of a forward pass write and attend to. It is worked out once for all the layers."""
+
+    def __init__(self, pool: Pool, chunks: Sequence[TokenChunk]) -> None:
+        self._pool, self._chunks, self._counts = pool, chunks, [chunk.size for chunk in chunks]
+        self._written = np.concatenate([chunk.sequence.slots(chunk.sequence.known, chunk.end) for chunk in chunks])
+        self._own = Groups(self._counts, [chunk.sequence.extents(chunk.end)[-1] for chunk in chunks], causal=True)
+        self._longest = max(chunk.end for chunk in chunks)
+        self._tensors: dict[tuple[int, Any], Any] = {}
+        self._windows: dict[int, tuple[Any, Groups]] = {}
+        self._plan_borrowed()
+
+    def attend(self, layer: int, query: Any, key: Any, value: Any, scale: float, window: int | None) -> Any:
+        stored, device = self._pool.layer(layer, key), query.device
+        stored[:, self._on(device, self._written)] = torch.stack((key, value))
+        if window and window < self._longest:
+            slots, groups = self._within(window)
+            keys, values = stored[:, self._on(device, slots)]
+            return attend(query, keys, values, groups, scale).output
+        keys, values = stored
+        own = attend(query, keys, values, self._own, scale)
+        if self._borrowed.counts:
+            borrowed = attend(query[self._on(device, self._borrowers)], keys, values, self._borrowed, scale)
+            for places in self._merges:
+                rows, sources = self._on(device, places)
+                own.output[rows], own.log_sum[rows] = _taken(own, rows).merged(_taken(borrowed, sources))
+        return own.output
+
+    def _plan_borrowed(self) -> None:
+        """Split the borrowed slots into stretches that the same sequences borrow, and gather each one's queries."""
+        edges = sorted({edge for chunk in self._chunks for e in chunk.sequence.borrowed for edge in (e.start, e.end)})
+        stretches: dict[Extent, list[int]] = {}
+        for number, chunk in enumerate(self._chunks):
+            for extent in chunk.sequence.borrowed:
+                for start, end in pairwise(edge for edge in edges if extent.start <= edge <= extent.end):
+                    stretches.setdefault(Extent(start, end - start), []).append(number)
+        # A row is merged with one stretch at a time: `merges` has each row's first, then each row's second, and so on.
+        rows: list[int] = []
+        merges: dict[int, list[tuple[int, int]]] = {}
+        met: Counter[int] = Counter()
+        for numbers in stretches.values():
+            for number in numbers:
+                own = range(*self._own.offsets[number : number + 2])
+                merges.setdefault(met[number], []).extend(zip(own, range(len(rows), len(rows) + len(own)), strict=True))
+                met[number] += 1
+                rows += own
+        counts = [sum(self._counts[number] for number in numbers) for numbers in stretches.values()]
+        self._borrowed, self._borrowers = Groups(counts, list(stretches), causal=False), np.array(rows)
+        self._merges = [np.array(pairs).T for pairs in merges.values()]
+
+    def _within(self, window: int) -> tuple[Any, Groups]:
+        """Return the slots that a sliding window covers, sequence by sequence, and the groups among those."""
+        if window not in self._windows:
+            slots = [chunk.sequence.slots(chunk.sequence.known + 1 - window, chunk.end) for chunk in self._chunks]
+            extents = [
+                Extent(end - len(own), len(own)) for own, end in zip(slots, accumulate(map(len, slots)), strict=True)
+            ]
+            self._windows[window] = np.concatenate(slots), Groups(self._counts, extents, causal=True, window=window)
+        return self._windows[window]
+
+    def _on(self, device: Any, indices: Any) -> Any:
+        if (key := (id(indices), device)) not in self._tensors:
+            self._tensors[key] = torch.from_numpy(indices).to(device)
+        return self._tensors[key]
+
+
+def _taken(attended: Attended, rows: Any) -> Attended:
+    return Attended(attended.output[rows], attended.log_sum[rows])
 
 
 def _attend(
@@ -102,7 +156,7 @@ def _attend(
     value: Any,
     attention_mask: None,
     *,
-    pieces: Sequence[TokenChunk],
+    packed: _Pass,
     abandoned: Callable[[], bool],
     scaling: float,
     sliding_window: int | None = None,
@@ -110,36 +164,5 @@ def _attend(
 ) -> tuple[Any, None]:
     if abandoned():
         raise Abandoned
-    _, heads, total, width = query.shape
-    output = query.new_empty(1, total, heads, width)
-    fresh = torch.stack((key, value))
-    at = 0
-    for piece in pieces:
-        count, known = len(piece.tokens), len(piece.cache.tokens)
-        stored = piece.cache.layer(module.layer_idx, key)
-        stored[..., known : known + count, :] = fresh[..., at : at + count, :]
-        first = max(0, known + 1 - sliding_window) if sliding_window else 0
-        keys, values = stored[..., first : known + count, :]
-        asking = query[:, :, at : at + count]
-        if count == 1:
-            # Heads that share keys are asked together, so the cache is read once.
-            grouped = asking.reshape(1, key.shape[1], -1, width)
-            output[0, at] = scaled_dot_product_attention(grouped, keys, values, scale=scaling).reshape(heads, width)
-        else:
-            mask = _mask(piece, first, sliding_window, query) if known or sliding_window else None
-            if query.device.type != "cpu":  # On a GPU, shared heads with a mask would fall back to a quadratic kernel.
-                keys, values = (part.repeat_interleave(heads // key.shape[1], dim=1) for part in (keys, values))
-            output[:, at : at + count] = scaled_dot_product_attention(
-                asking, keys, values, mask, is_causal=mask is None, scale=scaling, enable_gqa=keys.shape[1] != heads
-            ).transpose(1, 2)
-        at += count
-    return output, None
-
-
-def _mask(piece: TokenChunk, first: int, window: int | None, like: Any) -> Any:
-    if (window, like.device) not in piece.masks:
-        count, behind = len(piece.tokens), len(piece.cache.tokens) - first
-        hidden = like.new_full((count, behind + count), -torch.inf)
-        mask = hidden.triu(behind + 1) + hidden.tril(behind - window) if window else hidden.triu_(behind + 1)
-        piece.masks[window, like.device] = mask
-    return piece.masks[window, like.device]
+    query, key, value = (part[0].transpose(0, 1) for part in (query, key, value))
+    return packed.attend(module.layer_idx, query, key, value, scaling, sliding_window)[None], None

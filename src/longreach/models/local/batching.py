@@ -1,18 +1,20 @@
-"""Continuous batching, with the key-value cache reused across prompts that start alike."""
+"""Continuous batching, with one copy of the key-value cache for prompts that start alike."""
 
 import time
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from longreach.models.local import attention
-from longreach.models.local.attention import Abandoned, KVCache, TokenChunk
+from longreach.models.local.attention import Abandoned, TokenChunk
+from longreach.models.local.cache import PAGE, CachedSequence, Extent, Pool, shared_start, size_of
 from longreach.models.local.hardware import free_memory, out_of_memory, pack_linear_layers, release_memory
-from longreach.models.local.job import GenerationJob, NoMemory
+from longreach.models.local.job import GenerationJob, NoMemory, choose_tokens
 
 SMALLEST_CHUNK = 32
-# Limits on the caches that are kept for later prompts with the same prefix. On a CPU they use main memory.
-MOST_IDLE_CACHES = 64
+# Limits on the sequences that are kept for later prompts with the same prefix. On a CPU they use main memory.
+MOST_IDLE_SEQUENCES = 128
 MOST_IDLE_BYTES_ON_CPU = 2 * 2**30
 
 
@@ -24,24 +26,25 @@ class Batcher:
         pack_linear_layers(model)
         self._model = model
         self._stops = stops
-        self._waiting: deque[GenerationJob] = deque()
-        self._running: dict[GenerationJob, KVCache] = {}
-        #: Finished jobs' caches, the least recently used first.
-        self._idle: list[KVCache] = []
+        self._pool = Pool()
+        self._waiting: deque[tuple[GenerationJob, CachedSequence]] = deque()
+        self._running: dict[GenerationJob, CachedSequence] = {}
+        #: Finished jobs' sequences, the least recently used first.
+        self._idle: list[CachedSequence] = []
         on_cpu = model.device.type == "cpu"
-        self._full_chunk = self._chunk = 512 if on_cpu else 2048
+        self._full_chunk = self._chunk = 512 if on_cpu else 8192
         size = attention.bytes_per_token(model)
-        #: In tokens: what the device could hold, what all caches may take, and what idle ones may.
+        #: In tokens: what the device could hold, what all sequences may take, and what idle ones may.
         self._room = free_memory(model) // size
         self._budget = self._room // 2 if on_cpu else self._room * 3 // 4
-        self._idle_budget = MOST_IDLE_BYTES_ON_CPU // size if on_cpu else self._budget
+        self._idle_budget = MOST_IDLE_BYTES_ON_CPU // size if on_cpu else self._budget // 2
 
     @property
     def busy(self) -> bool:
         return bool(self._waiting or self._running)
 
     def add(self, job: GenerationJob) -> None:
-        self._waiting.append(job)
+        self._waiting.append((job, _unread(job)))
 
     def step(self) -> None:
         for job in [job for job in self._running if job.future.done()]:
@@ -62,15 +65,20 @@ class Batcher:
         release_memory()
 
     def _advance(self) -> None:
-        plan = self._plan()
-        if not plan:
+        if not (plan := self._plan()):
             return
-        logits = attention.forward(self._model, list(plan.values()), lambda: all(job.future.done() for job in plan))
-        for job, row in zip((job for job, piece in plan.items() if piece.wants_logits), logits, strict=True):
-            job.choose(row, self._stops)
+        logits = attention.forward(
+            self._model, self._pool, list(plan.values()), lambda: all(job.future.done() for job in plan)
+        )
+        jobs = [job for job, chunk in plan.items() if chunk.wants_logits]
+        choose_tokens(jobs, logits, self._stops)
+        for job in jobs:
+            self._running[job].tokens[plan[job].sequence.known] = job.reply[-1]
             if job.complete:
                 self._retire(job)
                 job.end()
+        if not self._running:
+            self._chunk = self._full_chunk
 
     def _plan(self) -> dict[GenerationJob, TokenChunk]:
         plan: dict[GenerationJob, TokenChunk] = {}
@@ -78,82 +86,86 @@ class Batcher:
         jobs = deque(self._running)
         while jobs or (left > 0 and self._admit(jobs)):
             job = jobs.popleft()
-            cache = self._running[job]
-            known, size = len(cache.tokens), len(job.prompt)
-            unread = job.prompt[known:] + job.reply[max(0, known - size) :]
-            tokens = unread[: max(left, 1)]
-            plan[job] = TokenChunk(cache, tokens, wants_logits=len(tokens) == len(unread))
-            left -= len(tokens)
+            unread = len(job.prompt) + len(job.reply) - self._running[job].known
+            size = min(unread, max(left, 1))
+            plan[job] = TokenChunk(self._running[job], size, wants_logits=size == unread)
+            left -= size
         return plan
 
     def _admit(self, jobs: deque[GenerationJob]) -> bool:
         """Start the next waiting job, unless memory is short or a running job is about to cache more of its prefix."""
-        while self._waiting and (self._waiting[0].future.done() or self._waiting[0].capacity > self._room):
-            self._waiting.popleft().end(NoMemory())
+        while self._waiting and (self._waiting[0][0].future.done() or self._waiting[0][0].capacity > self._room):
+            self._waiting.popleft()[0].end(NoMemory())
         if not self._waiting:
             return False
-        job = self._waiting[0]
-        if self._running and job.capacity + sum(other.capacity for other in self._running) > self._budget:
-            return False
+        job, sequence = self._waiting[0]
         # The last token is always read, for its logits.
-        wanted = job.prompt[:-1]
-        matches = ((shared_start(wanted, cache.tokens), cache) for cache in [*self._running.values(), *self._idle])
-        count, donor = max(matches, key=lambda match: match[0], default=(0, None))
-        if any(shared_start(wanted, other.prompt) > count + SMALLEST_CHUNK for other in self._running):
+        wanted, count, donor, coming = sequence.tokens[: len(job.prompt) - 1], 0, None, 0
+        for other in [*self._running.values(), *self._idle]:
+            alike = shared_start(wanted, other.tokens)
+            coming = max(coming, alike)
+            if min(alike, other.known) > count:
+                count, donor = min(alike, other.known), other
+        needed = job.capacity - (count - count % PAGE)
+        if coming > count + SMALLEST_CHUNK or not self._has_memory(needed, donor if count >= PAGE else None):
             return False
+        self._waiting.popleft()
+        self._running[job] = sequence
         if donor in self._idle:
             self._idle.remove(donor)
             self._idle.append(donor)
-        self._waiting.popleft()
-        self._running[job] = cache = KVCache(job.capacity)
-        self._evict()
+        if self._pool.free < needed:
+            self._repack(sequence, needed, donor if count >= PAGE else None)
+            if donor not in (*self._idle, *self._running.values()):
+                needed, count, donor = job.capacity, 0, None
         if not job.reply:
             job.cached, job.started = count, time.monotonic()
-        if donor and count:
-            cache.start_from(donor, count)
+        self._pool.place(sequence, donor, count)
         jobs.append(job)
         return True
 
-    def _retire(self, job: GenerationJob) -> None:
-        cache = self._running.pop(job)
-        # Drop idle caches that are nearly a prefix of the new one; they would only crowd others out.
-        self._idle = [old for old in self._idle if shared_start(old.tokens, cache.tokens) < 0.95 * len(old.tokens)]
-        self._idle.append(cache)
-        self._evict()
+    def _has_memory(self, needed: int, donor: CachedSequence | None) -> bool:
+        kept = [*self._running.values(), *filter(None, [donor])]
+        return not self._running or needed <= self._pool.free or size_of(kept) + needed <= self._budget
 
-    def _evict(self) -> None:
-        spare = self._budget - sum(job.capacity for job in self._running)
-        while self._idle:
-            held = sum(cache.capacity for cache in self._idle)
-            few = len(self._idle) == 1 or (len(self._idle) <= MOST_IDLE_CACHES and held <= self._idle_budget)
-            if few and held <= max(spare, 0 if self._running else self._room // 2):
-                return
+    def _repack(self, new: CachedSequence, needed: int, donor: CachedSequence | None) -> None:
+        """Make room for a new sequence, and for as much again as is in use, so that repacking is rare."""
+        running = [sequence for sequence in self._running.values() if sequence is not new]
+        most = min(self._budget - needed, size_of(running) + self._idle_budget)
+        # The donor was used last, so it is dropped last.
+        while self._idle and self._idle[0] is not donor and size_of([*running, *self._idle]) > most:
             del self._idle[0]
+        used = size_of(kept := [*running, *self._idle]) + needed
+        self._pool.repack(kept, max(used, min(2 * used, self._budget)))
+        release_memory()
+
+    def _retire(self, job: GenerationJob) -> None:
+        sequence = self._running.pop(job)
+        lent = sum(extent.size for extent in sequence.borrowed)
+        if sequence.known <= lent:
+            return
+        sequence.tokens = sequence.tokens[: sequence.known]
+        sequence.own = Extent(sequence.own.start, sequence.known - lent)
+        # Idle sequences that are nearly a prefix of the new one would only crowd others out.
+        self._idle = [old for old in self._idle if shared_start(old.tokens, sequence.tokens) < old.known - 2 * PAGE]
+        self._idle = [*self._idle[1 - MOST_IDLE_SEQUENCES :], sequence]
 
     def _shrink(self) -> None:
-        """Recover from running out of memory: drop idle caches, else requeue a job, else halve the chunk, else fail the
-        job.
+        """Recover from running out of memory, by starting the running jobs again in an empty pool.
+
+        The next try has a smaller pool if this one held more than a job, else a smaller chunk. Then the job fails.
         """
-        if self._idle:
-            self._idle.clear()
-            self._idle_budget //= 2
-        elif len(self._running) > 1:
-            self._waiting.appendleft(self._running.popitem()[0])
-            self._budget = sum(job.capacity for job in self._running)
+        jobs, capacity = list(self._running), self._pool.capacity
+        if len(jobs) > 1 or self._idle or (jobs and capacity > jobs[0].capacity):
+            self._budget = min(self._budget, max(capacity, sum(job.capacity for job in jobs))) // 2
         elif self._chunk > SMALLEST_CHUNK:
             self._chunk //= 2
-        elif self._running:
-            job, _ = self._running.popitem()
-            self._room = job.capacity - 1
-            self._chunk = self._full_chunk
-            job.end(NoMemory())
+        elif jobs:
+            self._room, self._chunk = jobs[0].capacity - 1, self._full_chunk
+        self._pool, self._running, self._idle = Pool(), {}, []
+        self._waiting.extendleft((job, _unread(job)) for job in reversed(jobs))
 
 
-def shared_start(first: Sequence[int], second: Sequence[int]) -> int:
-    """Count the tokens that two lists share at their start. Comparing slices keeps the loop in C."""
-    count, limit, stride = 0, min(len(first), len(second)), 512
-    while stride:
-        while count + stride <= limit and first[count : count + stride] == second[count : count + stride]:
-            count += stride
-        stride //= 8
-    return count
+def _unread(job: GenerationJob) -> CachedSequence:
+    # No token has the number -1, so the room for a reply matches no prompt.
+    return CachedSequence(np.array(job.prompt + job.reply + [-1] * (job.max_tokens - len(job.reply)), np.int64))

@@ -2,6 +2,7 @@
 
 import copy
 import platform
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,18 @@ def load_weights(checkpoint: Checkpoint, options: Options) -> Any:
         name = checkpoint.adapter or checkpoint.base
         raise InputError(f"Cannot load the weights of {name}: {first_line(error)}{advice}") from error
     return model.eval()
+
+
+@cache
+def onednn_is_faster() -> bool:
+    """Tell whether oneDNN's products beat PyTorch's fused attention on this CPU.
+
+    That kernel multiplies through MKL, which uses AVX-512 on Intel's processors alone.
+    """
+    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+    return (
+        "AMD" in name and torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
+    )
 
 
 def pack_linear_layers(model: Any) -> None:

@@ -1,6 +1,8 @@
 """The state of one call to a local model while its reply is generated."""
 
+import math
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,18 +44,6 @@ class GenerationJob:
     def complete(self) -> bool:
         return self.finished or len(self.reply) >= self.max_tokens
 
-    def choose(self, logits: Any, stops: frozenset[int]) -> None:
-        """Pick the next token and add it to the reply.
-
-        Each job has its own generator, so batching does not affect sampling.
-        """
-        best = int(logits.argmax())
-        if not torch.isfinite(logits[best]):
-            raise ArithmeticError("the model's logits are not finite; set params.dtype to 'bfloat16' or 'float32'")
-        token = self._sample(logits - logits[best]) if self.temperature > 0 else best
-        self.reply.append(token)
-        self.finished = token in stops
-
     def end(self, error: BaseException | None = None) -> None:
         with suppress(InvalidStateError):  # The job was cancelled meanwhile.
             if error:
@@ -61,7 +51,8 @@ class GenerationJob:
             else:
                 self.future.set_result(None)
 
-    def _sample(self, logits: Any) -> int:
+    def sample(self, logits: Any) -> int:
+        """Draw a token. Each job has its own generator, so batching does not affect sampling."""
         self._generator = self._generator or torch.Generator().manual_seed(self.seed % 2**63)
         chances = torch.softmax(logits.double() / self.temperature, dim=-1)
         if self.top_k or self.top_p < 1:
@@ -70,3 +61,13 @@ class GenerationJob:
             ranked[ranked.cumsum(0) - ranked >= self.top_p * ranked.sum()] = 0
             chances = torch.zeros_like(chances).scatter_(0, order, ranked)
         return int(torch.multinomial(chances, 1, generator=self._generator))
+
+
+def choose_tokens(jobs: Sequence[GenerationJob], logits: Any, stops: frozenset[int]) -> None:
+    """Add the next token to each job's reply, from its row of logits. Only rows that are sampled leave the device."""
+    highest, best = (values.tolist() for values in logits.max(dim=-1))
+    if not all(map(math.isfinite, highest)):
+        raise ArithmeticError("the model's logits are not finite; set params.dtype to 'bfloat16' or 'float32'")
+    for row, job in enumerate(jobs):
+        job.reply.append(job.sample(logits[row].float().cpu() - highest[row]) if job.temperature > 0 else best[row])
+        job.finished = job.reply[-1] in stops

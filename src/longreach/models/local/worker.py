@@ -13,7 +13,7 @@ from longreach.models.local.checkpoints import Checkpoint
 from longreach.models.local.hardware import load_weights, release_memory
 from longreach.models.local.job import GenerationJob
 from longreach.models.local.options import Options
-from longreach.models.local.unbatched import UnbatchedDecoder
+from longreach.models.local.snapshots import SnapshotDecoder
 
 # Seconds to wait for the thread to stop. A download cannot be interrupted, and is left to end with the process.
 _PATIENCE = 10
@@ -70,7 +70,7 @@ class Worker:
         stops = frozenset(
             t for t in [*(ends if isinstance(ends, list) else [ends]), self._end_of_text] if t is not None
         )
-        decoder = Batcher(model, stops) if can_pack(model.config) else UnbatchedDecoder(model, stops)
+        decoder = Batcher(model, stops) if can_pack(model.config) else SnapshotDecoder(model, stops)
         with torch.inference_mode():
             while True:
                 while not (decoder.busy and self._inbox.empty()):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from longreach.models.local.worker import Worker
 
 THINKING_TOKENS = 4096
+#: Enough for all the questions of a shared context. The engine runs as many of them together as memory allows.
+_CALLS_AT_ONCE = 64
 _TOOLS_AS_TEXT = (
     "the chat template does not write tool calls in <tool_call> tags, so tool schemas, calls and results are written "
     "into the messages' text in that form. For the model's own form, serve it with vLLM or llama.cpp."
@@ -46,7 +48,6 @@ class HuggingFace(Model):
 
         self._checkpoint = find_checkpoint(self.spec.name, self._options.revision)
 
-        from longreach.models.local.attention import can_pack
         from longreach.models.local.chat import Chat
         from longreach.models.local.hardware import pick_device
 
@@ -61,7 +62,7 @@ class HuggingFace(Model):
             trained_window=self._checkpoint.window,
             tokenizer=self._checkpoint.tokenizer,
             thinking_tokens=self._thinking,
-            concurrency=16 if can_pack(self._checkpoint.config) else 1,
+            concurrency=_CALLS_AT_ONCE,
             local=True,
             revision=self._checkpoint.revision,
         )
