@@ -2,6 +2,7 @@
 
 Real question sets are uneven, and the same prompt gets the same reply. So a reply is right where
 (question + prompt) / √2 < Φ⁻¹(score), with two standard normal draws that are seeded by the question and by the prompt.
+In a shared context, part of the prompt's draw is the context's, and half is the same in each of its beginnings.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import blake2b
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,17 +22,20 @@ from longreach.analysis.run_records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.calls.budget import Budget, Limit
 from longreach.core.listener import Quiet
+from longreach.core.problem import Problem
 from longreach.core.results import Condition, Trial
 from longreach.engine.building.conditions import DEFAULT_LENGTHS
+from longreach.engine.building.dealing import Dealer
 from longreach.prompts.layouts import parse_layout
 from longreach.store.profiles import read_profiles
 from longreach.store.run import Store
 from longreach.store.searches import read_searches
 from longreach.tasks.base import make_task
+from longreach.tasks.shared_form import Place, SharedForm
 from longreach.workflows.profile.profiling import profile_model
 from longreach.workflows.profile.turn import Turn
 from longreach.workflows.reach.finding import find_reaches
-from longreach.workflows.reach.runner import Runner, TrialPrice
+from longreach.workflows.reach.runner import Cache, Runner, TrialPrice
 from longreach.workflows.reach.search import Goal, Search
 
 #: The default budgets of $12 and $25, at $3 for a million tokens.
@@ -67,6 +72,20 @@ SHAPES: dict[str, Callable] = {
 }
 
 
+class Server(NamedTuple):
+    #: What a token costs that is read from the cache, and one that is written there.
+    read: float
+    write: float = 1.0
+    beginnings: bool = True
+
+
+SERVERS = {"hosted": Server(0.1), "hosted, by marks": Server(0.1, 1.25, beginnings=False), "own": Server(0.0)}
+#: As benchmarks/sharing_effect.py found it on documents.
+MEASURED_CORRELATION = 0.03
+#: The tokens of a question with its wording.
+QUESTION = 40
+
+
 @dataclass(frozen=True)
 class Model:
     shape: str = "flat"
@@ -84,9 +103,9 @@ class Model:
     remedy: tuple[str, float] = ("", 0.0)
     #: The tasks that fall; None for all.
     falling: tuple[str, ...] | None = None
-    #: Problems to a shared context, the share of a prompt's draw that comes from the context, and a cached token's
-    #: price.
-    sharing: tuple[int, float, float] = (1, 0.0, 0.1)
+    #: The server's cache, where contexts are shared, and the correlation of the scores within one.
+    cache: Server | None = None
+    correlation: float = MEASURED_CORRELATION
 
     @property
     def reach(self):
@@ -114,7 +133,7 @@ class SimulatedRunner(Runner):
     def __init__(self, model, budget, seed):
         self.model, self.seed, self.rounds = model, seed, 0
         self.store, self.listener, self.budget = Store.scratch(), Quiet(), Budget(Limit(budget, money=False))
-        self.cells, self._trials = {}, {}
+        self.cells, self._trials, self._dealers = {}, {}, {}
 
     def task(self, condition):
         return _task(condition.task)
@@ -134,20 +153,61 @@ class SimulatedRunner(Runner):
     def capacity(self, model):
         return 64
 
-    def context_size(self, condition):
-        return self.model.sharing[0] if condition.share_context else 1
+    async def dealer(self, axes):
+        """Each question has a short document of its own."""
+        if axes not in self._dealers:
+            size = self.model.baseline_tokens - QUESTION
+            form = SharedForm(self.task(axes), places=lambda problem: [Place(problem.question, 0, size, size)])
+
+            def problem(number):
+                return Problem(str(number), (f"{number:<{size}}",), "")
+
+            self._dealers[axes] = Dealer(
+                form, problem, len, QUESTION, set_size=self.set_size(axes), scattered=True, seed=self.seed
+            )
+        return self._dealers[axes]
+
+    def cache(self, axes):
+        return Cache(0 if self.model.cache.read else 1 / 64, self.model.cache.beginnings)
+
+    async def in_beginning(self, condition, shared):
+        return [number for number in shared.members if self._depth(condition, number) <= 1]
+
+    def _saved_tokens(self, trial):
+        return 0
 
     async def price(self, condition, number=0):
-        return TrialPrice(*[self._tokens(condition, number)] * 3)
+        return TrialPrice(*[self._tokens(condition, self._turn(condition, number))] * 3)
 
     async def context_prices(self, sample, lengths):
-        size = self.context_size(sample)
-        return [TrialPrice(*[length * (1 + (size - 1) * self.model.sharing[2])] * 3) for length in lengths.tolist()]
+        turns = ("first", "later") if sample.share_context else ("alone", "alone")
+        return np.array([[self._tokens(replace(sample, length=n), turn) for n in lengths.tolist()] for turn in turns])
 
-    def _tokens(self, condition, number):
+    def _shared(self, condition, number):
+        shared = self.store.shared_contexts.find(condition, number) if condition.share_context else None
+        return shared if shared and shared.members[1:] else None
+
+    def _turn(self, condition, number):
+        if not (shared := self._shared(condition, number)) or not condition.is_direct:
+            return "alone"
+        return "first" if (shared.members[0], shared.length) == (number, condition.length) else "later"
+
+    def _tokens(self, condition, turn):
         times, more = PRICES.get(condition.strategy.partition(":")[0], (1, 0))
-        cached = self.model.sharing[2] if number % self.context_size(condition) else 1
-        return round(cached * times * (condition.length or self.model.baseline_tokens) + more)
+        tokens = times * (condition.length or self.model.baseline_tokens) + more
+        if turn == "alone":
+            return round(tokens)
+        return round(
+            (tokens - QUESTION) * (self.model.cache.write if turn == "first" else self.model.cache.read) + QUESTION
+        )
+
+    def _depth(self, condition, number):
+        """Over 1 where the evidence lies beyond a shared context's beginning."""
+        shares = parse_layout(condition.layout).shares if condition.layout else (0,)
+        depth = shares[0] if shares else self._uniform(condition.task, "depth", number)
+        if shared := self._shared(condition, number):
+            depth *= (shared.length - self.model.baseline_tokens) / (condition.length - self.model.baseline_tokens)
+        return depth
 
     async def _run(self, wanted):
         changed = set()
@@ -171,11 +231,16 @@ class SimulatedRunner(Runner):
         # The product gives each draw of a question a baseline prompt of its own.
         prompt = (condition.task, length, condition.layout, condition.strategy, number)
         luck, context = self._draw(*prompt), None
-        if condition.share_context:
-            context, share = f"context {number // model.sharing[0]}.0", model.sharing[1]
-            luck = math.sqrt(1 - share) * luck + math.sqrt(share) * self._draw(context)
-        shares = parse_layout(condition.layout).shares if condition.layout else (0,)
-        depth = shares[0] if shares else self._uniform(condition.task, "depth", number)
+        if shared := self._shared(condition, number):
+            # Outcomes that correlate at r come from normal draws that correlate at about sin(πr/2).
+            context, share = shared.name, 2 * math.sin(math.pi * model.correlation / 2)
+            draws = (
+                self._draw(condition.task, context),
+                self._draw(condition.task, condition.strategy, "place", number),
+                luck,
+            )
+            luck = np.sqrt([share, (1 - share) / 2, (1 - share) / 2]) @ draws
+        depth = self._depth(condition, number)
         hardness = self._draw(condition.task, number % size if size else number)
         right = (hardness + luck) / math.sqrt(2) < _NORMAL.inv_cdf(model.score(condition, depth))
         if model.judge_errs and self._uniform("judge", *prompt) < (FALSE_FAILS if right else FALSE_PASSES):
@@ -191,7 +256,7 @@ class SimulatedRunner(Runner):
             prompt_tokens=tokens,
             positions=(40 + round(depth * (tokens - model.baseline_tokens)),),
             calls=1,
-            input_tokens=self._tokens(condition, number),
+            input_tokens=self._tokens(condition, self._turn(condition, number)),
             shared_context=context,
             set_size=size,
         )
@@ -203,17 +268,18 @@ class SimulatedRunner(Runner):
 
     def axes(self, task):
         layout = _task(task).default_layout()
-        return Condition("m", task, filler="f", layout=layout, share_context=self.model.sharing[0] > 1)
+        shared = bool(self.model.cache) and task == _own_task(self.model)
+        return Condition("m", task, filler="f", layout=layout, share_context=shared)
 
 
 def _own_task(model):
     return "doc-qa" if model.questions else "needle"
 
 
-def search(runner, budget=None):
+def search(runner, budget=None, precision=None):
     """`longreach reach`. With a `budget`, the run is resumed under that one."""
     runner.budget.limit = Limit(budget or runner.budget.limit.amount, money=False)
-    searches = [Search(runner, runner.axes(_own_task(runner.model)), Goal())]
+    searches = [Search(runner, runner.axes(_own_task(runner.model)), Goal(precision=precision))]
     asyncio.run(find_reaches(searches, runner.budget.limit.amount))
     return runner.summary()
 

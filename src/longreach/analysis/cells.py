@@ -66,17 +66,9 @@ class Cell:
         """Cluster one value for each of these rows as the rows' trials are clustered."""
         return Sample(values, self.clusters[rows], _rows(self.contexts, rows))
 
-    @property
-    def population(self) -> int | None:
-        """How many questions a claim "for these questions" is about; None where no such claim can be made.
-
-        A shared context keeps the same questions together at every draw, so its placements are not fresh.
-        """
-        return None if self.condition.share_context else self.set_size
-
     @cached_property
     def within_set(self) -> "Cell":
-        """The cell as a sample of its own question set, in which every placement is an independent trial."""
+        """The cell as a sample of its own question set, in which only a shared context ties trials together."""
         return replace(self, clusters=self.problems)
 
     @cached_property

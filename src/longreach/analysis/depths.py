@@ -53,6 +53,9 @@ class _Placed:
 
     condition: Condition
     problems: Ints
+    #: Trials with the same number have their evidence at one place of one context, or are of one problem.
+    units: Ints
+    contexts: Ints
     depths: Floats
     #: The scores less what their questions' ease explains, and less their mean.
     residuals: Floats
@@ -104,14 +107,21 @@ def _shortest_first(series: Sequence[Series]) -> list[_Placed]:
 
 def _placed(series: Series) -> Iterator[_Placed]:
     first_draws = {trial.question: trial for trial in reversed(series.baseline.trials)} if series.baseline else {}
+    # A problem has another depth in each beginning of a shared context, so only the whole context is read.
+    longest = {(t.shared_context, t.problem): t.condition.length for cell in series.cells for t in cell.trials}
     for cell, row, adjusted, trusted in zip(series.cells, series.rows, series.adjusted, series.trusted, strict=True):
         condition = cell.condition
         scattered = condition.layout and parse_layout(condition.layout).kind == "scatter"
         if not (scattered and trusted and condition.length >= 2 * series.baseline_tokens):
             continue
         by_problem = {trial.problem: trial for trial in cell.trials}
-        depths = np.full(len(row.problems), np.nan)
+        depths, units = np.full(len(row.problems), np.nan), row.problems.copy()
+        first_at: dict[tuple[str, tuple[int, ...]], int] = {}
         for index, trial in enumerate(map(by_problem.__getitem__, row.problems.tolist())):
+            if trial.shared_context:
+                units[index] = first_at.setdefault((trial.shared_context, trial.positions), trial.problem)
+                if condition.length < longest[trial.shared_context, trial.problem]:
+                    continue
             alone = first_draws.get(trial.question)
             filler = (trial.prompt_tokens or 0) - (alone.prompt_tokens or 0) if alone else 0
             if alone and filler > 0 and len(trial.positions) == len(alone.positions) > 0:
@@ -120,7 +130,15 @@ def _placed(series: Series) -> Iterator[_Placed]:
         if (kept := ~np.isnan(depths + row.scores)).sum() > 1:
             residuals = adjusted[kept] - adjusted[kept].mean()
             change = float(adjusted[kept].mean()) - series.fit.tallies.baseline
-            yield _Placed(condition, row.problems[kept], depths[kept].clip(0, 1), residuals, change)
+            yield _Placed(
+                condition,
+                row.problems[kept],
+                units[kept],
+                row.contexts[kept],
+                depths[kept].clip(0, 1),
+                residuals,
+                change,
+            )
 
 
 def _weakest_range(placed: Sequence[_Placed], limit: int | None) -> Effect:
@@ -135,7 +153,7 @@ def _weakest_range(placed: Sequence[_Placed], limit: int | None) -> Effect:
 
     # A task's problem has the same depth at every length, so it is one unit of the shuffle.
     tasks = list(dict.fromkeys(own.condition.task for own in placed))
-    numbers = [own.problems * len(tasks) + tasks.index(own.condition.task) for own in placed]
+    numbers = [own.units * len(tasks) + tasks.index(own.condition.task) for own in placed]
     problems, units = np.unique(np.concatenate(numbers), return_inverse=True)
     depths = np.bincount(units, np.concatenate([own.depths for own in placed])) / np.bincount(units)
     lows, highs = np.array(list(_RANGES)).T
@@ -189,11 +207,11 @@ def _fall_at_every_depth(placed: Sequence[_Placed], baseline_error: float) -> It
         return
     depths = np.concatenate([own.depths for own in placed])
     changes = np.concatenate([own.residuals + own.change for own in placed])
-    problems = np.concatenate([own.problems for own in placed])
+    ways = [np.concatenate([getattr(own, name) for own in placed]) for name in ("problems", "contexts")]
 
     def measured(rows: Flags) -> NormalDist:
-        units, mean = np.unique(problems[rows], return_inverse=True)[1], float(changes[rows].mean())
-        squares = (np.bincount(units, changes[rows] - mean) ** 2).sum() + 1
+        mean, clusters = float(changes[rows].mean()), (np.unique(way[rows], return_inverse=True)[1] for way in ways)
+        squares = max((np.bincount(units, changes[rows] - mean) ** 2).sum() for units in clusters) + 1
         return NormalDist(mean, np.hypot(np.sqrt(squares) / rows.sum(), baseline_error))
 
     thirds = [(start <= depths) & (depths < end) for start, end in pairwise([0, 1 / 3, 2 / 3, 1.01])]

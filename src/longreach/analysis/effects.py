@@ -102,9 +102,9 @@ def _against(kind: EffectKind, cell: Cell, others: Sequence[Cell]) -> Effect | N
 
 def paired_effect(kind: EffectKind, cell: Cell, others: Sequence[Cell]) -> Effect | None:
     """Measure a cell against the mean of others. On a user's question set, the effect is for those questions."""
-    pairs = pair(cell.within_set if cell.population else cell, others)
+    pairs = pair(cell.within_set if cell.set_size else cell, others)
     effect = effect_of(kind, cell.condition, tuple(other.condition for other in others), pairs)
-    return effect and replace(effect, questions=cell.population)
+    return effect and replace(effect, questions=cell.set_size)
 
 
 def effect_of(kind: EffectKind, condition: Condition, references: tuple[Condition, ...], pairs: Pairs) -> Effect | None:

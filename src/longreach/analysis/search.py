@@ -1,26 +1,30 @@
 """The lengths and problems to try in a search's next round, and when to stop.
 
-A search first narrows the estimate: it spends where trials would tell most about the reach for their price. It then
-narrows the guaranteed bounds. The curves only steer: the bounds come from `betting`, and hold whatever the true curve
+A search first narrows the estimate: it spends where trials would tell most about the reach for their price. It may then
+narrow the guaranteed bounds. The curves only steer: the bounds come from `betting`, and hold whatever the true curve
 is.
 """
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from longreach.analysis.betting import CUTOFF, FAILS, HOLDS, bounds
 from longreach.analysis.curves import CELLS, REACHES
-from longreach.analysis.intervals import Flags, Floats, Ints
+from longreach.analysis.intervals import Floats, Ints
+from longreach.analysis.offer import Offer
 from longreach.analysis.posterior import Posterior
 from longreach.analysis.reach_answers import FEWEST_TRIALS
 from longreach.analysis.series import Series
 
 #: The finest precision that the ladder of lengths can give.
 FINEST = 1.25
+#: The factor between the bounds that a search aims at where none is asked for.
+USUAL_PRECISION = 2.0
 SHORTEST = 250
 #: Problems in the first round, which has the baseline alone.
 BASELINE_ROUND = 24
@@ -40,6 +44,8 @@ _RESERVE = 0.05
 #: Whether there is a fall counts as decided where the less likely answer has this probability. Until then, nothing is
 #: kept.
 _DECIDED = 0.08
+#: To miss a fall is the worse error, so a search stops early without one only where its probability is this low.
+_PLAINLY_NONE = 0.01
 #: Whether there is a fall matters as much as this many doublings of its length.
 _NO_FALL_APART = 2.0
 #: A lower bound this many doublings short of the likely range tells nobody anything, and takes hundreds of calls.
@@ -48,6 +54,9 @@ _USELESS_BOUND = 3.5
 _PARTS = 4
 #: Each part goes where this many times its tokens would do most, since later rounds will build on it.
 _AHEAD = 4
+#: An estimate is good enough with a likely range of the first factor. A gentle fall may never give that, so the second
+#: will do once the search has cost this many times the reach.
+_NARROW, _WIDE, _PATIENCE = 2.0, 4.0, 40
 
 
 def shortest_length(baseline_sizes: Sequence[int]) -> int:
@@ -81,26 +90,24 @@ def next_problems(asked: Sequence[int], first: int, size: int, set_size: int | N
     return chosen
 
 
-@dataclass(frozen=True)
-class Offer:
-    """What a search can buy: contexts of each length, with the trials that share one."""
+class Order(NamedTuple):
+    """So many contexts of one length, each for `size` problems, and the shorter lengths to ask in their beginnings."""
 
-    lengths: Ints
-    #: Of one context, with its replies and baselines, in tokens at the full price.
-    prices: Floats
-    #: Lengths at which more trials would teach nothing.
-    closed: Flags
-    #: How many independent trials one context is worth.
-    worth: Floats | float = 1.0
-    #: How many contexts keep the server busy.
-    at_once: int = 32
+    length: int
+    contexts: int
+    size: int
+    beginnings: tuple[int, ...] = ()
 
 
 class Planner:
-    """Plans one round, after the trials of `series`. `spent` and `left` are in tokens at the full price."""
+    """Plans one round, after the trials of `series`. `spent` and `left` are in tokens at the full price.
 
-    def __init__(self, series: Series, offer: Offer, precision: float, spent: float, left: float) -> None:
-        self._series, self._offer, self._precision, self._spent, self._left = series, offer, precision, spent, left
+    Without a `precision` for the guaranteed bounds, those get only what the estimate cannot use.
+    """
+
+    def __init__(self, series: Series, offer: Offer, precision: float | None, spent: float, left: float) -> None:
+        self._series, self._offer, self._spent, self._left = series, offer, spent, left
+        self._precision, self._seeks_bounds = precision or USUAL_PRECISION, precision is not None
         self._lengths, self._count = offer.lengths, len(offer.lengths)
         self._evidence = np.zeros((2, self._count))
         tried, offered = np.isin(offer.lengths, series.lengths), np.isin(series.lengths, offer.lengths)
@@ -139,89 +146,112 @@ class Planner:
         """Whether the likely range is so narrow that more trials would hardly move the estimate."""
         return bool(self.width <= self._precision**0.6)
 
-    def choose(self) -> Ints:
-        """By length, the contexts of the next round: none where nothing is worth its price."""
+    @property
+    def good_enough(self) -> bool:
+        """Whether a fall is placed well enough to plan by, or it is plain that the longest length holds."""
+        if self._seeks_bounds:
+            return False
+        if self.fall <= _DECIDED:
+            return self.fall <= _PLAINLY_NONE and bool(self._trials_from()[-1] >= FEWEST_TRIALS)
+        patient = self._spent < _PATIENCE * 2 ** np.median(self._reaches)
+        return self.decided and self.width <= (_NARROW if patient else _WIDE)
+
+    def choose(self) -> list[Order]:
+        """The contexts of the next round: none where nothing is worth its price."""
         budget = self._spent + self._left
         least = max(min(_LEAST_ROUND * budget, _FIRST_ROUND), 8 * self._offer.prices[0])
         allowance = min(max(min(self._spent, _MOST_ROUND * budget), least), self._left)
         spare = self._left - _RESERVE * budget if self.decided else self._left
         estimating = (not self.decided or self.width > self._precision) and spare > _LEAST_ROUND * budget
-        if estimating and (sizes := self._for_estimate(min(allowance, spare))).any():
-            return sizes
-        if self.fall <= _DECIDED and (sizes := self._for_no_fall(spare, allowance)).any():
-            return sizes
-        sizes = self._for_bounds(allowance)
-        return sizes if sizes.any() or self.estimated else self._for_estimate(allowance)
+        if estimating and (orders := self._for_estimate(min(allowance, spare))):
+            return orders
+        if self.fall <= _DECIDED and (orders := self._for_no_fall(spare, allowance)):
+            return orders
+        orders = self._for_bounds(allowance)
+        return orders if orders or self.estimated else self._for_estimate(allowance)
 
-    def _for_estimate(self, allowance: float) -> Ints:
-        """Give each part of the round to the length whose mean score would explain most of the doubt that is left."""
-        offer, series = self._offer, self._series
-        noise = (self._scores * (1 - self._scores)).mean(axis=0) * (1 - series.ease_correlation**2) / offer.worth + 1e-3
+    def _for_estimate(self, allowance: float) -> list[Order]:
+        """Give each part of the round to the length whose contexts would explain most of the doubt that is left."""
+        offer, series, prices = self._offer, self._series, self._offer.price_with_beginnings
+        noise = (self._scores * (1 - self._scores)).mean(axis=0) * (1 - series.ease_correlation**2) + 1e-3
         margins = series.bar.margins(self._scores, self._baselines[:, None])
         reaches = self._reaches.clip(*self._ends)
         reaches[self._reaches > np.log2(self._lengths[-1])] += _NO_FALL_APART
         covariance = np.cov(np.column_stack([margins, reaches]), rowvar=False, bias=True)
         # Every context also takes a place in the round, so that short lengths cannot make the round endless.
-        places = max(offer.at_once, series.fit.tallies.sizes.sum() / np.mean(offer.worth) / 2)
-        shares = np.minimum(allowance / _PARTS / offer.prices, places / _PARTS)
-        possible = ~offer.closed & (offer.prices <= allowance)
+        places = max(offer.at_once, series.fit.tallies.sizes.sum() / np.mean(offer.worth(offer.sizes)) / 2)
+        shares = np.minimum(allowance / _PARTS / prices, places / _PARTS)
+        # By the length that is bought: the root of the precision with which it measures the score at each length.
+        roots = np.sqrt(_AHEAD * shares[:, None] * offer.worth(np.diag(offer.sizes) + offer.in_beginnings) / noise)
+        possible = ~offer.closed & (prices <= allowance)
         wanted = np.zeros(self._count)
         for _ in range(_PARTS):
-            spread = covariance.diagonal()[:-1] + noise / np.maximum(shares * _AHEAD, 1e-9)
-            gains = np.where(possible, covariance[-1, :-1] ** 2 / spread, 0)
+            seen = roots[:, :, None] * covariance[:-1]
+            weights = np.linalg.solve(seen[..., :-1] * roots[:, None] + np.eye(self._count), seen)
+            gains = np.where(possible, (seen[..., -1] * weights[..., -1]).sum(axis=1), 0)
             if gains[best := gains.argmax()] > 1e-9:
                 wanted[best] += shares[best]
-            covariance -= np.outer(covariance[best], covariance[best]) / spread[best]
-        return self._whole(wanted)
+            covariance -= seen[best].T @ weights[best]
+        return self._whole(wanted, offer.sizes, beginnings=True)
 
-    def _for_no_fall(self, spare: float, allowance: float) -> Ints:
+    def _trials_from(self) -> Floats:
+        """By length, the independent trials of that length or longer."""
+        tallies = self._series.fit.tallies
+        return np.array([tallies.sizes[tallies.lengths >= length].sum() for length in self._lengths])
+
+    def _for_no_fall(self, spare: float, allowance: float) -> list[Order]:
         """Give the longest length that can have them the trials that it takes to say that it probably holds."""
-        offer, tallies = self._offer, self._series.fit.tallies
-        had = np.array([tallies.sizes[tallies.lengths >= length].sum() for length in self._lengths])
-        missing = np.ceil(np.maximum(FEWEST_TRIALS - had, 0) / offer.worth)
-        possible = np.flatnonzero(~offer.closed & (missing * offer.prices <= spare))
+        offer, prices = self._offer, self._offer.price(self._offer.sizes)
+        had = self._trials_from()
+        needed = max(FEWEST_TRIALS, 0 if self._seeks_bounds else 1.3 * had[-1])
+        missing = np.ceil(np.maximum(needed - had, 0) / offer.worth(offer.sizes))
+        possible = np.flatnonzero(~offer.closed & (missing * prices <= spare))
         wanted = np.zeros(self._count)
         for index in possible[-1:]:
-            wanted[index] = min(missing[index], np.ceil(allowance / offer.prices[index]))
-        return self._whole(wanted)
+            wanted[index] = min(missing[index], np.ceil(allowance / prices[index]))
+        return self._whole(wanted, offer.sizes)
 
-    def _for_bounds(self, allowance: float) -> Ints:
-        costs, wanted = self._costs(), np.zeros(self._count)
+    def _for_bounds(self, allowance: float) -> list[Order]:
+        (costs, sizes), wanted = self._costs(), np.zeros(self._count)
         for side, index in (self._towards_precision(costs) or self._within_budget(costs)).items():
             # Enough for half of the curves under which the claim can be shown at all.
             if len(possible := np.sort(costs[:, side, index][costs[:, side, index] <= self._left])):
-                wanted[index] += min(possible[len(possible) // 2], allowance) / self._offer.prices[index]
-        return self._whole(np.where(wanted > 0, np.maximum(np.ceil(wanted), 2), 0))
+                wanted[index] += min(possible[len(possible) // 2], allowance) / self._offer.price(sizes)[index]
+        return self._whole(np.where(wanted > 0, np.maximum(np.ceil(wanted), 2), 0), sizes)
 
-    def _whole(self, wanted: Floats) -> Ints:
+    def _whole(self, wanted: Floats, sizes: Floats, *, beginnings: bool = False) -> list[Order]:
         """Round to whole contexts that the budget pays for, the shortest first."""
-        sizes, left = np.where(wanted > 0, np.maximum(wanted.round(), 1), 0), self._left
-        for index, price in enumerate(self._offer.prices):
-            sizes[index] = min(sizes[index], left // price)
-            left -= sizes[index] * price
-        return sizes.astype(np.int64)
+        offer, left, orders = self._offer, self._left, []
+        prices = offer.price_with_beginnings if beginnings else offer.price(sizes)
+        for index in np.flatnonzero(wanted > 0):
+            if contexts := int(min(max(round(wanted[index]), 1), left // prices[index])):
+                shorter = self._lengths[offer.in_beginnings[index] > 0].tolist() if beginnings else []
+                orders.append(Order(int(self._lengths[index]), contexts, math.ceil(sizes[index]), tuple(shorter)))
+                left -= contexts * prices[index]
+        return orders
 
-    def _costs(self) -> Floats:
-        """By likely curve, side and length: the tokens still needed to show it."""
+    def _costs(self) -> tuple[Floats, Floats]:
+        """By likely curve, side and length: the tokens still needed to show it. And by length, a context's problems."""
         bar, scores = self._series.bar, self._scores
         # An absolute bar takes no notice of a problem's baseline.
         baselines = self._baselines[:, None] if bar.share > 0 else np.zeros((len(scores), 1))
         together = self._series.ease_correlation**2 * (np.minimum(scores, baselines) - scores * baselines)
         both = scores * baselines + together
         odds = np.stack([both, scores - both, baselines - both, 1 - scores - baselines + both], axis=-1)
-        margins, growth = bar.margins(_SCORES, _BASELINES), []
-        for side in (HOLDS, FAILS):
-            alone = (odds @ bar.gains(margins, side)).max(axis=-1)
-            # A context is one bet, which gains no more than its mean margin would without any noise.
-            steady = bar.gains(odds @ margins, side)[..., 0]
-            growth.append(np.minimum(alone * self._offer.worth, steady))
-        rates = np.minimum(self._offer.prices / np.maximum(np.stack(growth, axis=1), 1e-15), _NEVER)
+        margins, offer = bar.margins(_SCORES, _BASELINES), self._offer
+        alone = np.stack([(odds @ bar.gains(margins, side)).max(axis=-1) for side in (HOLDS, FAILS)], axis=1)
+        # A context is one bet, which gains no more than its mean margin would without any noise. So where scores vary
+        # little, further problems in it add only to its price.
+        steady = np.stack([bar.gains(odds @ margins, side)[..., 0] for side in (HOLDS, FAILS)], axis=1)
+        sizes = np.minimum(offer.sizes, np.ceil(np.median(steady.max(axis=1) / alone.max(axis=1).clip(1e-9), axis=0)))
+        growth = np.minimum(alone * offer.worth(sizes := sizes.clip(1)), steady)
+        rates = np.minimum(offer.price(sizes) / np.maximum(growth, 1e-15), _NEVER)
 
         index = np.arange(self._count)
         known = np.stack([index <= self._low, index >= self._high])
         # The half is for the capital that sits with the losing bettors.
         needed = np.maximum(CUTOFF - self._evidence, 0) + 0.5
-        return np.where(known, 0.0, np.where(known[::-1] | self._offer.closed, _NEVER, rates * needed))
+        return np.where(known, 0.0, np.where(known[::-1] | self._offer.closed, _NEVER, rates * needed)), sizes
 
     def _towards_precision(self, costs: Floats) -> dict[int, int]:
         """By side, the bound with the best chance, for each token, of ending the search; none if that is slim."""

@@ -1,8 +1,10 @@
 """The trials of conditions that differ only in length, as bets on the reach."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -17,6 +19,10 @@ from longreach.core.results import MISPLACED, Trial
 _MOSTLY_LOST = 0.3
 #: The correlation within a cluster that is assumed until trials show it, and how many clusters that counts as.
 _ASSUMED_CORRELATION, _ASSUMED_CLUSTERS = 0.15, 4
+#: Likewise for one problem's scores in a context and in its beginnings, and how many pairs of trials that counts as.
+_ASSUMED_LIKENESS, _ASSUMED_PAIRS = 0.3, 30
+#: Within this factor, two lengths tell of the same part of a curve.
+_NEAR = 2.05
 #: The correlation of scores with their questions' ease is shrunk as if so many more trials showed none, and is capped.
 _UNCORRELATED_TRIALS, _MOST_CORRELATION = 15, 0.75
 
@@ -52,7 +58,7 @@ class Series:
         self.absolute = absolute
         every = [*sorted(cells, key=lambda cell: cell.condition.length), *filter(None, [baseline])]
         #: How many questions the bets are about; None where they are about problems in general.
-        self.questions = every[0].population if every and not general else None
+        self.questions = every[0].set_size if every and not general else None
         if self.questions:
             every = [cell.within_set for cell in every]
         #: The size of the baseline's prompt, by question.
@@ -173,9 +179,31 @@ class Series:
         ways = ([row.clusters for row in self.rows], [row.contexts for row in self.rows])
         gain = 1 / (1 - self.ease_correlation**2)
         baseline, size = self.baseline.over_questions if self.baseline else (0.0, 0.0)
-        sizes = counts * np.minimum(*map(self._worth, ways)) * gain
+        sizes = counts * gain / (1 / np.minimum(*map(self._worth, ways)) + self._repetition())
         tallies = Tallies(self.lengths, scores, sizes, baseline, size * (gain if self.questions else 1))
         return Fit(tallies, self.bar, self.chance)
+
+    def _repetition(self) -> Floats:
+        """By length, what it adds to the design effect that nearby lengths are asked in the same contexts."""
+        repeats, products, squares, pairs = np.zeros(len(self.rows)), 0.0, 0.0, 0
+        neighbours = np.zeros(len(self.rows))
+        shared = [n for n, cell in enumerate(self.cells) if cell.contexts is not None]
+        for a, b in combinations(shared, 2):
+            if self.lengths[b] <= _NEAR * self.lengths[a]:
+                _, *places = np.intersect1d(self.rows[a].problems, self.rows[b].problems, return_indices=True)
+                one, other = (
+                    filled(self.adjusted[n] - np.nanmean(self.adjusted[n]), 0)[own]
+                    for n, own in zip((a, b), places, strict=True)
+                )
+                repeats[[a, b]] += len(one)
+                sizes = Counter(self.rows[a].contexts.tolist())
+                neighbours[[a, b]] += sum(sizes[context] for context in self.rows[b].contexts.tolist()) - len(one)
+                products, squares = products + one @ other, squares + np.sqrt((one @ one) * (other @ other))
+                pairs += len(one)
+        seen = products / squares if squares > 1e-9 else _ASSUMED_LIKENESS
+        likeness = max((seen * pairs + _ASSUMED_LIKENESS * _ASSUMED_PAIRS) / (pairs + _ASSUMED_PAIRS), 0)
+        added = likeness * repeats + (self.context_correlation() * neighbours if pairs else 0)
+        return added / np.array([len(row.problems) for row in self.rows])
 
     def context_correlation(self) -> float:
         """Estimate how alike the scores of trials that share a context are."""

@@ -22,7 +22,7 @@ class Limit:
     #: US dollars if true, prompt tokens if not.
     money: bool
 
-    def of(self, tokens: int, cost: float | None) -> float:
+    def of(self, tokens: float, cost: float | None) -> float:
         """What a call counts for."""
         return (cost or 0.0) if self.money else tokens
 

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import cached_property
 
 from longreach.calls.observations import Observations
 from longreach.calls.pacing import Pacer
@@ -18,6 +19,7 @@ from longreach.models.retrying import TimedOut, is_final, retried, time_limit
 # So many calls that fail in a row, after their retries, mean that the server is gone.
 _GIVE_UP_AFTER = 24
 _SECONDS_BETWEEN_NOTICES = 60
+_A_PROMPT = 10_000
 
 
 class UnusableReply(CallError):
@@ -77,6 +79,18 @@ class ModelClient:
 
     def cost(self, usage: Usage, *, batch: bool | None = None) -> float | None:
         return prices.cost(self.spec, usage, batch=self.batched if batch is None else batch)
+
+    @cached_property
+    def cached_price(self) -> float | None:
+        """What a cached token costs, as a share of one that is read: 0 on one's own server, and None if unknown."""
+        read, cached = (self.cost(Usage(_A_PROMPT, 0, tokens), batch=False) for tokens in (0, _A_PROMPT))
+        if read and cached is not None:
+            return min(cached / read, 1.0)
+        return 0.0 if read == 0 or self.model.self_hosted else None
+
+    def saved_tokens(self, cached: float) -> float:
+        """Return how many of so many cached tokens a budget in tokens does not count."""
+        return 0 if not cached or self.batched or self.cached_price is None else cached * (1 - self.cached_price)
 
     def ceiling(
         self, tokens: int, max_tokens: int, *, batch: bool | None = None, thinking: int | None = None

@@ -53,6 +53,7 @@ class Driver:
         self.embeddings = Embeddings(models, self.ledger)
         self._connections = Connections(models, store, listener, dry=dry, ready=ready)
         self._entailments = Entailments(listener)
+        self._credited: set[str] = set()
 
     @property
     def budget(self) -> Budget | None:
@@ -77,6 +78,9 @@ class Driver:
         """Return a model of the study, with the token count that can be had without a call."""
         target = await self._connections.open(label)
         self._require_price(target.client)
+        if self.budget and label not in self._credited:
+            self._credited.add(label)
+            self.ledger.credit(target.client, self.store.calls.cached_tokens(label))
         return target
 
     async def drive(

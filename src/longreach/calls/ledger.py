@@ -52,6 +52,11 @@ class Ledger:
         if self.budget:
             self.budget.spent += self.budget.limit.of(*charge) - self.budget.limit.of(*charged)
 
+    def credit(self, client: ModelClient, cached_tokens: int) -> None:
+        """Give back to a budget in tokens what so many of them saved by being cached."""
+        if self.budget and not self.budget.limit.money:
+            self.budget.spent -= client.saved_tokens(cached_tokens)
+
     async def hold(self, key: CallKey, request: Request, most: Charge) -> Hold:
         await self.reserve(most)
         try:
@@ -95,6 +100,7 @@ def learn_billing(reply: Reply, request: Request, most: Charge, client: ModelCli
     room = max(request.thinking_tokens, client.info.thinking_tokens)
     beyond = output - client.spec.most_output(request.max_tokens + room)
     observed.update(longest_output=max(observed.longest_output, output))
+    observed.update(caches=observed.caches or reply.usage.cache_read > max(prompt / 2, _LONG_ENOUGH_FOR_A_RATIO))
     if client.info.pipeline and reply.cost is not None and not reply.failure:
         observed.update(dearest_call=max(observed.dearest_call or 0.0, reply.cost))
     if beyond > max(observed.extra_output / 2, 2):  # Thinking varies, so twice the most seen is allowed for.

@@ -47,6 +47,8 @@ class Observations:
     longest_delivered: int = 0
     #: The sizes at which that experiment failed.
     undelivered_sizes: list[int] = field(default_factory=list)
+    #: Whether the server has reported that it read most of a prompt from its cache.
+    caches: bool = False
     #: Whether a trial has ended with an answer.
     gives_answers: bool = False
 

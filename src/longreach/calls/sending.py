@@ -123,6 +123,7 @@ class Sender:
                     # A call that was abandoned may still be billed.
                     self._ledger.fail(hold, billable=not isinstance(error, CallError) or error.billable)
                     raise
+                self._ledger.credit(client, min(reply.usage.cache_read, charge.tokens))
                 self._ledger.record(hold, reply, charge, replay=not again and reply.failure != "error")
             if again == "fault":
                 raise UnusableReply(reply)

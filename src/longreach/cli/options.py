@@ -92,7 +92,7 @@ class _Prompting(_Counting):
         from longreach.study.definition import find_study
         from longreach.workflows.api.arguments import study_of
 
-        given = {key: value for key, value in flags.items() if value not in (None, False)}
+        given = {key: value for key, value in flags.items() if value is not None}
         return study_of(find_study(name), self.changes() | {"settings": read_settings(self.settings)} | given)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 @Parameter(name="*")
 @dataclass(kw_only=True)
 class SearchOptions(GateOptions):
-    precision: float = 2.0
-    "Stop a search when its bounds are within this factor of each other (2 by default)."
+    precision: float | None = None
+    "Go on until the guaranteed bounds are within this factor (2 with --min-reach). Else a good estimate ends a search."
     max_length: str | None = None
     "The longest length to try (by default, what the window holds)."
     out: Path | None = None
     "The run's folder (by default, one under runs/)."
-    share_context: bool = False
-    "Put several problems in one context, so that all but the first are read at the price of cached tokens."
+    share_context: Annotated[bool | None, Parameter(negative="--no-share-context")] = None
+    "Ask many problems in one context, which is read once. The default on your documents, if the server caches."
     batch: bool = False
     "Send each round through the service's batch API, at half the price. A round may take up to a day."
     dry_run: bool = False
@@ -38,11 +38,13 @@ class SearchOptions(GateOptions):
     @property
     def flags(self) -> dict[str, bool]:
         """The study keys among these options."""
-        return {flag: True for flag in ("share_context", "batch") if getattr(self, flag)}
+        given = {"share_context": self.share_context, "batch": self.batch or None}
+        return {key: value for key, value in given.items() if value is not None}
 
 
 def search(make_plan: "Callable[[Goal, Path | None, Listener], Plan]", options: SearchOptions) -> int:
     """Run a search. Its calls depend on its results, so only its budget is known beforehand."""
+    from longreach.analysis.search import USUAL_PRECISION
     from longreach.calls.budget import parse_budget
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
@@ -51,7 +53,8 @@ def search(make_plan: "Callable[[Goal, Path | None, Listener], Plan]", options: 
     from longreach.workflows.search_forecast import forecast
 
     options.check()
-    goal = goal_of(options.threshold, options.absolute, options.precision, options.max_length)
+    precision = USUAL_PRECISION if options.precision is None and options.min_reach else options.precision
+    goal = goal_of(options.threshold, options.absolute, precision, options.max_length)
     with Display() as display:
         plan = make_plan(goal, options.out, display)
         if options.dry_run:

@@ -17,7 +17,6 @@ from longreach.core.turns import readable
 from longreach.engine.building.conditions import check_lengths, expand, room_for, uncertainty
 from longreach.engine.building.length_correction import LengthCorrection
 from longreach.engine.building.prompter import Prompter
-from longreach.engine.building.shared_contexts import group_size
 from longreach.engine.records.commands import claim_axes, has_older_scores, recognise_materials, record_plan
 from longreach.engine.records.stored_replies import Reuse
 from longreach.engine.scheduling.instalments import in_instalments, refuse_unaffordable
@@ -75,7 +74,7 @@ class Session:
         self._dry, self._embeds, self._may_reuse = dry, embeds or not dry, reuse
         self._retrieval = Retrieval(plan)
         self._setups = plan.setups
-        self._prompters = {grid.setup: Prompter(grid.setup) for grid in plan.grids}
+        self._prompters = {grid.setup: Prompter(grid.setup, store.shared_contexts) for grid in plan.grids}
         self._planned_before = store.trials.problems_planned()
         self._targets: dict[str, Target] = {}
         self._judges: dict[str, Target] = {}
@@ -121,6 +120,11 @@ class Session:
     def prompter(self, condition: Condition) -> Prompter:
         return self._prompters[self.setup(condition)]
 
+    async def context(self, condition: Condition) -> TrialContext:
+        """Return all that a condition's trials need. Only calibration is sent."""
+        await self._prepare([condition])
+        return self._contexts[condition]
+
     def room(self, condition: Condition) -> int | None:
         """The longest length that the window of the condition's model holds, where it is known."""
         return room_for(self.setup(condition), self._targets[condition.model])
@@ -158,13 +162,11 @@ class Session:
 
     async def rehearse(self, condition: Condition, number: int = 0) -> list[Expected]:
         """The calls that one trial would make. Nothing is planned, and only calibration is sent."""
-        await self._prepare([condition])
-        return rehearse_trial(self._contexts[condition], Trial(0, condition, number))
+        return rehearse_trial(await self.context(condition), Trial(0, condition, number))
 
     async def lacks_text(self, condition: Condition, number: int) -> bool:
         """Tell whether a trial's filler is too short for its length. Only calibration is sent."""
-        await self._prepare([condition])
-        context = self._contexts[condition]
+        context = await self.context(condition)
         calibration = context.target.calibration
         refitted = context.correction or (calibration.trust != "exact" and calibration.countable)
         try:
@@ -263,8 +265,7 @@ class Session:
             if calibration.trust != "exact" and not calibration.countable:
                 self.store.mark_estimated(model)
             if calibration.trust == "calibrated" and not calibration.countable and key not in self._corrections:
-                together = group_size(len(setup.shared_layouts)) if setup.shared_layouts else 1
-                self._corrections[key] = LengthCorrection(self.store, group[0], self._planned_before, together)
+                self._corrections[key] = LengthCorrection(self.store, group[0], self._planned_before)
             target = Target(self._targets[model].client, calibration)
             judge = self._judges.get(model) if setup.task.judged else None
             for condition in group:

@@ -26,6 +26,8 @@ class Language:
     needle: Mapping[str, str]
     chain: Mapping[str, str]
     distance: Mapping[str, str]
+    #: How a fact, and a question, name the file that they belong to, where problems share a context.
+    tags: Mapping[str, str]
     documents: Mapping[str, str]
     #: The prompts and patterns with which written questions are checked.
     questions: Mapping[str, Any]

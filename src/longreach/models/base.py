@@ -51,6 +51,12 @@ class Caching(NamedTuple):
     remainder: int = 96
     #: Whether it keeps the assistant's words where those end the start.
     last_reply: bool = True
+    #: Whether it also serves any beginning of a start that it keeps. A cache that goes by marks does not.
+    beginnings: bool = True
+
+
+#: The cache of a server of one's own, which keeps any start.
+OWN_CACHE = Caching(shortest=64, remainder=16)
 
 
 class Allowance(NamedTuple):
@@ -91,6 +97,8 @@ class Model(ABC):
     """
 
     provider: ClassVar[str]
+    #: Whether users run such a server themselves, so that a call costs time and no money.
+    self_hosted: ClassVar[bool] = False
 
     def __init__(self, spec: ModelSpec) -> None:
         """Must be cheap, and do no I/O."""
@@ -134,7 +142,7 @@ class Model(ABC):
 
     def caching(self) -> Caching | None:
         """Describe the prefix cache that this model's calls use, or return None if they use none."""
-        return Caching()
+        return OWN_CACHE if self.self_hosted else Caching()
 
     def allowances(self) -> list[Allowance]:
         """Return the rate limits that the service reported with the call that has just returned."""

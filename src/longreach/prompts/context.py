@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
+from longreach.prompts.beginnings import cut_short
 from longreach.prompts.build import Builder, Prompt
 from longreach.prompts.wording import Wording
 
@@ -29,6 +30,10 @@ class Context(ABC):
     """
 
     pieces: Sequence[str]
+    #: Whether the pieces have their order from their documents, and cannot be put in another.
+    keeps_order: ClassVar[bool] = False
+    #: What stands after a text that stops early.
+    break_mark: ClassVar[str] = ""
 
     @abstractmethod
     def alone(self, builder: Builder, wording: Wording, aside: str = "") -> Prompt:
@@ -40,3 +45,7 @@ class Context(ABC):
 
         Raises `TooShort` if the evidence does not fit, and `TooLittleFiller` if the text runs out.
         """
+
+    def beginning(self, builder: Builder, whole: Prompt, placement: Placement, length: int) -> Prompt:
+        """Build a shorter prompt that starts as `whole` does, which `at` built. It has the pieces that lie in it."""
+        return cut_short(builder, whole, length, self.break_mark)

@@ -29,6 +29,8 @@ from longreach.tokens.index import Meter, units
 _WHOLE_STEPS = 0.03
 # A step that must be cut to fewer characters a text than this no longer reads like one.
 _LEAST_CAP = 12
+# No turn that is put between two steps has more tokens.
+_BRIDGE = 24
 
 
 class Turns:
@@ -73,6 +75,13 @@ class InConversation(Context):
         return builder.measured(wording, turns.closed(), pieces, None)
 
     def at(self, builder: Builder, wording: Wording, placement: Placement) -> Prompt:
+        return self._filled(builder, wording, placement, None)
+
+    def beginning(self, builder: Builder, whole: Prompt, placement: Placement, length: int) -> Prompt:
+        return self._filled(builder, whole.wording, placement, length)
+
+    def _filled(self, builder: Builder, wording: Wording, placement: Placement, stop: int | None) -> Prompt:
+        """With `stop`, the conversation ends at that length, in history where the next piece would not fit."""
         meter, alone, depths = builder.meter, self.alone(builder, wording), placement.depths
         length = placement.length + (alone.tokens if placement.count_filler else 0)
         if alone.tokens > length:
@@ -84,10 +93,17 @@ class InConversation(Context):
         pieces: list[int] = []
         for gap in range(len(planted) + 1):
             following = first_character(planted[gap]) if gap < len(planted) else USER
+            limit = 0.0
             if gap <= last:
                 # What follows is counted without the turn that may have to lead into it, which `fill` allows for.
                 rest = meter.measure(Turns(planted[gap:]).closed()) - meter.count(bridge("", following))
                 limit = room - rest - (0 if gap == last else total * (1 - depths[gap]))
+            if stop:
+                end, piece = room - (length - stop), Turns(planted[gap : gap + 1]).closed()
+                if max(limit, filling.used) + meter.measure(piece) + _BRIDGE > end or gap == len(planted):
+                    filling.fill(end, USER, slack_of(stop) / 2)
+                    break
+            if gap <= last:
                 slack = slack_of(length) / 2 if gap == last else max(total * _WHOLE_STEPS, min(total * 0.1, 200), 48)
                 if not filling.fill(limit, following, slack):
                     raise TooLittleFiller(filling.taken, total)
@@ -105,22 +121,22 @@ class _Filling:
         self._steps = (step for span in spans if span.end > span.start for step in units(span))
         self._next = next(self._steps, None)
         self._meter = meter
-        self._used = 0.0
+        self.used = 0.0
         self.turns = Turns()
         #: The tokens of filler so far.
         self.taken = 0.0
 
     def add(self, step: Text, tokens: float) -> None:
-        self._used += tokens + self._meter.count(self.turns.add(step))
+        self.used += tokens + self._meter.count(self.turns.add(step))
 
     def fill(self, limit: float, following: str, slack: float) -> bool:
         """Add steps until the conversation is within `slack` of `limit` tokens. False where the history runs out."""
 
         def spare(step: Text, tokens: float) -> float:
             around = bridge(self.turns.mark, first_character(step)) + bridge(_ending(step), following)
-            return limit - self._used - tokens - self._meter.count(around)
+            return limit - self.used - tokens - self._meter.count(around)
 
-        while (left := limit - self._used - self._meter.count(bridge(self.turns.mark, following))) > 0:
+        while (left := limit - self.used - self._meter.count(bridge(self.turns.mark, following))) > 0:
             if (span := self._next) is None:
                 return left <= 2 * slack
             index, cuts = self._meter.index(span.source), span.source.cuts
@@ -133,7 +149,7 @@ class _Filling:
             self.add(step, tokens)
             self.taken += tokens
             self._next = next(self._steps, None)
-            if step != (span,) and limit - self._used <= slack:
+            if step != (span,) and limit - self.used <= slack:
                 break
         return True
 

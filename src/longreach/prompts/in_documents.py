@@ -28,18 +28,30 @@ _NOTHING = Taken([], 0, whole=True)
 class InDocuments(Context):
     #: Gives the evidence's own documents and the others, none of them read yet.
     surroundings: Callable[[], Surroundings]
+    #: Whether the evidence's own documents stand whole before any other joins them, as for many problems' evidence.
+    whole_documents: bool = False
+    keeps_order = True
+    break_mark = OMISSION.rstrip()
 
     def alone(self, builder: Builder, wording: Wording, aside: str = "") -> Prompt:
         return builder.opened_with(aside, _Gaps(builder, wording, self.pieces, self.surroundings()).empty())
 
     def at(self, builder: Builder, wording: Wording, placement: Placement) -> Prompt:
-        return _Gaps(builder, wording, self.pieces, self.surroundings()).filled_to(placement)
+        return _Gaps(builder, wording, self.pieces, self.surroundings(), self.whole_documents).filled_to(placement)
 
 
 class _Gaps:
     """The gaps around the evidence, with the text that can fill them, measured for one model."""
 
-    def __init__(self, builder: Builder, wording: Wording, evidence: Sequence[str], surroundings: Surroundings) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        wording: Wording,
+        evidence: Sequence[str],
+        surroundings: Surroundings,
+        whole_documents: bool = False,
+    ) -> None:
+        self._whole_documents = whole_documents
         self._builder, self._wording, self._evidence = builder, wording, evidence
         self._sites, meter = surroundings.sites, builder.meter
         #: By gap: the text after the piece on its left, and the text before the piece on its right.
@@ -69,8 +81,12 @@ class _Gaps:
         """Divide `total` filler tokens among the gaps around the pieces of evidence."""
         asked = [total * (b - a) for a, b in pairwise([0, *depths, 1])]
         amounts, own = list(asked), [self._own(gap, total) for gap in range(len(asked))]
-        if not fixed and (inner := [gap for gap, site in enumerate(self._sites) if site.continues]):
-            whole = sum(own[gap] for gap in inner) <= _WHOLE_GAPS * total
+        inner = [gap for gap, site in enumerate(self._sites) if site.continues]
+        if self._whole_documents and len(inner) < len(self._sites) - 1 and sum(own) < total:
+            between = [0 if gap in inner else amount for gap, amount in enumerate(asked)]
+            amounts = [held + (total - sum(own)) * b / sum(between) for held, b in zip(own, between, strict=True)]
+        elif not fixed and inner:
+            whole = sum(own[gap] for gap in inner) <= (1 if self._whole_documents else _WHOLE_GAPS) * total
             kept = {gap: own[gap] if whole else min(own[gap], asked[gap]) for gap in inner}
             scale = (total - sum(kept.values())) / max(total - sum(asked[gap] for gap in inner), 1e-9)
             amounts = [kept.get(gap, amount * scale) for gap, amount in enumerate(asked)]
@@ -113,6 +129,8 @@ class _Gaps:
         context, others, total = _Assembly(), self._other_documents(), sum(amounts)
         last = max((gap for gap, amount in enumerate(amounts) if amount > slack), default=len(amounts) - 1)
         waiting, carried = None, 0.0
+        if self._whole_documents:  # To each piece, the others are filler too.
+            total += sum(map(self._builder.meter.count, self._evidence))
         for gap, amount in enumerate(amounts):
             exact = slack if gap >= last else float("inf")
             left, right = self._own_text(gap, amount + carried, exact)

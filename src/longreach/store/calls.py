@@ -117,6 +117,11 @@ class Calls:
         """Count the requests that are charged at their maximum cost because no reply has come."""
         return int(self._db.row("SELECT count(*) FROM calls WHERE reply IS NULL AND role != 'embedder'")[0])
 
+    def cached_tokens(self, model: str) -> int:
+        """Count the prompt tokens that the model's server read from its cache."""
+        sql = "SELECT total(min(json_extract(reply, '$.usage.cache_read'), tokens)) FROM calls WHERE model = ?"
+        return int(self._db.row(sql, model)[0])
+
     def spending(self) -> list[Spending]:
         rows = self._db.rows(
             "SELECT model, role, count(*), sum(tokens), "

@@ -135,6 +135,10 @@ class Manifest:
         name = self._materials.key([axes.model, axes.task, dict(axes.settings), axes.filler])
         return ManifestEntry(self._database, f"length scale:{name}", list)
 
+    def shared_contexts(self, axes: Condition) -> ManifestEntry[list[Fields]]:
+        """The contexts that a search has planned, each with its problems."""
+        return ManifestEntry(self._database, f"shared contexts:{self._materials.key(axes.as_json())}", list)
+
     def token_count(self, request_hash: int) -> ManifestEntry[int | None]:
         """A service's free count of one request's tokens."""
         return ManifestEntry(self._database, f"count:{request_hash:x}", _none)

@@ -11,6 +11,7 @@ from longreach.store.manifest import Manifest
 from longreach.store.materials import KnownMaterials
 from longreach.store.problems import Problems
 from longreach.store.requests import Requests
+from longreach.store.shared_contexts import SharedContexts
 from longreach.store.trials import Trials
 
 
@@ -25,6 +26,7 @@ class Store:
         self.problems = Problems(database, self.materials)
         self.calls = Calls(database, requests)
         self.trials = Trials(database, requests, self.problems, self.manifest, self.materials)
+        self.shared_contexts = SharedContexts(self.manifest)
 
     @classmethod
     def write(cls, folder: Path) -> Self:

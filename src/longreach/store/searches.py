@@ -7,9 +7,12 @@ from longreach.core.results import Condition
 from longreach.store.packing import from_fields, to_fields
 from longreach.store.run import Store
 
-#: precision: the bounds are as close as was asked. ends: the longest length holds, or the shortest fails. estimate: the
-#: estimate is narrow, and the budget cannot narrow the bounds. problems: a data set is used up.
-SearchEnding: TypeAlias = Literal["precision", "ends", "estimate", "budget", "problems", "unscored", "withheld"]
+#: good_enough: no precision was asked for, and the estimate will do. precision: the bounds are as close as was asked.
+#: ends: the longest length holds, or the shortest fails. estimate: the estimate is narrow, and the budget cannot narrow
+#: the bounds. problems: a data set is used up.
+SearchEnding: TypeAlias = Literal[
+    "good_enough", "precision", "ends", "estimate", "budget", "problems", "unscored", "withheld"
+]
 
 
 @dataclass(frozen=True)

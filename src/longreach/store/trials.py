@@ -92,13 +92,12 @@ class Trials:
                     *key,
                 )
 
-    def queue(self, problems: int = 1) -> Iterator[list[Trial]]:
-        """Yield the queued trials in groups, each covering `problems` consecutive problem numbers."""
-        sql = f"SELECT {_LIGHT} {_FROM} JOIN queue q ON q.trial = t.id WHERE q.problem BETWEEN ? AND ?"
-        last = -1
-        while (first := self._db.row("SELECT min(problem) FROM queue WHERE problem > ?", last)[0]) is not None:
-            last = first - first % problems + problems - 1
-            yield [self._trial(row) for row in self._db.rows(f"{sql} ORDER BY q.problem, q.trial", first, last)]
+    def queue(self) -> Iterator[list[Trial]]:
+        """Yield the queued trials, a problem at a time."""
+        sql = f"SELECT {_LIGHT} {_FROM} JOIN queue q ON q.trial = t.id WHERE q.problem = ? ORDER BY q.trial"
+        number = -1
+        while (number := self._db.row("SELECT min(problem) FROM queue WHERE problem > ?", number)[0]) is not None:
+            yield [self._trial(row) for row in self._db.rows(sql, number)]
 
     def queued(self) -> dict[Condition, int]:
         """Count each condition's queued trials that are still unfinished."""

@@ -148,8 +148,8 @@ class Study(Part):
     retries: int = Field(default=7, ge=0, le=100)
     budget: str | int | None = None
     batch: bool = False
-    #: Whether one context carries the evidence of many problems.
-    share_context: bool = False
+    #: Whether one context carries the evidence of many problems. Left open, only a search does so, where it is safe.
+    share_context: bool | None = None
     #: Runs `hf` models on Ray: a cluster's address, or "" to start one on this machine.
     ray: str | None = None
     #: The metric that tables show first.

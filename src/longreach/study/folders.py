@@ -37,6 +37,8 @@ def default_folder(
             shared = _questions_folder(study, asks, naming)
         else:
             shared = _study_folder(study, models, asks, naming)
+        if is_search and study.share_context is False:  # By default the search may be a shared one.
+            shared = shared.with_name(f"{shared.name}0")
         if is_search:  # It stays in the folder of its first model, whatever others are added.
             return _beside(shared, models.subjects[0], models.subjects[0])
         return shared if isinstance(asks, QuestionOrder) else _models_folder(shared, models.subjects, listener)

@@ -76,7 +76,7 @@ def plan_grids(study: Study, asked: Sequence[TaskInPart]) -> tuple[Grid, ...]:
     if study.share_context and not any(grid.setup.shared_layouts for grid in grids):
         raise InputError(
             f"The problems of {grids[0].setup.task.name}, with these settings, cannot stand in one context; leave out "
-            "--share-context. It works for doc-qa, needle, needle-chain, distance, and most tasks on conversations."
+            "--share-context. It works for doc-qa, needle, needle-chain, distance, and most tasks on code or logs."
         )
     sizes = [
         max(len(study.model), 1) * prod(max(len(axis), 1) for axis in (g.fillers, g.layouts, g.lengths, g.strategies))

@@ -2,7 +2,7 @@
 
 import random
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, TypeVar
@@ -23,6 +23,7 @@ from longreach.prompts.in_conversation import InConversation
 from longreach.prompts.in_filler import InFiller
 from longreach.sources.materials import Materials
 from longreach.sources.paths import is_absolute
+from longreach.tasks.shared_form import SharedForm
 from longreach.tokens.cuts import sentence_cuts
 
 
@@ -46,15 +47,6 @@ class InProfile(NamedTuple):
     settings: Mapping[str, Setting | list[Setting]] = {}
     #: Tasks are asked in this order, so controls have the easiest first.
     order: int = 100
-
-
-class SharedForm(NamedTuple):
-    """How several of a task's problems stand in one context."""
-
-    #: The task with settings under which each problem keeps its one answer there.
-    task: "Task"
-    #: What a problem's evidence speaks of. Problems that have any of it in common get different contexts.
-    subjects: Callable[[Problem], Set[str]] = lambda problem: frozenset()
 
 
 #: Gives the filler for a problem, from a start between 0 and 1.

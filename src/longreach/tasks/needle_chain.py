@@ -1,5 +1,6 @@
 """The test of "Puzzle in a Haystack" (Sundar, Chudnovsky and Abdullah): a value that needs every needle."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -17,8 +18,9 @@ from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unreadable_answers import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
-from longreach.tasks.base import InProfile, SharedForm, task
+from longreach.tasks.base import InProfile, task
 from longreach.tasks.self_scoring import SelfScoringTask
+from longreach.tasks.shared_form import SharedForm
 from longreach.tasks.tagging import TaggedTask
 
 _VALUES = 11  # From 0 to 10.
@@ -67,7 +69,7 @@ class NeedleChain(SelfScoringTask, TaggedTask):
         max_tokens = (512 + 96 * self.needles) * (1 if self.language == ENGLISH else 2)
         template = self.phrasebook.chain["template"]
         if self.tagged:  # A shared context is read once only if no question stands before it.
-            template = template.replace("Query: {question}\n\n", "", 1)
+            template = re.sub(r".*\{question\}\n\n", "", template, count=1)
         return Frame(template, max_tokens=max_tokens, joint="\n" if self.form == "numeric" else "\n\n")
 
     def shared_form(self) -> SharedForm | None:

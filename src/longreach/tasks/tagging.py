@@ -4,9 +4,8 @@ from pydantic import Field
 
 from longreach.core.seeds import Draw
 from longreach.fillers.vocabulary import NOUNS
-from longreach.languages.language import ENGLISH
-from longreach.tasks.base import SharedForm
 from longreach.tasks.multilingual import ParallelTask
+from longreach.tasks.shared_form import SharedForm
 
 
 class TaggedTask(ParallelTask):
@@ -14,13 +13,13 @@ class TaggedTask(ParallelTask):
     tagged: bool = Field(default=False, exclude_if=lambda tagged: not tagged)
 
     def shared_form(self) -> SharedForm | None:
-        return SharedForm(self.model_copy(update={"tagged": True})) if self.language == ENGLISH else None
+        return SharedForm(self.model_copy(update={"tagged": True}))
 
     def tag_fact(self, draw: Draw, fact: str) -> str:
-        return f"From the {_tag(draw)} file: {fact}" if self.tagged else fact
+        return self.phrasebook.tags["fact"].format(tag=_tag(draw), fact=fact) if self.tagged else fact
 
     def tag_question(self, draw: Draw, question: str) -> str:
-        return f"Use only the facts from the {_tag(draw)} file. {question}" if self.tagged else question
+        return self.phrasebook.tags["question"].format(tag=_tag(draw), question=question) if self.tagged else question
 
 
 def _tag(draw: Draw) -> str:

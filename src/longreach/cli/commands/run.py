@@ -49,7 +49,9 @@ def run(
     bar = bar or GateOptions()
     bar.check()
     cluster = None if ray is None else "".join(ray)
-    study = (options or GridOptions()).study(task, batch=batch, share_context=share_context, ray=cluster)
+    study = (options or GridOptions()).study(
+        task, batch=batch or None, share_context=share_context or None, ray=cluster
+    )
     with Display() as display:
         plan = resolve(study, out, display)
         if dry_run:

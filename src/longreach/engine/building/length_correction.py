@@ -18,9 +18,9 @@ class LengthCorrection:
     under every strategy, and a resumed run builds the same prompts.
     """
 
-    def __init__(self, store: Store, axes: Condition, started: int, group: int) -> None:
-        """Problems below `started` may have been sent, and those in one `group` may share a context."""
-        self._stored, self._started, self._group = store.manifest.length_scales(axes), started, group
+    def __init__(self, store: Store, axes: Condition, started: int) -> None:
+        """Problems below `started` may have been sent."""
+        self._stored, self._started = store.manifest.length_scales(axes), started
         #: Each scale with the first problem that it applies to.
         self._steps: list[tuple[int, float]] = self._stored.get()
         self._counts: list[tuple[float, int]] = []
@@ -38,7 +38,7 @@ class LengthCorrection:
             return
         self._counts.append((estimated, reported))
         scale = sum(estimate for estimate, _ in self._counts) / sum(count for _, count in self._counts)
-        first = self._started + -self._started % self._group
+        first = self._started
         if len(self._counts) % _FEWEST_COUNTS == 0 and abs(scale / self.scale(first) - 1) > _TOLERANCE:
             self._steps = [*(step for step in self._steps if step[0] < first), (first, round(scale, 4))]
             self._stored.set(self._steps)

@@ -1,6 +1,7 @@
 """The prompt of a trial: its problem, set in its filler."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 
@@ -10,12 +11,15 @@ from longreach.core.results import Condition
 from longreach.core.seeds import Draw
 from longreach.core.text import Span, render
 from longreach.core.turns import readable
-from longreach.engine.building.shared_contexts import Sharing
+from longreach.engine.building.dealing import Dealer
+from longreach.engine.building.rotation import Rotation
+from longreach.engine.building.shared_contexts import SharedPrompts
 from longreach.fillers.parallel import plain_sentence
 from longreach.languages.language import ENGLISH, find_language
-from longreach.prompts.build import Builder, Prompt, TooLittleFiller
+from longreach.prompts.build import Builder, Prompt, TooLittleFiller, TooShort
 from longreach.prompts.context import Placement
 from longreach.prompts.layouts import parse_layout
+from longreach.store.shared_contexts import SharedContext, SharedContexts
 from longreach.study.setup import Setup
 from longreach.tasks.base import WholeTask
 from longreach.tasks.multilingual import MultilingualTask
@@ -26,14 +30,53 @@ _PIECES, _PIECE, _ROUNDS = 3, 600, 3
 
 
 class Prompter:
-    """Builds the prompts of one setup."""
+    """Builds the prompts of one setup. `planned` are the contexts that searches have planned."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, setup: Setup, planned: SharedContexts | None = None) -> None:
+        self._setup, self._planned = setup, planned
+        self._shared = SharedPrompts(setup)
 
     @cached_property
-    def sharing(self) -> Sharing:
-        return Sharing(self._setup)
+    def _rotation(self) -> Rotation:
+        return Rotation(self._setup)
+
+    def shared_context(self, condition: Condition, number: int) -> SharedContext | None:
+        """Return the context that a trial has a place in: the one that a search planned, or else a grid's."""
+        if not condition.share_context or not condition.length:
+            return None
+        if planned := self._planned and self._planned.find(condition, number):
+            return planned if planned.members[1:] and condition.length <= planned.length else None
+        return self._rotation.shared_context(condition, number) if self._setup.shared_layouts else None
+
+    def dealer(self, axes: Condition, builder: Builder) -> Dealer:
+        setup, form = self._setup, self._setup.task.shared_form()
+        assert form
+        if not setup.task.own_filler(axes.filler or ""):  # The evidence then stands apart from its documents.
+            form = form._replace(places=lambda problem: ())
+        wordings = (builder.suited(setup.wording(setup.problem(number))) for number in range(8))
+        wording = max(builder.tokens(each.request(())) for each in wordings)
+        scattered, tokens = axes.layout == "scatter", builder.meter.count
+        return Dealer(
+            form, setup.problem, tokens, wording, set_size=setup.set_size, scattered=scattered, seed=setup.seed
+        )
+
+    def in_shared_context(
+        self, shared: SharedContext, condition: Condition, number: int, builder: Builder, scale: float
+    ) -> Prompt | None:
+        """Return a member's prompt; None where its evidence is not within the length, or all of it does not fit."""
+        whole, length = (self._tokens(n, number, builder, scale) for n in (shared.length, condition.length))
+        try:
+            return self._shared.prompt(shared, condition, number, builder, whole, length)
+        except TooShort:  # Unusually long evidence: each of the group gets a context of its own.
+            if not shared.turns or not shared.members[1:]:
+                return None
+            alone = replace(shared, members=(number,), turns=(shared.turns[shared.members.index(number)],))
+            return self.in_shared_context(alone, condition, number, builder, scale)
+
+    def _tokens(self, length: int, number: int, builder: Builder, scale: float) -> int:
+        setup = self._setup
+        reply = setup.wording(setup.problem(number)).max_tokens if setup.count == "prompt+reply" else 0
+        return int(max(length - reply, 1) * scale * setup.tokens_per_unit(builder.meter))
 
     def prompt(self, condition: Condition, number: int, builder: Builder, scale: float = 1) -> Prompt:
         """`scale` corrects an estimated count."""
@@ -42,15 +85,15 @@ class Prompter:
         context = setup.task.context_for([problem], condition.filler, setup.start_of(number))
         if not condition.length:
             return context.alone(builder, wording, _aside(setup, number))
-        reply = wording.max_tokens if setup.count == "prompt+reply" else 0
-        length = int(max(condition.length - reply, 1) * scale * setup.tokens_per_unit(builder.meter))
+        length = self._tokens(condition.length, number, builder, scale)
         if not condition.layout:
             return context.at(builder, wording, Placement(length))
         layout = parse_layout(condition.layout)
         depths = layout.depths(len(context.pieces), Draw(setup.seed, number))
         try:
-            if condition.share_context:
-                return self.sharing.prompt(condition, number, builder, length)
+            shared = self.shared_context(condition, number)
+            if shared and (prompt := self.in_shared_context(shared, condition, number, builder, scale)):
+                return prompt
             return context.at(
                 builder, wording, Placement(length, depths, layout.kind != "scatter", setup.count == "filler")
             )

@@ -1,137 +1,148 @@
-"""One context that carries the evidence of many problems, so that it is read in full only once.
-
-Problems are taken in groups. With K layouts a group has K contexts, and the layouts rotate: in
-context j, the group's problem p stands under layout (p + j) mod K. So every problem meets every
-layout, and every context has evidence at all of them.
-"""
+"""The prompts of trials that share a context, which is then read in full only once."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from statistics import mean
+from typing import NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.core.problem import Problem
 from longreach.core.results import Condition
 from longreach.core.seeds import Draw
-from longreach.prompts.build import Builder, Prompt, TooShort
-from longreach.prompts.context import Placement
+from longreach.core.text import Segment, Source
+from longreach.prompts.build import Builder, Prompt
+from longreach.prompts.context import Context, Placement
 from longreach.prompts.layouts import parse_layout
+from longreach.prompts.wording import Wording
+from longreach.store.shared_contexts import SharedContext
 from longreach.study.setup import Setup
-
-# Sizes are judged in characters, so that every model gets the same groups.
-_CHARACTERS_PER_TOKEN = 4
-# The share of a context that the evidence under one layout may take, which is how far depths blur; and all of it.
-_SHARE_OF_A_LAYOUT, _SHARE_OF_ALL = 0.1, 0.5
+from longreach.tokens.cuts import sentence_cuts
 
 
-@dataclass(frozen=True)
-class SharedContext:
-    """Which context a trial is in."""
-
-    #: The problems that the context carries, each with its turn among the layouts.
-    members: tuple[tuple[int, int], ...]
-    rotation: int
-
-    @property
-    def name(self) -> str:
-        return f"context {self.members[0][0]}.{self.rotation}"
+class _Design(NamedTuple):
+    context: Context
+    #: That of the longest question.
+    wording: Wording
+    placement: Placement
 
 
-def group_size(layouts: int) -> int:
-    """The most problems in one context. More would leave too few contexts for an interval."""
-    return min(max(4 * layouts, 8), 48)
+class _Built(NamedTuple):
+    prompt: Prompt
+    #: The prompt's segments with all evidence as spans, which a run stores once and not with every question.
+    segments: tuple[Segment, ...]
 
 
-class Sharing:
+class SharedPrompts:
     def __init__(self, setup: Setup) -> None:
-        form = setup.task.shared_form()
-        assert form
-        self._setup, self._subjects = setup, form.subjects
-        self._layouts = setup.shared_layouts
-        sample = [setup.problem(number) for number in range(min(setup.task.size() or 32, 32))]
-        self._evidence = mean(sum(map(len, problem.evidence)) for problem in sample) / _CHARACTERS_PER_TOKEN
-        self._members = lru_cache(maxsize=64)(self._find_members)
-        self._context = lru_cache(maxsize=256)(self._build)
+        self._setup = setup
+        self._built = lru_cache(maxsize=256)(self._build)
 
-    def size(self, length: int) -> int:
-        """Problems to a context. It divides `group_size`, so the groups of all lengths end together."""
-        most = group_size(len(self._layouts))
-        room = length * min(_SHARE_OF_A_LAYOUT * len(self._layouts), _SHARE_OF_ALL) / max(self._evidence, 1)
-        return max(size for size in range(1, most + 1) if most % size == 0 and (size <= room or size == 1))
+    def prompt(
+        self, shared: SharedContext, condition: Condition, number: int, builder: Builder, whole: int, length: int
+    ) -> Prompt | None:
+        """Ask a member's question after the first `length` tokens of a context of `whole` tokens.
 
-    def shared_context(self, condition: Condition, number: int) -> SharedContext:
-        size = self.size(condition.length)
-        members = self._members(number - number % size, size)
-        if number not in dict(members):
-            members = ((number, 0),)
-        return SharedContext(
-            members, (self._layouts.index(condition.layout or "") - dict(members)[number]) % len(self._layouts)
+        Returns None where those do not hold all of its evidence.
+        """
+        built, problem = (
+            self._built(shared, condition.filler or "", self._layout(shared, condition), builder, whole, length),
+            self._setup.problem(number),
         )
+        own = self._context(shared, [problem], condition.filler or "", self._layout(shared, condition)).pieces
+        if not (found := _with_own_pieces(built, own)):
+            return None
+        segments, pieces, headings = found
+        prompt = builder.measured(builder.suited(self._setup.wording(problem)), segments, pieces, built.prompt.kind)
+        return replace(prompt, headings=headings)
 
-    def prompt(self, condition: Condition, number: int, builder: Builder, length: int) -> Prompt:
-        slot, filler = self.shared_context(condition, number), condition.filler or ""
-        try:
-            shared = self._context(slot, filler, builder, length)
-        except TooShort:  # Unusually long evidence: each of the group gets a context of its own.
-            shared = self._context(
-                SharedContext(((number, dict(slot.members)[number]),), slot.rotation), filler, builder, length
-            )
-        problem = self._setup.problem(number)
-        pieces = self._pieces(problem)
-        own = [piece for piece in shared.pieces if shared.context[piece] in pieces]
-        return builder.measured(builder.suited(self._setup.wording(problem)), shared.context, own, shared.kind)
+    @staticmethod
+    def _layout(shared: SharedContext, condition: Condition) -> str:
+        """In a grid, one context serves all the layouts."""
+        return "" if shared.turns else condition.layout or ""
 
-    def _find_members(self, first: int, size: int) -> tuple[tuple[int, int], ...]:
-        """Problems with the same evidence take one turn. One whose evidence overlaps another's is left out."""
-        turns: dict[tuple[str, ...], int] = {}
-        taken: list[Problem] = []
-        members = []
-        for number in range(first, min(first + size, self._setup.task.size() or first + size)):
-            problem = self._setup.problem(number)
-            if problem.evidence in turns or not any(self._clash(problem, other) for other in taken):
-                members.append((number, turns.setdefault(problem.evidence, first + len(turns))))
-                taken.append(problem)
-        return tuple(members)
+    def _context(self, shared: SharedContext, problems: Sequence[Problem], filler: str, layout: str) -> Context:
+        start = self._setup.start_of(shared.members[0])
+        return self._setup.task.context_for(problems, filler, start, shared=layout != "scatter")
 
-    def _clash(self, one: Problem, other: Problem) -> bool:
-        return _overlap(one, other) or not self._subjects(one).isdisjoint(self._subjects(other))
+    def _build(
+        self, shared: SharedContext, filler: str, layout: str, builder: Builder, whole: int, length: int
+    ) -> _Built:
+        context, wording, placement = self._design(shared, filler, layout, builder, whole)
+        # The other questions are shorter, and their prompts must be near the length too.
+        tight = replace(builder, tight=True)
+        if length < whole:
+            longer = self._built(shared, filler, layout, builder, whole, whole).prompt
+            prompt = context.beginning(tight, longer, placement, length)
+        else:
+            prompt = context.at(tight, wording, placement)
+        segments = list(prompt.context)
+        for piece in prompt.pieces:
+            text = str(segments[piece])
+            source = Source(text, (0, len(text)), "turns") if wording.turns else Source(text, sentence_cuts(text))
+            segments[piece] = source.whole()
+        return _Built(prompt, tuple(segments))
 
-    def _pieces(self, problem: Problem) -> Sequence[str]:
-        return self._setup.task.context_for([problem], None, 0, shared=True).pieces
-
-    def _build(self, slot: SharedContext, filler: str, builder: Builder, length: int) -> Prompt:
+    def _design(self, shared: SharedContext, filler: str, layout: str, builder: Builder, length: int) -> _Design:
         setup = self._setup
-        problems = [setup.problem(number) for number, _ in slot.members]
+        problems = [setup.problem(number) for number in shared.members]
         wordings = [builder.suited(setup.wording(problem)) for problem in problems]
         if len({(wording.head, wording.system) for wording in wordings}) > 1:
             raise InputError("--share-context needs a template with the question after the context alone.")
+        longest = max(wordings, key=lambda wording: builder.tokens(wording.request(())))
+        context, count_filler = self._context(shared, problems, filler, layout), setup.count == "filler"
+        if context.keeps_order:
+            shares = parse_layout(layout).depths(len(context.pieces), Draw(setup.seed, shared.members[0]))
+            if shared.ends:
+                first, last = shared.ends
+                shares = [first + (last - first) * n / max(len(shares) - 1, 1) for n in range(len(shares))]
+            return _Design(context, longest, Placement(length, shares, False, count_filler))
+        layouts = [setup.shared_layouts[(turn + shared.rotation) % len(setup.shared_layouts)] for turn in shared.turns]
         depths: dict[str, float] = {}
-        for (number, turn), problem in zip(slot.members, problems, strict=True):
-            layout = parse_layout(self._layouts[(turn + slot.rotation) % len(self._layouts)])
+        for number, problem, name in zip(shared.members, problems, layouts or [layout] * len(problems), strict=True):
+            pieces = self._context(shared, [problem], filler, layout).pieces
             for piece, depth in zip(
-                self._pieces(problem),
-                layout.depths(len(problem.evidence), Draw(setup.seed, number)),
-                strict=True,
+                pieces, parse_layout(name).depths(len(pieces), Draw(setup.seed, number)), strict=True
             ):
                 depths.setdefault(piece, depth)
         evidence = sorted(depths, key=depths.__getitem__)
-        sizes = [builder.meter.count(piece) for piece in evidence]
-        longest = max(wordings, key=lambda wording: builder.tokens(wording.request(())))
-        context = setup.task.context_for(problems, filler, setup.start_of(slot.members[0][0]), shared=True)
         context = replace(context, pieces=evidence)
-        room = length if setup.count == "filler" else length - context.alone(builder, longest).tokens
+        room = length if count_filler else length - context.alone(builder, longest).tokens
+        sizes = [builder.meter.count(piece) for piece in evidence]
         shares = _filler_shares([depths[piece] for piece in evidence], sizes, room)
-        # The other questions are shorter, and their prompts must be near the length too.
-        placement = Placement(length, shares, count_filler=setup.count == "filler")
-        return context.at(replace(builder, tight=True), longest, placement)
+        return _Design(context, longest, Placement(length, shares, count_filler=count_filler))
 
 
-def _overlap(a: Problem, b: Problem) -> bool:
-    return (a.cluster is not None and a.cluster == b.cluster) or any(
-        x in y or y in x for x in a.evidence for y in b.evidence
-    )
+def _with_own_pieces(built: _Built, own: Sequence[str]) -> tuple[list[Segment], list[int], tuple[int, ...]] | None:
+    """Set one problem's evidence apart from the rest, which to it is filler. Neighbours' passages may have merged.
+
+    Returns the segments, and which of them are its evidence and which are headings.
+    """
+    texts = {index: str(built.prompt.context[index]) for index in built.prompt.pieces}
+    whole = {text: index for index, text in texts.items()}
+    ranges: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for piece in own:
+        index = whole.get(piece, next((index for index, text in texts.items() if piece in text), None))
+        if index is None:
+            return None
+        ranges[index].append((start := texts[index].index(piece), start + len(piece)))
+    segments: list[Segment] = []
+    pieces, headings, heads = [], [], set(built.prompt.headings)
+    for index, segment in enumerate(built.segments):
+        if index in heads:
+            headings.append(len(segments))
+        if index not in ranges or isinstance(segment, str):
+            segments.append(segment)
+            continue
+        at = 0
+        for start, end in sorted(ranges[index]):
+            if start >= at:
+                segments += [segment._replace(start=at, end=start)] if start > at else []
+                pieces.append(len(segments))
+                segments.append(texts[index][start:end])
+                at = end
+        segments += [segment._replace(start=at)] if at < segment.end else []
+    return segments, pieces, tuple(headings)
 
 
 def _filler_shares(depths: Sequence[float], sizes: Sequence[float], filler: float) -> list[float]:

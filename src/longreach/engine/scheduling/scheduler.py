@@ -17,7 +17,6 @@ from longreach.calls.client import ModelClient
 from longreach.calls.driver import Driver
 from longreach.core.errors import RunStopped
 from longreach.core.results import Condition, Trial
-from longreach.engine.building.shared_contexts import group_size
 from longreach.engine.scheduling.admission import Admission
 from longreach.engine.scheduling.batch_sender import Deferred
 from longreach.engine.scheduling.prefixes import SHORTEST_PREFIX, context_writer, family, opening_filler
@@ -52,10 +51,10 @@ class Scheduler:
         self._total = sum(queued.values())
         self._weight_done, self._weight = 0, sum(_weight(c) * count for c, count in queued.items())
         self._models = list(dict.fromkeys(condition.model for condition in queued))
-        shared = [len(contexts[c].setup.shared_layouts) for c in queued if c.share_context]
-        self._problems_in_a_row = max(map(group_size, shared), default=1)
         capacity = sum(client.capacity for client in driver.clients.values())
         self._working = asyncio.Semaphore(capacity)
+        # A server keeps few prompts, so no more families are under way than it takes calls at once.
+        self._lanes = {label: asyncio.Semaphore(client.capacity) for label, client in driver.clients.items()}
         self._most_open = capacity * _LOOK_AHEAD
         self._open = 0
         self._postponed: dict[Condition, list[Trial]] = defaultdict(list)
@@ -78,8 +77,7 @@ class Scheduler:
         await self._run_rows(self._queued_rows(), may_postpone=True)
         late = sorted((t for trials in self._postponed.values() for t in trials), key=lambda t: (_length(t), t.problem))
         for _, trials in groupby(late, _length):
-            rows = groupby(trials, lambda trial: trial.problem // self._problems_in_a_row)
-            await self._run_rows(list(row) for _, row in rows)
+            await self._run_rows(self._joined([trial] for trial in trials))
         if self._stop and not isinstance(self._stop, RunStopped):
             raise self._stop
         return self._stop
@@ -107,11 +105,25 @@ class Scheduler:
             )
 
     def _queued_rows(self) -> Iterator[list[Trial]]:
-        for row in self._driver.store.trials.queue(self._problems_in_a_row):
+        for row in self._joined(self._driver.store.trials.queue()):
             for condition in [condition for condition in self._postponed if not self._risky(condition)]:
                 yield from ([trial] for trial in self._postponed.pop(condition))
             if trials := [trial for trial in row if trial.id not in self.ended]:
                 yield trials
+
+    def _joined(self, rows: Iterable[list[Trial]]) -> Iterator[list[Trial]]:
+        """Join the trials of each problem, given in order, with those of the problems that share its contexts."""
+        joined: list[Trial] = []
+        last = -1
+        for row in rows:
+            if joined and row[0].problem > last:
+                yield joined
+                joined = []
+            joined += row
+            contexts = (self._contexts[t.condition].shared_context(t) for t in row if t.id not in self.ended)
+            last = max(last, row[0].problem, *(max(shared.members) for shared in contexts if shared))
+        if joined:
+            yield joined
 
     async def _run_rows(self, rows: Iterable[list[Trial]], *, may_postpone: bool = False) -> None:
         try:
@@ -123,13 +135,17 @@ class Scheduler:
                         while self._open >= self._most_open:
                             await self._change()
                         self._open += len(members)
-                        first = group.create_task(self._work(members[0], row, None))
-                        # A model in this process finds common starts among the calls that it holds.
-                        local = self._contexts[members[0].condition].target.client.info.local
-                        for trial in members[1:]:
-                            group.create_task(self._work(trial, row, None if local else first))
+                        group.create_task(self._run_family(members, row))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
+
+    async def _run_family(self, members: list[Trial], row: _Row) -> None:
+        client = self._contexts[members[0].condition].target.client
+        async with self._lanes[client.label]:
+            # A model in this process finds common starts among the calls that it holds.
+            if not client.info.local:
+                await self._work(members.pop(0), row)
+            await asyncio.gather(*(self._work(trial, row) for trial in members))
 
     def _families(self, trials: list[Trial]) -> list[list[Trial]]:
         """Group the trials whose prompts start alike, and put the one with the longest common start first."""
@@ -138,7 +154,7 @@ class Scheduler:
         for trial in trials:
             if slot := self._contexts[trial.condition].shared_context(trial):
                 c = context_writer(trial.condition, conditions)
-                families[c.model, c.task, c.settings, c.filler, c.length, c.strategy, slot].append(trial)
+                families[c.model, c.task, c.settings, c.filler, c.strategy, slot].append(trial)
             else:
                 families[family(trial) if opening_filler(trial) >= SHORTEST_PREFIX else trial.id].append(trial)
         return [sorted(members, key=_precedence, reverse=True) for members in families.values()]
@@ -158,10 +174,8 @@ class Scheduler:
         size = self._driver.clients[condition.model].observed.unanswered_size
         return size is not None and condition.length >= 0.9 * size
 
-    async def _work(self, trial: Trial, row: _Row, after: asyncio.Task[None] | None) -> None:
+    async def _work(self, trial: Trial, row: _Row) -> None:
         try:
-            if after:
-                await asyncio.wait([after])
             async with self._working:
                 if self._stop:
                     return
@@ -193,7 +207,8 @@ class Scheduler:
 
 
 def _precedence(trial: Trial) -> tuple[bool, float]:
-    return trial.condition.is_direct, opening_filler(trial)
+    condition = trial.condition
+    return condition.is_direct, condition.length if condition.share_context else opening_filler(trial)
 
 
 def _length(trial: Trial) -> int:

@@ -52,6 +52,11 @@ class Expected(NamedTuple):
         # A pipeline has no list price, and may report what its calls cost.
         return self.target.client.observed.dearest_call if listed is None else listed
 
+    def counted(self, limit: Limit, output: int = 0, hit_rate: float = 1.0) -> float:
+        """Return what the call takes from a budget."""
+        saved = self.target.client.saved_tokens(self.cache_read * hit_rate)
+        return limit.of(self.tokens - saved, self.cost(output, hit_rate))
+
     def cached(self, *, writes: bool) -> "Expected":
         """Return the call as one that writes its shared start to the cache, or reads it there."""
         client = self.target.client
@@ -119,7 +124,7 @@ def _turn_in_context(context: TrialContext, trial: Trial) -> Literal["alone", "f
     shared = context.shared_context(trial)
     if shared is None or len(shared.members) == 1:
         return "alone"
-    return "first" if shared.members[0][0] == trial.problem else "later"
+    return "first" if (shared.members[0], shared.length) == (trial.problem, trial.condition.length) else "later"
 
 
 def in_shared_context(calls: list[Expected], tokens: int, *, first: bool) -> list[Expected]:
@@ -251,7 +256,8 @@ def most_of(calls: list[Expected], limit: Limit) -> float:
     """Return how much of a budget must be left for these calls to be finished.
 
     The room for thinking is far larger than most thinking. So each call is taken to think twice as long as the model
-    ever has, and only one to use its whole room. The budget itself still holds every call at its worst.
+    ever has, and only one to use its whole room. Likewise only one is taken to miss a cache that has been seen to work.
+    The budget itself still holds every call at its worst.
     """
     total = spare = 0.0
     for call in calls:
@@ -260,5 +266,7 @@ def most_of(calls: list[Expected], limit: Limit) -> float:
         if client.thinking_room and client.observed.billing_seen and not client.batched:
             thinking = min(client.thinking_room, 2 * client.observed.longest_output)
             likely = limit.of(*call.target.most(call.tokens, call.max_tokens, thinking=thinking))
+        if client.observed.caches:
+            likely -= call.counted(limit, hit_rate=0) - call.counted(limit)
         total, spare = total + likely, max(spare, worst - likely)
     return total + spare

@@ -15,7 +15,6 @@ from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
 from longreach.engine.building.length_correction import LengthCorrection
 from longreach.engine.building.prompter import Prompter
-from longreach.engine.building.shared_contexts import SharedContext
 from longreach.engine.scheduling.prefixes import marked
 from longreach.engine.trials.judging import NO_JUDGE, JudgeGone, record_local_judge
 from longreach.prompts.as_passages import Inquiry
@@ -27,6 +26,7 @@ from longreach.scoring.judging.obedience import is_rule_exam
 from longreach.scoring.server_formats import as_written
 from longreach.scoring.tool_use import with_tool_use
 from longreach.store.run import trial_scope
+from longreach.store.shared_contexts import SharedContext
 from longreach.store.trials import Record
 from longreach.strategies.base import Strategy
 from longreach.study.setup import Setup
@@ -51,15 +51,20 @@ class TrialContext:
     correction: LengthCorrection | None = None
 
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
-        own = self.correction.scale(trial.problem) if self.correction and trial.condition.length else 1
+        own = self.scale(trial)
         builder = self.target.calibration.builder
         prompt = self.prompter.prompt(trial.condition, trial.problem, builder, scale * own)
         return prompt if own == 1 else _recounted(prompt, round(prompt.tokens / own))
 
+    def scale(self, trial: Trial) -> float:
+        """The correction of the trial's estimated length, which is the same for all that share its context."""
+        if not (self.correction and trial.condition.length):
+            return 1
+        shared = self.shared_context(trial)
+        return self.correction.scale(min(shared.members) if shared else trial.problem)
+
     def shared_context(self, trial: Trial) -> SharedContext | None:
-        """The trial's place in a shared context, if it has one."""
-        condition = trial.condition
-        return self.prompter.sharing.shared_context(condition, trial.problem) if condition.share_context else None
+        return self.prompter.shared_context(trial.condition, trial.problem)
 
     def inquiry(self, trial: Trial, prompt: Prompt) -> Inquiry:
         return (ConversationInquiry if prompt.wording.turns else Inquiry)(
@@ -82,14 +87,14 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     except (TooShort, TooLittleFiller) as error:
         trial.status, trial.reason = "skipped", str(error)
         return Record(trial, problem)
-    if _misplaced(prompt, trial.condition):
+    slot = context.shared_context(trial)
+    if not slot and _misplaced(prompt, trial.condition):
         trial.status, trial.reason = "skipped", MISPLACED
         return Record(trial, problem)
     request = prompt.request
     trial.prompt_tokens, trial.characters, trial.positions = prompt.tokens, prompt.characters, prompt.positions
     target = replace(context.target, known={request.digest: prompt.tokens})
     transcript: list[Exchange] = []
-    slot = context.shared_context(trial)
     shared = slot is not None and len(slot.members) > 1
     trial.shared_context = slot.name if slot and shared else None
     steps = marked(context.strategy.answer(context.inquiry(trial, prompt)), request, shared)
@@ -105,7 +110,7 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
         ):
             _recount(trial, exchange.reply.usage.prompt, target.calibration.trust == "exact")
             if context.correction and trial.condition.length:
-                estimated = prompt.tokens * context.correction.scale(trial.problem)
+                estimated = prompt.tokens * context.scale(trial)
                 context.correction.observe(estimated, exchange.reply.usage.prompt)
     await _describe_service(driver, trial, transcript, outcome.reply, target)
     metrics = dict(outcome.metrics)
@@ -200,7 +205,7 @@ async def _true_prompt(context: TrialContext, trial: Trial) -> Prompt:
             return prompt
         fits = length - max(32, length / 100) <= real <= length
         fixed = (
-            not trial.condition.length or context.setup.count in ("filler", "content") or trial.condition.share_context
+            not trial.condition.length or context.setup.count in ("filler", "content") or context.shared_context(trial)
         )
         if fits or fixed or not tries_left:
             break
@@ -215,7 +220,7 @@ def _recounted(prompt: Prompt, tokens: int) -> Prompt:
 
 
 def _misplaced(prompt: Prompt, condition: Condition) -> bool:
-    if prompt.kind not in ("code", "documents") or not condition.layout or condition.share_context:
+    if prompt.kind not in ("code", "documents") or not condition.layout:
         return False
     layout = parse_layout(condition.layout)
     sizes = [0 if n in prompt.pieces else characters([segment]) for n, segment in enumerate(prompt.context)]

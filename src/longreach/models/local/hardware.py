@@ -81,7 +81,7 @@ def onednn_is_faster() -> bool:
 
     That kernel multiplies through MKL, which uses AVX-512 on Intel's processors alone.
     """
-    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+    name = torch.cpu.get_capabilities().get("cpu_name", "") if hasattr(torch.cpu, "get_capabilities") else ""
     return (
         "AMD" in name and torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
     )

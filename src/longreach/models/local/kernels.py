@@ -115,7 +115,7 @@ def group_by_group(query: Any, keys: Any, values: Any, groups: Groups, scale: fl
 
 def _cpu_flash(query: Any, keys: Any, values: Any, scale: float, causal: bool) -> Attended:
     kernel = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
-    (count, heads, width), shared = query.shape, keys.shape[1]
+    (count, heads, _), shared = query.shape, keys.shape[1]
     if not causal or count == 1:
         # Heads that share keys are asked together, so the keys are read once.
         asked = _by_shared_head(query, shared)

@@ -97,7 +97,7 @@ class SnapshotDecoder:
         return "dynamic" not in str(rope) or whole <= config.max_position_embeddings
 
     def _resumes_from_a_cache(self) -> bool:
-        """Tell whether reading a prompt in two parts gives what reading it whole does. Not every architecture's does."""
+        """Tell whether reading a prompt in two parts gives what reading it whole does, as it should."""
         prompt = np.random.default_rng(0).integers(100, size=24)
         try:
             cache = copy.deepcopy(self._generate(prompt[:16], None, max_new_tokens=1).cache)

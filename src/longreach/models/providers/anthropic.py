@@ -87,7 +87,7 @@ class Anthropic(Remote):
     def caching(self) -> Caching | None:
         if "cache" in self.refused:
             return None
-        return Caching(shortest_cached_by_claude(self.spec.listed_name), remainder=0)
+        return Caching(shortest_cached_by_claude(self.spec.listed_name), remainder=0, beginnings=False)
 
     def write(self, request: Request, parts: Parts) -> Json:
         if "cache" not in parts:

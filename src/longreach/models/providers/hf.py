@@ -33,6 +33,8 @@ _TOOLS_AS_TEXT = (
 class HuggingFace(Model):
     """A transformers model in this process. The weights load on the first call."""
 
+    self_hosted = True
+
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
         if spec.base_url:

@@ -18,6 +18,7 @@ NEWER_PORT = 9931
 class LlamaCpp(OpenAIChat):
     service = Service("http://localhost:8080/v1", "LLAMACPP_BASE_URL", ("LLAMA_API_KEY",))
     server = "llamacpp"
+    self_hosted = True
 
     async def open(self) -> ModelInfo:
         if not (self.spec.base_url or os.environ.get(self.service.url_variable)):

@@ -34,6 +34,7 @@ class _NoMemory(Exception):
 @provider("ollama")
 class Ollama(Remote):
     service = Service("http://localhost:11434", "OLLAMA_HOST", ("OLLAMA_API_KEY",), port=11434)
+    self_hosted = True
     #: The window with which the model last answered.
     _loaded = 0
     #: The smallest window that did not fit in memory, and the server's words about it.
@@ -141,6 +142,7 @@ class Ollama(Remote):
         message = data["message"]
         text = with_openai_calls(message.get("content") or "", message)
         reply = Reply(text, message.get("thinking") or "", model=data.get("model") or "")
-        usage = Usage(whole(data.get("prompt_eval_count")) or None, whole(data.get("eval_count")))
+        cached = whole(data.get("prompt_eval_cached_count")) or 0
+        usage = Usage(whole(data.get("prompt_eval_count")) or None, whole(data.get("eval_count")), cached)
         finish = (data.get("done_reason") or "stop") if data.get("done") else None
         return ended(replace(reply, usage=usage), finish, done="stop", limit="length", blocked="")

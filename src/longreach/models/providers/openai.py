@@ -205,9 +205,9 @@ class OpenAIChat(Remote):
     def caching(self) -> Caching | None:
         shortest = shortest_cached_by_claude(self.spec.listed_name) if self._is_claude else Caching().shortest
         if self.cache_mark:
-            return Caching(shortest, remainder=0, last_reply=False)
+            return Caching(shortest, remainder=0, last_reply=False, beginnings=False)
         # Unmarked, Claude keeps nothing, and GPT from 5.6 on keeps whole prompts alone.
-        return None if self._is_claude or gpt_version(self.spec.listed_name) >= (5, 6) else Caching()
+        return None if self._is_claude or gpt_version(self.spec.listed_name) >= (5, 6) else super().caching()
 
     def failure(self, error: Rejected, prompt_tokens: int = 0) -> Reply:
         if error.status in (404, 405, 501) and self.moved_to_responses:

@@ -15,6 +15,7 @@ from longreach.models.providers.openai import OpenAIChat
 class VLLM(OpenAIChat):
     service = Service("http://localhost:8000/v1", "VLLM_BASE_URL", ("VLLM_API_KEY",))
     server = "vllm"
+    self_hosted = True
 
     async def inquire(self) -> ModelInfo:
         return replace(await super().inquire(), concurrency=32)

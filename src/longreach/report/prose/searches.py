@@ -1,28 +1,36 @@
-"""What a search says while it runs and when it ends. The advice comes after it, so neither gives an estimate."""
+"""What a search says while it runs and when it ends."""
 
-from longreach.analysis.reach import Reach, shown_lengths
-from longreach.analysis.reach_answers import Bounds
-from longreach.analysis.series import Series
-from longreach.report.prose.reaches import shown
+from longreach.analysis.reach import Reach
+from longreach.core.lengths import format_tokens
+from longreach.report.prose.reaches import likely_range, shown
 from longreach.store.searches import SearchEnding
 
 
-def progress_sentence(series: Series, subject: str) -> str | None:
-    """Give the guaranteed bounds so far; None while there are none."""
-    if not series.cells:
+def progress_sentence(reach: Reach, subject: str) -> str | None:
+    """Give the estimate and the guaranteed bounds so far; None while there is nothing to say."""
+    if reach.state == "withheld":
         return None
-    low, high = shown_lengths(series.lengths, series.evidence())
-    words = shown(Bounds(low or 0, low is not None and (high is None or low < high), high))
-    return words and f"So far, {subject} is {words} tokens."
+    answer, bounds = reach.answer, shown(reach.bounds)
+    if answer.estimate:
+        likely = likely_range(answer, reach.longest or 0)
+        seen = f"falls at about {format_tokens(answer.estimate.tokens)} tokens (likely {likely})"
+    elif answer.holds:
+        seen = f"probably holds up to {format_tokens(answer.holds)} tokens"
+    else:
+        seen = f"is not settled, at lengths up to {format_tokens(reach.longest or 0)} tokens"
+    return f"So far, {subject} {seen}{f'; it is {bounds}' if bounds else ''}."
 
 
-def ending_sentence(reach: Reach, ending: SearchEnding | None, precision: float) -> str | None:
+def ending_sentence(reach: Reach, ending: SearchEnding | None, precision: float | None) -> str | None:
     """Say why a search stopped, with the width that it achieved."""
     both = reach.width and reach.low_shown
     width = f"the bounds a factor of {reach.width:.3g} apart" if both else "a bound still open"
+    asked = f" (asked: {precision:g})" if precision else ""
     match ending:
+        case "good_enough":
+            return "The search ended with an answer to plan by. For guaranteed bounds, add --precision 2 --reuse."
         case "precision":
-            return f"The search ended with {width} (asked: {precision:g})."
+            return f"The search ended with {width}{asked}."
         case "ends" if reach.high:
             return "The search ended at its shortest length."
         case "ends":
@@ -30,7 +38,7 @@ def ending_sentence(reach: Reach, ending: SearchEnding | None, precision: float)
         case "estimate":
             return f"The search ended with {width}, since the rest of the budget could not narrow them."
         case "budget":
-            return f"The budget ended the search with {width} (asked: {precision:g}); resume with a larger one."
+            return f"The budget ended the search with {width}{asked}; resume with a larger one."
         case "problems":
             return f"The search ran out of independent problems with {width}; a larger data set would help."
         case "unscored" if not reach.n:

@@ -1,7 +1,7 @@
 """A question about what the user's logs really say. Questions are written and checked as they are for documents."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -16,13 +16,15 @@ from longreach.core.text import Span
 from longreach.core.turns import encode, readable, split_calls, steps_of
 from longreach.fillers.base import without
 from longreach.fillers.histories import Histories
+from longreach.prompts.context import Context
 from longreach.scoring.judging.judge import Verdict
 from longreach.sources.documents import Collection, Document
 from longreach.sources.questions.quotes import folded
 from longreach.tasks.base import InProfile, Task, task
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.documents.library import Library
-from longreach.tasks.documents.qa import DocQA
+from longreach.tasks.documents.qa import DocQA, joined
+from longreach.tasks.shared_form import SharedForm
 
 # Characters of each text of a step that questions are written about, and of the least step worth a question.
 _LONGEST_TEXT, _SHORTEST_STEP = 2_000, 160
@@ -50,7 +52,14 @@ class ChatQA(ConversationTask, DocQA):
             raise InputError("chat-qa asks about your conversations; give --logs PATH, and no --docs.")
         return _steps(self.histories, self.logs)[0]
 
-    context_for = Task.context_for
+    def context_for(
+        self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
+    ) -> Context:
+        evidence = tuple(piece for problem in problems for piece in problem.evidence)
+        return Task.context_for(self, [replace(joined(problems), evidence=evidence)], filler, start)
+
+    def shared_form(self) -> SharedForm:
+        return SharedForm(self, repeats=lambda problem, other: any(map(_gives_away(problem), other.evidence)))
 
     def inputs(self, *, searching: bool = False) -> Inputs:
         return Inputs.joined([ConversationTask.inputs(self), self.questions_asked(searching)])
@@ -78,13 +87,7 @@ class ChatQA(ConversationTask, DocQA):
 
     def surrounding_turns(self, problem: Problem, start: float) -> Iterator[Span]:
         """Leave out every step that repeats the evidence or holds the answer, so that the answer has one place."""
-        # A step whose texts were cut short for the question is known by how it begins.
-        beginnings = tuple(piece[:400] for piece in problem.evidence)
-        telling = [words for words in map(folded, (*problem.data["quotes"], *problem.golds)) if len(words) > 7]
-        return without(
-            self.histories.filler.spans(start),
-            lambda step: step.startswith(beginnings) or any(words in _folded(step) for words in telling),
-        )
+        return without(self.histories.filler.spans(start), _gives_away(problem))
 
     def read(self, reply: str, finished: bool) -> str | None:
         words, calls = split_calls(reply)
@@ -100,6 +103,13 @@ class ChatQA(ConversationTask, DocQA):
 
 
 _folded = lru_cache(maxsize=20_000)(folded)
+
+
+def _gives_away(problem: Problem) -> Callable[[str], bool]:
+    # A step whose texts were cut short for the question is known by how it begins.
+    beginnings = tuple(piece[:400] for piece in problem.evidence)
+    telling = [words for words in map(folded, (*problem.data["quotes"], *problem.golds)) if len(words) > 7]
+    return lambda step: step.startswith(beginnings) or any(words in _folded(step) for words in telling)
 
 
 @lru_cache(maxsize=2)

@@ -27,12 +27,13 @@ from longreach.scoring.words import contains
 from longreach.sources.documents import PART_SIZE, Document
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.sets import SetAside
-from longreach.tasks.base import InProfile, OwnFiller, OwnFillerTask, SharedForm, task
+from longreach.tasks.base import InProfile, OwnFiller, OwnFillerTask, task
 from longreach.tasks.documents.distractors import Without, repeats, sections, sites
 from longreach.tasks.documents.library import Library, open_library
 from longreach.tasks.documents.passages import Passage, by_file, merged
 from longreach.tasks.documents.survey import Item, Survey, describe, survey_of
 from longreach.tasks.multilingual import MultilingualTask
+from longreach.tasks.shared_form import Place, SharedForm
 
 #: A set has long answers where over this share of them has over this many characters.
 _LONG_SHARE, _LONG_ANSWER = 0.1, 200
@@ -179,11 +180,19 @@ class DocQA(MultilingualTask, OwnFillerTask):
     ) -> Context:
         if shared or self.arrangement == "swim" or (filler and not self.own_filler(filler)):
             pieces = [piece for problem in problems for piece in self._headed_evidence(problem)]
-            return InFiller(pieces, lambda: self.filler_spans(filler or "", _merged(problems), start))
-        return InDocuments(problems[0].evidence, partial(self._surroundings, problems[0], filler, start))
+            return InFiller(pieces, lambda: self.filler_spans(filler or "", joined(problems), start))
+        passages = self._passages(problems[0])
+        if not problems[1:]:
+            return InDocuments(problems[0].evidence, partial(self._surroundings, problems[0], passages, filler, start))
+        files = by_file(merged(passage for problem in problems for passage in self._passages(problem)))
+        passages = [passage for file in seeded("files", start).sample(files, len(files)) for passage in file]
+        surroundings = partial(self._surroundings, joined(problems), passages, filler, start)
+        return InDocuments(self.evidence_in(passages), surroundings, whole_documents=True)
 
-    def _surroundings(self, problem: Problem, filler: str | None, start: float) -> Surroundings:
-        library, passages = self.library, self._passages(problem)
+    def _surroundings(
+        self, problem: Problem, passages: Sequence[Passage], filler: str | None, start: float
+    ) -> Surroundings:
+        library = self.library
         files = library.shuffled_files(start)
         if self.distractors == "similar" and filler:
             files = iter(dict.fromkeys(library.files[part.path] for part in self._candidates(problem, start)))
@@ -191,7 +200,20 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return Surroundings(sites(passages, self.heading), sections(others, cache(self.allows(problem)), self.heading))
 
     def shared_form(self) -> SharedForm | None:
-        return SharedForm(self) if type(self) is DocQA and self.distractors == "random" else None
+        if type(self) is not DocQA or self.distractors != "random":
+            return None
+        if self.arrangement == "swim":
+            return SharedForm(self)
+        return SharedForm(self, repeats=self._brings_repeat, places=self._places, scores_alike=True)
+
+    def _places(self, problem: Problem) -> list[Place]:
+        return [Place(p.file.path, p.start, p.end, p.file.offsets[-1]) for p in self._passages(problem)]
+
+    def _brings_repeat(self, problem: Problem, other: Problem) -> bool:
+        """Tell whether another problem's documents, apart from those that both have, repeat this one's evidence."""
+        files = {passage.file for passage in self._passages(other)} - {p.file for p in self._passages(problem)}
+        allowed = self.allows(problem)
+        return not all(allowed(part) for file in files for part in file.parts)
 
     def frame(self) -> Frame:
         if self.arrangement == "swim" or not self.questions:
@@ -300,7 +322,7 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return lru_cache(lambda seed: seeded(seed, "questions").sample(range(len(places)), len(places)))
 
 
-def _merged(problems: Sequence[Problem]) -> Problem:
+def joined(problems: Sequence[Problem]) -> Problem:
     """Join the problems that share a context, so that the filler keeps all their answers out."""
     if len(problems) == 1:
         return problems[0]

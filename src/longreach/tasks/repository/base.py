@@ -1,6 +1,7 @@
 """What the tasks on a repository share: evidence that has a place in a file, and the files that grow around it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
@@ -8,6 +9,7 @@ from typing import ClassVar
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Problem
+from longreach.core.seeds import seeded
 from longreach.core.text import Source, Span
 from longreach.prompts.context import Context
 from longreach.prompts.in_documents import InDocuments
@@ -19,6 +21,7 @@ from longreach.sources.limits import MAX_FILE
 from longreach.sources.materials import Materials
 from longreach.tasks.base import OwnFiller, OwnFillerTask
 from longreach.tasks.documents.library import open_library
+from longreach.tasks.shared_form import SharedForm
 
 
 def open_repository(docs: str, materials: Materials) -> Repository:
@@ -66,12 +69,15 @@ class RepositoryTask(OwnFillerTask):
     def context_for(
         self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
     ) -> Context:
-        [problem] = problems
-        if not filler or self.own_filler(filler):
+        problem = _joined(problems, start)
+        if not shared and (not filler or self.own_filler(filler)):
             return InDocuments(problem.evidence, partial(self._surroundings, problem, start))
         headings = (self._by_path[path].language.heading(path) for path, _, _ in problem.data["places"])
         pieces = [heading + piece for heading, piece in zip(headings, problem.evidence, strict=True)]
-        return InFiller(pieces, partial(self.filler_spans, filler, problem, start))
+        return InFiller(pieces, partial(self.filler_spans, filler or "", problem, start))
+
+    def shared_form(self) -> SharedForm:
+        return SharedForm(self)
 
     def _surroundings(self, problem: Problem, start: float) -> Surroundings:
         places, sites = problem.data["places"], []
@@ -95,6 +101,19 @@ class RepositoryTask(OwnFillerTask):
     @cached_property
     def _by_path(self) -> dict[str, SourceFile]:
         return {file.path: file for file in self.shown_files()}
+
+
+def _joined(problems: Sequence[Problem], start: float) -> Problem:
+    """Give one problem the evidence of all that share its context, with the files in a random order."""
+    if not problems[1:]:
+        return problems[0]
+    placed = sorted({(*at, piece) for p in problems for at, piece in zip(p.data["places"], p.evidence, strict=True)})
+    paths = sorted({path for path, *_ in placed})
+    order = {path: rank for rank, path in enumerate(seeded("files", start).sample(paths, len(paths)))}
+    placed.sort(key=lambda own: order[own[0]])
+    return replace(
+        problems[0], evidence=tuple(own[-1] for own in placed), data={"places": [own[:-1] for own in placed]}
+    )
 
 
 def _headed(file: SourceFile) -> Span:

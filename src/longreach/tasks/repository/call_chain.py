@@ -14,6 +14,7 @@ from longreach.tasks.base import InProfile, own_rng, task
 from longreach.tasks.records import CLOSING, RecordTask
 from longreach.tasks.repository.base import RepositoryTask
 from longreach.tasks.repository.planting import FunctionNamer, Place, places_in
+from longreach.tasks.shared_form import SharedForm
 
 _TEMPLATE = f"""\
 Below is source code from one repository. Each file is headed by its path, and parts of files may be left out.
@@ -70,6 +71,9 @@ class CallChain(RepositoryTask, RecordTask):
 
     def frame(self) -> Frame:
         return Frame(_TEMPLATE, max_tokens=384 + 96 * self.needles, joint="\n\n")
+
+    def shared_form(self) -> SharedForm:
+        return SharedForm(self, lambda problem: self._namer.new_names("\n".join(problem.evidence)))
 
     def worked_answer(self, problem: Problem) -> str:
         return "\n\n".join(["The definitions, in order:", *problem.data["needed"], f"Answer: {problem.gold}"])

@@ -32,6 +32,10 @@ class FunctionNamer:
         cases = Counter(_case(name.strip("_#")) for name in names if len(words_of(name)) > 1)
         self._case = max(sorted(cases), key=cases.__getitem__, default="snake")
 
+    def new_names(self, code: str) -> set[str]:
+        """Return the long names in a piece of code that no file has."""
+        return {_bare(name) for name in re.findall(r"\w{8,}", code)} - self._taken
+
     def names(self, rng: random.Random, count: int, *, syntax: str, constant: bool) -> list[str]:
         chosen: dict[str, list[str]] = {}
         while len(chosen) < count:

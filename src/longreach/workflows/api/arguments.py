@@ -54,11 +54,13 @@ def number_of(value: Any, name: str) -> float | None:
     return None if value is None else float(value)
 
 
-def goal_of(threshold: float | None, absolute: float | None, precision: float, max_length: int | str | None) -> Goal:
+def goal_of(
+    threshold: float | None, absolute: float | None, precision: float | None, max_length: int | str | None
+) -> Goal:
     share = number_of(threshold, "threshold")
     return Goal(
         THRESHOLD if share is None else share,
         number_of(absolute, "absolute"),
-        number_of(precision, "precision") or 0,
+        number_of(precision, "precision"),
         None if max_length is None else parse_tokens(str(max_length), "--max-length"),
     )

@@ -64,7 +64,7 @@ async def _ask_more(turn: Turn, stage: Stage, reaches: Sequence[Reach], limit: i
         options = [option for option in await turn.options(reaches[0], limit or 0) if option.length <= longest]
 
         def trials(option: Option) -> float:
-            return sum(asked_from(option.length)) + turn.left(stage) / option.price
+            return sum(asked_from(option.length)) + turn.left(stage) / option.shared_price
 
         if not (best := _best(options, trials, fewest, falls=bool(limit))):
             return fewest * options[0].length if options else 0
@@ -72,7 +72,7 @@ async def _ask_more(turn: Turn, stage: Stage, reaches: Sequence[Reach], limit: i
         turn.save()
     length = stage.length
     each = [
-        search.problems({length: max(_ENOUGH // len(searches) - asked, 0)})
+        await search.problems(length, max(_ENOUGH // len(searches) - asked, 0))
         for search, asked in zip(searches, asked_from(length), strict=True)
     ]
     # The task with the fewest trials gets the first, so that a short budget leaves them all alike.
@@ -86,7 +86,7 @@ async def _ask_more(turn: Turn, stage: Stage, reaches: Sequence[Reach], limit: i
 
 def _best(options: Sequence[Option], trials: Callable[[Option], float], fewest: int, *, falls: bool) -> Option | None:
     """Among the lengths that get `fewest` trials: where a fall's cause would show best, or without one, the longest."""
-    counts = {option: trials(option) if option.price else math.inf for option in options}
+    counts = {option: trials(option) if option.shared_price else math.inf for option in options}
     possible = [option for option in options if counts[option] >= fewest]
     if not falls:
         return possible[-1] if possible else None

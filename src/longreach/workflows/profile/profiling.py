@@ -40,7 +40,7 @@ async def run_profile(session: Session, goal: Goal) -> None:
     warn_of_few_problems(session, goal)
     plan, runner = session.plan, Runner(session)
     assert plan.models.budget is not None
-    models = grouped(dict.fromkeys(axes.directly for axes in all_axes(plan)), lambda axes: axes.model)
+    models = grouped(dict.fromkeys(axes.directly for axes in await all_axes(session)), lambda axes: axes.model)
     await runner.retry_unfinished()
     for done, axes in enumerate(models.values()):
         turn = Turn(runner, axes, goal, plan.models.budget, 1 / (len(models) - done))

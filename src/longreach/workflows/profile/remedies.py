@@ -8,6 +8,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from longreach.analysis.cells import Cell, grouped
 from longreach.analysis.effects import Effect
 from longreach.analysis.remedy_contest import contenders, gains
 from longreach.analysis.sample_sizes import pairs_to_show
@@ -24,6 +27,8 @@ REMEDIES = ("retrieve", "repeat-question", "edges", "quote", "map-reduce", "medo
 
 #: Each remedy's first problems, and the most that it gets.
 _OPENING, _MOST = 8, 120
+#: A shared context counts as one problem in an interval, so a remedy gets only so many of its problems.
+_OF_A_CONTEXT = 2
 #: The share of the stage's budget that the first problems of all the remedies may take.
 _OPENING_SHARE = 0.35
 #: A remedy seldom wins back more than this, so a greater loss makes its gain no easier to show.
@@ -65,7 +70,8 @@ def _mean_loss(weak: Effect | None, length: int) -> float:
 
 async def _hold_contest(turn: Turn, stage: Stage, search: Search, length: int, names: Sequence[str]) -> None:
     direct = search.at(length)
-    prices = {c: (await turn.runner.price(c)).usual for c in (direct, *(replace(direct, strategy=n) for n in names))}
+    conditions = (direct, *(replace(direct, strategy=name) for name in names))
+    prices = {c: (await turn.runner.price(replace(c, share_context=False))).usual for c in conditions}
     if wanted := await _next_round(turn, search, direct, prices, turn.left(stage)):
         turn.say(f"trying remedies on {direct.task} at {format_tokens(direct.length)} tokens")
     while wanted:
@@ -81,7 +87,7 @@ async def _choose_length(search: Search, options: Sequence[Option], cheapest: st
     allowance *= 1 - _OPENING_SHARE / 2
 
     def pairs(option: Option, price: float) -> float:
-        asked = len(search.cells[option.length].scores) if option.length in search.cells else 0
+        asked = len(_scored(search.cells.get(option.length)))
         fresh = (allowance + asked * option.price) / (price + option.price) if option.price else math.inf
         return min(fresh, allowance / price if price else math.inf, _MOST)
 
@@ -97,6 +103,15 @@ def _tokens_needed(options: Sequence[Option]) -> int:
     """The prompt tokens of the smallest contest that could show a gain: asking directly, and two remedies."""
     needs = (3 * pairs_to_show(o.loss) * o.length for o in options if pairs_to_show(o.loss) <= _MOST)
     return min(needs, default=0)
+
+
+def _scored(cell: Cell | None) -> list[int]:
+    """The problems with a direct score that a remedy may be given."""
+    if not cell:
+        return []
+    rows = np.flatnonzero(cell.scores >= 0).tolist()
+    contexts = grouped(rows, (cell.problems if cell.contexts is None else cell.contexts).__getitem__)
+    return sorted(int(cell.problems[row]) for own in contexts.values() for row in own[:_OF_A_CONTEXT])
 
 
 async def _next_round(
@@ -120,9 +135,9 @@ async def _next_round(
     if not counts:
         return []
 
-    scored = cells[direct].problems[cells[direct].scores >= 0].tolist() if direct in cells else []
+    scored = _scored(cells.get(direct))
     waiting = {c: [number for number in scored if number not in asked[c]] for c in counts}
-    fresh = search.problems({direct.length: max(0, *(count - len(waiting[c]) for c, count in counts.items()))})
+    fresh = await search.problems(direct.length, max(0, *(count - len(waiting[c]) for c, count in counts.items())))
     problems: dict[int, Round] = {number: [] for number in scored} | {trials[0][1]: trials for trials in fresh}
     for condition, count in counts.items():
         for number in [*waiting[condition], *(trials[0][1] for trials in fresh)][:count]:

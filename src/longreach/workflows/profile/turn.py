@@ -26,8 +26,9 @@ class Option:
     length: int
     #: The points of score that the model is expected to lose there, out of 1.
     loss: float
-    #: Of one direct trial with its baseline.
+    #: Of one direct trial with its baseline, in a context of its own and in the search's contexts.
     price: float
+    shared_price: float
 
 
 class Turn:
@@ -90,14 +91,8 @@ class Turn:
         if not len(lengths := lengths[lengths >= min(least, lengths.max(initial=0))]):
             return []
         baselines, scores = reach.fitted(lengths)
-        contexts = await self.runner.context_prices(search.at(int(lengths[0])), lengths)
-        baseline = (await self.runner.price(search.axes.baseline)).usual
-        return [
-            Option(length, float(loss), context.usual / self.runner.context_size(search.at(length)) + baseline)
-            for length, loss, context in zip(
-                lengths.tolist(), np.mean(baselines[:, None] - scores, 0), contexts, strict=True
-            )
-        ]
+        losses, (shared, alone) = np.mean(baselines[:, None] - scores, 0), await search.trial_prices(lengths)
+        return list(map(Option, lengths.tolist(), losses.tolist(), alone.tolist(), shared.tolist()))
 
     def experiment(self, role: Role, task: str) -> Experiment | None:
         """The experiment that this turn has planned for a task."""

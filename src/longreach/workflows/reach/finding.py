@@ -11,8 +11,8 @@ from longreach.engine.session import Session
 from longreach.report.prose.phrases import ConditionNamer
 from longreach.report.prose.searches import ending_sentence, progress_sentence
 from longreach.store.searches import save_searches
-from longreach.study.plan import Plan
 from longreach.tasks.base import WholeTask
+from longreach.workflows.reach.default_sharing import with_sharing
 from longreach.workflows.reach.runner import Round, Runner
 from longreach.workflows.reach.search import Goal, Search
 
@@ -24,7 +24,7 @@ async def run_search(session: Session, goal: Goal) -> None:
     """Search until the goal or the budget is reached. The same call again goes on where it stopped."""
     warn_of_few_problems(session, goal)
     runner = Runner(session)
-    searches = [Search(runner, axes, goal) for axes in all_axes(session.plan)]
+    searches = [Search(runner, axes, goal) for axes in await all_axes(session)]
     await runner.retry_unfinished()
     await find_reaches(searches, runner.budget.limit.amount)
     name = ConditionNamer([search.at(1) for search in searches])
@@ -46,16 +46,16 @@ def warn_of_few_problems(session: Session, goal: Goal) -> None:
                 )
 
 
-def all_axes(plan: Plan) -> list[Condition]:
+async def all_axes(session: Session) -> list[Condition]:
     """The study's conditions without their lengths."""
-    found = []
+    found, plan = [], session.plan
     for model, grid in product(plan.models.subjects, plan.grids):
         task = grid.setup.task
         # A task's last filler never runs out, so the choice does not depend on how far the search goes.
         fillers = [None] if isinstance(task, WholeTask) else grid.fillers or task.default_fillers()[-1:]
         for filler, layout, strategy in product(fillers, grid.layouts, grid.strategies):
             axes = replace(grid.setup.baseline(model), filler=filler, layout=layout, strategy=strategy)
-            found.append(replace(axes, share_context=bool(grid.setup.shared_layouts)))
+            found.append(await with_sharing(session, axes))
     return list(dict.fromkeys(found))
 
 
@@ -84,7 +84,7 @@ async def find_reaches(searches: Sequence[Search], until: float, *, bounds: bool
         if wanted:
             await runner.run(wanted)
         for search in live:
-            if (sentence := progress_sentence(search.series, name(search.at(1)))) != told.get(search) and sentence:
+            if (sentence := progress_sentence(search.reach(), name(search.at(1)))) != told.get(search) and sentence:
                 runner.listener.say(sentence)
                 told[search] = sentence
     save_searches(runner.store, [search.record for search in searches])

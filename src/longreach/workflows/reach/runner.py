@@ -1,27 +1,31 @@
 """What a search or a profile needs of the engine: trials run, read back, and priced in the budget's unit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
-from longreach.analysis.cells import Cell, grouped, make_cells
-from longreach.analysis.intervals import Ints
+import numpy as np
+
+from longreach.analysis.cells import Cell, make_cells
+from longreach.analysis.intervals import Floats, Ints
 from longreach.calls.budget import Budget, BudgetReached
 from longreach.core.errors import RunStopped
 from longreach.core.listener import Listener
 from longreach.core.results import Condition, Trial
+from longreach.engine.building.dealing import Dealer
 from longreach.engine.session import Session
 from longreach.engine.trials.rehearsal import Expected, in_shared_context, most_of
 from longreach.store.run import Store
+from longreach.store.shared_contexts import SharedContext
 from longreach.store.trials import is_unfinished
 from longreach.tasks.base import Task
+from longreach.workflows.reach.cache_prices import cache_hit_rate, cached_time
 
 #: Trials to run, each as its condition and its problem's number.
 Round: TypeAlias = list[tuple[Condition, int]]
 
 _TRIED = 8
-#: A server that caches at all caches a context of this length.
-_SURELY_CACHED = 2_000
+#: Where the price is unknown, a budget counts cached tokens in full, and contexts are sized for this share.
+_USUAL_CACHED_PRICE = 0.1
 
 
 class TrialPrice(NamedTuple):
@@ -29,6 +33,13 @@ class TrialPrice(NamedTuple):
     reading: float
     usual: float
     most: float
+
+
+class Cache(NamedTuple):
+    #: What a cached token really costs beyond what it takes from the budget, as a share of a token that is read.
+    unpaid: float
+    #: Whether the beginning of a context is served from the cache too.
+    beginnings: bool
 
 
 class Runner:
@@ -44,6 +55,7 @@ class Runner:
         self.budget: Budget = session.driver.budget
         #: The trials so far. A round replaces the dictionary.
         self.cells: dict[Condition, Cell] = make_cells(session.store.trials.all())
+        self._dealers: dict[Condition, Dealer] = {}
 
     def task(self, condition: Condition) -> Task:
         return self._session.setup(condition).task
@@ -70,11 +82,30 @@ class Runner:
         """How many calls the model's server takes at once."""
         return self._session.driver.clients[model].capacity
 
-    def context_size(self, condition: Condition) -> int:
-        """Count the problems that stand in one context of this condition."""
-        if not condition.share_context:
-            return 1
-        return self._session.prompter(condition).sharing.size(condition.length)
+    async def dealer(self, axes: Condition) -> Dealer:
+        """Return what groups the problems of a search that shares its contexts."""
+        if axes not in self._dealers:
+            context = await self._session.context(axes)
+            self._dealers[axes] = context.prompter.dealer(axes, context.target.calibration.builder)
+        return self._dealers[axes]
+
+    def cache(self, axes: Condition) -> Cache:
+        client = self._session.driver.clients[axes.model]
+        caching, alike = client.model.caching(), self._trials_on_task(axes)
+        whole_prompts = self._session.setup(axes).count != "filler" and axes.is_direct and not client.batched
+        if client.cached_price is None:
+            unpaid = _USUAL_CACHED_PRICE - 1
+        else:
+            unpaid = 0 if client.cached_price else cached_time(alike, client.capacity)
+        return Cache(unpaid, bool(caching and caching.beginnings and whole_prompts and cache_hit_rate(alike) > 0.5))
+
+    async def in_beginning(self, condition: Condition, shared: SharedContext) -> list[int]:
+        """Return the problems of a planned context whose evidence lies within the condition's length."""
+        context = await self._session.context(condition)
+        if context.correction:
+            context.correction.start(min(shared.members))
+        scale, builder = context.scale(Trial(0, condition, shared.members[0])), context.target.calibration.builder
+        return [n for n in shared.members if context.prompter.in_shared_context(shared, condition, n, builder, scale)]
 
     async def retry_unfinished(self) -> None:
         """Finish the round that was under way, and try again what ended in an error."""
@@ -113,14 +144,18 @@ class Runner:
 
     def spent_on(self, cells: Iterable[Cell]) -> float:
         limit = self.budget.limit
-        return sum(limit.of(trial.input_tokens, trial.cost) for cell in cells for trial in cell.trials)
+        trials = [trial for cell in cells for trial in cell.trials]
+        return sum(limit.of(t.input_tokens - self._saved_tokens(t), t.cost) for t in trials)
+
+    def _saved_tokens(self, trial: Trial) -> float:
+        return self._session.driver.clients[trial.condition.model].saved_tokens(trial.cached_tokens)
 
     async def price(self, condition: Condition, number: int = 0) -> TrialPrice:
         """Price one trial."""
         return self._price(await self._calls(condition, number), *self._habits(condition))
 
-    async def context_prices(self, sample: Condition, lengths: Ints) -> list[TrialPrice]:
-        """Price one context of each length, with all the trials that share it, by scaling the calls of `sample`.
+    async def context_prices(self, sample: Condition, lengths: Ints) -> tuple[Floats, Floats]:
+        """Price a context's first trial at each length, and a further one, by scaling the calls of `sample`.
 
         Each length is priced at its own rate, since many services charge more for every token of a long prompt.
         """
@@ -132,10 +167,10 @@ class Runner:
                 else call
                 for call in calls
             ]
-            size = self.context_size(replace(sample, length=length))
-            each = [in_shared_context(scaled, length, first=not n) for n in range(size)] if size > 1 else [scaled]
-            prices.append(TrialPrice(*map(sum, zip(*(self._price(one, *habits) for one in each), strict=True))))
-        return prices
+            turns = [in_shared_context(scaled, length, first=first) for first in (True, False)]
+            prices.append([self._price(own if sample.share_context else scaled, *habits).usual for own in turns])
+        first, further = np.array(prices).T
+        return first, further
 
     def affordable(self, problems: Sequence[Sequence[TrialPrice]], allowance: float) -> int:
         """Count the problems, each given as the prices of its trials, that can be run whole from the first on."""
@@ -161,7 +196,8 @@ class Runner:
                 size = None if condition.length else self.set_size(condition)
                 key = (condition, number % size if size else 0)
                 if condition.share_context:  # Only a context's first trial pays in full.
-                    key = (condition, number % self.context_size(condition) > 0)
+                    shared = self.store.shared_contexts.find(condition, number)
+                    key = (condition, bool(shared and (shared.members[0], shared.length) != (number, condition.length)))
                 if key not in known:
                     known[key] = await self.price(condition, number)
                 prices[-1].append(known[key])
@@ -182,15 +218,6 @@ class Runner:
 
     def _price(self, calls: list[Expected], reply: int, hits: float) -> TrialPrice:
         limit = self.budget.limit
-        reading = sum(limit.of(call.tokens, call.cost(0, hits)) for call in calls)
-        usual = sum(limit.of(call.tokens, call.cost(reply if call.role == "subject" else 0, hits)) for call in calls)
+        reading = sum(call.counted(limit, 0, hits) for call in calls)
+        usual = sum(call.counted(limit, reply if call.role == "subject" else 0, hits) for call in calls)
         return TrialPrice(reading, usual, most_of(calls, limit))
-
-
-def cache_hit_rate(trials: Sequence[Trial]) -> float:
-    """Of the tokens that shared contexts could have had from the server's cache, the share that it reported so."""
-    shared = (t for t in trials if t.shared_context and t.condition.length >= _SURELY_CACHED)
-    contexts = grouped(shared, lambda trial: (trial.condition, trial.shared_context)).values()
-    possible = sum(trial.input_tokens for members in contexts for trial in members[1:])
-    cached = sum(trial.cached_tokens for members in contexts for trial in members)
-    return min(cached / possible, 1.0) if possible else 1.0

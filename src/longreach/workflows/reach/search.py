@@ -1,22 +1,26 @@
 """One search for a reach: the next round, chosen from the stored trials alone, so that it resumes."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from longreach.analysis.cells import Cell
-from longreach.analysis.intervals import Flags, Ints
+from longreach.analysis.intervals import Flags, Floats, Ints
 from longreach.analysis.obstacles import UNSCORABLE
+from longreach.analysis.offer import Offer, Sharing
 from longreach.analysis.reach import Reach, reach_of, why_no_bar
 from longreach.analysis.rising_scores import first_fall
 from longreach.analysis.search import (
     BASELINE_ROUND,
     FINEST,
     SHORTEST,
-    Offer,
+    USUAL_PRECISION,
+    Order,
     Planner,
     ladder,
     next_problems,
@@ -43,6 +47,8 @@ _MOSTLY = 0.3
 _BASELINES_A_TRIAL, _ENOUGH_BASELINES, _BASELINE_SHARE, _NEARLY_PERFECT = 2, 300, 0.05, 0.98
 #: A likely range that spans this factor is narrow enough to choose a length at which to look for causes.
 _ROUGHLY = 4
+#: Trials that are to be compared with others stand in this many contexts at least, where there are so many trials.
+_FEWEST_CONTEXTS = 12
 #: A search with less than this share of its budget left was ended by the budget.
 _USED_UP = 0.1
 
@@ -51,13 +57,13 @@ _USED_UP = 0.1
 class Goal:
     threshold: float = THRESHOLD
     absolute: float | None = None
-    #: The factor between the bounds at which the search stops.
-    precision: float = 2.0
+    #: The factor between the guaranteed bounds at which the search stops. Without one, a good estimate ends it.
+    precision: float | None = None
     max_length: int | None = None
 
     def __post_init__(self) -> None:
         check_bar(self.threshold, self.absolute)
-        if not FINEST <= self.precision <= 1000:
+        if self.precision is not None and not FINEST <= self.precision <= 1000:
             raise InputError(f"Bad precision {self.precision:g}: give the factor between the bounds, {FINEST} or more.")
         if self.max_length is not None and self.max_length < SHORTEST:
             raise InputError(f"Bad --max-length {self.max_length}: a search starts at {SHORTEST} tokens.")
@@ -136,7 +142,8 @@ class Search:
         closed, why_closed = self._closed(kept, lengths)
         offer, rate = await self._offer(kept, lengths, closed)
         tokens = (
-            sum(t.input_tokens for cell in self.cells.values() for t in cell.trials) + done * series.baseline_tokens
+            sum(t.input_tokens - t.cached_tokens for cell in self.cells.values() for t in cell.trials)
+            + done * series.baseline_tokens
         )
         spent = self.spent / rate if rate else tokens
         left = max(allowance / rate if rate else _FREE_TOKENS - spent, 0)
@@ -146,17 +153,20 @@ class Search:
             return self._end("precision" if planner.bracketed else "ends")
         if not bounds and self.cells and planner.decided and planner.width <= _ROUGHLY:
             return self._end("estimate")
-        if not (sizes := planner.choose()).any():
+        if self.cells and planner.good_enough:
+            return self._end("good_enough")
+        if not (orders := planner.choose()):
             return self._end(why_closed or ("estimate" if left > _USED_UP * (spent + left) else "budget"))
 
-        counts = zip(lengths[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True)
-        problems = self.problems({n: contexts * self.runner.context_size(self.at(n)) for n, contexts in counts})
-        more = self._more_baselines(len(problems), (spent + float(sizes @ offer.prices)) / series.baseline_tokens)
+        problems = await self._problems(orders)
+        planned = sum(order.contexts * offer.prices[lengths == order.length][0] for order in orders)
+        more = self._more_baselines(len(problems), (spent + planned) / series.baseline_tokens)
         if await self.passes_text([trial for problem in problems for trial in problem]):
             return await self.next_round(allowance, bounds=bounds)
+        await self._add_beginnings(problems, orders)
         asked = series.baseline.problems.tolist() if series.baseline else []
         asked += [problem[0][1] for problem in problems]
-        numbers = next_problems(asked, asked[-1] + 1, more, series.questions)
+        numbers = next_problems(asked, max(asked) + 1, more, series.questions)
         return await self._fit([*problems, *([(self.axes.baseline, number)] for number in numbers)], allowance)
 
     async def passes_text(self, wanted: Round) -> bool:
@@ -167,17 +177,47 @@ class Search:
         save_searches(self.runner.store, [self.record])
         return True
 
-    def problems(self, counts: dict[int, int]) -> list[Round]:
-        """Draw so many fresh problems for each length, each as its baseline's trial and its own."""
-        first, problems = self.runner.next_problem(self.axes), []
-        for length, count in counts.items():
+    async def problems(self, length: int, count: int) -> list[Round]:
+        """Draw so many fresh problems for a length, each as its baseline's trial and its own."""
+        size = min(await self._size(length), math.ceil(count / _FEWEST_CONTEXTS)) if count else 1
+        return (await self._problems([Order(length, math.ceil(count / size), math.ceil(size))]))[:count]
+
+    async def trial_prices(self, lengths: Ints) -> tuple[Floats, Floats]:
+        """By length, the price of a trial with its baseline: as `problems` draws them, and in a context of its own."""
+        offer, rate = await self._offer(self.series, lengths, np.zeros(len(lengths), bool))
+        return offer.price(offer.sizes) / offer.sizes * rate, offer.prices * rate
+
+    async def _size(self, length: int) -> float:
+        if not self.axes.share_context:
+            return 1
+        return float((await self._offer(self.series, np.array([length]), np.zeros(1, bool)))[0].sizes[0])
+
+    async def _problems(self, orders: Sequence[Order]) -> list[Round]:
+        start = first = self.runner.next_problem(self.axes)
+        problems, contexts = [], []
+        for length, count, size, _ in orders:
             asked = [trial.problem for trial in self.cells[length].trials] if length in self.cells else []
-            baseline, condition = self.axes.baseline, self.at(length)
-            first += -first % self.runner.context_size(condition)
-            numbers = next_problems(asked, first, count, self.series.questions)
-            problems += [[(baseline, number), (condition, number)] for number in numbers]
+            if self.axes.share_context:
+                dealt = list(islice((await self.runner.dealer(self.axes)).deal(length, size, asked, first), count))
+                numbers = [number for context in dealt for number in context.members]
+                contexts += dealt
+            else:
+                numbers = next_problems(asked, first, count, self.series.questions)
+            problems += [[(self.axes.baseline, number), (self.at(length), number)] for number in numbers]
             first = max([first - 1, *numbers]) + 1
+        if contexts:
+            self.runner.store.shared_contexts.plan(self.axes, contexts, start)
         return problems
+
+    async def _add_beginnings(self, problems: Sequence[Round], orders: Sequence[Order]) -> None:
+        """Ask each problem also at the shorter lengths whose part of its context holds its evidence."""
+        by_number = {problem[0][1]: problem for problem in problems}
+        beginnings = {order.length: order.beginnings for order in orders}
+        for shared in dict.fromkeys(self.runner.store.shared_contexts.find(self.axes, number) for number in by_number):
+            for length in reversed(beginnings[shared.length]) if shared and shared.members[1:] else ():
+                assert shared
+                for number in await self.runner.in_beginning(self.at(length), shared):
+                    by_number[number].append((self.at(length), number))
 
     def _more_baselines(self, paired: int, affordable: float) -> int:
         """Count the baselines to ask beside a round's `paired` ones, where the search's spending is worth so many."""
@@ -206,17 +246,28 @@ class Search:
         """Price the lengths in tokens, and give what one token counts for in the budget: 0 if the model is free."""
         runner = self.runner
         sample = self.at(max([int(lengths[0]), *(int(n) for n in series.lengths if n <= lengths[-1])]))
-        rate = (await runner.price(sample)).reading / sample.length
+        rate = (await runner.price(replace(sample, share_context=False))).reading / sample.length
         by_size = sorted(series.baseline_sizes, key=series.baseline_sizes.__getitem__)
         base = await runner.price(self.axes.baseline, by_size[len(by_size) // 2])
-        sizes = np.array([runner.context_size(self.at(length)) for length in lengths.tolist()])
         if rate:
-            contexts = np.array([price.usual for price in await runner.context_prices(sample, lengths)])
-            prices = (contexts + sizes * base.usual) / rate
+            first, further = (prices / rate for prices in await runner.context_prices(sample, lengths))
+            baseline = base.usual / rate
         else:
-            prices = sizes * (lengths + float(series.baseline_tokens))
-        worth = sizes / (1 + (sizes - 1) * series.context_correlation())
-        return Offer(lengths, prices, closed, worth, max(runner.capacity(self.axes.model) // 2, Offer.at_once)), rate
+            first, further, baseline = lengths.astype(float), np.zeros(len(lengths)), float(series.baseline_tokens)
+        sharing = None
+        if self.axes.share_context:
+            dealer, cache = await runner.dealer(self.axes), runner.cache(self.axes)
+            sharing = Sharing(
+                further,
+                baseline,
+                (further + cache.unpaid * lengths + baseline) / (first + baseline),
+                np.array([dealer.capacity(length) for length in lengths.tolist()]),
+                series.context_correlation(),
+                (lengths >= dealer.shortest_beginning) & cache.beginnings,
+                dealer.pieces,
+            )
+        at_once = max(runner.capacity(self.axes.model) // 2, Offer.at_once)
+        return Offer(lengths, first + baseline, closed, at_once, sharing), rate
 
     def longest(self) -> int:
         room, wanted = self.runner.room(self.axes), self.goal.max_length
@@ -230,7 +281,7 @@ class Search:
         """The ladder, from what the evidence needs up to what the server and the filler have proved to allow."""
         series, longest = self.series, self.longest()
         shortest = shortest_length([size for n, size in series.baseline_sizes.items() if n < BASELINE_ROUND])
-        lengths = np.union1d(ladder(shortest, longest, self.goal.precision), series.lengths)
+        lengths = np.union1d(ladder(shortest, longest, self.goal.precision or USUAL_PRECISION), series.lengths)
         least = min(series.baseline_sizes.values(), default=0)
         refused = min([*series.refused, self._text_limit or np.inf])
         return lengths[(least <= lengths) & (lengths < refused) & (lengths <= longest)]
@@ -264,4 +315,4 @@ def _unfit(cell: Cell) -> bool:
 
 def _used_up(cell: Cell) -> bool:
     """Whether new trials mostly repeat a benchmark's problems. A user's own questions are never used up."""
-    return not cell.population and len(cell.clusters) >= max(BASELINE_ROUND, 3 * len(np.unique(cell.clusters)))
+    return not cell.set_size and len(cell.clusters) >= max(BASELINE_ROUND, 3 * len(np.unique(cell.clusters)))

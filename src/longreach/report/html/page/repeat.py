@@ -55,6 +55,8 @@ def _flags(study: Mapping[str, Any]) -> Iterator[str]:
             yield from (f"--{key.replace('_', '-')}", str(value))
     if study.get("prefill"):
         yield "--prefill"
+    if (shared := study.get("share_context")) is not None:
+        yield "--share-context" if shared else "--no-share-context"
 
 
 def to_toml(values: Mapping[str, Any]) -> str:
