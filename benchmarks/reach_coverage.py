@@ -8,6 +8,7 @@ Prints a Markdown table, and exits with status 1 if any coverage is under 92%.
 import argparse
 import math
 import sys
+from functools import partial
 
 import numpy as np
 from simulation import SHAPES, Model, SimulatedRunner, grid, search
@@ -38,7 +39,7 @@ def main():
     print(f"| shape | search | {' | '.join(f'grid of {samples}' for samples in GRID_SAMPLES)} |\n|{'---|' * 5}")
     for shape in SHAPES:
         grids = [lambda runner, samples=samples: grid(runner, GRID, samples) for samples in GRID_SAMPLES]
-        found = [coverage(shape, runs, workflow) for workflow in (search, *grids)]
+        found = [coverage(shape, runs, workflow) for workflow in (partial(search, precision=2), *grids)]
         worst = min(worst, *found)
         print(f"| {shape} | {' | '.join(f'{each:.0%}' for each in found)} |", flush=True)
     return int(worst < LEAST_COVERAGE)

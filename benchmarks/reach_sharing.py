@@ -1,60 +1,66 @@
-"""What an estimate of equal error costs with and without shared contexts, where a cached token costs a tenth.
+"""What an estimate of equal error costs with and without shared contexts, on simulated uneven question sets.
 
-python benchmarks/reach_sharing.py [--runs 100]
+python benchmarks/reach_sharing.py [--runs 100] [--correlation 0.03]
 
-Prints a Markdown table, and exits with status 1 if the guaranteed bounds cover under 92%.
+A hosted cache serves a token at a tenth of the price, and one that goes by marks also charges a quarter more to write
+it. On one's own server, only uncached tokens count. Prints Markdown tables, and exits with status 1 if the guaranteed
+bounds cover under 92%.
 """
 
 import argparse
 import sys
-from dataclasses import replace
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from reach_coverage import LEAST_COVERAGE
-from simulation import Model
-from verdicts import run_once
+from simulation import MEASURED_CORRELATION, SERVERS, Model
+from verdicts import Bench, heading, row, share
 
-from longreach.engine.building.shared_contexts import group_size
-
-REACH, DOLLARS_PER_TOKEN, CACHED_PRICE = 56_000, 3e-6, 0.1
-#: Shapes on which the error goes on shrinking with the budget. On a cliff, the ladder of lengths sets it.
-MODELS = [
-    Model(shape, REACH, 1.0, None, window=400_000, baseline_tokens=100) for shape in ("gentle", "linear", "steep")
-]
+REACH, QUESTIONS = 20_000, 60
 #: Budgets, in multiples of the reach.
-UNSHARED_BUDGET, SHARED_BUDGETS = 150, (25, 50, 100, 200)
-#: The share of a prompt's luck that comes from its context.
-CONTEXT_SHARES = (0.0, 0.4)
+UNSHARED_BUDGET, SHARED_BUDGETS, OWN_BUDGETS = 200, (35, 60, 100), (10, 18, 32)
+#: A run that gives no limit counts as out by this factor.
+WORST = 4
 
 
-def searches(times, sharing, runs):
-    """The mean over shapes of the log of the median error, the dollars spent, and how often range and bounds cover."""
-    models = [replace(model, sharing=sharing) for model in MODELS]
-    found = [[run_once("reach", model, times * REACH, False, seed) for seed in range(runs)] for model in models]
-    errors, spent, covered, bounded = np.moveaxis(
-        [[(o.error, o.spent, o.covers, o.bounds_cover) for o in own] for own in found], 2, 0
-    )
-    return np.log(np.median(errors, axis=1)).mean(), spent.mean() * DOLLARS_PER_TOKEN, covered.mean(), bounded.mean()
+def error_and_cost(found):
+    """The mean of the log of the error, and the mean cost in multiples of the reach."""
+    return np.mean([np.log(min(o.error, WORST)) for o in found]), np.mean([o.spent for o in found]) / REACH
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=100)
-    runs = parser.parse_args().runs
-    error, dollars, covered, worst = searches(UNSHARED_BUDGET, (1, 0, 1), 2 * runs)
-    print(f"A median error of {np.exp(error):.2f} costs:\n")
-    print(f"| contexts | luck shared | dollars | share | range covers | bounds cover |\n|{'---|' * 6}")
-    print(f"| one each | | {dollars:.2f} | | {covered:.0%} | {worst:.0%} |", flush=True)
-    for shared in CONTEXT_SHARES:
-        found = [searches(times, (group_size(1), shared, CACHED_PRICE), runs) for times in SHARED_BUDGETS]
-        errors, spent, covered, bounded = np.array(found).T
-        # The error falls as a power of the spending. A fit over all the budgets is steadier than any two of them.
-        slope, intercept = np.polyfit(np.log(spent), np.log(errors), 1)
-        equal = np.exp((np.log(error) - intercept) / slope)
-        cells = f"{equal:.2f} | {equal / dollars:.0%} | {np.interp(equal, spent, covered):.0%} | {bounded.min():.0%}"
-        print(f"| shared by {group_size(1)} | {shared:.0%} | {cells} |", flush=True)
-        worst = min(worst, bounded.min())
-    return int(worst < LEAST_COVERAGE)
+    parser.add_argument("--correlation", type=float, default=MEASURED_CORRELATION)
+    parser.add_argument("--processes", type=int)
+    options, every = parser.parse_args(), []
+    with ProcessPoolExecutor(options.processes) as pool:
+
+        def searches(shape, server, times, command="reach --precision 2"):
+            model = Model(shape, REACH, questions=QUESTIONS, correlation=options.correlation)
+            found = Bench(pool, options.runs, 2_000_000 + len(every), SERVERS.get(server))(
+                command, model, times * REACH
+            )
+            every.extend(found)
+            return found
+
+        heading("fall", "server", "mean error", "cost, in reaches", "share", "range covers")
+        for shape in ("steep", "gentle"):
+            error, cost = error_and_cost(apart := searches(shape, None, UNSHARED_BUDGET))
+            row(shape, "a context each", f"{np.exp(error):.2f}", f"{cost:.0f}", "", share(apart, lambda o: o.covers))
+            for server, cache in SERVERS.items():
+                found = [searches(shape, server, times) for times in (SHARED_BUDGETS if cache.read else OWN_BUDGETS)]
+                errors, costs = np.array(list(map(error_and_cost, found))).T
+                # The error falls as a power of the cost. A fit over all the budgets is steadier than any two of them.
+                slope, intercept = np.polyfit(np.log(costs), np.log(errors), 1)
+                equal = np.exp(np.clip((np.log(error) - intercept) / slope, 0, 9))
+                covers = share(found[int(np.abs(np.log(costs / equal)).argmin())], lambda o: o.covers)
+                row(shape, server, "the same", f"{equal:.0f}", f"{equal / cost:.0%}", covers)
+        heading("a steep fall, by default", "budget, in reaches", "mean cost", "within 1.5×", "range covers")
+        found = searches("steep", "own", 25, "reach")
+        tests = (lambda o: o.error <= 1.5, lambda o: o.covers)
+        row("own", 25, f"{error_and_cost(found)[1]:.0f}", *(share(found, test) for test in tests))
+    return int(np.mean([outcome.bounds_cover for outcome in every]) < LEAST_COVERAGE)
 
 
 if __name__ == "__main__":

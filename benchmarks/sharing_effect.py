@@ -7,38 +7,24 @@ task's setting. Intervals are 95%, from resampling the contexts. The same comman
 """
 
 import argparse
-import asyncio
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from full_contexts import ask_contexts
 
 from longreach import Study
-from longreach.core.listener import Quiet
-from longreach.engine.building.dealing import MOST_MEMBERS
-from longreach.engine.session import Session
-from longreach.store.run import Store
-from longreach.study.plan import resolve
-from longreach.workflows.reach.finding import all_axes
-from longreach.workflows.reach.runner import Runner
 
 
-async def scores(study, options):
+def scores(study, options):
     """By context: a row for each problem, with its scores at the baseline, in the context and in one of its own."""
-    plan = resolve(study, options.out, Quiet())
-    with Store.draft(options.out) as store:
-        async with Session(plan, store, Quiet(), reuse=True) as session:
-            runner, [axes] = Runner(session), await all_axes(session)
-            dealt = (await runner.dealer(axes)).deal(options.length, MOST_MEMBERS, [], 0)
-            contexts = list(islice(dealt, options.contexts))
-            store.shared_contexts.plan(axes, contexts, 0)
-            shared = replace(axes, length=options.length)
-            conditions = [axes.baseline, shared, replace(shared, share_context=False)]
-            for context in contexts:
-                await runner.run([(condition, number) for number in context.members for condition in conditions])
-            found = {(trial.condition, trial.problem): trial.score for trial in runner.trials()}
-    rows = (np.array([[found[c, n] for c in conditions] for n in context.members], float) for context in contexts)
+
+    def conditions(shared):
+        return [shared.baseline, shared, replace(shared, share_context=False)]
+
+    shared, contexts, records = ask_contexts(study, options.out, options.length, options.contexts, conditions)
+    found = {(record.trial.condition, record.trial.problem): record.trial.score for record in records}
+    rows = (np.array([[found[c, n] for c in conditions(shared)] for n in own.members], float) for own in contexts)
     return [own[~np.isnan(own).any(axis=1)] for own in rows]
 
 
@@ -67,9 +53,8 @@ def main():
     options = parser.parse_intermixed_args()
     given = dict(pair.split("=", 1) for pair in options.keys)
     keys = {key: given.pop(key) for key in list(given) if key in Study.model_fields}
-    fixed = {"lengths": [0], "share_context": True, "budget": "1000M"}
-    study = Study(task=options.task, model=options.model, settings=given, **fixed, **keys)
-    contexts = [own for own in asyncio.run(scores(study, options)) if len(own)]
+    study = Study(task=options.task, model=options.model, settings=given, **keys)
+    contexts = [own for own in scores(study, options) if len(own)]
     every = np.concatenate(contexts)
     difference = with_interval(lambda drawn: 100 * (np.concatenate(drawn) @ [0, 1, -1]).mean(), contexts, "+.0f")
     alike = with_interval(lambda drawn: correlation([own[:, 1] for own in drawn]), contexts, ".2f")

@@ -1,9 +1,10 @@
 """How often the verdict is true, on simulated models with uneven question sets, through the product's own workflows.
 
-python benchmarks/verdicts.py [PART...] [--runs 200] [--curves CURVES.jsonl]
+python benchmarks/verdicts.py [PART...] [--runs 200] [--curves CURVES.jsonl] [--server own]
 
 The parts are false-limits, accuracy, causes, promises and curves; all by default. A line of the file of curves has
-`lengths` and `scores`, and its shortest length is the baseline. Prints Markdown tables.
+`lengths` and `scores`, and its shortest length is the baseline. With a --server, searches on a question set share their
+contexts. Prints Markdown tables.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from simulation import PROFILE_BUDGET, REACH_BUDGET, Model, SimulatedRunner, grid, profile, search, true_reach
+from simulation import PROFILE_BUDGET, REACH_BUDGET, SERVERS, Model, SimulatedRunner, grid, profile, search, true_reach
 
 from longreach.analysis.betting import Bar
 from longreach.analysis.sample_sizes import GOOD_BASELINE, USUAL_BASELINE, usual_results
@@ -25,6 +26,7 @@ from longreach.analysis.summary import THRESHOLD
 BASELINES, SIZES = (0.6, 0.75, 0.9, 0.97), (15, 30, 60)
 COMMANDS = {
     "reach": (search, REACH_BUDGET),
+    "reach --precision 2": (partial(search, precision=2), REACH_BUDGET),
     "run": (grid, math.inf),
     "profile": (profile, PROFILE_BUDGET),
     "profile --logs": (partial(profile, on_logs=True), PROFILE_BUDGET),
@@ -79,13 +81,14 @@ def run_once(command, model, budget, resume, seed):
 
 
 class Bench:
-    def __init__(self, pool, runs, first_seed=0):
-        self._pool, self._runs, self._next_seed = pool, runs, first_seed
+    def __init__(self, pool, runs, first_seed=0, cache=None):
+        self._pool, self._runs, self._next_seed, self.cache = pool, runs, first_seed, cache
 
     def __call__(self, command, model, budget=None, *, resume=False, runs=None):
         """Run one case, on seeds that no other case has."""
         seeds = range(self._next_seed, self._next_seed + (runs or self._runs))
         self._next_seed = seeds.stop
+        model = replace(model, cache=self.cache) if model.questions and command != "run" else model
         return list(self._pool.map(partial(run_once, command, model, budget, resume), seeds, chunksize=5))
 
 
@@ -105,7 +108,7 @@ def heading(*columns):
 
 def false_limits(bench, options):
     heading("limits advised", "model", "questions", "judge", *(f"at {baseline:.0%}" for baseline in BASELINES))
-    for command, shape in product(("reach", "run", "profile", "profile --logs"), ("flat", "a twentieth")):
+    for command, shape in product(options.commands, ("flat", "a twentieth")):
         usual = ON_LOGS if command == "profile --logs" else Model()
         # The tasks on logs are generated and score themselves.
         for size, errs in product(SIZES, (False, True)) if usual.questions else [(None, False)]:
@@ -131,7 +134,7 @@ def accuracy(bench, options):
         ("profile --logs", replace(ON_LOGS, shape="steep", turn=100_000), None, ""),
         ("profile --logs", replace(ON_LOGS, shape="steep", falling=("chat-rule",)), None, "one task falls"),
     ]
-    for command, model, budget, case in cases:
+    for command, model, budget, case in (case for case in cases if case[0] in options.commands):
         found = bench(command, model, budget)
         limits = [outcome.tokens for outcome in found if outcome.kind == "limit"]
         row(
@@ -255,12 +258,14 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--curves", type=Path)
+    parser.add_argument("--server", choices=SERVERS)
+    parser.add_argument("--commands", nargs="+", default=["reach", "run", "profile", "profile --logs"])
     parser.add_argument("--processes", type=int)
     parser.add_argument("--seed", type=int, default=1_000_000, help="the first run's; the search was tuned on others")
     options = parser.parse_args()
     with ProcessPoolExecutor(options.processes) as pool:
         for part in options.parts or PARTS:
-            PARTS[part](Bench(pool, options.runs, options.seed), options)
+            PARTS[part](Bench(pool, options.runs, options.seed, SERVERS.get(options.server)), options)
 
 
 if __name__ == "__main__":

@@ -32,12 +32,14 @@ class Tiny(NamedTuple):
     gates: bool = False
 
 
+SMOL = "--model hf/HuggingFaceTB/SmolLM2-135M-Instruct"
 TINY = [
     Tiny("calibration.py", f"synthetic --tokenizers {TOKENIZER} --lengths 1000 --samples 2", r"\d% \| 0"),
     Tiny("code_shortcuts.py", "repository", r"the shortest: \d+% and \d+%"),
     Tiny("documents.py", "--scales 0.01", r"one_docx, 2\n.*peak \d+ MB.\n.*peak \d+ MB."),
     Tiny("evidence.py", "docs questions.jsonl", r"\| \d+% \| \d+% \| [\d,]+ \|"),
     Tiny("growth.py", "--scale 0.0004", r"once that is indexed: [\d.]+ CPU s"),
+    Tiny("gpu.py", "--tiny", r"the same first token: \d+ of \d+.*", ("torch",)),
     Tiny("harness.py", "--prompts 2 --repeats 1", r"longreach +[\d.]+ .*\n.*seconds\": [\d.]+}"),
     Tiny("judge_agreement.py", "replies.jsonl --sample 4", r"the whole judge: decides \d+ of 4 (?s:.*)"),
     Tiny("judge_agreement.py", "squad.json --constructed 1", r"narrowly misses .* \d+ unjudged"),
@@ -49,16 +51,29 @@ TINY = [
     Tiny("masking.py", "repository", r"characters in [\d.]+ s; masked 0, 0 different."),
     Tiny("reach_coverage.py", "--runs 1", r"(?: \d+% \|){4}", gates=True),
     Tiny("reach_shared_contexts.py", "--runs 1", r"\| 100 \| 1 \| 4 \|(?: [\d.]+% \|){3}", gates=True),
-    Tiny("reach_sharing.py", "--runs 1", r"\| 40% \| [\d.]+ \|(?: \d+% \|){3}", gates=True),
+    Tiny("reach_sharing.py", "--runs 1 --processes 1", r"\| own \| 25 \|.*% \|", gates=True),
     Tiny("reach_summary_speed.py", "4", r"1,640 trials, 410 conditions, \d+ effects: [\d.]+ s"),
     Tiny("reach_time.py", "--seconds 0 --seeds 1 --reach 300 --samples 1", r"the grid: \d+ s, \d+ calls, estimate \w+"),
     Tiny("recorded_votes.py", "votes.jsonl", r"confidence [\d.]+: \d+ of \d+ right"),
     Tiny("report_size.py", "--shape 1x2x2x4", r"Chromium: [\d.]+ s", ("playwright", "chromium")),
     Tiny("shared_context.py", "--questions 8 --length 2k --runs 2", r"correlation 1.0: coverage [\d.]+%"),
+    Tiny(
+        "sharing_effect.py",
+        f"needle {SMOL} --length 200 --contexts 1 --out run max_tokens=1",
+        r"\| needle \| 200 .*\) \|",
+        ("torch",),
+    ),
     Tiny("verdicts.py", "--runs 1 --processes 1 --curves curves.jsonl", r"held-out half \(1\) \| 50 .*% \|"),
 ]
 #: What the scripts import, or start as their server and their clients.
-PARTS = {"constructed_replies.py", "labelled_replies.py", "measuring.py", "peers.py", "simulation.py"}
+PARTS = {
+    "constructed_replies.py",
+    "full_contexts.py",
+    "labelled_replies.py",
+    "measuring.py",
+    "peers.py",
+    "simulation.py",
+}
 
 
 @pytest.fixture(scope="module")

@@ -37,10 +37,14 @@ def test_a_shared_context_never_narrows_an_interval(documents, each, together):
     assert shared.conditions[1].high >= apart.conditions[1].high > 0.8
 
 
-@pytest.mark.parametrize("set_size", [None, 240])
-def test_six_documents_in_shared_contexts_pass_no_gate(set_size):
-    trials = [replace(trial, set_size=set_size) for trial in on_documents(6, 40, 6, together=6)]
-    assert check_min_reach(summarize(trials), 8000)
+def test_six_documents_in_shared_contexts_pass_no_gate():
+    assert check_min_reach(summarize(on_documents(6, 40, 6, together=6)), 8000)
+
+
+@pytest.mark.parametrize(("together", "holds"), [(6, True), (40, False)])
+def test_for_a_set_s_own_questions_each_shared_context_is_one_bet(together, holds):
+    [reach] = summarize([replace(trial, set_size=240) for trial in on_documents(6, 40, 6, together)]).reach
+    assert (reach.questions, reach.low_shown, reach.general.low_shown) == (240, holds, False)
 
 
 def test_two_ways_of_clustering_add_up():

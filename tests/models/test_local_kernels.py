@@ -1,11 +1,12 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny_models import torch
+from tiny_models import tiny_model, torch
 
 from longreach.models.local import kernels
 from longreach.models.local.cache import Extent
 from longreach.models.local.kernels import Groups, flash_agrees, group_by_group
+from longreach.models.tuning.shared_heads import repeat_shared_heads
 
 
 def masked_attention(query, keys, values, scale, causal, window):
@@ -69,3 +70,20 @@ def test_the_call_fits_the_real_operator():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_flash_attention_works_on_this_gpu():
     assert flash_agrees(torch.device("cuda"), torch.bfloat16, 32, 8, 128)
+
+
+def test_repeating_shared_heads_keeps_a_model_s_logits_and_asks_for_no_sharing(monkeypatch):
+    model = tiny_model(
+        "qwen2", use_sliding_window=True, sliding_window=9, layer_types=["sliding_attention", "full_attention"]
+    )
+    tokens, attention, asked = torch.arange(40)[None], torch.nn.functional.scaled_dot_product_attention, []
+    expected = model(tokens).logits
+
+    def watched(query, key, *others, **named):
+        asked.append((key.shape[1], named.get("enable_gqa", False)))
+        return attention(query, key, *others, **named)
+
+    repeat_shared_heads(model)
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", watched)
+    torch.testing.assert_close(model(tokens).logits, expected)
+    assert asked == [(4, False)] * 2

@@ -33,6 +33,21 @@ def test_a_cliff_is_bracketed_with_fresh_problems_and_nothing_is_paid_for_twice(
     assert len(server.calls) == calls
 
 
+def test_a_search_shows_its_estimate_and_stops_when_that_will_do(cli, standin):
+    server = standin(Reader(max_length=900), window=4096)
+    done = search(cli, server)
+    reach, calls = reach_of(cli), len(server.calls)
+    assert reach["estimate"]["low"] <= 900 <= reach["estimate"]["high"] <= 2.1 * reach["estimate"]["low"]
+    assert "falls at about" in done.err
+    assert "an answer to plan by" in done.err
+    assert search(cli, server, "--precision", 2, "--reuse").status == 0
+    assert (reach_of(cli)["low_shown"], len(server.calls) > calls) == (True, True)
+
+
+def test_a_gate_gets_the_bound_that_it_needs(cli, standin):
+    assert search(cli, standin(window=2048), "--min-reach", 1500).status == 0
+
+
 def test_a_stopped_search_resumes_to_the_same_trials(cli, standin):
     def trials(run):
         return sorted((line["length"], line["problem"], line["score"]) for line in cli("export", run).lines)
@@ -52,7 +67,7 @@ def test_the_budget_ends_a_search_cleanly_and_a_larger_one_goes_on(cli, standin,
     server = standin(Reader(max_length=1200), window=2048)
     spec = f"model = {server.model()!r}\ntokenizer = {server.tokenizer!r}\nprice = {{input = 1, output = 1}}"
     Path("longreach.toml").write_text(f"[models.m]\n{spec}", encoding="utf-8")
-    done = cli("reach", "needle", "--model", "m", "--out", "run", "--budget", budget)
+    done = cli("reach", "needle", "--model", "m", "--out", "run", "--budget", budget, "--precision", 2)
     assert done.status == 0
     assert "The budget ended the search" in done.err
     assert 5000 < sum(call["tokens"] for call in server.calls) <= 12_000
@@ -61,7 +76,7 @@ def test_the_budget_ends_a_search_cleanly_and_a_larger_one_goes_on(cli, standin,
 
 
 def test_a_server_that_drops_text_is_a_limit_and_no_reach(cli, standin):
-    done = search(cli, standin(keeps=600), "--max-length", "4k")
+    done = search(cli, standin(keeps=600), "--max-length", "4k", "--precision", 2)
     reach = reach_of(cli)
     assert (done.status, reach["state"], reach["low"], reach["high"]) == (0, "at_least", 500, None)
     assert reach["limit"] > 600
@@ -107,7 +122,7 @@ def test_a_few_questions_are_asked_again_until_a_length_is_shown_to_hold_for_the
     firms = make_firms(tmp_path / "docs")
     save_rows(tmp_path / "few.jsonl", [firm.row for firm in firms[:3]])
     server = standin(Reader(max_length=600), window=2048)
-    flags = ["--docs", "docs", "--questions", "few.jsonl", "--judge", "contains"]
+    flags = ["--docs", "docs", "--questions", "few.jsonl", "--judge", "contains", "--precision", 2]
     done = cli("reach", "doc-qa", server.flags, flags, "--out", "run")
     reach = reach_of(cli)
     assert (done.status, reach["questions"], reach["low_shown"], reach["general"]["low_shown"]) == (0, 3, True, False)

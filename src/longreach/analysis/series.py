@@ -198,12 +198,13 @@ class Series:
                 repeats[[a, b]] += len(one)
                 sizes = Counter(self.rows[a].contexts.tolist())
                 neighbours[[a, b]] += sum(sizes[context] for context in self.rows[b].contexts.tolist()) - len(one)
-                products, squares = products + one @ other, squares + np.sqrt((one @ one) * (other @ other))
+                products, squares = products + float(one @ other), squares + float((one @ one) * (other @ other)) ** 0.5
                 pairs += len(one)
         seen = products / squares if squares > 1e-9 else _ASSUMED_LIKENESS
         likeness = max((seen * pairs + _ASSUMED_LIKENESS * _ASSUMED_PAIRS) / (pairs + _ASSUMED_PAIRS), 0)
         added = likeness * repeats + (self.context_correlation() * neighbours if pairs else 0)
-        return added / np.array([len(row.problems) for row in self.rows])
+        shares: Floats = added / np.array([len(row.problems) for row in self.rows])
+        return shares
 
     def context_correlation(self) -> float:
         """Estimate how alike the scores of trials that share a context are."""

@@ -37,6 +37,8 @@ class SharedPrompts:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._built = lru_cache(maxsize=256)(self._build)
+        # A prompt is needed to plan its trial, to price it and to send it.
+        self._asked = lru_cache(maxsize=2048)(self._ask)
 
     def prompt(
         self, shared: SharedContext, condition: Condition, number: int, builder: Builder, whole: int, length: int
@@ -45,11 +47,15 @@ class SharedPrompts:
 
         Returns None where those do not hold all of its evidence.
         """
-        built, problem = (
-            self._built(shared, condition.filler or "", self._layout(shared, condition), builder, whole, length),
-            self._setup.problem(number),
-        )
-        own = self._context(shared, [problem], condition.filler or "", self._layout(shared, condition)).pieces
+        prompt = self._asked(shared, condition, number, builder, whole, length)
+        return prompt and replace(prompt)  # The copy, and not the cache, then holds the request's text.
+
+    def _ask(
+        self, shared: SharedContext, condition: Condition, number: int, builder: Builder, whole: int, length: int
+    ) -> Prompt | None:
+        filler, layout, problem = condition.filler or "", self._layout(shared, condition), self._setup.problem(number)
+        built = self._built(shared, filler, layout, builder, whole, length)
+        own = self._context(shared, [problem], filler, layout).pieces
         if not (found := _with_own_pieces(built, own)):
             return None
         segments, pieces, headings = found

@@ -86,8 +86,8 @@ def flash_agrees(device: Any, dtype: Any, heads: int, shared_heads: int, width: 
     Its operator is not a public one, and a change in it must cost speed and not truth.
     """
     noise = torch.Generator().manual_seed(0)
-    keys, values = torch.randn(2, 400, shared_heads, width, generator=noise).to(device, dtype)
-    extents = [Extent(200, 150), Extent(0, 70), Extent(0, 190)]
+    keys, values = torch.randn(2, 3000, shared_heads, width, generator=noise).to(device, dtype)
+    extents = [Extent(200, 150), Extent(0, 70), Extent(0, 2900)]
     for counts in ([5, 1, 40], [1, 1, 1]):
         query = torch.randn(sum(counts), heads, width, generator=noise).to(device, dtype)
         for causal, window in ((False, None), (True, None), (True, 9)):

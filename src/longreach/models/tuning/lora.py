@@ -19,6 +19,7 @@ from longreach.models.local.hardware import load_weights, out_of_memory, pick_de
 from longreach.models.local.options import Options
 from longreach.models.spec import ModelSpec
 from longreach.models.tuning.base import Example, Training, job_folder
+from longreach.models.tuning.shared_heads import repeat_shared_heads
 
 DEFAULTS = {"batch_size": 4, "learning_rate": 3e-4, "rank": 16}
 SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -81,6 +82,8 @@ class _Trainer:
     def __init__(self, checkpoint: Checkpoint, options: Options, settings: dict[str, Any], path: Path) -> None:
         peft = require("peft", "tune")
         base = load_weights(checkpoint, options)
+        if base.device.type == "cuda" and base.dtype == torch.float32:
+            repeat_shared_heads(base)
         torch.manual_seed(settings["seed"])
         rank = settings["rank"]
         config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM")

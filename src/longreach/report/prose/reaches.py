@@ -172,7 +172,8 @@ def _remarks(reach: Reach) -> Iterator[str]:
     if reach.state == "below":
         yield "no length was shown to hold"
     elif reach.state == "at_least" and reach.dip and reach.answer.kind != "no_fall":
-        unproven = "" if series.unchecked else ", but too few problems were run to show that a length fails"
+        units = "contexts" if reach.condition.share_context else "problems"
+        unproven = "" if series.unchecked else f", but too few {units} were run to show that a length fails"
         score, count = reach.score_from(reach.dip)
         scores = f"{score:.0%} from {format_tokens(reach.dip)} tokens on, n = {count:,}"
         yield f"scores dip under the bar ({scores}){unproven}"

@@ -11,20 +11,26 @@ from longreach.study.setup import Setup
 
 async def with_sharing(session: Session, axes: Condition) -> Condition:
     """Do as the study says. Where that is left open, go on as the run began, or share if it is safe and cheaper."""
-    setup, shared = session.setup(axes), replace(axes, share_context=True)
-    if session.plan.study.share_context is not None:
-        return shared if setup.shared_layouts else axes
-    begun = [search.axes for search in read_searches(session.store)] + [
-        c.axes for c in session.store.trials.conditions()
-    ]
-    for earlier in begun:
-        if replace(earlier.directly, share_context=False) == axes.directly:
-            return replace(axes, share_context=earlier.share_context)
-    if not _scores_alike(setup, axes):
+    setup = session.setup(axes)
+    asked = bool(setup.shared_layouts) if session.plan.study.share_context is not None else _as_begun(session, axes)
+    if asked is False or not (asked or _scores_alike(setup, axes)):
         return axes
     target = (await session.context(axes.baseline)).target
     price = target.client.cached_price
-    return shared if price is not None and price < 1 and await is_seen_to_cache(session.driver, target) else axes
+    if not asked and (price is None or price == 1):
+        return axes
+    if not (seen := await is_seen_to_cache(session.driver, target)) and target.client.model.self_hosted:
+        session.listener.say(
+            f"{axes.model} reports no cached tokens, so each prompt counts in full. A prefix cache makes this search "
+            "far quicker; vLLM reports its own only with --enable-prompt-tokens-details."
+        )
+    return replace(axes, share_context=asked or seen)
+
+
+def _as_begun(session: Session, axes: Condition) -> bool | None:
+    begun = [search.axes for search in read_searches(session.store)] + session.store.trials.conditions()
+    alike = (own for own in begun if replace(own.axes.directly, share_context=False) == axes.directly)
+    return next((own.share_context for own in alike), None)
 
 
 def _scores_alike(setup: Setup, axes: Condition) -> bool:

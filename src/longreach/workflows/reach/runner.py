@@ -33,6 +33,8 @@ class TrialPrice(NamedTuple):
     reading: float
     usual: float
     most: float
+    #: What the engine sets aside for each trial of a shared context, all of which it starts together.
+    promised: float = 0
 
 
 class Cache(NamedTuple):
@@ -92,12 +94,14 @@ class Runner:
     def cache(self, axes: Condition) -> Cache:
         client = self._session.driver.clients[axes.model]
         caching, alike = client.model.caching(), self._trials_on_task(axes)
-        whole_prompts = self._session.setup(axes).count != "filler" and axes.is_direct and not client.batched
-        if client.cached_price is None:
-            unpaid = _USUAL_CACHED_PRICE - 1
-        else:
-            unpaid = 0 if client.cached_price else cached_time(alike, client.capacity)
-        return Cache(unpaid, bool(caching and caching.beginnings and whole_prompts and cache_hit_rate(alike) > 0.5))
+        if client.batched:
+            return Cache(0, beginnings=False)
+        listed, seen, hits = client.cached_price, client.observed.caches, cache_hit_rate(alike)
+        real = _USUAL_CACHED_PRICE if listed is None else listed or cached_time(alike, client.capacity)
+        # A server that reports no cached tokens is charged for them, and is still trusted to cache where the user does.
+        unpaid = (real - (1 if listed is None else listed)) * hits if seen else real - 1
+        cuts = self._session.setup(axes).count != "filler" and axes.is_direct
+        return Cache(unpaid, bool(cuts and caching and caching.beginnings and seen and hits > 0.5))
 
     async def in_beginning(self, condition: Condition, shared: SharedContext) -> list[int]:
         """Return the problems of a planned context whose evidence lies within the condition's length."""
@@ -176,13 +180,14 @@ class Runner:
         """Count the problems, each given as the prices of its trials, that can be run whole from the first on."""
         if self._exhausted:
             return 0
-        spent = 0.0
+        spent = promised = 0.0
         for done, prices in enumerate(problems):
             usual, most = sum(price.usual for price in prices), sum(price.most for price in prices)
             # The engine starts a problem only while the budget holds the most that it could take.
-            if usual and (spent + usual > allowance or spent * 1.05 + most > self.budget.left):
+            if usual and (spent + usual > allowance or promised + most > self.budget.left):
                 return done
             spent += usual
+            promised += max(1.05 * usual, sum(price.promised for price in prices))
         return len(problems)
 
     async def fit(self, problems: Sequence[Round], allowance: float) -> Round:
@@ -214,10 +219,13 @@ class Runner:
         """The usual tokens of the model's replies on a task, and how much of a shared context its server caches."""
         alike = self._trials_on_task(condition)
         reply = sum(t.output_tokens for t in alike) // max(sum(t.calls for t in alike), 1)
-        return reply, cache_hit_rate(alike) if condition.share_context else 0
+        seen = condition.share_context and self._session.driver.clients[condition.model].observed.caches
+        return reply, cache_hit_rate(alike) if seen else 0
 
     def _price(self, calls: list[Expected], reply: int, hits: float) -> TrialPrice:
         limit = self.budget.limit
         reading = sum(call.counted(limit, 0, hits) for call in calls)
         usual = sum(call.counted(limit, reply if call.role == "subject" else 0, hits) for call in calls)
-        return TrialPrice(reading, usual, most_of(calls, limit))
+        most = most_of(calls, limit)
+        cached = any(call.cache_read or call.cache_write for call in calls)
+        return TrialPrice(reading, usual, most, most_of(calls * 2, limit) - most if cached else 0)
