@@ -30,12 +30,11 @@ from longreach.prompts.layouts import parse_layout
 from longreach.store.profiles import read_profiles
 from longreach.store.run import Store
 from longreach.store.searches import read_searches
-from longreach.tasks.base import make_task
-from longreach.tasks.shared_form import Place, SharedForm
+from longreach.tasks.base import DocumentPlace, SharedForm, make_task
 from longreach.workflows.profile.profiling import profile_model
 from longreach.workflows.profile.turn import Turn
 from longreach.workflows.reach.finding import find_reaches
-from longreach.workflows.reach.runner import Cache, Runner, TrialPrice
+from longreach.workflows.reach.runner import CacheTerms, Runner, TrialPrice
 from longreach.workflows.reach.search import Goal, Search
 
 #: The default budgets of $12 and $25, at $3 for a million tokens.
@@ -157,7 +156,7 @@ class SimulatedRunner(Runner):
         """Each question has a short document of its own."""
         if axes not in self._dealers:
             size = self.model.baseline_tokens - QUESTION
-            form = SharedForm(self.task(axes), places=lambda problem: [Place(problem.question, 0, size, size)])
+            form = SharedForm(self.task(axes), places=lambda problem: [DocumentPlace(problem.question, 0, size, size)])
 
             def problem(number):
                 return Problem(str(number), (f"{number:<{size}}",), "")
@@ -168,7 +167,7 @@ class SimulatedRunner(Runner):
         return self._dealers[axes]
 
     def cache(self, axes):
-        return Cache(0 if self.model.cache.read else 1 / 64, self.model.cache.beginnings)
+        return CacheTerms(0 if self.model.cache.read else 1 / 64, self.model.cache.beginnings)
 
     async def in_beginning(self, condition, shared):
         return [number for number in shared.members if self._depth(condition, number) <= 1]

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from longreach.core.problem import Problem
 from longreach.engine.building.dealing import Dealer
-from longreach.tasks.base import make_task
-from longreach.tasks.shared_form import Place, SharedForm
+from longreach.tasks.base import DocumentPlace, SharedForm, make_task
 
 
 def dealer(places, seed=0):
@@ -20,7 +19,7 @@ def dealer(places, seed=0):
 
 
 def short_documents(sizes):
-    return [Place(str(n), 0, size, size) for n, size in enumerate(sizes)]
+    return [DocumentPlace(str(n), 0, size, size) for n, size in enumerate(sizes)]
 
 
 @given(st.lists(st.integers(20, 900), min_size=1, max_size=40), st.integers(1, 30), st.integers(0, 500))
@@ -53,6 +52,6 @@ def test_long_documents_are_drawn_as_often_as_short_ones():
 
 
 def test_evidence_in_a_long_document_stands_at_any_depth():
-    places = [Place("book", start, start + 200, 50_000) for start in range(0, 50_000, 2_500)]
+    places = [DocumentPlace("book", start, start + 200, 50_000) for start in range(0, 50_000, 2_500)]
     ends = [end for context in islice(dealer(places).deal(5000, 64, [], 0), 600) for end in context.ends]
     assert min(np.histogram(ends, 5, (0, 1))[0]) > len(ends) / 7

@@ -56,8 +56,11 @@ class KillsAWorker(Listener):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_two_workers_give_the_results_of_one_process_though_one_is_killed(cluster, tmp_path):
-    model = f"hf/{save_tiny(tmp_path / 'model')}"
-    study = longreach.Study(task="needle", model=model, lengths=700, samples=12, max_tokens=6, concurrency=4)
+    # In bfloat16, batches of other shapes would round a random model's many near ties otherwise.
+    models = {"m": {"model": f"hf/{save_tiny(tmp_path / 'model')}", "params": {"dtype": "float32"}}}
+    study = longreach.Study(
+        task="needle", model="m", models=models, lengths=700, samples=12, max_tokens=6, concurrency=4
+    )
     killer = KillsAWorker()
     ending = carry_out(resolve(study.with_(ray=cluster), tmp_path / "ray"), killer)
     assert (ending.remaining, len(set(killer.workers))) == (0, 2)

@@ -5,7 +5,7 @@ from tiny_models import tiny_model, torch
 
 from longreach.models.local import kernels
 from longreach.models.local.cache import Extent
-from longreach.models.local.kernels import Groups, flash_agrees, group_by_group
+from longreach.models.local.kernels import QueryGroups, flash_agrees, group_by_group
 from longreach.models.tuning.shared_heads import repeat_shared_heads
 
 
@@ -29,7 +29,7 @@ def test_the_kernels_give_what_a_dense_mask_does(count, earlier, kind, onednn):
     torch.manual_seed(count)
     query, (keys, values) = torch.randn(count, 4, 8), torch.randn(2, 5 + earlier + count, 2, 8)
     expected = masked_attention(query, keys[5:], values[5:], 0.7, *kind)
-    groups = Groups([count], [Extent(5, earlier + count)], causal=kind[0], window=kind[1])
+    groups = QueryGroups([count], [Extent(5, earlier + count)], causal=kind[0], window=kind[1])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kernels, "onednn_is_faster", lambda: onednn and torch.backends.mkldnn.is_available())
         for found in (
@@ -62,7 +62,7 @@ def test_flash_attention_is_used_only_where_it_agrees_with_plain_products(monkey
 
 def test_the_call_fits_the_real_operator():
     query, keys = torch.empty(7, 4, 16, device="meta"), torch.empty(90, 2, 16, device="meta")
-    groups = Groups([3, 4], [Extent(50, 40), Extent(0, 9)], causal=True, window=5)
+    groups = QueryGroups([3, 4], [Extent(50, 40), Extent(0, 9)], causal=True, window=5)
     found = kernels.in_one_call(query, keys, keys, groups, 1.0)
     assert (found.output.shape, found.log_sum.shape) == ((7, 4, 16), (7, 4))
 

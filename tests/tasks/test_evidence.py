@@ -168,7 +168,7 @@ def test_a_profile_on_three_documents_is_about_those_documents(cli, standin, tmp
     make_reports(tmp_path / "docs")
     save_rows(tmp_path / "q.jsonl", [{"q_text": r.pop("question"), **r} for r in all_rows()])
     flags = ["--questions", "q.jsonl", "--columns", "question=q_text", "--strategy", "repeat-question", "--out", "run"]
-    done = cli("profile", "docs", standin(Reader(max_length=1_500)).flags, flags, "--budget", "500k")
+    done = cli("profile", "docs", standin(Reader(max_length=1_500)).flags, flags, "--budget", "500k", "--precision", 2)
     assert done.status == 0, done.err
     spent = dict.fromkeys(["doc-qa", "needle", "needle-chain"], 0)
     for trial in cli("export", "run").lines:

@@ -142,7 +142,7 @@ def test_max_drop_fails_on_a_collapse_in_five_samples_and_on_a_missing_length(cl
 def test_two_searches_are_compared_by_reach_at_the_bar_that_they_aimed_at(cli, standin):
     for out, reach in [("short", 300), ("long", 1100)]:
         server = standin(Reader(max_length=reach), window=2048)
-        cli("reach", "needle", server.flags, "--threshold", 0.6, "--out", out)
+        cli("reach", "needle", server.flags, "--threshold", 0.6, "--precision", 2, "--out", out)
     risen = cli("compare", "short", "long", "--max-drop", "5%")
     assert risen.status == 0
     assert "long has the longer reach" in risen.out

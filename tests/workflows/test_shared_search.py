@@ -1,7 +1,7 @@
 """Searches that ask many problems in one context, against the stand-in."""
 
-from itertools import pairwise
 from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np

@@ -23,7 +23,10 @@ def spending_line(folder: Path) -> str:
 
     with Store.read(folder) as store:
         rows, cap, unsure = store.calls.spending(), store.cap(), store.calls.unanswered()
-    spent = f"{sum(row.prompt_tokens for row in rows):,} prompt tokens"
+        cached = sum(map(store.calls.cached_tokens, {row.model for row in rows}))
+    spent = (
+        f"{sum(row.prompt_tokens for row in rows):,} prompt tokens{f' ({cached:,} of them cached)' if cached else ''}"
+    )
     if dollars := sum(row.cost or 0 for row in rows):
         unpriced = ", ".join(dict.fromkeys(row.model for row in rows if row.cost is None))
         spent = f"{Limit(0, money=True).format(dollars)}{f' (without {unpriced})' if unpriced else ''} and {spent}"

@@ -2,7 +2,7 @@
 
 import random
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, TypeVar
@@ -23,7 +23,6 @@ from longreach.prompts.in_conversation import InConversation
 from longreach.prompts.in_filler import InFiller
 from longreach.sources.materials import Materials
 from longreach.sources.paths import is_absolute
-from longreach.tasks.shared_form import SharedForm
 from longreach.tokens.cuts import sentence_cuts
 
 
@@ -47,6 +46,40 @@ class InProfile(NamedTuple):
     settings: Mapping[str, Setting | list[Setting]] = {}
     #: Tasks are asked in this order, so controls have the easiest first.
     order: int = 100
+
+
+class DocumentPlace(NamedTuple):
+    """Where a piece of evidence stands in a document of `size` characters."""
+
+    source: str
+    start: float
+    end: float
+    size: float
+
+
+class SharedForm(NamedTuple):
+    """How several of a task's problems stand in one context."""
+
+    #: The task with settings under which each problem keeps its one answer there.
+    task: "Task"
+    #: What a problem's evidence speaks of. Problems that have any of it in common get different contexts.
+    subjects: Callable[[Problem], Set[str]] = lambda problem: frozenset()
+    #: Whether what the second problem brings into a context would be kept out of the first one's filler.
+    repeats: Callable[[Problem, Problem], bool] = lambda problem, other: False
+    #: For evidence that stays in its documents, its places there. A search then shares whole documents.
+    places: Callable[[Problem], Sequence[DocumentPlace]] = lambda problem: ()
+    #: Whether a real model was measured to score alike in shared contexts and in separate ones. Only then does a search
+    #: share them unasked, at random depths in the task's own filler.
+    scores_alike: bool = False
+
+    def stand_apart(self, one: Problem, other: Problem) -> bool:
+        """Tell whether two problems' pieces of evidence have nothing to do with each other."""
+        return (
+            (one.cluster is None or one.cluster != other.cluster)
+            and not any(x in y or y in x for x in one.evidence for y in other.evidence)
+            and self.subjects(one).isdisjoint(self.subjects(other))
+            and not (self.repeats(one, other) or self.repeats(other, one))
+        )
 
 
 #: Gives the filler for a problem, from a start between 0 and 1.

@@ -16,10 +16,9 @@ from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.numbers import read_number
 from longreach.scoring.plain_text import plain, sentences
 from longreach.scoring.unreadable_answers import may_hold_number, score_phrase
-from longreach.tasks.base import InProfile, OwnFiller, task
+from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
 from longreach.tasks.multilingual import ParallelTask
 from longreach.tasks.self_scoring import SelfScoringTask, all_or_nothing
-from longreach.tasks.shared_form import SharedForm
 
 LOOK_ALIKES = "look-alikes"
 # A longer reply that has the right sentence among others is a copy of the text.

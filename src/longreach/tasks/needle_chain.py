@@ -18,9 +18,8 @@ from longreach.scoring.chain import read_chain_value
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.unreadable_answers import may_hold_number
 from longreach.sources.code.languages import LANGUAGES, Syntax
-from longreach.tasks.base import InProfile, task
+from longreach.tasks.base import InProfile, SharedForm, task
 from longreach.tasks.self_scoring import SelfScoringTask
-from longreach.tasks.shared_form import SharedForm
 from longreach.tasks.tagging import TaggedTask
 
 _VALUES = 11  # From 0 to 10.

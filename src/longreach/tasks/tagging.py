@@ -4,8 +4,8 @@ from pydantic import Field
 
 from longreach.core.seeds import Draw
 from longreach.fillers.vocabulary import NOUNS
+from longreach.tasks.base import SharedForm
 from longreach.tasks.multilingual import ParallelTask
-from longreach.tasks.shared_form import SharedForm
 
 
 class TaggedTask(ParallelTask):

@@ -16,7 +16,7 @@ from longreach.core.problem import Problem
 from longreach.core.seeds import seeded
 from longreach.engine.building.rotation import SHARE_OF_A_LAYOUT
 from longreach.store.shared_contexts import SharedContext
-from longreach.tasks.shared_form import Place, SharedForm
+from longreach.tasks.base import DocumentPlace, SharedForm
 
 #: The most problems in one context.
 MOST_MEMBERS = 64
@@ -35,7 +35,7 @@ _SAMPLE = 64
 class _Footprint(NamedTuple):
     problem: Problem
     #: In tokens. Empty for planted evidence.
-    places: list[Place]
+    places: list[DocumentPlace]
     #: The tokens of each thing that must stand in the context for it: whole documents, or else its pieces.
     needs: dict[str, float]
 
@@ -109,7 +109,7 @@ class Dealer:
         sizes = {piece: self._tokens(piece) for piece in problem.evidence}
         rate = sum(sizes.values()) / max(sum(map(len, sizes)), 1)
         found = self._form.places(problem) if self._scattered else ()
-        places = [Place(source, start * rate, end * rate, size * rate) for source, start, end, size in found]
+        places = [DocumentPlace(source, start * rate, end * rate, size * rate) for source, start, end, size in found]
         return _Footprint(problem, places, {place.source: place.size + _HEADING_TOKENS for place in places} or sizes)
 
     def _cards(self, length: int, asked: Sequence[int], first: int) -> Iterator[_Card]:

@@ -15,7 +15,7 @@ import torch
 from transformers import AttentionInterface
 
 from longreach.models.local.cache import CachedSequence, Extent, Pool
-from longreach.models.local.kernels import Attended, Groups, attend
+from longreach.models.local.kernels import Attended, QueryGroups, attend
 
 #: Architectures whose tokens meet only in plain causal or sliding attention. Each is tested against `generate`.
 PACKABLE = frozenset(
@@ -85,10 +85,10 @@ class _Pass:
     def __init__(self, pool: Pool, chunks: Sequence[TokenChunk]) -> None:
         self._pool, self._chunks, self._counts = pool, chunks, [chunk.size for chunk in chunks]
         self._written = np.concatenate([chunk.sequence.slots(chunk.sequence.known, chunk.end) for chunk in chunks])
-        self._own = Groups(self._counts, [chunk.sequence.extents(chunk.end)[-1] for chunk in chunks], causal=True)
+        self._own = QueryGroups(self._counts, [chunk.sequence.extents(chunk.end)[-1] for chunk in chunks], causal=True)
         self._longest = max(chunk.end for chunk in chunks)
         self._tensors: dict[tuple[int, Any], Any] = {}
-        self._windows: dict[int, tuple[Any, Groups]] = {}
+        self._windows: dict[int, tuple[Any, QueryGroups]] = {}
         self._plan_borrowed()
 
     def attend(self, layer: int, query: Any, key: Any, value: Any, scale: float, window: int | None) -> Any:
@@ -126,17 +126,20 @@ class _Pass:
                 met[number] += 1
                 rows += own
         counts = [sum(self._counts[number] for number in numbers) for numbers in stretches.values()]
-        self._borrowed, self._borrowers = Groups(counts, list(stretches), causal=False), np.array(rows)
+        self._borrowed, self._borrowers = QueryGroups(counts, list(stretches), causal=False), np.array(rows)
         self._merges = [np.array(pairs).T for pairs in merges.values()]
 
-    def _within(self, window: int) -> tuple[Any, Groups]:
+    def _within(self, window: int) -> tuple[Any, QueryGroups]:
         """Return the slots that a sliding window covers, sequence by sequence, and the groups among those."""
         if window not in self._windows:
             slots = [chunk.sequence.slots(chunk.sequence.known + 1 - window, chunk.end) for chunk in self._chunks]
             extents = [
                 Extent(end - len(own), len(own)) for own, end in zip(slots, accumulate(map(len, slots)), strict=True)
             ]
-            self._windows[window] = np.concatenate(slots), Groups(self._counts, extents, causal=True, window=window)
+            self._windows[window] = (
+                np.concatenate(slots),
+                QueryGroups(self._counts, extents, causal=True, window=window),
+            )
         return self._windows[window]
 
     def _on(self, device: Any, indices: Any) -> Any:

@@ -129,14 +129,14 @@ class Batcher:
         return not self._running or needed <= self._pool.free or size_of(kept) + needed <= self._budget
 
     def _repack(self, new: CachedSequence, needed: int, donor: CachedSequence | None) -> None:
-        """Make room for a new sequence, and for as much again as is in use, so that repacking is rare."""
+        """Make room for a new sequence, and for more, so that repacking is rare."""
         running = [sequence for sequence in self._running.values() if sequence is not new]
         most = min(self._budget - needed, size_of(running) + self._idle_budget)
         # The donor was used last, so it is dropped last.
         while self._idle and self._idle[0] is not donor and size_of([*running, *self._idle]) > most:
             del self._idle[0]
         used = size_of(kept := [*running, *self._idle]) + needed
-        self._pool.repack(kept, max(used, min(2 * used, self._budget)))
+        self._pool.repack(kept, max(used, min(used + max(needed, used // 4), self._budget)))
         release_memory()
 
     def _retire(self, job: GenerationJob) -> None:

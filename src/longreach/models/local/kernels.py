@@ -33,7 +33,7 @@ class Attended(NamedTuple):
         return Attended(output.to(self.output.dtype), torch.logaddexp(self.log_sum, other.log_sum))
 
 
-class Groups:
+class QueryGroups:
     """Consecutive groups of queries, each with its keys. Under `causal`, a group's queries are its last keys."""
 
     def __init__(
@@ -51,13 +51,13 @@ class Groups:
         return self._tensors[device]
 
 
-def attend(query: Any, keys: Any, values: Any, groups: Groups, scale: float) -> Attended:
+def attend(query: Any, keys: Any, values: Any, groups: QueryGroups, scale: float) -> Attended:
     if query.is_cuda and flash_agrees(query.device, query.dtype, query.shape[1], *keys.shape[1:]):
         return in_one_call(query, keys, values, groups, scale)
     return group_by_group(query, keys, values, groups, scale)
 
 
-def in_one_call(query: Any, keys: Any, values: Any, groups: Groups, scale: float) -> Attended:
+def in_one_call(query: Any, keys: Any, values: Any, groups: QueryGroups, scale: float) -> Attended:
     """Use PyTorch's FlashAttention for sequences of varied lengths, which reads the pool in place."""
     offsets, starts, sizes = groups.tensors(query.device)
     window = {"window_size_left": groups.window - 1, "window_size_right": 0} if groups.window else {}
@@ -91,7 +91,7 @@ def flash_agrees(device: Any, dtype: Any, heads: int, shared_heads: int, width: 
     for counts in ([5, 1, 40], [1, 1, 1]):
         query = torch.randn(sum(counts), heads, width, generator=noise).to(device, dtype)
         for causal, window in ((False, None), (True, None), (True, 9)):
-            given = query, keys, values, Groups(counts, extents, causal=causal, window=window), 2 * width**-0.5
+            given = query, keys, values, QueryGroups(counts, extents, causal=causal, window=window), 2 * width**-0.5
             try:
                 for found, expected in zip(in_one_call(*given), group_by_group(*given), strict=True):
                     torch.testing.assert_close(found, expected, atol=0.06, rtol=0.02)
@@ -101,7 +101,7 @@ def flash_agrees(device: Any, dtype: Any, heads: int, shared_heads: int, width: 
     return True
 
 
-def group_by_group(query: Any, keys: Any, values: Any, groups: Groups, scale: float) -> Attended:
+def group_by_group(query: Any, keys: Any, values: Any, groups: QueryGroups, scale: float) -> Attended:
     parts = []
     for first, count, extent in zip(groups.offsets, groups.counts, groups.keys, strict=False):
         given = query[first : first + count], keys[extent.start : extent.end], values[extent.start : extent.end]

@@ -195,5 +195,5 @@ def _reach_drop(pair: ReachPair, drop: float) -> str | None:
     bar = f" at the reference's bar of {pair.first.bar:.0%}" if lower_bar else ""
     return (
         f"the reach went {change}, which leaves a drop of {1 - pair.candidate_at_least / pair.reference_at_most:.0%} "
-        f"possible{bar}. Search with a lower --precision, or run a grid for both at the length that you need."
+        f"possible{bar}. Search with --precision 2 or lower, or run a grid for both at the length that you need."
     )

@@ -7,8 +7,8 @@ from longreach.core.problem import Problem, Score
 from longreach.core.turns import readable, split_calls
 from longreach.scoring.refusal import declines, is_refusal
 from longreach.scoring.short_answer import read_short_answer
+from longreach.tasks.base import SharedForm
 from longreach.tasks.chat.base import ConversationTask
-from longreach.tasks.shared_form import SharedForm
 
 ASK = "Answer from our conversation, with the {} alone, and do not call a tool."
 

@@ -20,11 +20,10 @@ from longreach.prompts.context import Context
 from longreach.scoring.judging.judge import Verdict
 from longreach.sources.documents import Collection, Document
 from longreach.sources.questions.quotes import folded
-from longreach.tasks.base import InProfile, Task, task
+from longreach.tasks.base import InProfile, SharedForm, Task, task
 from longreach.tasks.chat.base import ConversationTask
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.qa import DocQA, joined
-from longreach.tasks.shared_form import SharedForm
 
 # Characters of each text of a step that questions are written about, and of the least step worth a question.
 _LONGEST_TEXT, _SHORTEST_STEP = 2_000, 160

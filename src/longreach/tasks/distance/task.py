@@ -18,14 +18,13 @@ from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.unreadable_answers import score_phrase
 from longreach.scoring.words import contains, exact_match, overlap
 from longreach.sources.paths import existing_path
-from longreach.tasks.base import InProfile, OwnFiller, task
+from longreach.tasks.base import InProfile, OwnFiller, SharedForm, task
 from longreach.tasks.distance import marking
 from longreach.tasks.distance.characters import draw_scene, spans_from
 from longreach.tasks.distance.generated import phrases
 from longreach.tasks.distance.pair_files import PairTable, e_care, read_pairs
 from longreach.tasks.distance.relations import BECOMING, ORDINALS, RELATIONS, Pair
 from longreach.tasks.self_scoring import SelfScoringTask
-from longreach.tasks.shared_form import SharedForm
 from longreach.tasks.tagging import TaggedTask
 
 RELATED = "related"

@@ -27,13 +27,12 @@ from longreach.scoring.words import contains
 from longreach.sources.documents import PART_SIZE, Document
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.sets import SetAside
-from longreach.tasks.base import InProfile, OwnFiller, OwnFillerTask, task
+from longreach.tasks.base import DocumentPlace, InProfile, OwnFiller, OwnFillerTask, SharedForm, task
 from longreach.tasks.documents.distractors import Without, repeats, sections, sites
 from longreach.tasks.documents.library import Library, open_library
 from longreach.tasks.documents.passages import Passage, by_file, merged
 from longreach.tasks.documents.survey import Item, Survey, describe, survey_of
 from longreach.tasks.multilingual import MultilingualTask
-from longreach.tasks.shared_form import Place, SharedForm
 
 #: A set has long answers where over this share of them has over this many characters.
 _LONG_SHARE, _LONG_ANSWER = 0.1, 200
@@ -206,8 +205,8 @@ class DocQA(MultilingualTask, OwnFillerTask):
             return SharedForm(self)
         return SharedForm(self, repeats=self._brings_repeat, places=self._places, scores_alike=True)
 
-    def _places(self, problem: Problem) -> list[Place]:
-        return [Place(p.file.path, p.start, p.end, p.file.offsets[-1]) for p in self._passages(problem)]
+    def _places(self, problem: Problem) -> list[DocumentPlace]:
+        return [DocumentPlace(p.file.path, p.start, p.end, p.file.offsets[-1]) for p in self._passages(problem)]
 
     def _brings_repeat(self, problem: Problem, other: Problem) -> bool:
         """Tell whether another problem's documents, apart from those that both have, repeat this one's evidence."""

@@ -19,9 +19,8 @@ from longreach.sources.code.languages import LANGUAGES
 from longreach.sources.code.repository import Repository, SourceFile
 from longreach.sources.limits import MAX_FILE
 from longreach.sources.materials import Materials
-from longreach.tasks.base import OwnFiller, OwnFillerTask
+from longreach.tasks.base import OwnFiller, OwnFillerTask, SharedForm
 from longreach.tasks.documents.library import open_library
-from longreach.tasks.shared_form import SharedForm
 
 
 def open_repository(docs: str, materials: Materials) -> Repository:

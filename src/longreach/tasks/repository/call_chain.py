@@ -10,11 +10,10 @@ from pydantic import Field
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem
 from longreach.core.seeds import Draw
-from longreach.tasks.base import InProfile, own_rng, task
+from longreach.tasks.base import InProfile, SharedForm, own_rng, task
 from longreach.tasks.records import CLOSING, RecordTask
 from longreach.tasks.repository.base import RepositoryTask
 from longreach.tasks.repository.planting import FunctionNamer, Place, places_in
-from longreach.tasks.shared_form import SharedForm
 
 _TEMPLATE = f"""\
 Below is source code from one repository. Each file is headed by its path, and parts of files may be left out.

@@ -37,7 +37,7 @@ class TrialPrice(NamedTuple):
     promised: float = 0
 
 
-class Cache(NamedTuple):
+class CacheTerms(NamedTuple):
     #: What a cached token really costs beyond what it takes from the budget, as a share of a token that is read.
     unpaid: float
     #: Whether the beginning of a context is served from the cache too.
@@ -91,17 +91,17 @@ class Runner:
             self._dealers[axes] = context.prompter.dealer(axes, context.target.calibration.builder)
         return self._dealers[axes]
 
-    def cache(self, axes: Condition) -> Cache:
+    def cache(self, axes: Condition) -> CacheTerms:
         client = self._session.driver.clients[axes.model]
         caching, alike = client.model.caching(), self._trials_on_task(axes)
         if client.batched:
-            return Cache(0, beginnings=False)
+            return CacheTerms(0, beginnings=False)
         listed, seen, hits = client.cached_price, client.observed.caches, cache_hit_rate(alike)
         real = _USUAL_CACHED_PRICE if listed is None else listed or cached_time(alike, client.capacity)
         # A server that reports no cached tokens is charged for them, and is still trusted to cache where the user does.
         unpaid = (real - (1 if listed is None else listed)) * hits if seen else real - 1
         cuts = self._session.setup(axes).count != "filler" and axes.is_direct
-        return Cache(unpaid, bool(cuts and caching and caching.beginnings and seen and hits > 0.5))
+        return CacheTerms(unpaid, bool(cuts and caching and caching.beginnings and seen and hits > 0.5))
 
     async def in_beginning(self, condition: Condition, shared: SharedContext) -> list[int]:
         """Return the problems of a planned context whose evidence lies within the condition's length."""
