@@ -131,4 +131,16 @@ def settling(joint: Weakest, cells: Mapping[Condition, Cell], records: Records) 
     trials = int(np.median([trials_to_settle(score, bar, baseline) for score in scores[:, 0].tolist()]))
     overhead = _SEARCH_OVERHEAD if records.search(reach.condition) else 1
     overhead = _PROFILE_OVERHEAD if records.is_profiled(reach.condition.model) else overhead
-    return Settling(length, trials, Cost.of(overhead * trials * length * len(joint.measured), cells))
+    cost = Cost.of(overhead * trials * length * len(joint.measured), cells)
+    return Settling(length, trials, _when_shared(cost, reach) if reach.condition.share_context else cost)
+
+
+def _when_shared(cost: Cost, reach: Reach) -> Cost:
+    """Trials that share a context are worth less, and the server reads only part of their tokens."""
+    series = reach.grounds.series
+    trials, tallies = series.cells[-1].trials, series.fit.tallies
+    times = max(len(trials) / max(float(tallies.sizes[-1]), 1), 1)
+    read = 1 - sum(trial.cached_tokens for trial in trials) / max(sum(trial.input_tokens for trial in trials), 1)
+    if cost.dollars:
+        return Cost(two_figures(cost.tokens * times), cost.dollars * times)
+    return Cost(two_figures(cost.tokens * times * read), None)

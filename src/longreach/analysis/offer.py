@@ -9,8 +9,8 @@ from longreach.analysis.intervals import Flags, Floats, Ints
 
 #: A context's beginnings are asked down to this share of its length.
 _SHORTEST_BEGINNING = 0.24
-#: However little correlation the trials show, contexts are sized for this much. A few cannot show that there is none.
-_LEAST_CORRELATION = 0.01
+#: A beginning repeats some of its context's luck, so it is asked only for this share of the context's price, or less.
+_BEGINNING_PRICE = 0.08
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Sharing:
     effort: Floats
     #: How many problems a context has room for.
     capacity: Floats
-    #: Of the scores within a context.
+    #: Of the scores within a context; above 0.
     correlation: float
     #: The lengths that the beginning of a longer context can serve, and how many pieces of evidence must lie in it.
     beginnings: Flags
@@ -37,8 +37,7 @@ class Sharing:
     @cached_property
     def sizes(self) -> Floats:
         """The trials to a context that give the least error for their cost, as in any cluster sample."""
-        correlation = max(self.correlation, _LEAST_CORRELATION)
-        best = np.sqrt((1 - correlation) / correlation * np.maximum(1 / self.effort - 1, 0))
+        best = np.sqrt((1 - self.correlation) / self.correlation * np.maximum(1 / self.effort - 1, 0))
         sizes: Floats = np.minimum(best.round(), self.capacity).clip(1)
         return sizes
 
@@ -76,7 +75,8 @@ class Offer:
             return np.zeros_like(shares)
         trials = self.sizes[:, None] * shares**self.sharing.pieces
         served = (shares >= _SHORTEST_BEGINNING) & (shares < 1) & self.sharing.beginnings & ~self.closed
-        return np.where(served & (trials >= 1), trials, 0)
+        cheap = self.sharing.further * trials <= _BEGINNING_PRICE * self.price(self.sizes)[:, None]
+        return np.where(served & cheap & (trials >= 1), trials, 0)
 
     @cached_property
     def price_with_beginnings(self) -> Floats:

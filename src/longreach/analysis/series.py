@@ -17,9 +17,12 @@ from longreach.core.results import MISPLACED, Trial
 
 #: A length at which this share of the trials got no score says little of the curve.
 _MOSTLY_LOST = 0.3
-#: The correlation within a cluster that is assumed until trials show it, and how many clusters that counts as.
-_ASSUMED_CORRELATION, _ASSUMED_CLUSTERS = 0.15, 4
-#: Likewise for one problem's scores in a context and in its beginnings, and how many pairs of trials that counts as.
+#: The correlation within a cluster, and within a context, that is assumed until trials show it, and how many clusters
+#: that counts as. benchmarks/sharing_effect.py is the ground for the second.
+_WITHIN_A_CLUSTER, _WITHIN_A_CONTEXT, _ASSUMED_CLUSTERS = 0.15, 0.05, 4
+#: A few contexts cannot show that there is no correlation, so they are taken to have this much at least.
+_LEAST_WITHIN_A_CONTEXT = 0.03
+#: What is assumed for one problem's scores in a context and in its beginnings, and how many pairs that counts as.
 _ASSUMED_LIKENESS, _ASSUMED_PAIRS = 0.3, 30
 #: Within this factor, two lengths tell of the same part of a curve.
 _NEAR = 2.05
@@ -176,10 +179,14 @@ class Series:
         """
         scores = np.array([np.nanmean(own) for own in self.adjusted]).clip(0, 1)
         counts = np.where(self.trusted, [(~np.isnan(row.scores)).sum() for row in self.rows], 0)
-        ways = ([row.clusters for row in self.rows], [row.contexts for row in self.rows])
+        clusters, contexts = [row.clusters for row in self.rows], [row.contexts for row in self.rows]
+        effects = np.maximum(
+            _design_effects(clusters, self._correlation(clusters, _WITHIN_A_CLUSTER)),
+            _design_effects(contexts, self.context_correlation()),
+        )
         gain = 1 / (1 - self.ease_correlation**2)
         baseline, size = self.baseline.over_questions if self.baseline else (0.0, 0.0)
-        sizes = counts * gain / (1 / np.minimum(*map(self._worth, ways)) + self._repetition())
+        sizes = counts * gain / (effects + self._repetition())
         tallies = Tallies(self.lengths, scores, sizes, baseline, size * (gain if self.questions else 1))
         return Fit(tallies, self.bar, self.chance)
 
@@ -208,18 +215,9 @@ class Series:
 
     def context_correlation(self) -> float:
         """Estimate how alike the scores of trials that share a context are."""
-        return self._correlation([row.contexts for row in self.rows])
+        return max(self._correlation([row.contexts for row in self.rows], _WITHIN_A_CONTEXT), _LEAST_WITHIN_A_CONTEXT)
 
-    def _worth(self, units: Sequence[Ints]) -> Floats:
-        """By length, the share of an independent trial that one trial is worth: the inverse of the design effect."""
-        counts = (np.unique(own, return_counts=True)[1] for own in units)
-        sizes = np.array([each @ each / each.sum() for each in counts])
-        if (sizes == 1).all():
-            return sizes
-        worth: Floats = 1 / (1 + (sizes - 1) * self._correlation(units))
-        return worth
-
-    def _correlation(self, units: Sequence[Ints]) -> float:
+    def _correlation(self, units: Sequence[Ints], assumed: float) -> float:
         """Estimate the correlation of margins within a cluster, over all the lengths."""
         products, pairs, squares, count, clusters = 0.0, 0.0, 0.0, 0, 0
         for row, own in zip(self.rows, units, strict=True):
@@ -237,7 +235,7 @@ class Series:
                 count += len(errors)
                 clusters += len(each) - 1
         seen = products / pairs / (squares / count) if pairs else 0
-        correlation = (seen * clusters + _ASSUMED_CORRELATION * _ASSUMED_CLUSTERS) / (clusters + _ASSUMED_CLUSTERS)
+        correlation = (seen * clusters + assumed * _ASSUMED_CLUSTERS) / (clusters + _ASSUMED_CLUSTERS)
         return min(max(correlation, 0.0), 1.0)
 
     def evidence(self, *, skip_lost: bool = False, trust_delivery: bool = False) -> Floats:
@@ -281,3 +279,9 @@ class Series:
                 margins = drawn @ sums[:, kinds] / np.maximum((drawn @ sizes).max(axis=1, keepdims=True), 1)
                 wealth[side, index] = repeats @ self.bar.gains(margins, side)
         return evidence(wealth)
+
+
+def _design_effects(units: Sequence[Ints], correlation: float) -> Floats:
+    """By length, how many clustered trials are worth one independent trial."""
+    counts = (np.unique(own, return_counts=True)[1] for own in units)
+    return 1 + (np.array([each @ each / each.sum() for each in counts]) - 1) * correlation

@@ -46,6 +46,8 @@ def forecast(plan: Plan) -> Iterator[str]:
                     f"{_rounded(usual.gentle)}, within a factor of 2."
                 )
     yield "A later fall is often left as not settled. Guaranteed bounds, as for --min-reach, take far more."
+    if study.share_context or (study.share_context is None and "doc-qa" in tasks):
+        yield "Where the server caches and contexts are shared, the budget goes three to ten times as far."
 
 
 def _rounded(tokens: float) -> str:
