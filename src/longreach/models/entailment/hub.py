@@ -7,6 +7,7 @@ from pathlib import Path
 
 from longreach.core.calls import Entailment
 from longreach.core.errors import InputError
+from longreach.models.cores import CORES
 from longreach.models.entailment.deberta import DebertaClassifier
 from longreach.models.hub_files import find_file
 from longreach.tokens.tokenizers import read_tokenizer
@@ -37,7 +38,9 @@ class EntailmentModel:
         sequences = [self._tokenizer.encode(premise, hypothesis).ids for premise, hypothesis in encodable]
         if max(map(len, sequences)) > self._classifier.window:
             return None
-        return [Entailment(*row) for row in self._classifier.probabilities(sequences)[:, self._columns].tolist()]
+        with CORES:
+            probabilities = self._classifier.probabilities(sequences)
+        return [Entailment(*row) for row in probabilities[:, self._columns].tolist()]
 
 
 @cache

@@ -3,10 +3,12 @@
 import atexit
 import queue
 import threading
+from contextlib import nullcontext
 from weakref import WeakSet
 
 import torch
 
+from longreach.models.cores import CORES
 from longreach.models.local.attention import can_pack
 from longreach.models.local.batching import Batcher
 from longreach.models.local.checkpoints import Checkpoint
@@ -71,6 +73,7 @@ class Worker:
             t for t in [*(ends if isinstance(ends, list) else [ends]), self._end_of_text] if t is not None
         )
         decoder = Batcher(model, stops) if can_pack(model.config) else SnapshotDecoder(model, stops)
+        turn = CORES if model.device.type == "cpu" else nullcontext()
         with torch.inference_mode():
             while True:
                 while not (decoder.busy and self._inbox.empty()):
@@ -78,4 +81,5 @@ class Worker:
                     if job is None:
                         return
                     decoder.add(job)
-                decoder.step()
+                with turn:
+                    decoder.step()
