@@ -47,6 +47,20 @@ def test_for_a_set_s_own_questions_each_shared_context_is_one_bet(together, hold
     assert (reach.questions, reach.low_shown, reach.general.low_shown) == (240, holds, False)
 
 
+def test_a_few_contexts_that_agree_by_luck_do_not_narrow_the_cost_of_length():
+    def width(together):
+        trials = grid(lambda c, p: not c.length or p % 2, [1000, 8000], 240, set_size=240)
+        for trial in trials:
+            trial.positions = (10 + trial.condition.length * (trial.problem % 60) // 61,)
+            if together and trial.condition.length:
+                trial.condition = replace(trial.condition, share_context=True)
+                trial.shared_context = f"context {trial.condition.length} {trial.problem // together}"
+        [effect] = [effect for effect in summarize(trials).effects if effect.depths == (0, 1)]
+        return effect.high - effect.low
+
+    assert width(60) > 1.25 * width(None)
+
+
 def test_two_ways_of_clustering_add_up():
     rng = np.random.default_rng(0)
     documents, contexts = np.arange(400) % 20, np.arange(400) // 20

@@ -110,6 +110,23 @@ def test_contexts_are_not_shared_unasked_where_that_saves_nothing_or_differs(cli
     assert {record.trial.condition.share_context for record in long_records()} == {False}
 
 
+def test_a_server_that_caches_is_compared_with_one_that_does_not(cli, standin, firms):
+    for out, reader in {"cached": Reader(), "plain": Reader(max_length=600)}.items():
+        cli(
+            "reach",
+            ON_DOCUMENTS,
+            own(standin(reader, caches=out == "cached", window=3000)),
+            "--precision",
+            2,
+            "--out",
+            out,
+        )
+        assert {record.trial.condition.share_context for record in long_records(out)} == {out == "cached"}
+    result = cli("compare", "cached", "plain", "--json")
+    assert [pair["verdict"] for pair in result.json["reaches"]] == ["first"]
+    assert "sharing of contexts" in result.err
+
+
 def test_turning_sharing_off_starts_a_run_of_its_own(cli, standin, firms):
     model = own(standin(caches=True, window=2000))
     for flags in ([], ["--no-share-context"]):
@@ -142,7 +159,9 @@ def test_a_stopped_search_resumes_with_the_same_prompts(cli, standin, firms):
 
 def test_a_budget_counts_the_tokens_that_are_read_and_holds_when_the_cache_stops(cli, standin, firms):
     server = standin(Reader(accuracy=lambda tokens: 0.7), caches=True, window=7000)
-    assert cli("reach", ON_DOCUMENTS, own(server), "--budget", "40k", "--out", "run").status == 0
+    result = cli("reach", ON_DOCUMENTS, own(server), "--budget", "40k", "--out", "run")
+    assert result.status == 0
+    assert f"{sum(call['cached'] for call in server.calls):,} were cached, and count at that price" in result.err
     assert 20_000 < uncached(server) <= 40_000 < sum(call["tokens"] for call in server.calls) / 2
     server._cache = None
     cli("resume", "run", "--budget", "80k")

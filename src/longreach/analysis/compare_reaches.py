@@ -73,11 +73,14 @@ def compare_reaches(first: Measured, second: Measured, threshold: float, absolut
     pairs = [p for setup in shared_setups(first, second) for p in _pairs(first, second, setup, threshold, absolute)]
     if not pairs:
         raise not_comparable(first, second, any_length=True)
+    changed = changed_choices(first, second, ((pair.first.condition, pair.second.condition) for pair in pairs))
+    if any(pair.first.condition.share_context != pair.second.condition.share_context for pair in pairs):
+        changed.append("sharing of contexts")
     return ReachComparison(
         tuple(pairs),
         _left_out(first, {pair.first.condition for pair in pairs}),
         _left_out(second, {pair.second.condition for pair in pairs}),
-        tuple(changed_choices(first, second, ((pair.first.condition, pair.second.condition) for pair in pairs))),
+        tuple(changed),
     )
 
 
@@ -93,7 +96,10 @@ def _pairs(
     counterparts = {second.content(reach.condition): reach for reach in their_reaches}
     baseline = _baseline_difference(first, second, ours, theirs)
     for reference in our_reaches:
-        if candidate := counterparts.get(first.content(reference.condition)):
+        # Whether a search shares its contexts may be up to its server.
+        content = first.content(reference.condition)
+        otherwise = replace(content, share_context=not content.share_context)
+        if candidate := counterparts.get(content) or counterparts.get(otherwise):
             yield ReachPair(reference, candidate, _at_equal_bar(reference, candidate, theirs), baseline)
 
 

@@ -72,7 +72,8 @@ def depth_effects(series: Sequence[Series], limit: int | None) -> list[Effect]:
         return []
     depth = _weakest_range(placed, limit)
     beyond = [own for own in placed if limit and own.condition.length >= limit]
-    return [depth, *_fall_at_every_depth(beyond, max(each.fit.tallies.baseline_error for each in series))]
+    baseline_error = max(each.fit.tallies.baseline_error for each in series)
+    return [depth, *_fall_at_every_depth(beyond, baseline_error, max(each.context_correlation() for each in series))]
 
 
 def detectable(effect: Effect) -> float:
@@ -201,7 +202,7 @@ def _weakest_range(placed: Sequence[_Placed], limit: int | None) -> Effect:
     )
 
 
-def _fall_at_every_depth(placed: Sequence[_Placed], baseline_error: float) -> Iterator[Effect]:
+def _fall_at_every_depth(placed: Sequence[_Placed], baseline_error: float, correlation: float) -> Iterator[Effect]:
     """Yield the loss against the baseline, if it shows in the first, the middle and the last third of the filler."""
     if not placed:
         return
@@ -210,8 +211,12 @@ def _fall_at_every_depth(placed: Sequence[_Placed], baseline_error: float) -> It
     ways = [np.concatenate([getattr(own, name) for own in placed]) for name in ("problems", "contexts")]
 
     def measured(rows: Flags) -> NormalDist:
-        mean, clusters = float(changes[rows].mean()), (np.unique(way[rows], return_inverse=True)[1] for way in ways)
-        squares = max((np.bincount(units, changes[rows] - mean) ** 2).sum() for units in clusters) + 1
+        mean, clusters = float(changes[rows].mean()), [np.unique(way[rows], return_inverse=True)[1] for way in ways]
+        by_problem, by_context = ((np.bincount(units, changes[rows] - mean) ** 2).sum() for units in clusters)
+        # A few contexts may agree by luck, so they count as no less alike than the estimate of the reach takes them.
+        pairs_by_problem, pairs_by_context = ((np.bincount(units) ** 2).sum() for units in clusters)
+        expected = by_problem + correlation * changes[rows].var() * max(pairs_by_context - pairs_by_problem, 0)
+        squares = max(expected, by_context) + 1
         return NormalDist(mean, np.hypot(np.sqrt(squares) / rows.sum(), baseline_error))
 
     thirds = [(start <= depths) & (depths < end) for start, end in pairwise([0, 1 / 3, 2 / 3, 1.01])]

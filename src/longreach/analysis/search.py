@@ -57,6 +57,8 @@ _AHEAD = 4
 #: An estimate is good enough with a likely range of the first factor. A gentle fall may never give that, so the second
 #: will do once the search has cost this many times the reach.
 _NARROW, _WIDE, _PATIENCE = 2.0, 4.0, 40
+#: A round that should end the search takes what that needs, and this share of all the rounds before it.
+_LAST_MARGIN = 0.2
 
 
 def shortest_length(baseline_sizes: Sequence[int]) -> int:
@@ -156,11 +158,19 @@ class Planner:
         patient = self._spent < _PATIENCE * 2 ** np.median(self._reaches)
         return self.decided and self.width <= (_NARROW if patient else _WIDE)
 
+    def _until_good_enough(self) -> float:
+        """The tokens that should make the estimate good enough, since its range narrows with their square root."""
+        if self._seeks_bounds or not (self.decided and self.fall > _DECIDED):
+            return math.inf
+        narrow, wide = (self._spent * math.log(self.width, factor) ** 2 for factor in (_NARROW, _WIDE))
+        return float(min(narrow, max(wide, _PATIENCE * 2 ** np.median(self._reaches))) - self._spent)
+
     def choose(self) -> list[Order]:
         """The contexts of the next round: none where nothing is worth its price."""
         budget = self._spent + self._left
         least = max(min(_LEAST_ROUND * budget, _FIRST_ROUND), 8 * self._offer.prices[0])
-        allowance = min(max(min(self._spent, _MOST_ROUND * budget), least), self._left)
+        last = self._until_good_enough() + _LAST_MARGIN * self._spent
+        allowance = min(max(min(self._spent, _MOST_ROUND * budget, last), least), self._left)
         spare = self._left - _RESERVE * budget if self.decided else self._left
         estimating = (not self.decided or self.width > self._precision) and spare > _LEAST_ROUND * budget
         if estimating and (orders := self._for_estimate(min(allowance, spare))):

@@ -24,9 +24,7 @@ def spending_line(folder: Path) -> str:
     with Store.read(folder) as store:
         rows, cap, unsure = store.calls.spending(), store.cap(), store.calls.unanswered()
         cached = sum(map(store.calls.cached_tokens, {row.model for row in rows}))
-    spent = (
-        f"{sum(row.prompt_tokens for row in rows):,} prompt tokens{f' ({cached:,} of them cached)' if cached else ''}"
-    )
+    spent = f"{sum(row.prompt_tokens for row in rows):,} prompt tokens"
     if dollars := sum(row.cost or 0 for row in rows):
         unpriced = ", ".join(dict.fromkeys(row.model for row in rows if row.cost is None))
         spent = f"{Limit(0, money=True).format(dollars)}{f' (without {unpriced})' if unpriced else ''} and {spent}"
@@ -34,4 +32,5 @@ def spending_line(folder: Path) -> str:
     lost = (
         f" That includes the most that {unsure:,} unanswered {'request' if unsure == 1 else 'requests'} can have cost."
     )
-    return f"The run has spent {spent}{budget}.{lost if unsure else ''}"
+    saved = f" Of the tokens spent, {cached:,} were cached{'' if cap is None else ', and count at that price'}."
+    return f"The run has spent {spent}{budget}.{lost if unsure else ''}{saved if cached else ''}"
