@@ -32,8 +32,9 @@ DEPTHS = [f"depth:{depth}%" for depth in (0, 25, 50, 75, 100)]
 DTYPE = pick_dtype("auto", "cpu")
 
 
-def with_longreach(options):
-    keys = {"model": f"hf/{options.model}", "max_tokens": options.max_tokens}
+def with_longreach(options, dtype="auto"):
+    spec = {"model": f"hf/{options.model}", "params": {"dtype": dtype}}
+    keys = {"model": "local", "models": {"local": spec}, "max_tokens": options.max_tokens}
     with tempfile.TemporaryDirectory() as scratch:
         began, folder = time.perf_counter(), Path(scratch, "run")
         if options.study == "grid":
@@ -127,6 +128,12 @@ def main():
         same = sum(a.strip() == b["response"].strip() for a, b in zip(replies, trials[::every], strict=True))
         print(f"{name:32}{seconds:8.1f}{seconds / ours:13.2f}  {same} of {len(replies)}", flush=True)
 
+    def in_float32(*_):
+        seconds, again = with_longreach(options, "float32")
+        return seconds, [trial["response"] for trial in again]
+
+    if torch.float32 != DTYPE:
+        report("longreach, float32", in_float32, 1)
     report("generate loop", partial(with_generate, name=options.model, tokenizer=tokenizer), options.every)
     for gguf in options.gguf:
         report(f"llama.cpp, {Path(gguf).stem}", partial(with_llama_server, program=options.llama_server, gguf=gguf), 1)
