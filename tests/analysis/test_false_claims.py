@@ -61,6 +61,17 @@ def test_a_few_contexts_that_agree_by_luck_do_not_narrow_the_cost_of_length():
     assert width(60) > 1.25 * width(None)
 
 
+@pytest.mark.parametrize(("elsewhere", "kinds"), [(1.0, {"depth"}), (0.6, {"depth", "length"})])
+def test_a_weak_middle_that_reaches_into_every_third_is_not_taken_for_length(elsewhere, kinds):
+    def depth(problem):
+        return (problem % 100 + 0.5) / 100
+
+    trials = grid(lambda c, p: 1 if c.length < 2000 else 0 if 0.3 < depth(p) < 0.7 else elsewhere, [1000, 8000], 600)
+    for trial in trials:
+        trial.positions = (10 + round(max(trial.condition.length - 60, 0) * depth(trial.problem)),)
+    assert {effect.kind for effect in summarize(trials).effects if effect.depths and effect.clear} == kinds
+
+
 def test_two_ways_of_clustering_add_up():
     rng = np.random.default_rng(0)
     documents, contexts = np.arange(400) % 20, np.arange(400) // 20

@@ -73,7 +73,8 @@ def depth_effects(series: Sequence[Series], limit: int | None) -> list[Effect]:
     depth = _weakest_range(placed, limit)
     beyond = [own for own in placed if limit and own.condition.length >= limit]
     baseline_error = max(each.fit.tallies.baseline_error for each in series)
-    return [depth, *_fall_at_every_depth(beyond, baseline_error, max(each.context_correlation() for each in series))]
+    correlation = max(each.context_correlation() for each in series)
+    return [depth, *_fall_at_every_depth(beyond, depth.depths if depth.clear else None, baseline_error, correlation)]
 
 
 def detectable(effect: Effect) -> float:
@@ -202,7 +203,9 @@ def _weakest_range(placed: Sequence[_Placed], limit: int | None) -> Effect:
     )
 
 
-def _fall_at_every_depth(placed: Sequence[_Placed], baseline_error: float, correlation: float) -> Iterator[Effect]:
+def _fall_at_every_depth(
+    placed: Sequence[_Placed], weak: tuple[float, float] | None, baseline_error: float, correlation: float
+) -> Iterator[Effect]:
     """Yield the loss against the baseline, if it shows in the first, the middle and the last third of the filler."""
     if not placed:
         return
@@ -220,6 +223,10 @@ def _fall_at_every_depth(placed: Sequence[_Placed], baseline_error: float, corre
         return NormalDist(mean, np.hypot(np.sqrt(squares) / rows.sum(), baseline_error))
 
     thirds = [(start <= depths) & (depths < end) for start, end in pairwise([0, 1 / 3, 2 / 3, 1.01])]
+    if weak:
+        # A weak range that reaches into a third would, with enough trials, pass for a fall of that whole third.
+        elsewhere = (depths < weak[0]) | (weak[1] < depths)
+        thirds += [rows & elsewhere for rows in thirds if (rows & elsewhere).sum() > rows.sum() / 2]
     # The claim is false if any third does not fall, so each is tested alone, with no correction for their number.
     if all(rows.any() and measured(rows).cdf(0) > 1 - ALPHA for rows in thirds):
         whole, condition = measured(np.ones(len(depths), bool)), placed[0].condition

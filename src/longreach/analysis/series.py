@@ -284,4 +284,5 @@ class Series:
 def _design_effects(units: Sequence[Ints], correlation: float) -> Floats:
     """By length, how many clustered trials are worth one independent trial."""
     counts = (np.unique(own, return_counts=True)[1] for own in units)
-    return 1 + (np.array([each @ each / each.sum() for each in counts]) - 1) * correlation
+    sizes: Floats = np.array([each @ each / each.sum() for each in counts])
+    return 1 + (sizes - 1) * correlation
