@@ -55,6 +55,8 @@ def main():
     keys = {key: given.pop(key) for key in list(given) if key in Study.model_fields}
     study = Study(task=options.task, model=options.model, settings=given, **keys)
     contexts = [own for own in scores(study, options) if len(own)]
+    if not contexts:
+        raise SystemExit(f"No problem has all three scores; `longreach summary {options.out}` says why.")
     every = np.concatenate(contexts)
     difference = with_interval(lambda drawn: 100 * (np.concatenate(drawn) @ [0, 1, -1]).mean(), contexts, "+.0f")
     alike = with_interval(lambda drawn: correlation([own[:, 1] for own in drawn]), contexts, ".2f")

@@ -110,13 +110,17 @@ def false_limits(bench, options):
     heading("limits advised", "model", "questions", "judge", *(f"at {baseline:.0%}" for baseline in BASELINES))
     for command, shape in product(options.commands, ("flat", "a twentieth")):
         usual = ON_LOGS if command == "profile --logs" else Model()
+        every = []
         # The tasks on logs are generated and score themselves.
         for size, errs in product(SIZES, (False, True)) if usual.questions else [(None, False)]:
             models = [
                 replace(usual, shape=shape, turn=2_000, baseline=b, questions=size, judge_errs=errs) for b in BASELINES
             ]
-            rates = [share(bench(command, model), lambda outcome: outcome.kind == "limit") for model in models]
+            found = [bench(command, model) for model in models]
+            every += [outcome for own in found for outcome in own]
+            rates = [share(own, lambda outcome: outcome.kind == "limit") for own in found]
             row(command, shape, size or "generated", "errs" if errs else "right", *rates)
+        row(command, shape, "all cases", share(every, lambda outcome: outcome.kind == "limit"), *[""] * len(BASELINES))
 
 
 def accuracy(bench, options):

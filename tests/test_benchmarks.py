@@ -59,7 +59,7 @@ TINY = [
     Tiny("shared_context.py", "--questions 8 --length 2k --runs 2", r"correlation 1.0: coverage [\d.]+%"),
     Tiny(
         "sharing_effect.py",
-        f"needle {SMOL} --length 200 --contexts 1 --out run max_tokens=1",
+        f"needle {SMOL} --length 200 --contexts 1 --out run prefill=true",
         r"\| needle \| 200 .*\) \|",
         ("torch",),
     ),
