@@ -126,6 +126,8 @@ class Planner:
         self._ends = np.quantile(self._reaches, [0.05, 0.95])
         #: The factor between the ends of the likely range.
         self.width = float(2 ** np.ptp(self._ends))
+        #: The spending from which a wide range is good enough.
+        self._patience = float(_PATIENCE * 2 ** np.median(self._reaches))
 
     @property
     def bracketed(self) -> bool:
@@ -155,15 +157,14 @@ class Planner:
             return False
         if self.fall <= _DECIDED:
             return self.fall <= _PLAINLY_NONE and bool(self._trials_from()[-1] >= FEWEST_TRIALS)
-        patient = self._spent < _PATIENCE * 2 ** np.median(self._reaches)
-        return self.decided and self.width <= (_NARROW if patient else _WIDE)
+        return self.decided and self.width <= (_NARROW if self._spent < self._patience else _WIDE)
 
     def _until_good_enough(self) -> float:
         """The tokens that should make the estimate good enough, since its range narrows with their square root."""
         if self._seeks_bounds or not (self.decided and self.fall > _DECIDED):
             return math.inf
         narrow, wide = (self._spent * math.log(self.width, factor) ** 2 for factor in (_NARROW, _WIDE))
-        return float(min(narrow, max(wide, _PATIENCE * 2 ** np.median(self._reaches))) - self._spent)
+        return min(narrow, max(wide, self._patience)) - self._spent
 
     def choose(self) -> list[Order]:
         """The contexts of the next round: none where nothing is worth its price."""
