@@ -53,6 +53,14 @@ def private_environment(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def forgotten_servers(private_environment):
+    """A later test's server may get the same port, and must not be taken for this one's."""
+    yield
+    for name in ("servers", "evidence"):
+        shutil.rmtree(Path(os.environ["LONGREACH_CACHE"]) / name, ignore_errors=True)
+
+
 @pytest.fixture
 def standin():
     """Starts stand-in servers, as in `standin(Reader(max_length=2000), window=8192)`."""

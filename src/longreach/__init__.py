@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from longreach.tasks.chat.base import ConversationTask
     from longreach.workflows.api.comparing import compare
     from longreach.workflows.api.costs import estimate
+    from longreach.workflows.api.deciding import decide
     from longreach.workflows.api.question_sets import questions
     from longreach.workflows.api.running import profile, reach, run, run_async
     from longreach.workflows.api.verifying import verify
-    from longreach.workflows.ask import Answer, ask, ask_async
+    from longreach.workflows.ask.answering import ask, ask_async
+    from longreach.workflows.ask.answers import Answer
     from longreach.workflows.results import Run, load
 
 # ONNX Runtime and Hugging Face's libraries report their use to their makers, unless these are set when they load.
@@ -47,6 +49,7 @@ __all__ = [
     "ask",
     "ask_async",
     "compare",
+    "decide",
     "encode",
     "estimate",
     "filler",
@@ -70,7 +73,9 @@ _HOMES = {
     "study.definition": ("Study",),
     "tasks.base": ("Task", "task"),
     "fillers.base": ("filler",),
-    "workflows.ask": ("Answer", "ask", "ask_async"),
+    "workflows.ask.answers": ("Answer",),
+    "workflows.ask.answering": ("ask", "ask_async"),
+    "workflows.api.deciding": ("decide",),
     "workflows.results": ("Run", "load"),
     "workflows.api.running": ("profile", "reach", "run", "run_async"),
     "workflows.api.comparing": ("compare",),

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longreach.core.calls import Reply
-from longreach.strategies.pieces import stretches
+from longreach.tokens.cuts import stretches
 
 FACT = "The code of the lighthouse is 4821."
 QUESTION = "What is the code of the lighthouse?"

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from longreach.core.errors import InputError, RunStopped
-from longreach.workflows.ask import ask, ask_async
+from longreach.workflows.ask.answering import ask, ask_async
 from standin import Reader, http_error
 from standin.firms import make_firms, save_rows
 

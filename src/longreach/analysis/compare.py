@@ -64,6 +64,8 @@ class Comparison:
     changed: tuple[str, ...]
     #: Whether a file holds the questions, so that samples beyond its size only repeat them.
     from_file: bool
+    #: How many questions the user's set holds, where one is asked.
+    set_size: int | None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -111,6 +113,7 @@ def compare(first: Measured | Sequence[Trial], second: Measured | Sequence[Trial
         (shared, counts[0] - shared, counts[1] - shared),
         tuple(changed_choices(first, second, ((a.condition, b.condition) for a, b, _ in matched))),
         any(first.content(row[0].condition).from_file for row in matched),
+        min(filter(None, (cell.set_size for row in matched for cell in row[:2])), default=None),
     )
 
 

@@ -12,7 +12,21 @@ from longreach.analysis.intervals import MeanEstimate
 from longreach.core.results import Condition, Trial
 
 #: Metrics that run from 0 to 1, and so can have an interval like a score's.
-_SHARES = ("f1", "precision", "recall", "retrieved", "exact_match", "strict", "easy", "hard")
+_SHARES = (
+    "f1",
+    "precision",
+    "recall",
+    "retrieved",
+    "exact_match",
+    "strict",
+    "easy",
+    "hard",
+    "missed_yes",
+    "missed_no",
+    "hallucination",
+    "valid",
+    "all_fields",
+)
 #: Lost trials that leave more than this share of the scale open make a score doubtful.
 _TOLERATED = 0.05
 

@@ -95,6 +95,16 @@ def problems_needed(bounds: Sequence[DropBound], drop: float) -> int | None:
     return rounded_up(needed) if any(bound.varies for bound in bounds) else needed
 
 
+def least_drop_shown(bounds: Sequence[DropBound], clusters: int) -> float | None:
+    """Find the least whole percentage that so many independent problems would put every bound under, with `POWER`."""
+
+    def enough(percent: int) -> bool:
+        return math.prod(bound.power(clusters, percent / 100) for bound in bounds) >= POWER
+
+    least = bisect_left(range(100), True, 1, key=enough)
+    return least / 100 if least < 100 else None
+
+
 def rounded_up(count: float) -> int:
     """Round a sample size up to two significant digits."""
     step: int = 10 ** max(int(math.log10(count)) - 1, 0)

@@ -223,6 +223,14 @@ def _dip(series: Series) -> int | None:
 @lru_cache(maxsize=64)
 def fewest_problems(bar: Bar) -> int:
     """How many problems, all answered rightly, show that a length holds."""
+    return problems_to_hold(bar, np.ones(1), np.ones(1)) or 1
+
+
+def problems_to_hold(bar: Bar, scores: Floats, baselines: Floats) -> int | None:
+    """How many problems that score as these did would show that their length holds; None if no number would."""
+    margins = bar.margins(scores, baselines)
+    values, times = np.unique(margins[~np.isnan(margins)], return_counts=True)
+    gains = np.average([bar.gains(np.full(len(POOLS), value), HOLDS) for value in values], axis=0, weights=times)
     counts = np.unique(np.geomspace(1, 1e6, 2000).astype(int))
-    wealth = counts[:, None, None] * bar.gains(bar.margins(np.ones(len(POOLS)), np.ones(len(POOLS))), HOLDS)
-    return int(counts[np.argmax(evidence(wealth) >= CUTOFF)])
+    shown = evidence(counts[:, None, None] * gains) >= CUTOFF
+    return int(counts[np.argmax(shown)]) if shown.any() else None

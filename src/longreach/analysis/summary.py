@@ -19,7 +19,7 @@ from longreach.analysis.run_records import Records
 from longreach.analysis.series import Series
 from longreach.analysis.weakest import Weakest, weakest
 from longreach.core.errors import InputError, unknown
-from longreach.core.results import Condition, Trial
+from longreach.core.results import AS_ASKED, Condition, Trial
 
 #: The share of the baseline's score above chance that a reach keeps, unless another is asked for.
 THRESHOLD = 0.85
@@ -77,7 +77,10 @@ def summarize(
     named: list[Effect] = []
     advice = []
     for model, members in grouped(cells.values(), lambda cell: cell.condition.model).items():
-        own = {cell.condition: cell for cell in members}
+        # Prompts as `ask` sends them have a limit and no set length. They serve the decision alone.
+        own = {cell.condition: cell for cell in members if cell.condition.filler != AS_ASKED}
+        if len(own) < len(members) and not any(condition.length for condition in own):
+            continue
         reaches |= (alone := _reaches(own, threshold, absolute, records))
         joint = weakest(_advised(list(alone.values()), records))
         reaches |= {reach.condition: reach for reach in joint.reaches}

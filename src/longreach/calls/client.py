@@ -62,6 +62,10 @@ class ModelClient:
         self._in_flight = 0
         self._last_notice = -math.inf
 
+    def identity(self) -> str:
+        """Describe the model and its server, as a key for what is remembered of them from one command to the next."""
+        return repr((self.spec.model_dump_json(), self.model.address(), self.info.revision, self.info.source))
+
     @property
     def thinking_room(self) -> int:
         """Output tokens allowed for thinking, on top of a request's `max_tokens`."""

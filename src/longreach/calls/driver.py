@@ -13,18 +13,21 @@ from longreach.calls.delivery import DeliveryCheck
 from longreach.calls.embedding import Embeddings
 from longreach.calls.entailment import Entailments
 from longreach.calls.ledger import Ledger
+from longreach.calls.reranking import Reranking
 from longreach.calls.sending import Sender
 from longreach.calls.steps import Rounds
 from longreach.calls.target import OnDemand, Target
 from longreach.calls.truncation import TruncationCheck
 from longreach.calls.warnings import keep_warning
-from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, Steps
+from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, ScorePassages, Steps
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
+from longreach.core.results import Trial
 from longreach.core.seeds import stable_hash
 from longreach.models.base import Model
 from longreach.store.calls import CallKey, shared_key
 from longreach.store.run import Store
+from longreach.strategies.base import Strategy
 from longreach.study.models import ModelPlan
 
 T = TypeVar("T")
@@ -51,6 +54,7 @@ class Driver:
         self.truncation = TruncationCheck(self.sender, store)
         self.delivery = DeliveryCheck(self.sender, self.warn)
         self.embeddings = Embeddings(models, self.ledger)
+        self.reranking = Reranking()
         self._connections = Connections(models, store, listener, dry=dry, ready=ready)
         self._entailments = Entailments(listener)
         self._credited: set[str] = set()
@@ -83,6 +87,13 @@ class Driver:
             self.ledger.credit(target.client, self.store.calls.cached_tokens(label))
         return target
 
+    async def load_for(self, strategy: Strategy) -> None:
+        """Load the models in this process that a strategy needs, before any call is paid for."""
+        if strategy.embeds:
+            await self.embeddings.load()
+        if strategy.cross_encoder:
+            await self.reranking.load(strategy.cross_encoder)
+
     async def drive(
         self,
         steps: Steps[T],
@@ -100,6 +111,9 @@ class Driver:
                 continue
             if isinstance(asked, Entail):
                 rounds.answer = await self._entailments.classify(asked.pairs, self.store)
+                continue
+            if isinstance(asked, ScorePassages):
+                rounds.answer = await self.reranking.scores(asked, self.store)
                 continue
             if isinstance(asked, Compute):
                 rounds.answer = await self._computed(asked, f"computed:{scope}:{made}")
@@ -154,3 +168,19 @@ async def all_finished(calls: Sequence[Awaitable[T]]) -> list[T]:
             raise result
         results.append(result)
     return results
+
+
+def tally(trial: Trial, exchanges: Sequence[Exchange]) -> None:
+    """Set what the trial's calls took."""
+    replies = [exchange.reply for exchange in exchanges]
+    costs = [reply.cost for reply in replies if reply.cost is not None]
+    trial.calls = len(replies)
+    trial.input_tokens = sum(e.reply.usage.prompt or (0 if e.reply.failure else e.request.tokens) for e in exchanges)
+    trial.output_tokens = sum(reply.usage.output or 0 for reply in replies)
+    trial.cached_tokens = sum(reply.usage.cache_read for reply in replies)
+    trial.cost = sum(costs) if len(costs) == len(replies) else None
+    # The calls of a round go out together, so a user waits only for its slowest.
+    rounds: dict[int, float] = {}
+    for exchange in exchanges:
+        rounds[exchange.round] = max(rounds.get(exchange.round, 0), exchange.reply.seconds)
+    trial.seconds = sum(rounds.values())

@@ -1,9 +1,9 @@
 """The one loop that advances a generator of requests, for real calls and for rehearsals alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
-from longreach.core.calls import Compute, Embed, Entail, Request, Steps
+from longreach.core.calls import Step, Steps
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ class Rounds(Generic[T]):
         self._steps = steps
         self.answer: Any = None
 
-    def __iter__(self) -> Iterator[Sequence[Request] | Embed | Entail | Compute]:
+    def __iter__(self) -> Iterator[Step]:
         while True:
             try:
                 asked = self._steps.send(self.answer)

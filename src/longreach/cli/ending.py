@@ -21,13 +21,9 @@ def finish(ending: "Ending", bar: GateOptions | None = None) -> int:
         _say_what_remains(ending)
     if ending.remaining or ending.stopped:
         return 3
-    if not bar or bar.min_reach is None:
+    if not bar or not (gate := bar.reach_gate()):
         return 0
-    from longreach.core.lengths import parse_tokens
-    from longreach.workflows.gating import gate_last_command
-
-    tokens = parse_tokens(bar.min_reach)
-    return announce(gate_last_command(ending.folder, tokens, bar.threshold, bar.absolute, reuse=bar.reuse))
+    return announce(gate.on_last_command(ending.folder, reuse=bar.reuse))
 
 
 def _say_what_remains(ending: "Ending") -> None:

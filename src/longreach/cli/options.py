@@ -10,6 +10,7 @@ from longreach.core.errors import InputError
 
 if TYPE_CHECKING:
     from longreach.study.definition import Study
+    from longreach.workflows.gating import ReachGate
 
 
 @dataclass(kw_only=True)
@@ -159,6 +160,19 @@ class BarOptions:
     "A score for the reach to keep, in place of --threshold."
     min_reach: str | None = None
     "Exit with status 1 unless every reach is shown to be at least this length."
+    tag: list[str] = field(default_factory=list)
+    "Apply the gate to the questions with this tag by themselves. Repeat it for several, or give '*' for every tag."
+    allow_set_aside: bool = False
+    "Let a gate pass though some of your questions could not be asked."
+
+    def reach_gate(self) -> "ReachGate | None":
+        if self.min_reach is None:
+            return None
+        from longreach.core.lengths import parse_tokens
+        from longreach.workflows.gating import GateScope, ReachGate
+
+        scope = GateScope(self.tag, self.allow_set_aside)
+        return ReachGate(parse_tokens(self.min_reach), self.threshold, self.absolute, scope)
 
     @property
     def share(self) -> float:
@@ -167,13 +181,15 @@ class BarOptions:
 
         return THRESHOLD if self.threshold is None else self.threshold
 
-    def check(self) -> None:
+    def check(self, *, has_other_gate: bool = False) -> None:
         from longreach.analysis.summary import check_bar
         from longreach.core.lengths import parse_tokens
 
         check_bar(self.share, self.absolute)
         if self.min_reach is not None:
             parse_tokens(self.min_reach)
+        elif self.tag and not has_other_gate:
+            raise InputError("--tag narrows a gate such as --min-reach; to see scores by tag, give `summary --by tag`.")
 
 
 @Parameter(name="*")

@@ -45,7 +45,6 @@ class SearchOptions(GateOptions):
 def search(make_plan: "Callable[[Goal, Path | None, Listener], Plan]", options: SearchOptions) -> int:
     """Run a search. Its calls depend on its results, so only its budget is known beforehand."""
     from longreach.analysis.search import USUAL_PRECISION
-    from longreach.calls.budget import parse_budget
     from longreach.cli.progress import Display
     from longreach.cli.spending import finish_with_spending
     from longreach.workflows.api.arguments import goal_of
@@ -58,17 +57,25 @@ def search(make_plan: "Callable[[Goal, Path | None, Listener], Plan]", options: 
     with Display() as display:
         plan = make_plan(goal, options.out, display)
         if options.dry_run:
-            print(safe("\n".join([_limit(plan.models)[0], *forecast(plan)])))
+            print(safe("\n".join([budget_sentence(plan.models)[0], *forecast(plan)])))
             return 0
-        if not options.yes and can_ask():
-            (sentence, dear), given = _limit(plan.models), plan.study.budget
-            if dear and not (given is not None and parse_budget(given).money) and not confirmed(f"{sentence} Go on?"):
-                return 3
+        if not options.yes and not is_agreed(plan):
+            return 3
         ending = carry_out(plan, display, reuse=options.reuse)
     return finish_with_spending(ending, options)
 
 
-def _limit(models: "ModelPlan") -> tuple[str, bool]:
+def is_agreed(plan: "Plan") -> bool:
+    """Ask before a default budget, or one in tokens, that may cost much."""
+    from longreach.calls.budget import parse_budget
+
+    if not can_ask():
+        return True
+    (sentence, dear), given = budget_sentence(plan.models), plan.study.budget
+    return not dear or (given is not None and parse_budget(given).money) or confirmed(f"{sentence} Go on?")
+
+
+def budget_sentence(models: "ModelPlan") -> tuple[str, bool]:
     """Put the budget in words, and tell whether it may cost more than `ASK_ABOVE`."""
     from longreach.calls.budget import parse_budget
     from longreach.workflows.budgets import reading_price

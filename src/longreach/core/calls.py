@@ -32,6 +32,8 @@ TokenProbabilities: TypeAlias = Sequence[Sequence[tuple[str, float]]]
 #: Where the context stands in the system prompt, both messages are kept as one prompt with this mark between them.
 #: The context is then spliced, counted and stored as usual. An invisible character keeps the mark apart from text.
 END_OF_SYSTEM = "\n\n\u2063User: "
+#: The note of a reply that an estimate has made up.
+MADE_UP = "made up"
 
 
 @dataclass(frozen=True)
@@ -207,6 +209,14 @@ class Entailment(NamedTuple):
 
 
 @dataclass(frozen=True)
+class ScorePassages:
+    #: The cross-encoder.
+    model: str
+    query: str
+    passages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Compute:
     """Work that may be slow, paid for or never the same twice. The engine does it once, and stores the JSON result.
 
@@ -218,7 +228,9 @@ class Compute:
     guess: Any
 
 
-Steps: TypeAlias = Generator[Sequence[Request] | Embed | Entail | Compute, Any, T]
+#: What a generator may ask of the engine at once.
+Step: TypeAlias = Sequence[Request] | Embed | Entail | ScorePassages | Compute
+Steps: TypeAlias = Generator[Step, Any, T]
 
 
 def call(*requests: Request) -> Steps[list[Reply]]:
@@ -242,4 +254,10 @@ def embed(texts: Sequence[str]) -> Steps[Vectors]:
 def entail(pairs: Sequence[tuple[str, str]]) -> Steps[list[Entailment] | str]:
     """Have the engine put each premise and hypothesis to the entailment model. A string says why it could not."""
     found: list[Entailment] | str = yield Entail(tuple(pairs))
+    return found
+
+
+def score_passages(model: str, query: str, passages: Sequence[str]) -> Steps[tuple[list[float], float]]:
+    """Have a cross-encoder score each passage for the query. Returns the scores, and the seconds that they took."""
+    found: tuple[list[float], float] = yield ScorePassages(model, query, tuple(passages))
     return found

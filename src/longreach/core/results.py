@@ -12,8 +12,12 @@ Setting: TypeAlias = str | int | float | bool | None
 
 #: The strategy that sends the whole prompt once, with which every other is compared.
 DIRECT = "direct"
+#: The filler with which a prompt is what `ask` sends: the user's documents as they are, cut only to keep to a limit.
+AS_ASKED = "as-asked"
 #: Before a filler's name, this asks for its words in a random order.
 SHUFFLED = "shuffled:"
+#: The value of the slice `evidence` for a problem whose baseline is its whole document.
+WHOLE_DOCUMENT = "whole document"
 #: The statuses that a trial can have. Code that reads a run must accept unknown ones too.
 STATUSES = ("scored", "overflow", "truncated", "cut_off", "blocked", "unjudged", "error", "skipped", "pending")
 #: The statuses of trials that are run again when the command is repeated.
@@ -111,6 +115,10 @@ class Trial:
     review: bool | None = None
 
     @property
+    def is_on_whole_document(self) -> bool:
+        return WHOLE_DOCUMENT in self.slices.get("evidence", ())
+
+    @property
     def question(self) -> int:
         """The number of the first problem that asked this trial's question."""
         return self.problem % self.set_size if self.set_size else self.problem
@@ -120,4 +128,5 @@ def problem_digest(problem: Problem) -> str:
     """Hash a problem's question, evidence and gold. Its number, cluster and slices, and file paths, play no part."""
     # A task with no evidence builds its context from `data`. Other tasks keep their documents' paths there.
     content = [problem.question, sorted(problem.evidence) or problem.data, sorted(problem.golds)]
+    content += sorted(problem.data.get("whole", ()))  # The digests of documents of which it holds only the openings.
     return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=8).hexdigest()

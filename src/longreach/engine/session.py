@@ -73,7 +73,7 @@ class Session:
         #: What ended the last `run` early: the budget, a key, a server or the disk.
         self.stopped: RunStopped | None = None
         self._dry, self._embeds, self._may_reuse = dry, embeds or not dry, reuse
-        self._retrieval = Retrieval(plan)
+        self._retrieval = Retrieval(plan, store)
         self._setups = plan.setups
         self._prompters = {
             grid.setup: SamePrompts(grid.setup, store) if plan.verifies else Prompter(grid.setup, store.shared_contexts)
@@ -98,7 +98,7 @@ class Session:
                 await self._open_models()
                 await self._prepare_tasks()
                 self._expand(self.listener)
-                await self._load_embedder(self.conditions)
+                await self._load_helpers(self.conditions)
                 reuse = self._record()
             stack.callback(reuse.record_end)
             stack.enter_context(chdir("."))  # A user's function may change the working folder.
@@ -256,7 +256,7 @@ class Session:
     async def _prepare(self, conditions: Iterable[Condition]) -> None:
         new = [condition for condition in conditions if condition not in self._contexts]
         claim_axes(self.plan, self.store, new)
-        await self._load_embedder(new)
+        await self._load_helpers(new)
         for key, group in self._grouped(new).items():
             model, setup, filler = key
             if key not in self._calibrations:
@@ -289,9 +289,9 @@ class Session:
             else:
                 list(rehearse(steps, {}, rounds=10**6))
 
-    async def _load_embedder(self, conditions: Iterable[Condition]) -> None:
-        if not self._dry and any(make_strategy(name).embeds for name in {c.strategy for c in conditions}):
-            await self.driver.embeddings.load()
+    async def _load_helpers(self, conditions: Iterable[Condition]) -> None:
+        for name in () if self._dry else dict.fromkeys(condition.strategy for condition in conditions):
+            await self.driver.load_for(make_strategy(name))
 
     def _grouped(self, conditions: Iterable[Condition]) -> dict[tuple[str, Setup, str | None], list[Condition]]:
         groups = defaultdict(list)

@@ -29,7 +29,7 @@ class Language:
     #: How a fact, and a question, name the file that they belong to, where problems share a context.
     tags: Mapping[str, str]
     documents: Mapping[str, str]
-    #: The prompts and patterns with which written questions are checked.
+    #: The prompts with which written questions are checked, and the patterns that tell what a question asks for.
     questions: Mapping[str, Any]
     #: `sentences` has the same sentences, in the same order, in every language.
     filler: Mapping[str, list[str]]

@@ -35,6 +35,14 @@ class Inquiry:
     #: The most prompt tokens that one call may have.
     _limit: int | None
     _read: Callable[[str, bool], str | None]
+    #: The names of the documents that the question says it is about, and then the question without those words.
+    about: tuple[str, ...] = ()
+    bare_question: str = ""
+
+    @property
+    def query(self) -> str:
+        """The question's own words, to search with."""
+        return self.bare_question or self.question
 
     @cached_property
     def passages(self) -> Sequence[str]:
@@ -68,9 +76,14 @@ class Inquiry:
         """Tokens in a text, as the model counts them."""
         return round(self._builder.meter.count(text))
 
-    def request(self, passages: Sequence[str] | None = None, *, question_first: bool = False) -> Request:
-        """The task's own prompt over these passages (any strings), or over the context as it stands."""
-        wording = self._prompt.wording
+    def request(
+        self, passages: Sequence[str] | None = None, *, question_first: bool = False, remark: str = ""
+    ) -> Request:
+        """The task's own prompt over these passages (any strings), or over the context as it stands.
+
+        A `remark` is added at its end.
+        """
+        wording = replace(self._prompt.wording, tail=self._prompt.wording.tail + remark)
         if question_first:
             wording = replace(wording, head=f"Question: {self.question}\n\n{wording.head}")
         return self._request(wording, passages, self.question)

@@ -1,6 +1,7 @@
 """A conversation as a strategy sees it. Whatever a strategy makes of it is again a valid conversation."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 from longreach.core.calls import Request
@@ -21,12 +22,15 @@ class ConversationInquiry(Inquiry):
     def passages(self) -> Sequence[str]:
         return tuple(render(labelled(step)) for step in self._split)
 
-    def request(self, passages: Sequence[str] | None = None, *, question_first: bool = False) -> Request:
-        if passages is None and not question_first:
+    def request(
+        self, passages: Sequence[str] | None = None, *, question_first: bool = False, remark: str = ""
+    ) -> Request:
+        if passages is None and not (question_first or remark):
             return self._prompt.request
+        wording = replace(self._prompt.wording, tail=self._prompt.wording.tail + remark)
         steps = [self._segments.get(p) or as_step(sendable(p)) for p in passages or () if p.strip()]
         opening = [as_step(sendable(f"I will ask this later: {self.question}"))] if question_first else []
-        return self._prompt.wording.request(Turns(opening + (self._split if passages is None else steps)).closed())
+        return wording.request(Turns(opening + (self._split if passages is None else steps)).closed())
 
     def instruct(self, template: str, passages: Sequence[str] | None = None, *, max_tokens: int) -> Request:
         wording = self._own_wording(template, max_tokens)

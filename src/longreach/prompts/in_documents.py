@@ -176,7 +176,7 @@ class _Gaps:
             context.end_with(OMISSION)
         context.add(lead.spans)
         context.pieces.append(len(context.segments))
-        context.add([self._evidence[number]])
+        context.add([site.whole or self._evidence[number]])
 
 
 class _Assembly:

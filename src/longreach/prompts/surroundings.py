@@ -23,6 +23,8 @@ class Site:
     after: Iterator[Span]
     #: Whether the previous piece stands earlier in the same document.
     continues: bool = False
+    #: The whole document, where a prompt holds all of it. The piece is then only its first words.
+    whole: Span | None = None
 
 
 @dataclass(frozen=True)

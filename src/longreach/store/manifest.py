@@ -98,6 +98,11 @@ class Manifest:
         #: For each model and budget, the stages and experiments of its profile.
         self.profiles: ManifestEntry[list[Fields]] = ManifestEntry(database, "profiles", list, materials)
 
+        #: What `retrieve` searches on the user's documents where it does not say: "collection" or "context".
+        self.retrieval_scope: ManifestEntry[str] = ManifestEntry(database, "retrieval scope", lambda: "collection")
+        #: The rows of the user's question set that no task asks, but for those that the user rejected or repeated.
+        self.set_aside: ManifestEntry[list[str]] = ManifestEntry(database, "set aside", list)
+
         #: For a verification: its servers, its lengths and how it ended.
         self.verification: ManifestEntry[Fields | None] = ManifestEntry(database, "verification", _none)
 

@@ -9,8 +9,7 @@ from longreach.core.calls import Reply, Steps
 from longreach.core.registry import Registry
 from longreach.core.validation import Strict
 from longreach.prompts.as_passages import Inquiry
-
-#: What a strategy is given, under its name in `longreach.experimental`.
+from longreach.prompts.corpus import Chunk
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,10 @@ class Outcome:
     #: The texts that the model was shown, where the strategy chose among them. The engine
     #: then adds the metric `retrieved`: whether all the evidence was there.
     shown: tuple[str, ...] | None = None
+    #: Where a search chose those texts, its chunks, the best first.
+    chunks: tuple[Chunk, ...] | None = None
+    #: The time of the strategy's own work, which counts with that of its calls.
+    seconds: float = 0.0
 
 
 class Strategy(Strict):
@@ -41,6 +44,16 @@ class Strategy(Strict):
     def embeds(self) -> bool:
         """Whether it needs the embedder, which is then loaded before any call is paid for."""
         return False
+
+    @property
+    def cross_encoder(self) -> str | None:
+        """The cross-encoder that it needs, which is loaded likewise."""
+        return None
+
+    @property
+    def reads_context(self) -> bool:
+        """Whether it uses the text of the prompt that it is given, and not only a collection of its own."""
+        return True
 
     @abstractmethod
     def answer(self, inquiry: Inquiry) -> Steps[Outcome]: ...

@@ -4,7 +4,7 @@ from longreach.core.calls import Steps, call
 from longreach.prompts.as_passages import Inquiry
 from longreach.strategies.base import Outcome, Strategy, strategy
 from longreach.strategies.pieces import LEAST_ROOM, no_larger, no_room, packed
-from longreach.strategies.ranking import Ranker, rank
+from longreach.strategies.ranking import Ranker, as_chunks, rank
 
 
 @strategy("edges")
@@ -28,7 +28,7 @@ class Edges(Strategy):
         if room is not None and len(list(packed(inquiry, passages, room))) > 1:
             # One long document must not take the whole window.
             passages = list(no_larger(inquiry, passages, max(LEAST_ROOM, room // 4)))
-        best = [passages[number] for number in (yield from rank(inquiry.question, passages, self.by))]
+        best = [passages[number] for number in (yield from rank(inquiry.query, as_chunks(passages), self.by))]
         if room is not None:
             best = next(packed(inquiry, best, room), [])
         # The best stands last, beside the question, and the second best first.

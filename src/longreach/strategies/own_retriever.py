@@ -9,8 +9,8 @@ from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
 from longreach.functions.returned_values import described, text_of
 from longreach.functions.user_function import FunctionFailed, UserFunction
+from longreach.prompts.corpus import Chunk, Corpus
 from longreach.sources.secrets.gate import Gate
-from longreach.strategies.chunks import Chunk, Corpus
 
 _OFFERED = {
     **dict.fromkeys(("question", "query", "input"), "question"),
@@ -33,8 +33,9 @@ class OwnRetriever:
 
     def search(self, question: str, corpus: Corpus, chunking: tuple[int, int], k: int) -> Steps[list[Chunk] | Reply]:
         """Return the best `k` chunks, or a reply with the reason for which the function failed."""
-        chunks, texts = corpus.chunks(*chunking)
-        arguments = {"question": question, "documents": list(corpus.texts), "chunks": list(texts), "k": k}
+        chunks, arguments = corpus.chunks(*chunking), dict[str, Any](question=question, k=k)
+        if not self.has_own_index:
+            arguments |= {"documents": list(corpus.headed_texts), "chunks": list(chunks.headed_texts)}
 
         async def work() -> list[str] | Reply:
             try:
@@ -43,12 +44,12 @@ class OwnRetriever:
                 return Reply(failure="error", reason=str(error))
 
         # An estimate must not run the function, which may itself pay for calls.
-        found: list[str] | Reply = [chunk.text for chunk in chunks[:k]]
+        found: list[str] | Reply = [chunks[number].text for number in range(min(k, len(chunks)))]
         found = yield from compute(work, found)
         return found if isinstance(found, Reply) else [corpus.locate(text) for text in found if text.strip()]
 
     def _read(self, result: Any, arguments: Mapping[str, Any], k: int) -> list[str]:
-        given: Sequence[str] = arguments["chunks" if "chunks" in self._function.takes else "documents"]
+        given: Sequence[str] = arguments.get("chunks" if "chunks" in self._function.takes else "documents", ())
         if isinstance(result, str | Mapping) or not isinstance(result, Iterable):
             raise self._unusable(described(result))
         texts = []

@@ -1,12 +1,11 @@
 """Cutting passages down to a size, and packing them into calls."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 from longreach.core.calls import Reply
 from longreach.prompts.as_passages import Inquiry
 from longreach.strategies.base import Outcome
-from longreach.tokens.cuts import sentence_cuts, trim_points
+from longreach.tokens.cuts import stretches
 
 # With fewer tokens than this for passages, a call could hold no whole fact.
 LEAST_ROOM = 32
@@ -21,27 +20,6 @@ def no_room() -> Outcome:
             reason="The model's window has no room for any of the text: the question and the reply fill it.",
         )
     )
-
-
-def stretches(text: str, size: int, overlap: int = 0) -> Iterator[tuple[int, int]]:
-    """Yield the offsets of chunks of at most `size` characters, cut between sentences where possible."""
-    if len(text) <= size:
-        yield 0, len(text)
-        return
-    cuts = sentence_cuts(text)
-    start = reached = 0
-    while reached < len(text):
-        end = cuts[bisect_right(cuts, start + size) - 1]
-        if end <= reached and start < reached:
-            start = reached  # The overlap leaves no room for the next sentence.
-            continue
-        if end <= reached:
-            end = start + max(
-                (point for point in trim_points(text[start : start + size + 1]) if point <= size), default=size
-            )
-        yield start, end
-        reached = end
-        start = min(end, cuts[bisect_left(cuts, max(start + 1, end - overlap))])
 
 
 def no_larger(inquiry: Inquiry, passages: Iterable[str], tokens: int) -> Iterator[str]:

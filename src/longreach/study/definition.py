@@ -161,7 +161,8 @@ class Study(Part):
         found = values.get("format")
         if isinstance(found, int) and found > FORMAT:
             raise InputError(f"The study has format {found} and this longreach reads up to {FORMAT}; upgrade it.")
-        if values.get("docs") is not None and not (values.get("task") or values.get("parts")):
+        has_documents = values.get("docs") is not None or (values.get("questions") is not None and "logs" not in values)
+        if has_documents and not (values.get("task") or values.get("parts")):
             values["task"] = "doc-qa"
         try:
             super().__init__(**values)

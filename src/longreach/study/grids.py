@@ -10,7 +10,7 @@ from typing import Any
 
 from longreach.core.errors import InputError, unknown
 from longreach.core.lengths import Share, parse_length
-from longreach.core.results import DIRECT, SHUFFLED
+from longreach.core.results import AS_ASKED, DIRECT, SHUFFLED
 from longreach.fillers.base import fillers
 from longreach.fillers.parallel import PARALLEL
 from longreach.prompts.layouts import parse_layout
@@ -71,6 +71,8 @@ def plan_grids(study: Study, asked: Sequence[TaskInPart]) -> tuple[Grid, ...]:
             raise InputError(f"--{key} is for tasks on your own documents, such as doc-qa.{hint}")
     if study.embedder and study.embedder.startswith((".", "/", "~")):
         existing_path(study.embedder)
+    if study.share_context and any(AS_ASKED in grid.fillers for grid in grids):
+        raise InputError(f"The filler {AS_ASKED} gives each question its own prompt; leave out --share-context.")
     if study.judge and not any(grid.setup.task.judged for grid in grids):
         raise InputError("--judge is for tasks with free-form answers, such as doc-qa; this task scores itself.")
     if study.share_context and not any(grid.setup.shared_layouts for grid in grids):

@@ -45,7 +45,10 @@ def _detected(part: Part, settings: Mapping[str, Any], materials: Materials) -> 
     if isinstance(docs := settings.get("docs"), str):
         size = settings.get("part_size")
         size = size if isinstance(size, int) else PART_SIZE
-        return materials.found_in(absolute(docs), "language", lambda: open_library(docs, materials, size).language())
+        asked = (value if isinstance(value := settings.get(key), str) else None for key in ("questions", "columns"))
+        return materials.found_in(
+            absolute(docs), "language", lambda: open_library(docs, materials, size, *asked).language()
+        )
     paths = [absolute(name.removeprefix(SHUFFLED)) for name in part.filler]
     found = {
         materials.found_in(path, "language", partial(_of_files, Path(path))) if is_absolute(path) else ENGLISH

@@ -48,6 +48,12 @@ class ModelPlan:
     batch: bool = False
     ray: str | None = None
 
+    @property
+    def can_write(self) -> bool:
+        """Whether a model is at hand to write questions or to search for evidence, which a pipeline cannot."""
+        helper = self.writer or (self.judge if self.judge not in RULES else None)
+        return bool(helper) or not any(self.specs[name].is_pipeline for name in self.subjects[:1] if name in self.specs)
+
     def stored_specs(self) -> dict[str, Any]:
         return {label: spec.model_dump(mode="json", exclude_unset=True) for label, spec in self.specs.items()}
 

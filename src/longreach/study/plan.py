@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -19,12 +20,13 @@ from longreach.store.digests import OWN_QUESTIONS, PLACEHOLDERS
 from longreach.store.run import Store
 from longreach.store.verifications import is_verification
 from longreach.strategies.naming import compactor_of
-from longreach.study.definition import FILE_KEYS, Study
+from longreach.study.definition import FILE_KEYS, Part, Study
 from longreach.study.folders import default_folder
 from longreach.study.grids import Grid, TaskInPart, plan_grids, plan_tasks
 from longreach.study.models import ModelPlan, plan_models, plan_no_model
-from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions
+from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions, own_text_keys
 from longreach.study.setup import Setup
+from longreach.tasks.base import tasks
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.survey import supply_questions
 
@@ -135,6 +137,11 @@ class Plan:
         return plan_grids(self.study, [on_questions(each, str(questions)) for each in self.tasks])
 
 
+def is_decision(job: Mapping[str, Any] | None) -> bool:
+    """Tell whether a job is that of `decide`, which has no baselines and so needs no passages."""
+    return bool(job and job["kind"] == "decide")
+
+
 def resolve(
     study: Study,
     out: Path | None = None,
@@ -150,12 +157,18 @@ def resolve(
     `materials` may already have read some of the files. `run` is the run in `out`, where the caller has it open.
     """
     listener = listener or Listener()
+    if purpose != "calls" and (keys := own_text_keys(dict(study))) and any(map(_reads_documents, study.grids())):
+        study = study.with_(**keys)
     materials = materials or Materials(study.keep_secrets, listener.progress)
     models = plan_no_model(study) if purpose == "prompts" and not study.model else plan_models(study)
     plan = Plan(study, models, materials, plan_tasks(study, materials), job=job)
     if purpose == "calls":
         return plan
-    order = missing_questions(plan.tasks, study.seed, all_rows=bool(job)) if purpose == "run" else None
+    order = None
+    if purpose == "run":
+        order = missing_questions(
+            plan.tasks, study.seed, all_rows=bool(job), can_search=models.can_write and not is_decision(job)
+        )
     if order and out and order.task.questions == str(out.resolve() / OWN_QUESTIONS):
         order = None  # The run's own set has been completed as far as it can be.
     plan = replace(plan, questions=order)
@@ -163,6 +176,10 @@ def resolve(
         listener.say(line)
     if not order:
         plan = replace(plan, grids=plan_grids(study, plan.tasks))
+    if not job and (most := max((grid.setup.set_size or inf for grid in plan.grids), default=inf)) < (
+        study.samples or 0
+    ):
+        listener.say(f"--samples {study.samples:,} is more than the set has, so its {most:,} are asked, each once.")
     _check_models(plan)
     if purpose == "run":
         folder = out or default_folder(study, models, order or plan.grids, listener, is_search=bool(job))
@@ -171,6 +188,10 @@ def resolve(
             plan = _in_run(plan, stored)
     _check_grids(plan)
     return plan
+
+
+def _reads_documents(part: Part) -> bool:
+    return "docs" not in part.settings and any("docs" in tasks.get(name).paths for name in part.task)
 
 
 def _in_run(plan: Plan, run: Store | None) -> Plan:

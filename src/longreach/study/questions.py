@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle, islice
+from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.seeds import seeded, stable_hash
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.sets import Question, carries_text
 from longreach.store.run import Store
 from longreach.study.grids import DEFAULT_SAMPLES, TaskInPart
 from longreach.tasks.base import Task, make_task
-from longreach.tasks.documents.evidence import BY_SEARCH
+from longreach.tasks.documents.evidence import BY_SEARCH, IN_DOCUMENT, Evidence
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import Passage
 from longreach.tasks.documents.qa import DocQA
@@ -43,7 +44,7 @@ class Incomplete:
 
     @property
     def digest(self) -> str:
-        rows = [(q.text, q.answers, q.documents, q.quotes, q.pages, q.tags) for q, _ in self.items]
+        rows = [(q.text, q.answers, q.documents, q.quotes, q.pages, q.tags) for q, _, _ in self.items]
         return f"{stable_hash(rows):x}"
 
     def missing(self, done: Sequence[Item]) -> int:
@@ -52,8 +53,8 @@ class Incomplete:
 
     def guessed(self) -> list[Question]:
         """The set with unconfirmed passages in place of its missing evidence, for checks and estimates only."""
-        found = (i if i.evidence.found_by else with_evidence(i, self._guess(i)) for i in self.items)
-        return [as_row(item, order) for order, item in enumerate(found) if item.evidence.passages]
+        found = (with_evidence(i, self._guess(i)) if i.evidence.is_open else i for i in self.items)
+        return [as_row(item, order) for order, item in enumerate(found) if item.evidence.shown()]
 
     def _guess(self, item: Item) -> list[Passage]:
         # Searching all files would take long, and an estimate needs only passages of the usual size.
@@ -105,10 +106,21 @@ class QuestionOrder:
             yield Question(text, ("a few words",), tuple(document.path for document in chosen), quotes)
 
 
-def missing_questions(asked: Sequence[TaskInPart], seed: int, *, all_rows: bool) -> QuestionOrder | None:
+def own_text_keys(keys: Mapping[str, Any]) -> dict[str, str]:
+    """Where a study's one file is a set whose rows carry their text, name it as its documents and its questions."""
+    docs, questions = keys.get("docs"), keys.get("questions")
+    if questions and not docs and not keys.get("logs"):
+        return {"docs": questions}
+    return {"questions": docs} if docs and not questions and carries_text(docs, keys.get("columns")) else {}
+
+
+def missing_questions(
+    asked: Sequence[TaskInPart], seed: int, *, all_rows: bool, can_search: bool
+) -> QuestionOrder | None:
     """Return the question set that a run must make first, if any.
 
-    With `all_rows`, evidence is sought for every row of the user's set, and not only for the study's samples.
+    With `all_rows`, evidence is sought for every row of the user's set, and not only for the study's samples. Unless a
+    model `can_search`, a question without a passage has its whole document.
     """
     found = [
         (task, each.part) for each in asked for task in each.variants if isinstance(task, DocQA) and has_text(task)
@@ -120,7 +132,9 @@ def missing_questions(asked: Sequence[TaskInPart], seed: int, *, all_rows: bool)
         if not task.questions:
             kind = "two" if task.needs == "several" else "one"
             wanted[kind] = max(wanted.get(kind, 0), count or math.ceil(DEFAULT_SAMPLES / task.per_question))
-        elif not part.settings.get("questions") and task.survey.unlocated:
+        elif not part.settings.get("questions") and any(
+            can_search or not i.evidence.found_by for i in task.survey.unlocated
+        ):
             lacking.append((task, None if all_rows else count))
     if lacking:
         incomplete = Incomplete(lacking, seed)
@@ -145,13 +159,16 @@ def has_text(task: Task) -> bool:
 
 
 def with_evidence(item: Item, passages: Sequence[Passage]) -> Item:
-    return Item(item.question, replace(item.evidence, passages=tuple(passages), found_by=BY_SEARCH))
+    return item._replace(evidence=Evidence(tuple(passages), BY_SEARCH, item.evidence.scopes))
 
 
 def as_row(item: Item, order: int) -> Question:
     """The question with its evidence spelt out, where the evidence took a search or a guess at how pages count."""
-    question, evidence = item
-    if evidence.found_by == BY_SEARCH or question.pages:
+    question, evidence, _ = item
+    if evidence.is_whole:
+        documents = question.documents or tuple(passage.file.path for passage in evidence.shown())
+        question = replace(question, documents=documents, found_by=IN_DOCUMENT)
+    elif evidence.found_by == BY_SEARCH or question.pages:
         paths, quotes = zip(*((passage.file.path, passage.text) for passage in evidence.passages), strict=True)
         question = replace(question, documents=paths, quotes=quotes, pages=(), found_by=evidence.found_by or "")
     return replace(question, order=order, others={})

@@ -83,7 +83,7 @@ class Setup:
         text, problem = f"{self.frame.system}\n{self.frame.template}\n{opening}", self.problem(0)
         if self.frame.template == self.task.frame().template or problem.question in text:
             return
-        if any(f"{{{key}}}" in text for key in ("question", "opening", *problem.data)):
+        if any(f"{{{key}}}" in text for key in ("question", "opening", *problem.data.keys() - {"instruction"})):
             return
         others = map(self.problem, range(1, min(self.task.size() or 8, 8)))
         if "{question}" in text.lower() or any(other.question != problem.question for other in others):

@@ -233,6 +233,14 @@ class Task(Strict):
         yield from ()
         return self.score(problem, answer, reply)
 
+    def needs_whole_reply(self, problem: Problem) -> bool:
+        """Tell whether a reply that the output limit ended is `cut_off` whatever it holds, as half a list is."""
+        return False
+
+    def most_verdicts(self, problem: Problem) -> int:
+        """How many verdicts of a judge one reply may take."""
+        return 1
+
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
         """Score again a failure of the kind "other", in the knowledge of the prompt's filler."""
         return score
@@ -284,13 +292,15 @@ def _row_order(seed: int, label: str, rows: int) -> list[int]:
     return seeded(seed, label).sample(range(rows), rows)
 
 
-def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool:
-    """Whether texts that a strategy chose hold every piece of evidence that is needed.
+def evidence_shown(problem: Problem, shown: Sequence[str]) -> bool | None:
+    """Whether texts that a strategy chose hold every piece of evidence that is needed; None where that is unknown.
 
     Of a passage, that is its quotation. Of a long quotation, or a passage without one, any long sentence is enough.
     """
     joined = " ".join(" ".join(shown).split())
     quotes = problem.data.get("quotes", ())
+    if not problem.evidence or ("whole" in problem.data and len(quotes) < len(problem.evidence)):
+        return None
     needed = quotes if len(quotes) >= len(problem.evidence) else problem.data.get("needed") or problem.evidence
 
     def holds(piece: str) -> bool:

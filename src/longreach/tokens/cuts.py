@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
@@ -114,3 +115,24 @@ def _statement_cuts(text: str) -> list[int]:
                 line += 1
             cuts.append(offsets[line])
     return [*cuts, len(text)]
+
+
+def stretches(text: str, size: int, overlap: int = 0) -> Iterator[tuple[int, int]]:
+    """Yield the offsets of chunks of at most `size` characters, cut between sentences where possible."""
+    if len(text) <= size:
+        yield 0, len(text)
+        return
+    cuts = sentence_cuts(text)
+    start = reached = 0
+    while reached < len(text):
+        end = cuts[bisect_right(cuts, start + size) - 1]
+        if end <= reached and start < reached:
+            start = reached  # The overlap leaves no room for the next sentence.
+            continue
+        if end <= reached:
+            end = start + max(
+                (point for point in trim_points(text[start : start + size + 1]) if point <= size), default=size
+            )
+        yield start, end
+        reached = end
+        start = min(end, cuts[bisect_left(cuts, max(start + 1, end - overlap))])

@@ -22,7 +22,7 @@ REPLIES_SHARE = 0.25
 _WINDOWS, _FEWEST_TOKENS, _MOST_TOKENS, MOST_DOLLARS = 80, 1_000_000, 20_000_000, 25
 _UNKNOWN_WINDOW = 125_000
 #: Each command's default, as a share of a profile's.
-_SHARES = {"profile": 1.0, "reach": 0.5}
+_SHARES = {"profile": 1.0, "reach": 0.5, "decide": 1.0}
 
 
 def with_search_budget(plan: Plan) -> Plan:

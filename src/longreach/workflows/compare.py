@@ -1,7 +1,7 @@
 """The two sides of a comparison, read from runs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Measured
 from longreach.analysis.summary import THRESHOLD
 from longreach.core.errors import InputError, unknown
+from longreach.core.results import Trial
 from longreach.engine.records.condition_contents import read_contents
 from longreach.report.data.reading import read_runs
 from longreach.store.run import Store
@@ -24,6 +25,11 @@ class Side:
     measured: Measured
     #: What the run's `reach` or `profile` aimed at. None for a grid.
     job: Mapping[str, Any] | None
+    #: The rows of its question set that were not asked.
+    set_aside: Sequence[str]
+
+    def only(self, among: Callable[[Trial], bool]) -> "Side":
+        return replace(self, measured=replace(self.measured, trials=list(filter(among, self.measured.trials))))
 
 
 def load_sides(folders: Sequence[Path], models: Sequence[str]) -> tuple[Side, Side]:
@@ -45,11 +51,13 @@ def load_sides(folders: Sequence[Path], models: Sequence[str]) -> tuple[Side, Si
 def _models(folder: Path) -> dict[str, Side]:
     with Store.read(folder) as store:
         [part] = read_runs([store])
-        contents = read_contents(store)
+        contents, set_aside = read_contents(store), store.manifest.set_aside.get()
     trials = grouped(searched_trials(part), lambda trial: trial.condition.model)
     if not trials:
         raise InputError(f"{folder} has no trials yet; resume it first.")
-    return {model: Side(folder, model, Measured(own, contents), part.origin.job) for model, own in trials.items()}
+    return {
+        model: Side(folder, model, Measured(own, contents), part.origin.job, set_aside) for model, own in trials.items()
+    }
 
 
 def _pick(run: dict[str, Side], name: str | None) -> Side:

@@ -151,6 +151,7 @@ def _save(page: str, path: Path) -> Path:
 
 def summary_json(results: "Results") -> dict[str, Any]:
     from longreach.report.prose.reaches import reach_json
+    from longreach.report.tables.decision import decision_json
     from longreach.report.tables.published import published_json
 
     def with_length(row: dict[str, Any], condition: Condition) -> dict[str, Any]:
@@ -171,6 +172,7 @@ def summary_json(results: "Results") -> dict[str, Any]:
         "differences": models,
         "published": published_json(results),
         **{section.key: section.value for section in results.sections},
+        "decision": results.decision and decision_json(results.decision, list(results.decision_verdict)),
         "spending": [vars(row) for row in results.spending],
         "warnings": list(results.warnings),
         "recommendation": list(results.recommendation),

@@ -1,6 +1,7 @@
-"""Carrying out a plan, be it a grid, a search, a profile or a verification, and estimating it first."""
+"""Carrying out a plan, be it a grid, a search, a profile, a decision or a verification, and estimating it first."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 from longreach.core.errors import InputError, RunStopped
@@ -10,7 +11,7 @@ from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.store.run import Store
 from longreach.store.trials import is_unfinished
 from longreach.store.verifications import is_verification
-from longreach.study.plan import Plan
+from longreach.study.plan import Plan, is_decision
 from longreach.workflows.blocking import block_on
 from longreach.workflows.ending import Ending
 from longreach.workflows.judge_check import check_judging
@@ -49,6 +50,7 @@ def _refuse_other_work(plan: Plan, store: Store) -> None:
 
 
 async def _run_job(session: Session, job: Mapping[str, Any]) -> Ending:
+    from longreach.workflows.decide import run_decision
     from longreach.workflows.profile.profiling import run_profile
     from longreach.workflows.reach.finding import run_search
     from longreach.workflows.reach.search import Goal
@@ -57,6 +59,8 @@ async def _run_job(session: Session, job: Mapping[str, Any]) -> Ending:
     try:
         if session.plan.verifies:
             await run_verification(session)
+        elif is_decision(job):
+            await run_decision(session, job)
         else:
             await (run_profile if job["kind"] == "profile" else run_search)(session, Goal.of(job))
     except RunStopped as stop:
@@ -83,6 +87,13 @@ def estimate_plan(plan: Plan, listener: Listener) -> tuple[list[CallEstimate], l
                 async with QuestionMaker(plan, store, listener, dry=True) as maker:
                     making = maker.estimate()
             async with Session(plan, store, listener, dry=True, reuse=True) as session:
+                if is_decision(plan.job):
+                    from longreach.workflows.decide import most_questions, options_of
+
+                    most = most_questions(session)
+                    return [*making, *await session.estimate(product(options_of(session).values(), range(most)))], [
+                        most
+                    ]
                 return [*making, *await session.estimate(session.grid())], sorted(set(session.conditions.values()))
 
     return block_on(estimate(), calls_functions=False)

@@ -43,7 +43,7 @@ def compare(
     from longreach.workflows.api import comparing
 
     bar = bar or BarOptions()
-    bar.check()
+    bar.check(has_other_gate=max_drop is not None)
     found = comparing.compare(
         first,
         second,
@@ -52,6 +52,8 @@ def compare(
         min_reach=bar.min_reach,
         threshold=bar.threshold,
         absolute=bar.absolute,
+        tag=bar.tag,
+        allow_set_aside=bar.allow_set_aside,
     )
     with Display():
         for warning in found.warnings:

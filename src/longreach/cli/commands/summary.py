@@ -94,13 +94,8 @@ def _write_report(results: "Results", parts: "list[ReportedRun]", folder: Path) 
 
 def gate_runs(folders: Sequence[Path], bar: BarOptions | None) -> int:
     """Apply `--min-reach`, if it was given, to every model of these stored runs. Returns the exit status."""
-    if not bar or bar.min_reach is None:
-        return 0
-    from longreach.core.lengths import parse_tokens
-    from longreach.workflows.gating import gate_run
-
-    tokens = parse_tokens(bar.min_reach)
-    return max(announce(gate_run(folder, tokens, bar.threshold, bar.absolute)) for folder in folders)
+    gate = bar.reach_gate() if bar else None
+    return max(announce(gate.on_run(folder)) for folder in folders) if gate else 0
 
 
 def announce(result: "GateResult") -> int:

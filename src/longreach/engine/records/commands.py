@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import version
+from pathlib import PurePath
 
 from longreach.calls.client import ModelClient
 from longreach.calls.driver import Driver
@@ -19,6 +20,7 @@ from longreach.strategies.naming import make_strategy
 from longreach.study.models import ModelPlan
 from longreach.study.plan import Plan
 from longreach.study.setup import Setup
+from longreach.tasks.documents.qa import DocQA
 
 # The rest of a model's description changes how fast or how dear its replies are, and not what they are.
 _MODEL_KEYS = ("model", "base_url", "tokenizer", "context_window", "effort", "thinking_tokens", "params")
@@ -72,6 +74,9 @@ def record_plan(plan: Plan, driver: Driver, conditions: Mapping[Condition, int])
         store.manifest.study_awaiting_questions.set(None)
     if (inputs := _inputs(plan, fillers)) != Inputs():
         store.manifest.inputs.set(inputs.as_json())
+    if asking := [setup.task for setup in plan.setups.values() if isinstance(setup.task, DocQA)]:
+        by_all = set.intersection(*(set(task.unasked()) for task in asking))
+        store.manifest.set_aside.set([PurePath(where).name for where in asking[0].unasked() if where in by_all])
     record_command(store, conditions)
 
 

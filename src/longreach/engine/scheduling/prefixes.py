@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from longreach.core.calls import Compute, Embed, Entail, Request, Steps
+from longreach.core.calls import Request, Steps
 from longreach.core.results import DIRECT, Condition, Trial
 from longreach.core.text import characters
 from longreach.prompts.layouts import parse_layout
@@ -47,7 +47,7 @@ def marked(steps: Steps[T], direct: Request, shared: bool) -> Steps[T]:
             asked = steps.send(answer)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
-        if isinstance(asked, Embed | Entail | Compute):
+        if not isinstance(asked, Sequence):
             answer = yield asked
             continue
         repeats = _repeats(asked)

@@ -1,7 +1,7 @@
 """What a trial will take, found by driving it with made-up replies."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -11,8 +11,8 @@ from longreach.calls.driver import Driver
 from longreach.calls.embedding import embedding_price, is_served
 from longreach.calls.steps import Rounds
 from longreach.calls.target import Target
-from longreach.core.calls import Compute, Embed, Entail, Reply, Request, Role, Steps, Usage
-from longreach.core.results import Condition, Trial
+from longreach.core.calls import MADE_UP, Compute, Embed, Entail, Reply, Request, Role, ScorePassages, Steps, Usage
+from longreach.core.results import AS_ASKED, Condition, Trial
 from longreach.core.text import characters, render
 from longreach.core.turns import split_turns
 from longreach.engine.scheduling.prefixes import context_writer, marked
@@ -113,10 +113,11 @@ def rehearse_trial(
     turn = _turn_in_context(context, trial)
     if turn != "alone" or sum(call.uncached is not None for call in calls) > 1:
         calls = in_shared_context(calls, prompt.tokens, first=turn == "alone" or (turn == "first" and writes))
-    if calls and context.judge:  # The rules may decide, but the most that a trial takes includes one verdict.
+    if calls and context.judge:  # The rules may decide, but the most that a trial takes includes its verdicts.
         problem = context.setup.problem(trial.problem)
         reply = "A reply of the usual length, in about this many words, that a judge would have to read."
-        calls.extend(rehearse(by_model(problem.question, problem.golds, reply), {"judge": context.judge}, rounds=1))
+        verdict = list(rehearse(by_model(problem.question, problem.golds, reply), {"judge": context.judge}, rounds=1))
+        calls += verdict * context.setup.task.most_verdicts(problem)
     return calls
 
 
@@ -164,6 +165,9 @@ def rehearse(
         if isinstance(asked, Entail):
             asking.answer = "the local judge is not asked in a rehearsal"
             continue
+        if isinstance(asked, ScorePassages):
+            asking.answer = [0.0] * len(asked.passages), 0.0
+            continue
         if isinstance(asked, Embed):
             import numpy as np
 
@@ -180,7 +184,7 @@ def rehearse(
             if room is not None and tokens > room:
                 asking.answer.append(Reply(failure="overflow"))
             else:
-                asking.answer.append(Reply(f"Answer: {1000 + 37 * made}"))
+                asking.answer.append(Reply(f"Answer: {1000 + 37 * made}", notes=(MADE_UP,)))
                 yield Expected(target, request.role, tokens, request.max_tokens, _uncached(request, target))
 
 
@@ -219,8 +223,8 @@ def _sample(context: TrialContext, condition: Condition, count: int) -> list[tup
     A trial that reads a shared context costs a fraction of one that writes it, so each kind is sampled by itself.
     """
     trials = [Trial(0, condition, number) for number in range(min(count, _LOOKED_AT))]
-    # The evidence alone varies in size, and is quick to rehearse.
-    most = _REHEARSED if condition.length else 25 * _REHEARSED
+    # The evidence alone varies in size, and so does a question's own document.
+    most = _REHEARSED if condition.length and condition.filler != AS_ASKED else 25 * _REHEARSED
     kinds: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
         kinds[_turn_in_context(context, trial)].append(trial)
@@ -247,7 +251,7 @@ def judges_of(contexts: Iterable[TrialContext]) -> list[Target]:
 def _exam_still_to_pay(driver: Driver, judge: Target) -> list[Expected]:
     """List the calls of a judge's exam that are not in the store."""
     asked = next(sit_exam())
-    assert not isinstance(asked, Embed | Entail | Compute)
+    assert isinstance(asked, Sequence)
     missing = [request for request in asked if not driver.store.calls.find(shared_key(judge.label), request)]
     return [Expected(judge, "judge", judge.tokens(request), request.max_tokens) for request in missing]
 

@@ -3,10 +3,10 @@
 from longreach.core.errors import InputError
 from longreach.functions.fingerprint import fingerprint
 from longreach.functions.user_function import UserFunction
+from longreach.prompts.corpus import Corpus
 from longreach.store.identity import claim_source
 from longreach.store.run import Store
-from longreach.strategies.base import Strategy
-from longreach.strategies.chunks import Corpus
+from longreach.strategies.base import Strategy, strategies
 from longreach.strategies.naming import make_strategy
 from longreach.strategies.own_compactor import OwnCompactor
 from longreach.strategies.own_retriever import OwnRetriever
@@ -23,14 +23,14 @@ _SUBJECT = "the retriever"
 class Retrieval:
     """Refuses a retriever or a scope that the study's tasks cannot use, before any call is made."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, store: Store) -> None:
         study, grids = plan.study, plan.grids
         self._name = study.retriever
         self._gate = plan.materials.gate()
         self._retriever = OwnRetriever(study.retriever, study.timeout, self._gate) if study.retriever else None
         self._compactors: dict[str, UserFunction] = {}
         self._timeout, self._concurrent = study.timeout, (study.concurrency or 1) > 1
-        self._collections: dict[str | None, Corpus] = {}
+        self._usual_scope = store.manifest.retrieval_scope.get()
         named = [(name, grid.setup.task) for grid in grids for name in grid.strategies]
         self._ranks = any(follows_the_study(name) for name, _ in named)
         if self._retriever and not self._ranks:
@@ -41,7 +41,9 @@ class Retrieval:
     def strategy(self, name: str, task: Task) -> Strategy:
         made = make_strategy(name)
         if isinstance(made, Retrieve):
-            made.bind(self._retriever, self._collection(task) if made.searches_collection(self._retriever) else None)
+            as_asked = isinstance(task, DocQA) and task.name in _ON_WHOLE_COLLECTION and task.arrangement != "swim"
+            whole = made.searches_collection(self._retriever, by_default=as_asked and self._usual_scope == "collection")
+            made.bind(self._retriever, self._collection(task) if whole else None)
         elif isinstance(made, OwnCompactor):
             made.bind(self._compactors, self._timeout, may_overlap=self._concurrent)
         return made
@@ -60,18 +62,17 @@ class Retrieval:
                 f"{cause} searches your own collection, which does not hold the evidence of {task.name}. "
                 f"Use it with {' or '.join(_ON_WHOLE_COLLECTION)}."
             )
-        if task.docs not in self._collections:
-            files = task.library.originals
-            if self._retriever and task.docs in task.study_materials.forgotten_secrets:
+        if self._retriever:
+            if task.docs in task.study_materials.forgotten_secrets:
                 raise InputError(
                     f"To mask what the retriever finds, the run needs the files of {task.docs} as they were. "
                     "Restore them or give their new path with --docs, or start a new run."
                 )
             self._gate.learn_from(task.library.collection.gate)
-            self._collections[task.docs] = Corpus([(task.heading(task.source_of(f.parts[0])), f.text) for f in files])
-        return self._collections[task.docs]
+        return task.corpus
 
 
 def follows_the_study(strategy: str) -> bool:
     """Tell whether a strategy ranks with the study's retriever, where there is one."""
-    return strategy.partition(":")[0] == Retrieve.name and ":by=" not in strategy
+    name = strategy.partition(":")[0]
+    return name in strategies and issubclass(strategies.get(name), Retrieve) and ":by=" not in strategy

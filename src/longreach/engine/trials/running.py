@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longreach.calls.driver import Driver, Exchange
+from longreach.calls.driver import Driver, Exchange, tally
 from longreach.calls.sending import UNSENT
 from longreach.calls.serving import served_by
 from longreach.calls.target import OnDemand, Target
 from longreach.core.calls import Reply
 from longreach.core.problem import Score
-from longreach.core.results import MISPLACED, Condition, Trial
+from longreach.core.results import AS_ASKED, MISPLACED, Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.text import characters
 from longreach.core.tool_text import read_written_calls
@@ -53,8 +53,10 @@ class TrialContext:
 
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
         own = self.scale(trial)
-        builder = self.target.calibration.builder
-        prompt = self.prompter.prompt(trial.condition, trial.problem, builder, scale * own)
+        builder, condition = self.target.calibration.builder, trial.condition
+        if condition.filler == AS_ASKED and not self.strategy.reads_context:
+            condition = replace(condition, length=0)
+        prompt = self.prompter.prompt(condition, trial.problem, builder, scale * own)
         return prompt if own == 1 else _recounted(prompt, round(prompt.tokens / own))
 
     def scale(self, trial: Trial) -> float:
@@ -68,13 +70,16 @@ class TrialContext:
         return self.prompter.shared_context(trial.condition, trial.problem)
 
     def inquiry(self, trial: Trial, prompt: Prompt) -> Inquiry:
+        problem = self.setup.problem(trial.problem)
         return (ConversationInquiry if prompt.wording.turns else Inquiry)(
-            self.setup.problem(trial.problem).question,
+            problem.question,
             Draw(self.setup.seed, trial.problem).rng("strategy"),
             prompt,
             self.target.calibration.builder,
             self.target.client.room(prompt.wording.max_tokens),
             lambda text, finished: self.setup.task.read(*as_written(text, finished, prompt.wording.tools)[:2]),
+            tuple(problem.data.get("about", ())),
+            problem.data.get("bare question", ""),
         )
 
 
@@ -104,6 +109,7 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     scope = trial_scope(trial.id)
     outcome = await driver.drive(steps, scope, {"subject": target}, seed=trial.problem, transcript=transcript)
     tally(trial, [exchange for exchange in transcript if UNSENT not in exchange.reply.notes])
+    trial.seconds += outcome.seconds
     for exchange in transcript:
         if (
             exchange.request.digest == request.digest
@@ -117,8 +123,8 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
                 context.correction.observe(estimated, exchange.reply.usage.prompt)
     await _describe_service(driver, trial, transcript, outcome.reply, target)
     metrics = {**outcome.metrics, **gold_probabilities(outcome.reply.probabilities, problem.golds, answers)}
-    if outcome.shown is not None and problem.evidence:
-        metrics["retrieved"] = float(evidence_shown(problem, outcome.shown))
+    if outcome.shown is not None and (retrieved := evidence_shown(problem, outcome.shown)) is not None:
+        metrics["retrieved"] = float(retrieved)
     # The prompt's first segment is the head of its wording.
     record = Record(trial, problem, request, tuple(piece + 1 for piece in prompt.pieces), strategy_metrics=metrics)
     if outcome.reply.failure or (outcome.reply.reason and not outcome.reply.text and not outcome.reply.finished):
@@ -140,7 +146,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
     reply = as_written(record.response, record.finished, tools, record.problem.golds)
     record.answer = task.read(reply.text, reply.finished)
     trial.score, trial.metrics, trial.failure = None, {}, None
-    if record.answer is None and not reply.finished:
+    if not reply.finished and (record.answer is None or task.needs_whole_reply(record.problem)):
         remedy = "raise --max-tokens" if record.response.strip() else "raise --thinking-tokens or lower --effort"
         trial.status, trial.reason = "cut_off", f"the output limit came before an answer; {remedy}"
         return
@@ -158,7 +164,7 @@ async def score_record(driver: Driver, task: Task, record: Record, judge: Target
     if isinstance(score, Score):
         if not 0 <= score.value <= 1:
             raise ValueError(f"{task.name} gave the score {score.value}, which is not from 0 to 1")
-        if score.failure == "other" and trial.condition.filler:
+        if score.failure == "other" and trial.condition.filler not in (None, AS_ASKED):
             score = task.trace(record.problem, record.answer, score, record.filler)
         trial.status, trial.reason, trial.score, trial.failure = (
             "scored",
@@ -206,7 +212,7 @@ async def _true_prompt(context: TrialContext, trial: Trial) -> Prompt:
         real = await context.target.client.count(prompt.request)
         if real is None:
             return prompt
-        fits = length - max(32, length / 100) <= real <= length
+        fits = real <= length and (trial.condition.filler == AS_ASKED or length - max(32, length / 100) <= real)
         fixed = (
             not trial.condition.length or context.setup.count in ("filler", "content") or context.shared_context(trial)
         )
@@ -237,19 +243,3 @@ def _recount(trial: Trial, reported: int, exact: bool) -> None:
     if not exact and trial.prompt_tokens:
         trial.positions = tuple(round(position * reported / trial.prompt_tokens) for position in trial.positions)
     trial.prompt_tokens = reported
-
-
-def tally(trial: Trial, exchanges: Sequence[Exchange]) -> None:
-    """Set what the trial's calls took."""
-    replies = [exchange.reply for exchange in exchanges]
-    costs = [reply.cost for reply in replies if reply.cost is not None]
-    trial.calls = len(replies)
-    trial.input_tokens = sum(e.reply.usage.prompt or (0 if e.reply.failure else e.request.tokens) for e in exchanges)
-    trial.output_tokens = sum(reply.usage.output or 0 for reply in replies)
-    trial.cached_tokens = sum(reply.usage.cache_read for reply in replies)
-    trial.cost = sum(costs) if len(costs) == len(replies) else None
-    # The calls of a round go out together, so a user waits only for its slowest.
-    rounds: dict[int, float] = {}
-    for exchange in exchanges:
-        rounds[exchange.round] = max(rounds.get(exchange.round, 0), exchange.reply.seconds)
-    trial.seconds = sum(rounds.values())

@@ -1,30 +1,20 @@
-"""The forward pass of a DeBERTa-v3 sequence classifier (He et al. 2021) in NumPy, so that it needs no torch."""
+"""The forward pass of a DeBERTa-v3 sequence classifier (He et al. 2021)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float32]
-
-_WORDS = "deberta.embeddings.word_embeddings.weight"
+from longreach.models.encoder_layers import Array, EncoderLayers, gelu, softmax
 
 
-class DebertaClassifier:
-    """`config` and `weights` are the contents of a checkpoint's `config.json` and `model.safetensors`."""
-
+class DebertaClassifier(EncoderLayers):
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> None:
+        super().__init__(config, weights, "deberta.embeddings.word_embeddings.weight")
         self.window: int = config["max_position_embeddings"]
-        self._heads: int = config["num_attention_heads"]
         self._buckets: int = config["position_buckets"]
-        self._epsilon: float = config["layer_norm_eps"]
         self._layers = [f"deberta.encoder.layer.{number}" for number in range(config["num_hidden_layers"])]
-        # The word embeddings are half of the model and are only looked up, so they keep their stored precision.
-        self._words = weights[_WORDS]
-        self._weights: dict[str, Array] = {
-            name: np.ascontiguousarray(array.T, dtype=np.float32) for name, array in weights.items() if name != _WORDS
-        }
         distances = self._norm("deberta.encoder.LayerNorm", self._weights["deberta.encoder.rel_embeddings.weight"].T)
         self._distance_projections = {
             name: self._by_head(self._linear(name, distances)).swapaxes(1, 2)
@@ -53,9 +43,9 @@ class DebertaClassifier:
                 firsts = [span.start for span in spans]
                 states, attended = states[firsts], attended[firsts]
             states = self._residual(f"{layer}.attention.output", attended, states)
-            inner = _gelu(self._linear(f"{layer}.intermediate.dense", states))
+            inner = gelu(self._linear(f"{layer}.intermediate.dense", states))
             states = self._residual(f"{layer}.output", inner, states)
-        return _softmax(self._linear("classifier", _gelu(self._linear("pooler.dense", states))))
+        return softmax(self._linear("classifier", gelu(self._linear("pooler.dense", states))))
 
     def _attend(self, layer: str, query: Array, key: Array, value: Array, buckets: NDArray[np.int64]) -> Array:
         """Disentangled attention: content to content, content to position and position to content."""
@@ -67,7 +57,7 @@ class DebertaClassifier:
         scores += to_position[:, places[:, None], buckets - used.start]
         scores += from_position[:, places[None, :], buckets - used.start]
         scores /= (3 * query.shape[-1]) ** 0.5
-        return (_softmax(scores) @ value).swapaxes(0, 1).reshape(len(buckets), -1)
+        return (softmax(scores) @ value).swapaxes(0, 1).reshape(len(buckets), -1)
 
     def _distance_buckets(self, length: int) -> NDArray[np.int64]:
         """Return each pair of tokens' row in the table of distances. Far distances share rows, on a log scale."""
@@ -76,35 +66,3 @@ class DebertaClassifier:
         scaled = np.log(np.maximum(np.abs(distance), near) / near) / np.log((self.window - 1) / near)
         bucket = np.where(np.abs(distance) <= near, distance, np.sign(distance) * (np.ceil(scaled * (near - 1)) + near))
         return np.asarray(bucket + self._buckets, dtype=np.int64)
-
-    def _by_head(self, states: Array) -> Array:
-        return states.reshape(len(states), self._heads, -1).swapaxes(0, 1)
-
-    def _residual(self, name: str, inputs: Array, states: Array) -> Array:
-        return self._norm(f"{name}.LayerNorm", self._linear(f"{name}.dense", inputs) + states)
-
-    def _linear(self, name: str, inputs: Array) -> Array:
-        outputs = inputs @ self._weights[f"{name}.weight"]
-        outputs += self._weights[f"{name}.bias"]
-        return outputs
-
-    def _norm(self, name: str, inputs: Array) -> Array:
-        outputs: Array = inputs - inputs.mean(axis=-1, keepdims=True)
-        outputs /= np.sqrt(np.square(outputs).mean(axis=-1, keepdims=True) + self._epsilon)
-        outputs *= self._weights[f"{name}.weight"]
-        outputs += self._weights[f"{name}.bias"]
-        return outputs
-
-
-def _gelu(inputs: Array) -> Array:
-    """GELU in its tanh form, since NumPy has no error function."""
-    outputs: Array = np.tanh(inputs * (0.7978845608 + 0.0356774081 * inputs * inputs))
-    outputs += 1
-    outputs *= 0.5 * inputs
-    return outputs
-
-
-def _softmax(scores: Array) -> Array:
-    weights: Array = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    weights /= weights.sum(axis=-1, keepdims=True)
-    return weights

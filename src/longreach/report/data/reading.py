@@ -1,5 +1,6 @@
 """Reads what is to be shown from the stores of one or more runs."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content, Measured, NotComparable
 from longreach.analysis.compare import Difference, compare
+from longreach.analysis.decision import decide_among
 from longreach.analysis.run_records import Records
 from longreach.analysis.summary import THRESHOLD, summarize
 from longreach.core.errors import InputError
@@ -18,6 +20,7 @@ from longreach.report.data.reported_run import ReportedRun
 from longreach.report.data.results import Origin, Results
 from longreach.report.data.review_scores import reviewed_scores
 from longreach.report.data.sections import sections
+from longreach.report.prose.decision import decision_sentences
 from longreach.report.prose.verdicts import verdicts
 from longreach.report.prose.verdicts.ranking import ranking
 from longreach.store.conversations import read_agents
@@ -26,6 +29,7 @@ from longreach.store.run import Store
 from longreach.store.searches import read_searches
 from longreach.store.verifications import is_verification
 from longreach.study.definition import Published
+from longreach.study.plan import is_decision
 
 
 def read_runs(stores: Sequence[Store], redactor: Redactor | None = None) -> list[ReportedRun]:
@@ -141,7 +145,11 @@ def read_results(
         local_judges={model: judge for part in parts for model, judge in part.local_judges.items()},
         redacted=redactor is not None,
     )
-    results = replace(results, verdicts=verdicts(results), ranking=ranking(results))
+    results = replace(results, verdicts=verdicts(results), ranking=ranking(results) if results.summary.advice else ())
+    # A search gives each model lengths of its own, which are not the user's.
+    if all(not job or is_decision(job) for job in jobs) and (decision := decide_among(trials, absolute)):
+        folder = shlex.quote(parts[0].origin.folder) if len(parts) == 1 and not redactor else None
+        results = replace(results, decision=decision, decision_verdict=decision_sentences(decision, folder))
     reviewed = [row for part in parts for row in part.reviewed]
     return replace(results, sections=sections(results, reviewed, Inputs.joined(part.inputs for part in parts)))
 

@@ -9,6 +9,7 @@ from longreach.analysis.cells import grouped
 from longreach.analysis.comparable import Content
 from longreach.analysis.compare import Difference
 from longreach.analysis.conditions import ConditionSummary
+from longreach.analysis.decision import Decision
 from longreach.analysis.run_records import Records
 from longreach.analysis.summary import Summary
 from longreach.core.results import Condition, Trial
@@ -78,14 +79,29 @@ class Results:
     verdicts: Sequence[ModelVerdict] = ()
     #: With several models, a sentence on which is the better, and those that qualify it.
     ranking: Sequence[str] = ()
+    #: Among several models or strategies on the user's questions, the one to ship, and that in words.
+    decision: Decision | None = None
+    decision_verdict: Sequence[str] = ()
     redacted: bool = False
 
     @property
     def recommendation(self) -> list[str]:
         """The verdicts as lines of text, with the ranking of several models."""
         if len(self.verdicts) == 1:
-            return self.verdicts[0].sentences()
-        return [*(f"{v.model}: {line}" for v in self.verdicts for line in v.sentences()), *self.ranking]
+            return [*self.verdicts[0].sentences(), *self.decision_verdict]
+        each = (f"{v.model}: {line}" for v in self.verdicts for line in v.sentences())
+        return [*each, *self.ranking, *self.decision_verdict]
+
+    @property
+    def is_decision(self) -> bool:
+        """Whether the runs only chose among options, and so have no reach."""
+        return bool(self.decision and not self.verdicts)
+
+    def own_lengths(self, condition: Condition) -> tuple[int, int] | None:
+        """The fewest and the most tokens of a baseline's prompts, where they hold whole documents."""
+        trials = self.trials_of.get(condition.baseline, ())
+        sizes = [trial.prompt_tokens for trial in trials if trial.prompt_tokens]
+        return (min(sizes), max(sizes)) if sizes and any(trial.is_on_whole_document for trial in trials) else None
 
     @property
     def windows(self) -> Mapping[str, int]:

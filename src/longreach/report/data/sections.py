@@ -7,6 +7,7 @@ from longreach.core.inputs import Inputs
 from longreach.report.data.axes import Axes
 from longreach.report.data.compaction import compaction_section
 from longreach.report.data.inputs import inputs_section
+from longreach.report.data.own_lengths import own_lengths_section
 from longreach.report.data.results import ReportSection, Results
 from longreach.report.data.retrieval import retrieval_section
 from longreach.report.data.serving import serving_section
@@ -21,8 +22,9 @@ def sections(results: Results, reviewed: Sequence[Corrected], inputs: Inputs) ->
         inputs_section(inputs),
         serving_section(results),
         _review_section(results, reviewed),
+        own_lengths_section(results),
         ruler_section(results),
-        retrieval_section(results),
+        None if results.is_decision else retrieval_section(results),
         compaction_section(results),
     ]
     return list(filter(None, made))

@@ -7,6 +7,7 @@ from itertools import chain
 from markupsafe import Markup
 
 from longreach.report.data.results import Results
+from longreach.report.html.charts.decision import decision_charts
 from longreach.report.html.charts.length import length_charts
 from longreach.report.html.charts.remedies import remedy_charts
 from longreach.report.tables.scores import status_sentence
@@ -33,7 +34,9 @@ def verdict_lines(results: Results) -> list[str]:
 def notebook_html(results: Results, folder: str) -> str:
     first, *others = verdict_lines(results)
     retrieves = any(section.key == "retrieval" and section.sentences for section in results.sections)
-    chart = next(chain(remedy_charts(results) if retrieves else (), length_charts(results)), None)
+    chart = next(
+        chain(decision_charts(results), remedy_charts(results) if retrieves else (), length_charts(results)), None
+    )
     # The report's own rules are nested in this output's class, so that they style nothing else.
     page_style = (resources.files("longreach.report.html.page") / "page.css").read_text(encoding="utf-8")
     style = re.sub(r"(?m)^\s*(:root|body) \{", "& {", page_style) + _LAYOUT

@@ -76,7 +76,12 @@ def _samples_sentence(comparison: Comparison) -> str:
     overall = comparison.overall
     samples = "different questions" if comparison.from_file else "samples"
     size = points(max(abs(overall.effect.difference), NEGLIGIBLE))
-    return f"About {overall.samples_needed:,} {samples} would show a difference of {size} points, four times in five."
+    sentence = (
+        f"About {overall.samples_needed:,} {samples} would show a difference of {size} points, four times in five"
+    )
+    if comparison.set_size and (lacking := (overall.samples_needed or 0) - comparison.set_size) > 0:
+        return f"{sentence}. Your set has {comparison.set_size:,}, so that takes {lacking:,} new ones."
+    return f"{sentence}."
 
 
 def reach_comparison_sentences(comparison: ReachComparison, first: str, second: str) -> list[str]:

@@ -13,7 +13,7 @@ SHARES = frozenset(
     | {"called_tool", "call_as_text", "valid_call", "recalled", "prefix", "kept", "dropped_turns", "summary_cut_off"}
     | {"from_filler", "retrieved", "confidence", "easy", "hard", "no_choice", "strict", "stale"}
     | {"right_answer", "right_source", "real_quote", "hallucination", "wrongly_declined", "valid_label"}
-    | {"gold_probability", "gold_against_rival"}
+    | {"gold_probability", "gold_against_rival", "missed_yes", "missed_no", "valid", "all_fields", "read_all"}
 )
 
 

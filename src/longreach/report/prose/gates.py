@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from longreach.analysis.compare import Comparison, Difference
 from longreach.analysis.compare_reaches import ReachComparison, ReachPair
-from longreach.analysis.drop_bounds import MOST_PROBLEMS, DropBound, problems_needed
-from longreach.analysis.reach import Reach
+from longreach.analysis.drop_bounds import MOST_PROBLEMS, DropBound, least_drop_shown, problems_needed, rounded_up
+from longreach.analysis.reach import Reach, problems_to_hold
 from longreach.analysis.summary import Summary
 from longreach.core.errors import InputError
 from longreach.core.lengths import format_tokens
+from longreach.report.prose.figures import counted
 from longreach.report.prose.phrases import (
     ConditionNamer,
     at_length,
@@ -32,6 +33,19 @@ class GateResult:
     @property
     def lines(self) -> list[str]:
         return [*self.failures, *filter(None, [self.remark])]
+
+
+def set_aside_failure(flag: str, set_aside: Sequence[str], unfit: int) -> str:
+    """`set_aside` are the rows that were not asked, and `unfit` counts the questions that the model could not take."""
+    reasons = (
+        [f"{counted(len(set_aside), 'question')} of your set had to be set aside, such as {set_aside[0]}"]
+        if set_aside
+        else []
+    )
+    reasons += [f"{counted(unfit, 'question')} did not fit the model even with no further text"] if unfit else []
+    return (
+        f"{flag} fails: {listing(reasons)}. Mend what the summary names, or give --allow-set-aside to go by the rest."
+    )
 
 
 def min_reach_gate(summary: Summary, tokens: int) -> GateResult:
@@ -72,7 +86,22 @@ def _shortfall(reach: Reach, tokens: int) -> str:
         return f"{size}."
     if (reach.longest or 0) < tokens:
         return f"{size}. No prompt that long has a score."
-    return f"{size}. It may be long enough; more samples at that length, with --reuse, would tell."
+    return f"{size}. {_samples_to_hold(reach, tokens)}"
+
+
+def _samples_to_hold(reach: Reach, tokens: int) -> str:
+    """Say how many samples would show that a length holds, and how to get them where a set has too few questions."""
+    series = reach.grounds.series
+    row = next((row for row, length in zip(series.rows, series.lengths, strict=True) if length >= tokens), None)
+    if not row or not (needed := problems_to_hold(series.bar, row.scores, row.baselines)):
+        return "Its score at that length is at or under the bar, so more samples would pass only if that was luck."
+    needed = rounded_up(max(needed, 1.25 * len(row.scores)))
+    if reach.questions and needed > reach.questions:
+        return (
+            f"It may be long enough. To show that takes about {needed:,} tries, and your set has {reach.questions:,} "
+            f"questions; `longreach reach --min-reach {format_tokens(tokens)}` asks them again in fresh places."
+        )
+    return f"It may be long enough; more samples at that length, about {needed:,} in all, with --reuse, would tell."
 
 
 def _scope(questions: Sequence[int | None]) -> str:
@@ -109,7 +138,7 @@ def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
     if failures := [f"{drop_flag(drop)} fails: {reason}." for reason in reasons]:
         fell = any(_fell(row, drop) for row in comparison.conditions)
         unsettled = not fell and any(bound.most >= drop for bound in bounds)
-        return GateResult(failures, _samples_advice(bounds, drop, comparison.from_file) if unsettled else None)
+        return GateResult(failures, _samples_advice(bounds, drop, comparison.set_size) if unsettled else None)
     conditions = "the one condition" if len(bounds) == 1 else f"each of the {len(bounds):,} conditions"
     most = max(bound.most for bound in bounds)
     change = f"fell by at most {most * 100:.1f} points" if most > 0 else "rose"
@@ -135,7 +164,7 @@ def _score_drop(row: Difference, drop: float) -> str | None:
     )
 
 
-def _samples_advice(bounds: Sequence[DropBound], drop: float, from_file: bool) -> str:
+def _samples_advice(bounds: Sequence[DropBound], drop: float, set_size: int | None) -> str:
     """Say how many problems would pass the gate in all conditions at once."""
     if not drop:
         return "No number of samples shows that equal scores did not drop at all; allow some drop, such as 5%."
@@ -155,8 +184,19 @@ def _samples_advice(bounds: Sequence[DropBound], drop: float, from_file: bool) -
             "Problems that repeat a question, or share a document or a context, are not independent: "
             f"these {fewest.sizes.sum():,} count as {len(fewest.sizes):,}."
         )
-    file = ", and a file of that many questions" if from_file else ""
-    return " ".join([*sentences, f"Raise --samples (with --reuse{file}), or --max-drop."])
+    # Where problems are tied together, each independent one takes several samples.
+    samples = (
+        rounded_up(needed * fewest.sizes.sum() / len(fewest.sizes))
+        if len(fewest.sizes) < fewest.sizes.sum()
+        else needed
+    )
+    if not set_size or samples <= set_size:
+        return " ".join([*sentences, f"Raise --samples to {samples:,} (with --reuse), or --max-drop."])
+    least = least_drop_shown(bounds, max(int(set_size * len(fewest.sizes) / fewest.sizes.sum()), 1))
+    allowed = f", or with all of them asked, allow --max-drop {least * 100:.0f}%" if least else ""
+    return " ".join(
+        [*sentences, f"Your set has only {set_size:,} questions: add {samples - set_size:,} more{allowed}."]
+    )
 
 
 def reach_drop_gate(comparison: ReachComparison, drop: float) -> GateResult:

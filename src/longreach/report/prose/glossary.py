@@ -16,7 +16,11 @@ _TERMS = (
     ("score", r"scores?", "the share of right answers; a point is one hundredth of it"),
     ("reach", r"reach", "the longest prompt at which the model still meets the bar"),
     ("bar", r"bar|score to keep", "the score that counts as good enough"),
-    ("baseline", r"baseline", "the short prompt, which holds only the text that the question needs"),
+    (
+        "baseline",
+        r"baseline",
+        "the prompt that holds only the text that the question needs: a passage, or its own document",
+    ),
     ("evidence", r"evidence", "the pieces of text that answer a question"),
     ("filler", r"filler", "the other text, which makes a prompt long"),
     ("window", r"window", "the longest prompt that the model's maker or server allows"),
@@ -44,6 +48,8 @@ _TERMS = (
 #: What each strategy does, in words that can follow "Or".
 _STRATEGIES = {
     "retrieve": "send only the passages that a search picks",
+    "rerank": "send only the passages that a search and then a cross-encoder pick",
+    "self-route": "send the passages that a search picks, and everything only where the model asks for more",
     "repeat-question": "put the question both before and after the text",
     "edges": "move the passages that best fit the question to the start and the end",
     "quote": "have it quote the passages that matter before it answers",

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from longreach.analysis.cells import grouped, summed
 from longreach.analysis.conditions import ConditionSummary
-from longreach.core.lengths import format_tokens
-from longreach.core.results import Condition
+from longreach.core.lengths import MAX_LENGTH, format_tokens
+from longreach.core.results import AS_ASKED, Condition
 from longreach.report.data.axes import Axes, shortened
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import (
@@ -16,6 +16,7 @@ from longreach.report.prose.figures import (
     estimate_of,
     metric_text,
     percent,
+    rounded,
     span,
     unscored_counts,
     with_interval,
@@ -36,6 +37,10 @@ _MEANINGS = {
 
 def length_text(results: Results, condition: Condition) -> str:
     length = format_tokens(condition.length)
+    if condition.filler == AS_ASKED and condition.length:
+        return f"up to {length}" if condition.length < MAX_LENGTH else "all"
+    if not condition.length and (own := results.own_lengths(condition)):
+        return "own, " + "–".join(dict.fromkeys(map(rounded, own)))
     return f"~{length}" if condition.length and condition.model in results.estimated else length
 
 
@@ -107,7 +112,11 @@ def _notes(results: Results, rows: Sequence[ConditionSummary]) -> Iterator[str]:
         units = " or ".join(dict.fromkeys(map(results.unit, longer)))
         estimated = " (~, estimated; each trial records its real count)" if longer[0].model in results.estimated else ""
         if not rows[0].slice or estimated:
-            yield f"Length is {units}{estimated}; 0 is the baseline."
+            own = results.own_lengths(longer[0])
+            baseline = (
+                "; the baseline, at its own length, has a question's document alone" if own else "; 0 is the baseline"
+            )
+            yield f"Length is {units}{estimated}{baseline if any(not row.condition.length for row in rows) else ''}."
     if any(row.past_trained_window for row in rows):
         yield "^ Prompts of this length are past the window that the model was trained for."
     if any(row.doubtful for row in rows):

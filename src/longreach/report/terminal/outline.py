@@ -7,6 +7,7 @@ from typing import TypeAlias
 from longreach.report.data.results import ReportSection, Results
 from longreach.report.prose.findings import findings
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
+from longreach.report.tables.decision import decision_table
 from longreach.report.tables.published import published_tables
 from longreach.report.tables.scores import score_tables, slice_tables, status_sentence, unscored_table
 from longreach.report.tables.searches import search_tables
@@ -31,6 +32,10 @@ def evidence(results: Results) -> list[Block]:
         )
         shown = [*search_tables(results), *_unscored(results), *slice_tables(results), *brief, spending_table(results)]
         return [block for block in shown if block]
+    choice = decision_table(results.decision) if results.decision else None
+    if results.is_decision:
+        own = (block for section in results.sections for block in _blocks(section))
+        return list(filter(None, [*_unscored(results), *slice_tables(results), *own, spending_table(results), choice]))
     blocks = [
         *score_tables(results),
         *_unscored(results),
@@ -40,6 +45,7 @@ def evidence(results: Results) -> list[Block]:
         *strategy_tables(results),
         *model_tables(results),
         spending_table(results),
+        choice,
     ]
     return [block for block in blocks if block]
 

@@ -19,9 +19,9 @@ from longreach.scoring.short_answer import after_label
 
 # A longer reply is left to a model: it may be a copy of the text, which holds every answer.
 _LONGEST = 1_500
-_YES = f"yes|true|sì|sim|{cues('yes')}"
-_NO = f"no|false|não|nee|{cues('no')}"
-_YES_OR_NO = re.compile(rf"\W{{0,3}}(?:({_YES})|{_NO})(?=[\"”']?(?:\s*\Z|[.,;:!。，、،।\n]| ?[-–—] | ?[—(]))", re.I)
+YES = f"yes|true|sì|sim|{cues('yes')}"
+NO = f"no|false|não|nee|{cues('no')}"
+_YES_OR_NO = re.compile(rf"\W{{0,3}}(?:({YES})|{NO})(?=[\"”']?(?:\s*\Z|[.,;:!。，、،।\n]| ?[-–—] | ?[—(]))", re.I)
 _NEGATIVE_GOLD = re.compile(
     r"\b(?:no|not|none|nothing|nobody|never|unknown|unclear|n/a|tba|tbd|false)\b|n't|^\W?0\W?$", re.I
 )
@@ -119,13 +119,18 @@ def _judge(question: str, gold: str, reading: ReplyTerms, accepted: set[str]) ->
     )
 
 
+def says_yes(text: str) -> bool | None:
+    """Tell whether a text opens with yes or with no. None where it has neither, or takes its word back."""
+    if not (given := _YES_OR_NO.match(text)):
+        return None
+    opposite = rf"(?:[.,;:!?\n]|\b(?:and|or|but|is))\s*(?:{NO if given[1] else YES})(?:[.,;!]|\s*\Z)"
+    doubted = rf"{opposite}|\b(?:actually|wait|correction|depends|maybe|and no\b)"
+    return None if re.search(doubted, text[given.end() :], re.IGNORECASE) else bool(given[1])
+
+
 def _judge_yes_or_no(wanted: re.Match[str], reading: ReplyTerms) -> Verdict | None:
     given = _YES_OR_NO.match(reading.text)
-    if not given or (given.end() < len(reading.text) - 1 and declines(reading.text)):
-        return None
-    rest = reading.text[given.end() :]
-    opposite = rf"(?:[.,;:!?\n]|\b(?:and|or|but|is))\s*(?:{_NO if given[1] else _YES})(?:[.,;!]|\s*\Z)"
-    if re.search(rf"{opposite}|\b(?:actually|wait|correction|depends|maybe|and no\b)", rest, re.IGNORECASE):
+    if not given or (given.end() < len(reading.text) - 1 and declines(reading.text)) or says_yes(reading.text) is None:
         return None
     if bool(given[1]) != bool(wanted[1]):
         return Verdict(0, f"the reply says {given[0].strip()!r}")

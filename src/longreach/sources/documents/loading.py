@@ -1,7 +1,7 @@
 """Load a folder, an archive, a file or a named corpus as a collection of documents."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -72,18 +72,36 @@ def load_documents(
     with Parser(method.recall) as parser:
         loader = _Loader(name, parser)
         loader.add(_folder(root, method.list_folder(root), progress) if root.is_dir() else _file(root, progress))
+    return _collection(name, loader.texts, loader.unread, parser.parsed, progress, part_size, keep_secrets, method)
+
+
+def collection_of(
+    name: str, texts: Mapping[str, str], progress: Progress, part_size: int, *, keep_secrets: bool
+) -> Collection:
+    """Treat texts that have names as the files of a folder."""
+    files = [_Text(path, path, ".txt", text, (), clean=False) for path, text in texts.items()]
+    return _collection(name, files, [], 0, progress, part_size, keep_secrets, TODAY)
+
+
+def _collection(
+    name: str,
+    files: Sequence[_Text],
+    left_out: Sequence[Unread],
+    parsed: int,
+    progress: Progress,
+    part_size: int,
+    keep_secrets: bool,
+    method: Method,
+) -> Collection:
     gate = Gate(keep_secrets)
-    texts = gate.twice(
-        lambda whole: [_masked(text, gate) for text in whole], sorted(loader.texts, key=lambda t: t.file)
-    )
+    texts = gate.twice(lambda whole: [_masked(text, gate) for text in whole], sorted(files, key=lambda t: t.file))
     # A reason may quote the start of its file.
-    unread = [Unread(path, gate.fork().masked(reason)) for path, reason in loader.unread]
+    unread = [Unread(path, gate.fork().masked(reason)) for path, reason in left_out]
     if not texts:
         first = "; ".join(f"{path}: {reason}" for path, reason in unread[:3]) or "it holds no files"
         raise InputError(f"No document could be read from {name} ({first}).")
     documents = _documents([_split(text, part_size, method) for text in texts], progress)
-    masked = gate.sentences("the documents")
-    return Collection(name, tuple(documents), tuple(sorted(unread)), parser.parsed, masked, gate)
+    return Collection(name, tuple(documents), tuple(sorted(unread)), parsed, gate.sentences("the documents"), gate)
 
 
 def _masked(text: _Text, gate: Gate) -> _Text:

@@ -86,6 +86,8 @@ class EditableSet:
     def _read(self, edited: str | None = None) -> dict[str, Entry]:
         while (content := read_bytes(self.path)) != self._content:
             found = read_question_set(self.path, self._columns)
+            if found.layout:
+                raise FileError(self.path, f"it is {found.layout}, and only a table with a question a row is reviewed")
             ids = self._ids.follow([_fingerprint(row) for row in found.rows], edited)
             entries = [
                 Entry(ids[place], place, row, _fields(row), *split_review(_review(row)))

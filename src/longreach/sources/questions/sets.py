@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import re
+import string
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,17 +14,24 @@ from typing import Any, NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.core.files import replacing
+from longreach.sources.documents.readers import TEXT_COLUMN
 from longreach.sources.limits import FileError
-from longreach.sources.paths import existing_path
-from longreach.sources.questions.columns import Columns, flatten
+from longreach.sources.paths import existing_path, find_path
+from longreach.sources.questions.columns import Columns, flatten, is_structured, nested_objects
 from longreach.sources.questions.decisions import split_review
-from longreach.sources.tables import Row, guarded, read_table
-from longreach.sources.tables.rows import MissingColumn
+from longreach.sources.questions.layouts import NOT_FOUND, WIDE, read_assertion, read_rows
+from longreach.sources.questions.own_texts import OwnTexts
+from longreach.sources.tables import SUFFIXES, Row, guarded
+from longreach.sources.tables.json_records import DECODER, json_text
+from longreach.sources.tables.rows import Wanted, header_key, parse_cell
 
 WRITABLE = (".jsonl", ".csv")
 #: The most characters in a question or an answer.
 MAX_TEXT = 50_000
+#: The ways to read a row's answers.
+SCORINGS = ("any", "all", "json", "yes-no", "not-found", "summary", "choice")
 
+_SCORINGS = {header_key(name): name for name in ("", *SCORINGS)} | {"list": "all", "boolean": "yes-no"}
 # In a longer cell, or one of several lines, a bar belongs to the text: a Markdown table, say.
 _LONGEST_CHOICES = 300
 # A page or a range of pages, and not the 0 of a spreadsheet's "#DIV/0!".
@@ -32,7 +41,7 @@ _PAGES = re.compile(r"(?<!\d)(\d{1,5})(?![\d!])(?: ?(?:[-–]|to) ?(\d{1,5}))?")
 @dataclass(frozen=True)
 class Question:
     text: str
-    #: Any one of these answers is right.
+    #: Any one of these answers is right, unless the question or `scoring` asks for all. An object is its JSON text.
     answers: tuple[str, ...]
     #: Names or patterns of files, each of which is needed. With none, any document may hold the answer.
     documents: tuple[str, ...]
@@ -50,6 +59,12 @@ class Question:
     pages: tuple[int, ...] = field(default=(), repr=False)
     #: How an earlier step found the quotations, in a set that longreach completed.
     found_by: str = field(default="", repr=False)
+    #: How the answers are to be read, where the row says so: one of `SCORINGS`.
+    scoring: str = field(default="", repr=False)
+    #: A JSON Schema of the answer, as text.
+    schema: str = field(default="", repr=False)
+    #: Whether the text is the header of a column in a sheet that has a document a row.
+    is_header: bool = field(default=False, repr=False)
 
     def as_json(self) -> dict[str, Any]:
         row = {
@@ -62,6 +77,8 @@ class Question:
             "review": self.review,
             "order": self.order,
             "found by": self.found_by,
+            "scoring": self.scoring,
+            "schema": self.schema,
         }
         return {key: value for key, value in row.items() if value or value == 0} | dict(self.others)
 
@@ -89,37 +106,54 @@ class QuestionSet:
     questions: tuple[Question, ...]
     set_aside: tuple[SetAside, ...] = ()
     rows: tuple[SetRow, ...] = field(default=(), compare=False, repr=False)
+    #: By name, the texts that the rows carry.
+    texts: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    #: What the file is, where a row of it is not one question.
+    layout: str = ""
 
 
-def read_question_set(path: str | Path, columns: str | None = None) -> QuestionSet:
-    """Read a set. A faulty row is set aside with its reason; only a fault of the whole file is an error."""
-    found, chosen = existing_path(str(path)), Columns.parse(columns)
+def read_question_set(path: str | Path, columns: str | None = None, *, own_text: bool = False) -> QuestionSet:
+    """Read a set. A faulty row is set aside with its reason; only a fault of the whole file is an error.
+
+    With `own_text`, each question's document is the text in its row.
+    """
+    found, chosen = existing_path(str(path)), Columns.parse(columns, own_text=own_text)
     if found.is_dir():
         raise InputError(f"{path} is a folder; a question set is a table, such as a JSONL, CSV or Excel file.")
     faults: list[FileError] = []
-    try:
-        rows = read_table(found, *chosen.headers(), faults=faults)
-    except MissingColumn as error:
-        name = next((name for name, column in chosen.chosen.items() if column == error.column), error.column)
-        raise FileError(error.name, f"{error.cause}; name the right one with --columns {name}=COLUMN") from None
-    questions, set_rows, seen = [], [], set[str]()
+    layout, rows, chosen = read_rows(found, chosen, faults)
+    set_rows, seen, texts = [], set[str](), OwnTexts()
     locate = lru_cache(maxsize=256)(lambda paths: chosen.locate(dict.fromkeys(paths)))
     for row in rows:
-        flat = flatten(row.record)
+        flat = _flat(row.record, chosen)
         paths = locate(tuple(flat))
         seen.update(paths)
         row = replace(row, cells={name: flat[at] for name, at in paths.items()})
         try:
-            questions.append(_question(row, paths))
-            set_rows.append(SetRow(row, paths, questions[-1]))
+            question = _question(row, paths, is_header=layout == WIDE)
+            set_rows.append(SetRow(row, paths, _with_text(question, row, texts) if own_text else question))
         except FileError as fault:
             faults.append(fault)
             set_rows.append(SetRow(row, paths, SetAside(fault.name, fault.reason)))
     for name in chosen.chosen.keys() - seen if rows else ():
         has = ", ".join(map(repr, list(flatten(rows[0].record))[:20]))
         raise FileError(found, f"there is no column {chosen.chosen[name]!r} (found {has}); mend --columns")
+    if own_text and "text" not in seen:
+        raise FileError(found, "its rows have no text; give your documents with --docs, or --columns text=COLUMN")
+    questions = tuple(row.read for row in set_rows if isinstance(row.read, Question))
     set_aside = tuple(SetAside(fault.name, fault.reason) for fault in faults)
-    return QuestionSet(tuple(questions), set_aside, tuple(set_rows))
+    return QuestionSet(questions, set_aside, tuple(set_rows), texts.by_name, layout)
+
+
+def carries_text(path: str, columns: str | None = None) -> bool:
+    """Tell whether a path is a question set whose rows hold their own text, and no table of documents."""
+    if not (file := find_path(path)) or not file.is_file() or file.suffix.lower() not in SUFFIXES:
+        return False
+    try:
+        first = read_question_set(file, columns, own_text=True).rows[0]
+    except InputError:
+        return False
+    return first.row.unit not in ("line", "row", "record") or not Wanted("", TEXT_COLUMN, {}).found_in(first.row.record)
 
 
 def read_questions(path: str | Path, columns: str | None = None) -> list[Question]:
@@ -141,19 +175,58 @@ def write_questions(path: Path, questions: Iterable[Question], set_aside: Iterab
         draft.write_bytes(content)
 
 
-def _question(row: Row, paths: Mapping[str, str]) -> Question:
+def _flat(record: Mapping[str, Any], chosen: Columns) -> dict[str, Any]:
+    """Flatten a record, but for an answer or a schema that is an object, which becomes its JSON text."""
+    flat = flatten(record)
+    if objects := nested_objects(record):
+        paths = chosen.locate(objects | flat)
+        for name in ("answer", "schema"):
+            if (path := paths.get(name)) in objects and path and (name == "schema" or is_structured(objects[path])):
+                flat = {key: cell for key, cell in flat.items() if not key.startswith(f"{path}.")}
+                flat[path] = _JsonText(_as_json(objects[path]))
+    return flat
+
+
+class _JsonText(str):
+    """A cell that is one JSON value, and so is never parted."""
+
+
+def _as_json(cell: Any) -> str:
+    with suppress(ValueError, TypeError):
+        return json_text(DECODER.decode(cell.strip() if isinstance(cell, str) else cell))
+    return json_text(parse_cell(cell))
+
+
+def _with_text(question: Question, row: Row, texts: OwnTexts) -> Question:
+    """Make the row's text the question's document. Of several passages, each is evidence."""
+    if not (passages := row.several("text")):
+        raise row.error("it has no text; fill it in or remove the row")
+    name = texts.add("\n\n".join(passages), next(iter(question.documents), ""))
+    quotes = question.quotes if row.cells.get("quote") != row.cells["text"] else ()
+    in_text = tuple(quote for quote in quotes if len(quote) < len(texts.by_name[name]))
+    return replace(question, documents=(name,), quotes=passages if passages[1:] else in_text)
+
+
+def _question(row: Row, paths: Mapping[str, str], *, is_header: bool) -> Question:
     if noted := row.several("set aside"):
         raise FileError(noted[0] if noted[1:] else row.where, noted[-1])
-    answers, documents = _choices(row, "answer"), _choices(row, "document")
-    if not row["question"] or not answers:
-        raise row.error(f"{'answer' if row['question'] else 'question'!r} has no value; fill it in or remove the row")
-    if max(map(len, (row["question"], *answers))) > MAX_TEXT:
+    text, documents = row["question"], _values(row, "document")
+    answers, scoring = _answers(row, paths.get("answer", ""))
+    if scoring != "choice" and (choices := _choices(row)) and (letter := _letter(answers, choices)):
+        options = "\n".join(f"{label}. {choice}" for label, choice in choices.items())
+        text, answers, scoring = text and f"{text}\n{options}", (letter,), "choice"
+    # LongBench leaves the question out where a summary is wanted.
+    if not text and "text" in paths and answers and min(map(len, answers)) > _LONGEST_CHOICES:
+        text, scoring, is_header = "Summary", "summary", True
+    if not text or not answers:
+        raise row.error(f"{'answer' if text else 'question'!r} has no value; fill it in or remove the row")
+    if max(map(len, (text, *answers))) > MAX_TEXT:
         raise row.error(f"a question or an answer is over the limit of {MAX_TEXT:,} characters; shorten it")
     tags = (tag.strip() for cell in row.several("tags") for tag in re.split(r"[,;|]", cell))
     spans = (match.groups() for cell in row.several("page") for match in _PAGES.finditer(_plain_number(cell)))
     review, order = row["review"], row["order"]
     return Question(
-        row["question"],
+        text,
         answers,
         documents,
         row.several("quote"),
@@ -164,7 +237,41 @@ def _question(row: Row, paths: Mapping[str, str]) -> Question:
         {key: value for key, value in row.record.items() if key not in paths.values()},
         tuple(page for first, last in spans for page in range(int(first), int(last or first) + 1)[:1000]),
         row["found by"],
+        scoring,
+        row["schema"] if isinstance(row.cells.get("schema"), _JsonText) else "",
+        is_header,
     )
+
+
+def _answers(row: Row, column: str) -> tuple[tuple[str, ...], str]:
+    """Return a row's answers, and how the row says that they are to be read."""
+    said = row["scoring"]
+    if (scoring := _SCORINGS.get(header_key(said))) is None:
+        raise row.error(f"its scoring {said[:30]!r} is unknown; write one of {', '.join(SCORINGS)}, or leave it empty")
+    cell = row.cells.get("answer")
+    if isinstance(cell, _JsonText):
+        return (str(cell),), scoring or "json"
+    if column.startswith("__expected") and isinstance(cell, str):
+        answers, implied = read_assertion(cell, row)
+        return answers, scoring or implied
+    # In SQuAD's form, a list holds the answers of several people, and an empty one says that there is none.
+    is_squad = any(key.endswith(".answer_start") for key in flatten(row.record))
+    if not (answers := _values(row, "answer")) and (scoring == "not-found" or (is_squad and cell == [])):
+        return (NOT_FOUND,), "not-found"
+    return answers, scoring or ("any" if is_squad else "")
+
+
+def _choices(row: Row) -> dict[str, str]:
+    """By letter, the options of a multiple-choice question: in one cell, or in the columns `choice_A` and on."""
+    columns = [
+        str(cell) for key, cell in row.record.items() if re.fullmatch(r"(?:choice|option)[a-h]", header_key(key))
+    ]
+    listed = parse_cell(row.cells.get("choices"))
+    return dict(zip(string.ascii_uppercase, map(str, listed) if isinstance(listed, list) else columns, strict=False))
+
+
+def _letter(answers: tuple[str, ...], choices: Mapping[str, str]) -> str | None:
+    return next((label for label, choice in choices.items() if answers in ((label,), (choice,))), None)
 
 
 def _plain_number(cell: str) -> str:
@@ -172,7 +279,7 @@ def _plain_number(cell: str) -> str:
     return f"{float(cell):.0f}" if re.fullmatch(r"\d{1,5}(\.\d+)?([Ee]\+?0?\d)?", cell) else cell
 
 
-def _choices(row: Row, column: str) -> tuple[str, ...]:
+def _values(row: Row, column: str) -> tuple[str, ...]:
     """The values of a cell. A bar parts them in a spreadsheet; JSON has lists, so there a bar is only a character."""
     cell, is_json = row.cells.get(column), Path(row.file).suffix.lower() in (".json", ".jsonl", ".ndjson")
     is_text = column == "answer" and isinstance(cell, str) and (len(cell) > _LONGEST_CHOICES or "\n" in cell.strip())

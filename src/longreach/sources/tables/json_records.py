@@ -11,8 +11,12 @@ from longreach.sources import limits
 from longreach.sources.limits import FileError
 from longreach.sources.tables.rows import Row, Wanted
 
-#: Numbers stay as they were written, so that the answer 3.10 does not become 3.1.
-DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
+
+class Numeral(str):
+    """A number of JSON as it was written, so that the answer 3.10 does not become 3.1."""
+
+
+DECODER = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, parse_constant=lambda _: None, strict=False)
 _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//)[^\n]*)*+")
 
 
@@ -30,6 +34,15 @@ def json_rows(text: str, wanted: Wanted) -> Iterator[Row]:
             yield from (wanted.row(number, record, "record") for number, record in enumerate(inner, 1))
         else:
             yield wanted.row(line, value, "line")
+
+
+def json_text(value: Any) -> str:
+    """Write a record's value as JSON again, with its numbers as they were."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json_text(str(key))}: {json_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(json_text, value))}]"
+    return str(value) if isinstance(value, Numeral) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _values(text: str, wanted: Wanted) -> Iterator[tuple[int, Any]]:

@@ -1,6 +1,7 @@
 """The steps that take a run's SQLite file from each format to the next. No other package knows of old formats."""
 
 import json
+import re
 import sqlite3
 import zlib
 from collections.abc import Callable
@@ -116,12 +117,39 @@ def _note_warning_causes(connection: sqlite3.Connection) -> None:
         connection.execute("INSERT INTO notes VALUES ('warning causes', ?)", (json.dumps(causes),))
 
 
+def _keep_retrieval_scope(connection: sqlite3.Connection) -> None:
+    """Before format 4, `retrieve` searched a trial's own text, so a run that has it goes on so."""
+    strategies = (json.loads(key)["strategy"] for (key,) in connection.execute("SELECT key FROM conditions"))
+    if any(strategy.startswith("retrieve") and "scope=" not in strategy for strategy in strategies):
+        connection.execute("INSERT INTO notes VALUES ('retrieval scope', ?)", (json.dumps("context"),))
+
+
+def _note_rows_set_aside(connection: sqlite3.Connection) -> None:
+    """Before format 4, the questions that were set aside stood only in the list of all that a run left out."""
+    kept = ("it was rejected in review", "a later row asks the same")
+    for (value,) in connection.execute("SELECT value FROM notes WHERE key = 'inputs'").fetchall():
+        inputs = json.loads(value)
+        if any("questions can be asked" in sentence for sentence in inputs.get("sentences", ())):
+            rows = (row for row in inputs.get("left_out", ()) if re.search(r", (?:line|row|record) \d+\Z", row["name"]))
+            names = [
+                row["name"] for row in rows if not row["reason"].startswith(kept) and "asks it" not in row["reason"]
+            ]
+            connection.execute("INSERT INTO notes VALUES ('set aside', ?)", (json.dumps(names),))
+
+
 #: Entry n takes a run from format n to format n + 1. A released entry is never edited.
 MIGRATIONS: list[tuple[Step, ...]] = [
     (_TABLES,),
     (_FORMAT_2_COLUMNS, _add_problem_digests, _hide_addresses, spell_out_document_settings, _keep_english),
     (list_searches_and_profiles,),
-    (_FORMAT_4_TABLES, _name_files_by_content, _note_served_models, _note_warning_causes),
+    (
+        _FORMAT_4_TABLES,
+        _name_files_by_content,
+        _note_served_models,
+        _note_warning_causes,
+        _keep_retrieval_scope,
+        _note_rows_set_aside,
+    ),
 ]
 FORMAT = len(MIGRATIONS)
 

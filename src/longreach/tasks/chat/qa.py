@@ -38,6 +38,7 @@ class ChatQA(ConversationTask, DocQA):
     activity = "answers about your logs"
     profiles = {"logs": InProfile(order=5)}
     paths = ("logs", "questions")
+    passages_only = True
     own_slices = {"fact": (_FACT,)}
 
     needs: Literal["one"] = "one"

@@ -7,8 +7,8 @@ from longreach.core.calls import Steps
 from longreach.core.errors import InputError
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.seeds import Draw
-from longreach.scoring.judging.judge import RULES, by_model, by_rule, sit_exam
-from longreach.scoring.judging.rules import only_declines
+from longreach.scoring.judging.judge import Verdict, by_rule
+from longreach.scoring.outputs.absence import judge_absence
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.words import canonical
 from longreach.sources.documents import Document
@@ -18,14 +18,13 @@ from longreach.tasks.documents.evidence import locates
 from longreach.tasks.documents.passages import Passage
 from longreach.tasks.documents.qa import DocQA
 
-_REFERENCE = "The documents do not say. A right reply says so, and offers no answer of its own."
-
 
 @task("doc-abstain")
 class DocAbstain(DocQA):
     """Answer from your documents, or decline where the answer's document is left out."""
 
     per_question = 2
+    passages_only = True
     own_slices = {**DocQA.own_slices, "answerable": ("yes", "no")}
 
     def problem(self, draw: Draw) -> Problem:
@@ -77,16 +76,13 @@ class DocAbstain(DocQA):
             return replace(score, metrics={"wrongly_declined": float(declined)}, failure=failure)
         if answer is None:
             return Score(0, {"hallucination": 0}, "other", "the reply is empty")
-        gives_it = bool(by_rule(problem.data["withheld"], reply).score)
-        if judge in RULES or gives_it or only_declines(problem.question, reply):
-            right = not gives_it and (declined or judge not in RULES)
-            reason = "the reply declines" if right else "the reply answers, though no document does"
-        else:
-            verdict = (yield from sit_exam()) or (yield from by_model(problem.question, [_REFERENCE], reply))
-            if isinstance(verdict, str):
-                return verdict
-            right, reason = bool(verdict.score), verdict.reason
-        return Score(float(right), {"hallucination": float(not right)}, None if right else "other", reason)
+        verdict: Verdict | str = Verdict(0, "the reply answers, though no document does")
+        if not by_rule(problem.data["withheld"], reply).score:
+            verdict = yield from judge_absence(problem.question, reply, judge)
+        if isinstance(verdict, str):
+            return verdict
+        right = verdict.score == 1
+        return Score(float(right), {"hallucination": float(not right)}, None if right else "other", verdict.reason)
 
     def _silent_passage(self, problem: Problem, draw: Draw) -> Passage:
         """Pick a passage to replace withheld evidence, from another document that nowhere holds the answer."""

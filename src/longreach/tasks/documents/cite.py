@@ -34,6 +34,8 @@ _FEWEST_WORDS = 3
 class DocCite(DocQA):
     """Answer from your documents, name the right one, and quote words that are really in it."""
 
+    passages_only = True
+
     def heading(self, source: str) -> str:
         return f"[Document {self._numbers[source]}]\n"
 

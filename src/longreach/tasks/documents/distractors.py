@@ -57,6 +57,10 @@ def sites(passages: Sequence[Passage], heading: Callable[[str], str]) -> list[Si
     return found
 
 
+def whole_site(file: FileText, heading: Callable[[str], str]) -> Site:
+    return Site(heading(file.path), "", iter(()), iter(()), whole=file.span)
+
+
 def sections(
     files: Iterable[FileText], allowed: Callable[[Document], bool], heading: Callable[[str], str]
 ) -> Iterator[Section]:

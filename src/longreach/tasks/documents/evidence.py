@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from longreach.languages.language import cues
+from longreach.scoring.outputs.lists import split_items
 from longreach.sources.questions.letters import tokens_of
 from longreach.sources.questions.quotes import ELLIPSIS
 from longreach.sources.questions.sets import Question
@@ -15,7 +16,11 @@ from longreach.tasks.documents.passages import MAX_EVIDENCE, FileText, Passage, 
 #: The ways in which evidence is found, worded to follow "evidence was found" in a message.
 BY_QUOTE, BY_PAGE, BY_ANSWER, WHOLE = "by their quotation", "by their page", "by their answer", "as a whole short file"
 BY_SEARCH = "by a search that the judge confirmed"
+#: No passage is known to suffice, so the question is asked with its documents whole.
+IN_DOCUMENT = "in its whole document"
 
+#: A name that stands for more files than this, such as that of a table, does not say which document is meant.
+_MOST_FILES_MEANT = 8
 #: Among more files than this, a quotation is looked for only in those that a search ranks first.
 _FILES_READ = 6
 #: The parts of a quotation with an ellipsis make one quotation where they span no more characters than this.
@@ -24,6 +29,7 @@ _ELIDED = 8_000
 _NEGATION = re.compile(rf"(?:\S+ ){{0,2}}\S*?(?:\b(?:not?|never|t)\b|{cues('denies')})\S*(?: \S+){{0,2}}")
 #: A quotation of fewer tokens that occurs in several places is too ambiguous to locate the evidence.
 _TELLING_TOKENS = 5
+_PLACES_READ = 40
 #: The share of a set's rows that must agree on how the set counts pages.
 _AGREEING = 0.65
 
@@ -34,19 +40,32 @@ class Evidence:
 
     #: What was found: quotations, pages or short files, not yet widened.
     passages: tuple[Passage, ...]
-    #: How the passages were found. None where they may not suffice, so that a search has to complete them.
+    #: How the passages were found. None where they may not suffice, and the question names no document.
     found_by: str | None
     #: For each document that the question names, the files that the name stands for.
     scopes: tuple[tuple[FileText, ...], ...]
+    #: Whether a search may yet find passages that suffice.
+    is_open: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self.found_by == IN_DOCUMENT
 
     @property
     def files(self) -> int:
-        """The number of files that hold the evidence or, where it is not found yet, that the question names."""
-        return len({passage.file for passage in self.passages}) if self.found_by else len(self.scopes)
+        """The number of files that hold the passages or, where there are none, of documents that the question names."""
+        return len({p.file for p in self.passages}) if self.found_by and not self.is_whole else len(self.scopes)
 
     def shown(self) -> list[Passage]:
         """Return the passages as a prompt shows them: widened, with neighbours merged."""
+        if self.is_whole:
+            return [file.whole() for file in dict.fromkeys(file for scope in self.scopes for file in scope)]
         return merged(passage.widened() for passage in self.passages)
+
+
+def in_whole_documents(scopes: tuple[tuple[FileText, ...], ...], passages: Sequence[Passage] = ()) -> Evidence | None:
+    """Return the documents of these scopes as the evidence, unless they are too many to be meant."""
+    return Evidence(tuple(passages), IN_DOCUMENT, scopes) if max(map(len, scopes)) <= _MOST_FILES_MEANT else None
 
 
 def find_evidence(library: Library, question: Question, page_offsets: Sequence[int] = (0, 1)) -> Evidence:
@@ -80,9 +99,9 @@ def find_evidence(library: Library, question: Question, page_offsets: Sequence[i
             passages, ways, complete = found, [BY_ANSWER], True
         else:
             complete = False
-    if sum(p.end - p.start for p in merged(passages)) > MAX_EVIDENCE * len(scopes):
+    if sum(p.end - p.start for p in merged(passages) if not p.file.is_short) > MAX_EVIDENCE * len(scopes):
         passages, complete = [], False
-    return Evidence(tuple(passages), (question.found_by or ways[-1]) if complete else None, scopes)
+    return Evidence(tuple(passages), (question.found_by or ways[-1]) if complete else None, scopes, not complete)
 
 
 def is_quoted(library: Library, question: Question, quote: str) -> bool:
@@ -138,9 +157,16 @@ def _by_quote(
             return [min(found, key=lambda p: min(abs((file.page_at(p.start) or 0) - n - 0.5) for n in pages))]
         if file.is_short or len(found) == 1 or len(tokens_of(quote)) >= _TELLING_TOKENS:
             return found[:1]
-        answers = [answer for answer in question.answers if locates(answer)]
-        return [p for p in found if any(library.holds(p.widened().text, answer) for answer in answers)][:1]
+        return _telling_place(library, question, quote, found)
     return []
+
+
+def _telling_place(library: Library, question: Question, quote: str, found: Sequence[Passage]) -> list[Passage]:
+    """Of the places of a short quotation, choose the first with most of the row's answers and other quotations."""
+    clues = [text for answer in question.answers for text in (answer, *split_items(answer)) if locates(text)]
+    clues += [other for other in question.quotes if other != quote and locates(other)]
+    counts = [sum(library.holds(place.widened().text, clue) for clue in clues) for place in found[:_PLACES_READ]]
+    return [found[counts.index(max(counts))]] if any(counts) else []
 
 
 def _elided(library: Library, file: FileText, quote: str) -> list[tuple[int, int]]:

@@ -15,12 +15,13 @@ from longreach.core.seeds import seeded
 from longreach.core.text import Source
 from longreach.languages.detection import detect_language
 from longreach.sources.documents import PART_SIZE, Collection, Document, Unread, load_documents
-from longreach.sources.documents.loading import TODAY, Method
+from longreach.sources.documents.loading import TODAY, Method, collection_of
 from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute
 from longreach.sources.questions.names import FileNames, table_of
 from longreach.sources.questions.quote_search import LooseText
 from longreach.sources.questions.quotes import folded
+from longreach.sources.questions.sets import QuestionSet, read_question_set
 from longreach.tasks.documents.passages import FileText
 from longreach.tasks.documents.search import PassageIndex
 from longreach.tokens.cuts import make_source
@@ -109,12 +110,36 @@ def _shuffled(items: Sequence[T], start: float) -> Iterator[T]:
         yield left.pop()
 
 
-def open_library(docs: str, materials: Materials | None = None, part_size: int = PART_SIZE) -> Library:
-    """Read a folder or a file of documents, once for all of a study's tasks."""
+def open_library(
+    docs: str,
+    materials: Materials | None = None,
+    part_size: int = PART_SIZE,
+    questions: str | None = None,
+    columns: str | None = None,
+) -> Library:
+    """Read a folder or a file of documents, once for all of a study's tasks.
+
+    Where that file is the set of `questions` itself, the documents are the texts in its rows.
+    """
     name, materials = absolute(docs), materials or Materials()
-    read = partial(read_library, name, part_size, materials)
-    collection = materials.read(name, documents_reader(part_size), Collection, read)
-    return materials.once(("library", name, part_size), lambda: Library(collection))
+    reader, read = documents_reader(part_size), partial(read_library, name, part_size, materials)
+    if questions and absolute(questions) == name:
+        reader, read = (
+            f"{reader}, in rows with the columns {columns}",
+            partial(_in_rows, name, columns, part_size, materials),
+        )
+    collection = materials.read(name, reader, Collection, read)
+    return materials.once(("library", name, reader), lambda: Library(collection))
+
+
+def question_set_at(path: str, columns: str | None, materials: Materials, *, own_text: bool = False) -> QuestionSet:
+    """Read a question set, once for all of a study's tasks."""
+    return materials.once(("question set", path, columns), partial(read_question_set, path, columns, own_text=own_text))
+
+
+def _in_rows(path: str, columns: str | None, part_size: int, materials: Materials) -> Collection:
+    texts = question_set_at(path, columns, materials, own_text=True).texts
+    return collection_of(path, texts, materials.progress, part_size, keep_secrets=materials.keep_secrets)
 
 
 def documents_reader(part_size: int) -> str:

@@ -30,4 +30,6 @@ def without_secrets(question: Question, library: Library) -> Question:
     # A document may be named by a link with a key in it.
     named = zip(question.documents, library.scopes(question.documents), strict=False)
     documents = tuple(name if uncounted.masked(name) == name else scope[0].path for name, scope in named)
-    return replace(question, documents=documents, quotes=quotes, tags=tags, others=others)
+    return replace(
+        question, schema=uncounted.masked(question.schema), documents=documents, quotes=quotes, tags=tags, others=others
+    )

@@ -10,7 +10,7 @@ from longreach.core.text import Source, Span
 from longreach.sources.documents import Document
 from longreach.tokens.cuts import sentence_cuts
 
-#: The most characters of evidence that one question may have: about 8,000 tokens of English.
+#: Passages of a long file with more characters than this, about 8,000 tokens of English, do not serve as evidence.
 MAX_EVIDENCE = 32_000
 
 #: A quotation is widened with the text around it to at least about this many characters.
@@ -40,7 +40,7 @@ class FileText:
     @property
     def is_short(self) -> bool:
         """Whether the whole file can serve as evidence."""
-        return len(self.parts) == 1 and self.offsets[-1] <= MAX_EVIDENCE
+        return len(self.parts) == 1
 
     @cached_property
     def opening(self) -> str:
@@ -48,6 +48,12 @@ class FileText:
         start = self.parts[0].text[: _OPENING + 1]
         end = len(start) if len(start) <= _OPENING else max(start.rfind("\n"), start.rfind(". ") + 1)
         return start[: end if end > _OPENING // 2 else start.rfind(" ") + 1 or _OPENING].strip()
+
+    @cached_property
+    def span(self) -> Span:
+        """The whole text as one block, which the questions that need all of it share."""
+        text = self.text.strip()
+        return Source(text, sentence_cuts(text)).whole()
 
     @cached_property
     def pages(self) -> dict[int, tuple[int, int]]:

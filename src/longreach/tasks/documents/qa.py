@@ -12,14 +12,16 @@ from longreach.core.calls import Steps, Vectors
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
+from longreach.core.results import AS_ASKED
 from longreach.core.seeds import Draw, seeded
 from longreach.core.text import Span
 from longreach.fillers.base import Filler
-from longreach.languages.language import Language
+from longreach.prompts.as_asked import AsAsked
 from longreach.prompts.context import Context
+from longreach.prompts.corpus import Corpus
 from longreach.prompts.in_documents import InDocuments
 from longreach.prompts.in_filler import InFiller
-from longreach.prompts.surroundings import OMISSION, Surroundings
+from longreach.prompts.surroundings import OMISSION, Site, Surroundings
 from longreach.scoring.judging.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short_answer import read_short_answer
@@ -28,18 +30,18 @@ from longreach.sources.documents import PART_SIZE, Document
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.sets import SetAside
 from longreach.tasks.base import DocumentPlace, InProfile, OwnFiller, OwnFillerTask, SharedForm, task
-from longreach.tasks.documents.distractors import Without, repeats, sections, sites
+from longreach.tasks.documents.answer_keys import READINGS
+from longreach.tasks.documents.asking import EVIDENCE, LONG_ANSWER, Asking, has_long_answers
+from longreach.tasks.documents.distractors import Without, repeats, sections, sites, whole_site
 from longreach.tasks.documents.library import Library, open_library
+from longreach.tasks.documents.outputs import LONG_FORMS, bare_question, score_output
 from longreach.tasks.documents.passages import Passage, by_file, merged
-from longreach.tasks.documents.survey import Item, Survey, describe, survey_of
+from longreach.tasks.documents.survey import REJECTED, REPEATED, Item, Survey, describe, survey_of
 from longreach.tasks.multilingual import MultilingualTask
-
-#: A set has long answers where over this share of them has over this many characters.
-_LONG_SHARE, _LONG_ANSWER = 0.1, 200
 
 _LENGTHS = ((2_000, "under 2k characters"), (4_000, "2k to 4k characters"), (8_000, "4k to 8k characters"))
 _LONGEST = "8k characters or more"
-_NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give one, or let `run` search for it"
+_NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give one, or name its document"
 
 
 @task("doc-qa")
@@ -52,10 +54,15 @@ class DocQA(MultilingualTask, OwnFillerTask):
     file_options = ("columns",)
     judged = True
     profiles = {"documents": InProfile(settings={"needs": "any"}, order=1)}
-    own_fillers = {"documents": "The documents of --docs."}
-    own_slices = {"length": (*(label for _, label in _LENGTHS), _LONGEST)}
+    own_fillers = {
+        "documents": "The documents of --docs.",
+        AS_ASKED: "What `ask` sends: the question's document or all of --docs, and past the length, the best passages.",
+    }
+    own_slices = {"length": (*(label for _, label in _LENGTHS), _LONGEST), "answer": READINGS, "evidence": EVIDENCE}
     #: How many problems each question gives.
     per_question: ClassVar[int] = 1
+    #: Whether it asks only the questions that a passage answers in a few words.
+    passages_only: ClassVar[bool] = False
 
     docs: str | None = None
     questions: str | None = None
@@ -69,6 +76,8 @@ class DocQA(MultilingualTask, OwnFillerTask):
     distractors: Literal["random", "similar"] = "random"
     #: Characters beyond which a document is split into parts. A document of one part is evidence as a whole.
     part_size: int = Field(PART_SIZE, ge=200, le=10_000_000)
+    #: What the baseline shows of a question's document: the passage that answers it where there is one, or always all.
+    evidence: Literal["passage", "document"] = Field(default="passage", exclude_if=lambda value: value == "passage")
 
     @field_validator("columns")
     @classmethod
@@ -80,22 +89,44 @@ class DocQA(MultilingualTask, OwnFillerTask):
     def library(self) -> Library:
         if not self.docs:
             raise InputError(f"{self.name} needs your documents; give --docs FOLDER, or --docs cosmopedia-stories.")
-        return open_library(self.docs, self.study_materials, self.part_size)
+        return open_library(self.docs, self.study_materials, self.part_size, self.questions, self.columns)
 
     @cached_property
     def survey(self) -> Survey:
         library = self.library
         if not self.questions:
             raise InputError(f"{self.name} needs a question set; make one with `longreach questions`, for --questions.")
-        return survey_of(library, self.questions, self.study_materials, self.columns)
+        whole, own_text = self.evidence == "document", self.docs == self.questions
+        return survey_of(library, self.questions, self.study_materials, self.columns, whole=whole, own_text=own_text)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """All the documents, as `ask` has them."""
+        files = self.library.files.values()
+        return Corpus.of((f.path, self.heading(self.source_of(f.parts[0])), f.text.rstrip()) for f in files)
+
+    def default_fillers(self) -> tuple[str, ...]:
+        return ("documents",)
 
     def asks(self, item: Item) -> bool:
-        """Return whether the question's evidence is in as many documents as the setting `needs` asks for."""
-        return self.needs in ("any", "several" if item.evidence.files > 1 else "one")
+        return not self._why_not(item)
+
+    def _why_not(self, item: Item) -> str:
+        """Say why this task, with these settings, does not ask a question; nothing where it does."""
+        if not item.evidence.found_by:
+            return _NO_EVIDENCE
+        if self.needs not in ("any", "several" if item.evidence.files > 1 else "one"):
+            kind = "several documents, so doc-multi" if item.evidence.files > 1 else "one document, so doc-qa"
+            return f"its evidence is in {kind} asks it"
+        if self.passages_only and (item.evidence.is_whole or item.key.scoring not in ("any", "yes-no")):
+            return f"{self.name} asks only what one passage answers in a few words; doc-qa asks it"
+        if self.arrangement == "swim" and item.evidence.is_whole:
+            return "it needs its whole document under its name, which arrangement=in-order gives"
+        return ""
 
     @cached_property
     def asked(self) -> list[Item]:
-        if asked := [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]:
+        if asked := [item for item in self.survey.items if self.asks(item)]:
             return asked
         left_out = self._set_aside(searching=False)
         more = f" ({len(left_out) - 1:,} more are set aside too)" if left_out[1:] else ""
@@ -108,9 +139,23 @@ class DocQA(MultilingualTask, OwnFillerTask):
     def questions_asked(self, searching: bool) -> Inputs:
         if not self.questions:
             return Inputs()
-        asked = [item for item in self.survey.items if item.evidence.found_by and self.asks(item)]
-        searched = len(self.survey.unlocated) if searching else 0
-        return describe(self.library, asked, self._set_aside(searching), searched)
+        return self._described(searching)
+
+    @cached_property
+    def _described(self) -> Callable[[bool], Inputs]:
+        @cache
+        def described(searching: bool) -> Inputs:
+            asked = [
+                item for item in self.survey.items if self.asks(item) and not (searching and item.evidence.is_open)
+            ]
+            searched = len(self.survey.unlocated) if searching else 0
+            return describe(self.library, asked, self._set_aside(searching), searched)
+
+        return described
+
+    def unasked(self) -> list[str]:
+        """List the rows of the user's set that are not asked, but for those that the user rejected or repeated."""
+        return [where for where, reason in self._set_aside(searching=False) if reason not in (REJECTED, REPEATED)]
 
     def size(self) -> int:
         return len(self.asked) * self.per_question
@@ -119,15 +164,17 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return self.library.fingerprint()
 
     def problem(self, draw: Draw) -> Problem:
-        question, _ = item = self.asked[self._order(draw.seed)[draw.index // self.per_question % len(self.asked)]]
+        item = self.asked[self._order(draw.seed)[draw.index // self.per_question % len(self.asked)]]
+        question, is_whole = item.question, item.evidence.is_whole
         files = by_file(self._shown(item))
         passages = [passage for file in draw.rng("pieces").sample(files, len(files)) for passage in file]
         firsts = [passage.parts[0] for passage in passages]
-        quotes = [quote for passage in passages for quote in passage.quotes]
+        quotes = _standing_in(passages, question.quotes) if is_whole else [q for p in passages for q in p.quotes]
         sized = passages if self.arrangement == "swim" else [file[0].file.whole() for file in files]
-        return Problem(
+        problem = Problem(
             question=question.text,
-            evidence=self.evidence_in(passages),
+            # The problems of a sheet share their documents, which a run stores once, so each holds only their openings.
+            evidence=tuple(p.file.opening for p in passages) if is_whole else self.evidence_in(passages),
             gold=question.answers[0] if len(question.answers) == 1 else question.answers,
             opening=f"{self.phrasebook.documents['answer']}:",
             cluster=min(self.source_of(self.library.collection.copies(first)[0]) for first in firsts),
@@ -139,8 +186,20 @@ class DocQA(MultilingualTask, OwnFillerTask):
             },
             data={"documents": [part.id for passage in passages for part in passage.parts], "quotes": quotes}
             | ({"quote": quotes[0]} if quotes and len(passages) == 1 else {})
-            | self.places_of(passages),
+            | self.places_of(passages)
+            | ({"whole": [passage.file.span.source.digest for passage in passages]} if is_whole else {}),
         )
+        if self.passages_only:
+            return replace(problem, chance=item.key.chance if item.key.scoring == "yes-no" else 0)
+        return self.asking.posed(problem, item, [file[0].file.path for file in files])
+
+    @cached_property
+    def asking(self) -> Asking:
+        """How the set's questions are put."""
+        if not self.questions or self.passages_only:
+            long = self.questions and self.arrangement != "swim" and has_long_answers(self.survey.items)
+            return Asking(self.phrasebook, long=bool(long))
+        return Asking.of(self.survey.items, self.phrasebook, names=self.arrangement != "swim")
 
     def evidence_in(self, passages: Sequence[Passage]) -> tuple[str, ...]:
         """Return the passages' texts as pieces of evidence.
@@ -168,6 +227,8 @@ class DocQA(MultilingualTask, OwnFillerTask):
         """Return the pieces of evidence as they stand away from their documents: each under its own heading."""
         if self.arrangement == "swim":
             return problem.evidence
+        if "whole" in problem.data:
+            return tuple(self.heading(passage.file.path) + passage.text for passage in self._passages(problem))
         apart = (sites([passage], self.heading)[0] for passage in self._passages(problem))
         return tuple(
             site.heading + (site.opening and site.opening + OMISSION) + piece
@@ -177,26 +238,32 @@ class DocQA(MultilingualTask, OwnFillerTask):
     def context_for(
         self, problems: Sequence[Problem], filler: str | None, start: float, *, shared: bool = False
     ) -> Context:
+        if filler == AS_ASKED:
+            return AsAsked((), self.corpus.only(tuple(problems[0].data.get("about", ()))), bare_question(problems[0]))
         if shared or self.arrangement == "swim" or (filler and not self.own_filler(filler)):
             pieces = [piece for problem in problems for piece in self._headed_evidence(problem)]
             return InFiller(pieces, lambda: self.filler_spans(filler or "", joined(problems), start))
         passages = self._passages(problems[0])
         if not problems[1:]:
-            return InDocuments(problems[0].evidence, partial(self._surroundings, problems[0], passages, filler, start))
+            whole = "whole" in problems[0].data
+            own = [whole_site(p.file, self.heading) for p in passages] if whole else None
+            surroundings = partial(self._surroundings, problems[0], passages, filler, start, own)
+            return InDocuments(problems[0].evidence, surroundings)
         files = by_file(merged(passage for problem in problems for passage in self._passages(problem)))
         passages = [passage for file in seeded("files", start).sample(files, len(files)) for passage in file]
-        surroundings = partial(self._surroundings, joined(problems), passages, filler, start)
+        surroundings = partial(self._surroundings, joined(problems), passages, filler, start, None)
         return InDocuments(self.evidence_in(passages), surroundings, whole_documents=True)
 
     def _surroundings(
-        self, problem: Problem, passages: Sequence[Passage], filler: str | None, start: float
+        self, problem: Problem, passages: Sequence[Passage], filler: str | None, start: float, own: list[Site] | None
     ) -> Surroundings:
         library = self.library
         files = library.shuffled_files(start)
         if self.distractors == "similar" and filler:
             files = iter(dict.fromkeys(library.files[part.path] for part in self._candidates(problem, start)))
         others = (file for file in files if all(file is not passage.file for passage in passages))
-        return Surroundings(sites(passages, self.heading), sections(others, cache(self.allows(problem)), self.heading))
+        allowed = cache(self.allows(problem))
+        return Surroundings(own or sites(passages, self.heading), sections(others, allowed, self.heading))
 
     def shared_form(self) -> SharedForm | None:
         if type(self) is not DocQA or self.distractors != "random":
@@ -215,16 +282,15 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return not all(allowed(part) for file in files for part in file.parts)
 
     def frame(self) -> Frame:
-        if self.arrangement == "swim" or not self.questions:
-            return question_frame(self.phrasebook)
-        long = [min(map(len, item.question.answers)) > _LONG_ANSWER for item in self.survey.items]
-        return question_frame(self.phrasebook, long=sum(long) > _LONG_SHARE * len(long))
+        return self.asking.frame()
 
     def prepare(self) -> Steps[None]:
         if self.distractors == "similar":
             self._vectors[:] = [(yield from self.library.embed(self.study_materials.progress))]
 
     def own_filler(self, name: str) -> OwnFiller | None:
+        if name == AS_ASKED and (self.passages_only or self.arrangement == "swim"):
+            raise InputError(f"The filler {AS_ASKED} is for doc-qa and doc-multi, with documents under their names.")
         if name in self.own_fillers or (self.docs and self.docs in (name, str(Path(name).resolve()))):
             return self.own_spans
         if self.distractors == "similar":
@@ -237,7 +303,9 @@ class DocQA(MultilingualTask, OwnFillerTask):
 
     def allows(self, problem: Problem) -> Callable[[Document], bool]:
         """Return a test of whether a document may stand beside the problem's evidence."""
-        repeating = repeats(self.library, problem.data["documents"], problem.data["quotes"], problem.golds)
+        # The prompt says which document is meant, so another that has the same clause gives nothing away.
+        quotes = () if "whole" in problem.data else problem.data["quotes"]
+        repeating = repeats(self.library, problem.data["documents"], quotes, problem.golds)
         return lambda document: not repeating(document)
 
     def adapt(self, filler: Filler) -> Filler:
@@ -246,7 +314,7 @@ class DocQA(MultilingualTask, OwnFillerTask):
     def read(self, reply: str, finished: bool) -> str | None:
         answer = read_short_answer(reply, finished)
         # A short answer is whole once its line has ended. A reply that runs on may be an explanation cut short.
-        return answer if finished or self.arrangement == "swim" or len(reply) < 8 * _LONG_ANSWER else None
+        return answer if finished or self.arrangement == "swim" or len(reply) < 8 * LONG_ANSWER else None
 
     def score(self, problem: Problem, answer: str | None, reply: str) -> Score:
         """Score a reply as `--judge contains` does, without any call."""
@@ -257,6 +325,8 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return score
 
     def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
+        if "scoring" in problem.data and not self._repeats_prompt(problem, reply):
+            return (yield from score_output(problem, reply, judge))
         verdict = yield from self.verdict(problem, problem.golds, reply, judge)
         if isinstance(verdict, str):
             return verdict
@@ -266,11 +336,24 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return Score(verdict.score, metrics, failure, verdict.reason)
 
     def verdict(self, problem: Problem, golds: Sequence[str], reply: str, judge: str | None) -> Steps[Verdict | str]:
-        if all(text in reply for text in (problem.question, *problem.evidence)) and self.frame().template[:30] in reply:
+        if self._repeats_prompt(problem, reply):
             return Verdict(0, "the reply repeats the prompt")
-        return (yield from judge_reply(problem.question, golds, reply, judge, problem.evidence))
+        return (yield from judge_reply(bare_question(problem), golds, reply, judge, problem.evidence))
+
+    def _repeats_prompt(self, problem: Problem, reply: str) -> bool:
+        return (
+            all(text in reply for text in (problem.question, *problem.evidence)) and self.frame().template[:30] in reply
+        )
+
+    def needs_whole_reply(self, problem: Problem) -> bool:
+        return problem.data.get("scoring") in LONG_FORMS
+
+    def most_verdicts(self, problem: Problem) -> int:
+        return len(problem.golds) if problem.data.get("scoring") in ("all", "summary") else 1
 
     def trace(self, problem: Problem, answer: str | None, score: Score, filler: Callable[[], str]) -> Score:
+        if "whole" in problem.data or "scoring" in problem.data:
+            return score
         taken = answer and not any(contains(text, answer) for text in (problem.question, *problem.evidence))
         return replace(score, failure="filler") if answer and taken and answer.lower() in filler().lower() else score
 
@@ -290,14 +373,9 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return self.library.nearest(problem.data["documents"], self._vectors[0])
 
     def _set_aside(self, searching: bool) -> list[SetAside]:
-        left_out = list(self.survey.set_aside)
-        for item in self.survey.items:
-            if not item.evidence.found_by:
-                left_out += [] if searching else [SetAside(item.question.where, _NO_EVIDENCE)]
-            elif not self.asks(item):
-                kind = "several documents, so doc-multi" if item.evidence.files > 1 else "one document, so doc-qa"
-                left_out.append(SetAside(item.question.where, f"its evidence is in {kind} asks it"))
-        return left_out
+        settled = (item for item in self.survey.items if not (searching and item.evidence.is_open))
+        unasked = (SetAside(item.question.where, self._why_not(item)) for item in settled)
+        return [*self.survey.set_aside, *(row for row in unasked if row.reason)]
 
     @cached_property
     def _vectors(self) -> list[Vectors]:
@@ -306,7 +384,7 @@ class DocQA(MultilingualTask, OwnFillerTask):
     @cached_property
     def _without(self) -> Callable[[Filler], Filler]:
         """A function that removes the evidence's sentences from another filler, which may hold a copy of them."""
-        texts = list({passage.text for item in self.asked for passage in self._shown(item)})
+        texts = [passage.text for passage in {passage for item in self.asked for passage in self._shown(item)}]
         return lru_cache(lambda filler: Without(filler, texts))
 
     @cached_property
@@ -314,7 +392,7 @@ class DocQA(MultilingualTask, OwnFillerTask):
         """The order of the questions for a seed: the set's own, or else shuffled so that a small sample covers many
         files.
         """
-        places = [question.order for question, _ in self.asked]
+        places = [item.question.order for item in self.asked]
         if None not in places:
             order = sorted(range(len(places)), key=lambda number: places[number] or 0)
             return lambda seed: order
@@ -326,17 +404,16 @@ def joined(problems: Sequence[Problem]) -> Problem:
     if len(problems) == 1:
         return problems[0]
 
-    def union(key: str) -> list[str]:
-        return list(dict.fromkeys(value for problem in problems for value in problem.data[key]))
-
+    documents = list(dict.fromkeys(name for problem in problems for name in problem.data["documents"]))
     golds = tuple(dict.fromkeys(gold for problem in problems for gold in problem.golds))
-    return replace(problems[0], gold=golds, data={"documents": union("documents"), "quotes": union("quotes")})
+    quotes = [quote for problem in problems if "whole" not in problem.data for quote in problem.data["quotes"]]
+    return replace(problems[0], gold=golds, data={"documents": documents, "quotes": list(dict.fromkeys(quotes))})
 
 
-def question_frame(language: Language, *, long: bool = False) -> Frame:
-    """`long` is for sets whose reference answers are explanations, which a short reply could never match."""
-    template = f"{language.documents['template']}\n{language.documents['long' if long else 'short']}"
-    return Frame(template, max_tokens=1024 if long else 256, joint="\n\n")
+def _standing_in(passages: Sequence[Passage], quotes: Sequence[str]) -> list[str]:
+    """Keep the quotations that stand word for word in these passages, by which retrieval is measured."""
+    texts = [" ".join(passage.text.split()) for passage in passages] if quotes else []
+    return [words for quote in quotes if any((words := " ".join(quote.split())) in text for text in texts)]
 
 
 def source_heading(name: str) -> str:

@@ -1,34 +1,46 @@
 """Checking a question set against its documents: which questions can be asked, with what evidence, and which not."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
 from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.lengths import format_tokens
-from longreach.core.protocols import Progress
+from longreach.languages.language import Language, find_language
 from longreach.sources.materials import Materials
-from longreach.sources.questions.sets import Question, QuestionSet, SetAside, read_question_set
-from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, page_offsets
-from longreach.tasks.documents.library import Library
+from longreach.sources.questions.sets import Question, QuestionSet, SetAside
+from longreach.tasks.documents.answer_keys import READINGS, AnswerKey, answer_keys, check_answers
+from longreach.tasks.documents.evidence import (
+    BY_PAGE,
+    IN_DOCUMENT,
+    Evidence,
+    find_evidence,
+    in_whole_documents,
+    page_offsets,
+)
+from longreach.tasks.documents.library import Library, question_set_at
 from longreach.tasks.documents.masking import without_secrets
+from longreach.tasks.documents.question_cues import asks_for, is_vague, speaks_of_its_document
 from longreach.tokens.estimate import Estimator
 
 #: About what the instruction, the headings and a chat template add to the evidence and the question.
 _WORDING_TOKENS = 130
-#: About so many questions of a large set have their tokens estimated. The others are sized by their bytes.
-_ESTIMATED = 250
+#: About so many texts of a large set have their tokens estimated, by so many characters. The rest go by their bytes.
+_ESTIMATED, _SAMPLED = 250, 8_000
+#: The reasons for which a row is left out with no loss to the set.
+REJECTED, REPEATED = "it was rejected in review", "a later row asks the same about the same document"
 
 
 class Item(NamedTuple):
-    """A question with the evidence that was found for it."""
+    """A question with the evidence that was found for it, and how its answers are read."""
 
     question: Question
     evidence: Evidence
+    key: AnswerKey
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Survey:
     @property
     def unlocated(self) -> list[Item]:
         """The questions whose evidence has to be searched for."""
-        return [item for item in self.items if not item.evidence.found_by]
+        return [item for item in self.items if item.evidence.is_open]
 
 
 @dataclass(frozen=True)
@@ -53,13 +65,28 @@ class _Askable:
     set_aside: tuple[SetAside, ...] = field(compare=False)
 
 
-def survey_of(library: Library, path: str, materials: Materials | None = None, columns: str | None = None) -> Survey:
-    """Read a question set and find its evidence, once for all of a study's tasks."""
+def survey_of(
+    library: Library,
+    path: str,
+    materials: Materials | None = None,
+    columns: str | None = None,
+    *,
+    whole: bool = False,
+    own_text: bool = False,
+) -> Survey:
+    """Read a question set and find its evidence, once for all of a study's tasks.
+
+    With `whole`, no passage is sought for a question that names its document. With `own_text`, the documents are the
+    texts in the set's rows.
+    """
     materials = materials or Materials()
-    question_set = partial(materials.once, ("question set", path, columns), partial(read_question_set, path, columns))
     reader = f"questions on {library.fingerprint()} with the columns {columns}"
-    rows = materials.read(path, reader, _Askable, lambda: _askable(library, question_set()))
-    return materials.once(("survey", path, reader), lambda: _survey(library, rows, materials.progress))
+
+    def read() -> _Askable:
+        return _askable(library, question_set_at(path, columns, materials, own_text=own_text))
+
+    rows = materials.read(path, reader, _Askable, read)
+    return materials.once(("survey", path, reader, whole), lambda: _survey(library, rows, materials, whole, own_text))
 
 
 def supply_questions(path: str, questions: Sequence[Question], materials: Materials) -> None:
@@ -74,12 +101,13 @@ def _askable(library: Library, found: QuestionSet) -> _Askable:
     for question in found.questions:
         try:
             if question.review == "rejected":
-                raise InputError("it was rejected in review")
+                raise InputError(REJECTED)
+            check_answers(question)
             question = without_secrets(question, library)
             # A repeated row would count twice, and narrow the intervals for nothing.
             key = question.text, frozenset(library.scopes(question.documents))
             if key in kept:
-                set_aside.append(SetAside(kept[key].where, "a later row asks the same about the same document"))
+                set_aside.append(SetAside(kept[key].where, REPEATED))
             kept[key] = question
         except InputError as error:
             set_aside.append(SetAside(question.where, str(error)))
@@ -87,52 +115,107 @@ def _askable(library: Library, found: QuestionSet) -> _Askable:
     return _Askable(tuple(kept.values()), tuple(SetAside(where, gate.masked(reason)) for where, reason in set_aside))
 
 
-def _survey(library: Library, rows: _Askable, progress: Progress) -> Survey:
+def _survey(library: Library, rows: _Askable, materials: Materials, whole: bool, own_text: bool) -> Survey:
+    language, questions = find_language(library.language()), rows.questions
+    keys, asked_of = answer_keys(questions, language), Counter(question.text for question in questions)
     # File by file, so that each file is prepared for matching once.
-    ordered = sorted(rows.questions, key=lambda question: question.documents)
-    offsets = cache(lambda: page_offsets(library, ordered))
-    evidence = {}
-    for done, question in enumerate(ordered, 1):
-        evidence[question] = find_evidence(library, question)
-        if question.pages and evidence[question].found_by in (BY_PAGE, None):
-            evidence[question] = find_evidence(library, question, offsets())
-        progress("Finding evidence", done, len(ordered))
-    return Survey(tuple(Item(question, evidence[question]) for question in rows.questions), rows.set_aside)
+    ordered = sorted(range(len(questions)), key=lambda number: questions[number].documents)
+    offsets = cache(lambda: page_offsets(library, [questions[number] for number in ordered]))
+    items = {}
+    for done, number in enumerate(ordered, 1):
+        question, key = questions[number], keys[number]
+        needs_all = whole or asked_of[question.text] > 1 or needs_whole_document(question, key, language)
+        if own_text and not question.quotes:  # Its author asked it of that text, and of no other.
+            needs_all = needs_all or not library.scopes(question.documents)[0][0].is_short
+        evidence = _evidence(library, question, offsets, needs_all)
+        # A search can confirm one short answer. A row's own text is taken as its author meant it.
+        is_open = evidence.is_open and not (evidence.is_whole and (own_text or key.scoring != "any"))
+        items[number] = Item(question, replace(evidence, is_open=is_open), key)
+        materials.progress("Finding evidence", done, len(ordered))
+    return Survey(tuple(items[number] for number in range(len(questions))), rows.set_aside)
+
+
+def needs_whole_document(question: Question, key: AnswerKey, language: Language) -> bool:
+    """Tell whether a question makes sense only of one document, or has an answer that no passage can show."""
+    if question.found_by:
+        return question.found_by == IN_DOCUMENT
+    if question.is_header or key.scoring == "not-found" or speaks_of_its_document(question.text, language):
+        return True
+    if question.quotes or question.pages:
+        return False
+    return key.scoring != "any" or (asks_for("unnamed", question.text, language) and is_vague(question.text, language))
+
+
+def _evidence(
+    library: Library, question: Question, offsets: Callable[[], tuple[int, ...]], needs_all: bool
+) -> Evidence:
+    scopes = library.scopes(question.documents)
+    says_which = bool(question.documents) or len(library.originals) == 1
+    if needs_all and says_which and (whole := in_whole_documents(scopes)):
+        return whole
+    found = find_evidence(library, question)
+    if question.pages and found.found_by in (BY_PAGE, None):
+        found = find_evidence(library, question, offsets())
+    if found.found_by and needs_all:  # Its quotation shows which document is meant.
+        return in_whole_documents(tuple(dict.fromkeys((passage.file,) for passage in found.passages))) or found
+    if not found.found_by and says_which and (whole := in_whole_documents(scopes, found.passages)):
+        return replace(whole, is_open=True)
+    return found
 
 
 def describe(library: Library, asked: Sequence[Item], set_aside: Sequence[SetAside], searched: int = 0) -> Inputs:
     """Summarise the questions for the user before any call. `searched` counts those whose evidence awaits a search."""
     ways = Counter(item.evidence.found_by for item in asked)
-    total = len(asked) + len(set_aside) + searched
-    found = ", ".join(f"{count:,} {way}" for way, count in ways.most_common())
-    sentences = []
-    if asked:
-        sentences.append(f"{len(asked):,} of {total:,} questions can be asked; evidence was found for {found}.")
-    elif not searched:
-        sentences.append(f"0 of {total:,} questions can be asked.")
+    total, whole = len(asked) + len(set_aside) + searched, ways.pop(IN_DOCUMENT, 0)
+    clauses = [f"{len(asked):,} of {total:,} questions can be asked"]
+    if ways:
+        clauses.append("evidence was found for " + ", ".join(f"{n:,} {way}" for way, n in ways.most_common()))
+    if whole:
+        clauses.append(f"{whole:,} {'is' if whole == 1 else 'are'} asked with a whole document, which the prompt names")
+    sentences = ["; ".join(clauses) + "."] if asked or not searched else []
     if searched:
         lacking = f"Another {searched:,}" if asked else f"{searched:,} of {total:,} questions"
         sentences.append(
-            f"{lacking} have no quotation or page that fits. Their documents are searched, and each question is asked "
-            "only if the judge confirms that the passages found suffice."
+            f"{lacking} have no quotation or page that fits. Their documents are searched, and where the judge "
+            "confirms no passage, a question that names its document is asked with all of it."
         )
     if set_aside:
         sentences.append(f"{len(set_aside):,} of the questions {'are' if set_aside[1:] else 'is'} set aside.")
-    sentences += [_lengths_sentence(library, asked)] if asked else []
+    sentences += [*_scoring_sentence(asked), _lengths_sentence(library, asked)] if asked else []
     left_out = (LeftOut(PurePath(where).name, reason) for where, reason in set_aside)
     return Inputs(tuple(sentences), tuple(left_out))
 
 
+def _scoring_sentence(asked: Sequence[Item]) -> list[str]:
+    """Say how the answers were read, unless each row has just one."""
+    readings = Counter(
+        "any one of several answers" if key.scoring == "any" and key.golds[1:] else READINGS[key.scoring]
+        for _, _, key in asked
+    )
+    if set(readings) == {READINGS["any"]}:
+        return []
+    counts = "; ".join(f"{count:,} as {reading}" for reading, count in readings.most_common())
+    return [f"Answers are read: {counts}. A column `scoring` overrides that."]
+
+
+def _texts(evidence: Evidence) -> list[str]:
+    return [passage.file.text if evidence.is_whole else passage.text for passage in evidence.shown()]
+
+
 def _rough_tokens(texts: Sequence[str]) -> list[float]:
     sample = texts[:: len(texts) // _ESTIMATED + 1]
-    known = dict(zip(sample, Estimator().count(sample), strict=True))
+    counts = Estimator().count([text[:_SAMPLED] for text in sample])
+    known = {text: count * len(text) / len(text[:_SAMPLED]) for text, count in zip(sample, counts, strict=True)}
     per_byte = sum(known.values()) / sum(len(text.encode()) for text in known)
     return [known.get(text) or per_byte * len(text.encode()) for text in texts]
 
 
 def _lengths_sentence(library: Library, asked: Sequence[Item]) -> str:
-    texts = [" ".join([item.question.text, *(passage.text for passage in item.evidence.shown())]) for item in asked]
-    needed = sorted(tokens + _WORDING_TOKENS for tokens in _rough_tokens(texts))
+    own = ((item.question.text, *_texts(item.evidence)) for item in asked)
+    numbers: dict[str, int] = {}
+    parts = [[numbers.setdefault(text, len(numbers)) for text in texts] for texts in own]
+    sizes = _rough_tokens(list(numbers))
+    needed = sorted(sum(sizes[number] for number in texts) + _WORDING_TOKENS for texts in parts)
     steps: dict[int, int] = {}
     for length in (500 * 2**doublings for doublings in range(16)):
         if fitting := sum(tokens <= length for tokens in needed):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from longreach.report.prose.phrases import ConditionNamer
 from longreach.report.prose.reaches import reach_json, reach_sentence
 from longreach.workflows.api.arguments import PathLike, number_of
 from longreach.workflows.compare import Side, bar_of, labels, load_sides
-from longreach.workflows.gating import gate_run
+from longreach.workflows.gating import Among, GateScope, ReachGate
 
 #: The keys that the JSON always has.
 _NOTHING_PAIRED: dict[str, Any] = {
@@ -63,10 +64,13 @@ def compare(
     min_reach: int | str | None = None,
     threshold: float | None = None,
     absolute: float | None = None,
+    tag: str | Sequence[str] = (),
+    allow_set_aside: bool = False,
 ) -> RunComparison:
     """Compare two runs, or two models of one run, on the same problems. Each is a `Run` or its folder.
 
-    `max_drop` (such as "5%") and `min_reach` are gates on the second side, and `passed` tells whether they hold.
+    `max_drop` (such as "5%") and `min_reach` are gates on the second side, and `passed` tells whether they hold. With
+    `tag` they must hold for each such tag by itself. They fail where questions were set aside, unless that is allowed.
     """
     runs = [first] if second is None else [first, second]
     if not all(isinstance(run, str | os.PathLike) for run in runs):
@@ -78,16 +82,22 @@ def compare(
     threshold, absolute = bar_of(*sides, threshold, absolute)
     check_bar(threshold, absolute)
     summaries = [summarize(side.measured.trials, threshold=threshold, absolute=absolute) for side in sides]
+    scope, gates = GateScope([tag] if isinstance(tag, str) else tag, allow_set_aside), []
     try:
         searched = any(side.job for side in sides)
-        found = _by_reach(sides, drop, threshold, absolute) if searched else _by_score(sides, drop, summaries)
-    except NotComparable as error:
+        found = (
+            _by_reach(sides, threshold, absolute) if searched else _by_score(sides, summaries, gated=drop is not None)
+        )
+    except NotComparable:
         if drop is None:
             raise
-        found = RunComparison(gates=[GateResult([f"{drop_flag(drop)} fails. {error}"])])
-    gates = list(found.gates)
+        found = RunComparison()
+    if drop is not None:
+        set_aside = list(dict.fromkeys(row for side in sides for row in side.set_aside))
+        gate = partial(_drop_gate, sides, drop, threshold, absolute)
+        gates.append(scope.check(drop_flag(drop), sides[0].measured.trials, set_aside, gate))
     if least is not None:
-        gates.append(gate_run(sides[1].folder, least, threshold, absolute, model=sides[1].model))
+        gates.append(ReachGate(least, threshold, absolute, scope).on_run(sides[1].folder, sides[1].model))
     both = {
         key: {"run": str(side.folder), "model": side.model, "reach": list(map(reach_json, summary.reach))}
         for key, side, summary in zip(("first", "second"), sides, summaries, strict=True)
@@ -96,25 +106,35 @@ def compare(
     return replace(found, summary=_NOTHING_PAIRED | found.summary | both | verdicts, gates=gates)
 
 
-def _by_score(sides: tuple[Side, Side], drop: float | None, summaries: list[Summary]) -> RunComparison:
+def _drop_gate(
+    sides: tuple[Side, Side], drop: float, threshold: float, absolute: float | None, among: Among
+) -> GateResult:
+    first, second = (side.only(among).measured for side in sides)
+    try:
+        if any(side.job for side in sides):
+            return reach_drop_gate(compare_reaches(first, second, threshold, absolute), drop)
+        return score_drop_gate(by_score.compare(first, second), drop)
+    except NotComparable as error:
+        return GateResult([f"{drop_flag(drop)} fails. {error}"])
+
+
+def _by_score(sides: tuple[Side, Side], summaries: list[Summary], *, gated: bool) -> RunComparison:
     comparison, names = by_score.compare(sides[0].measured, sides[1].measured), labels(*sides)
-    sentences = comparison_sentences(comparison, *names, gated=drop is not None)
+    sentences = comparison_sentences(comparison, *names, gated=gated)
     for label, summary in zip(names, summaries, strict=True):
         name = ConditionNamer([row.condition for row in summary.conditions])
         sentences += [
             reach_sentence(reach, name(replace(reach.condition, model=label, length=1)), with_reason=False)
             for reach in summary.reach
         ]
-    gates = [] if drop is None else [score_drop_gate(comparison, drop)]
     warnings = change_warnings(comparison.changed)
-    return RunComparison(sentences, warnings, comparison.as_json(), gates, (names, comparison))
+    return RunComparison(sentences, warnings, comparison.as_json(), table=(names, comparison))
 
 
-def _by_reach(sides: tuple[Side, Side], drop: float | None, threshold: float, absolute: float | None) -> RunComparison:
+def _by_reach(sides: tuple[Side, Side], threshold: float, absolute: float | None) -> RunComparison:
     comparison = compare_reaches(sides[0].measured, sides[1].measured, threshold, absolute)
     return RunComparison(
         reach_comparison_sentences(comparison, *labels(*sides)),
         change_warnings(comparison.changed),
         comparison.as_json(reach_json),
-        [] if drop is None else [reach_drop_gate(comparison, drop)],
     )

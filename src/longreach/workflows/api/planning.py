@@ -15,7 +15,7 @@ from longreach.workflows.profile.tasks import profile_study
 from longreach.workflows.reach.search import Goal
 
 #: Questions to write where documents come without any. A bound takes more than a grid's default gives.
-_QUESTIONS = 60
+QUESTIONS_TO_WRITE = 60
 
 
 def plan_search(
@@ -25,7 +25,7 @@ def plan_search(
     # The title keeps the default folder apart from that of a grid on the same task.
     title = study.title or next(study.grids()).task[0]
     title = title if title.startswith(kind) else f"{kind} {title}"
-    baselines = study.with_(lengths=["0"], title=title, samples=study.samples or _QUESTIONS)
+    baselines = study.with_(lengths=["0"], title=title, samples=study.samples or QUESTIONS_TO_WRITE)
     return with_search_budget(
         resolve(baselines, out, listener, job={"kind": kind, **asdict(goal)}, materials=materials)
     )

@@ -29,7 +29,7 @@ def run(study: Study | PathLike | None = None, *, out: PathLike | None = None, r
     out leaves `Run.remaining` above 0. Whatever else stops the run raises `RunStopped`. With `reuse`, trials may be
     added to those that an earlier call stored in the folder; without it, only that call's own work is finished.
     """
-    return _finished(partial(resolve, study_of(study, keys), path_of(out)), reuse)
+    return finished(partial(resolve, study_of(study, keys), path_of(out)), reuse)
 
 
 async def run_async(
@@ -55,7 +55,7 @@ def reach(
 ) -> Run:
     """Find each model's reach with as few tokens as possible, as `longreach reach` does."""
     goal, folder = goal_of(threshold, absolute, precision, max_length), path_of(out)
-    return _finished(partial(plan_search, study_of(study, keys), "reach", goal, folder), reuse)
+    return finished(partial(plan_search, study_of(study, keys), "reach", goal, folder), reuse)
 
 
 def profile(
@@ -81,10 +81,10 @@ def profile(
         keys = {"docs": study} | keys
     # Making a study turns data in memory into paths, which the profile's tasks then share.
     given = Study(**{"task": "needle"} | keys).model_dump(exclude_unset=True, exclude=_NOT_FOR_A_PROFILE)
-    return _finished(partial(plan_profile, given, goal, folder), reuse)
+    return finished(partial(plan_profile, given, goal, folder), reuse)
 
 
-def _finished(plan: Callable[[Listener], Plan], reuse: bool) -> Run:
+def finished(plan: Callable[[Listener], Plan], reuse: bool) -> Run:
     with listening() as listener:
         return _result(carry_out(plan(listener), listener, reuse=reuse))
 

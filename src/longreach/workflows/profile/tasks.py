@@ -8,6 +8,7 @@ from longreach.sources.materials import Materials
 from longreach.strategies.compaction import Compaction
 from longreach.strategies.naming import make_strategy
 from longreach.study.definition import Study
+from longreach.study.questions import own_text_keys
 from longreach.tasks.base import InProfile, ProfileKind, make_task, tasks
 from longreach.tasks.repository.base import open_repository
 from longreach.workflows.profile.compactions import COMPACTIONS
@@ -32,8 +33,9 @@ def roles_of(names: Sequence[str]) -> Roles:
 
 def profile_study(given: Mapping[str, Any], materials: Materials) -> Study:
     """Return the study of a profile: the user's keys, and a part for each task that suits the material."""
-    keys = dict(given)
-    kind, filler = _kind_of(keys, materials), keys.pop("filler", None) or keys.get("docs")
+    keys = {**given, **own_text_keys(given)}
+    folder = keys.get("docs") if keys.get("docs") != keys.get("questions") else None
+    kind, filler = _kind_of(keys, materials), keys.pop("filler", None) or folder
     parts = []
     for name, place in _members(kind).items():
         if _suits(name, keys, materials):

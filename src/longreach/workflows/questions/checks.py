@@ -13,13 +13,15 @@ from longreach.scoring.judging.local import judge_locally
 from longreach.scoring.judging.terms import find_phrase, find_terms
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short_answer import read_short_answer
-from longreach.scoring.words import canonical, contains, overlap, words
+from longreach.scoring.words import canonical, contains, overlap
 from longreach.sources.questions.sets import Question
 from longreach.sources.secrets.gate import MASK
+from longreach.tasks.documents.asking import Asking
 from longreach.tasks.documents.evidence import find_evidence, is_quoted
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import by_file
-from longreach.tasks.documents.qa import question_frame, source_heading
+from longreach.tasks.documents.qa import source_heading
+from longreach.tasks.documents.question_cues import is_vague
 from longreach.workflows.questions.excerpts import Excerpts
 
 #: Why a question is rejected, in the order of the checks.
@@ -99,7 +101,7 @@ class Checks:
         return None
 
     def probes(self, question: Question) -> Iterator[Probe]:
-        frame, wording = question_frame(self.language), self.language.questions
+        frame, wording = Asking(self.language).frame(), self.language.questions
 
         def asking(prompt: str) -> Request:
             return Request((prompt,), self.max_tokens or 96, role="writer")
@@ -137,9 +139,7 @@ class Checks:
         patterns = self.language.questions
         if pointing := re.search(patterns["points"], question.text, re.IGNORECASE):
             return Rejection("not-alone", f"it refers to {pointing[0]!r}")
-        # A question with no name in it needs many words to single out one document.
-        vague = len(words(question.text)) < patterns["descriptive"] and not re.search(patterns["named"], question.text)
-        if vague and (unnamed := re.search(patterns["unnamed"], question.text, re.IGNORECASE)):
+        if is_vague(question.text, self.language) and (unnamed := re.search(patterns["unnamed"], question.text, re.I)):
             return Rejection("not-alone", f"nothing says who or what {unnamed[0]!r} is")
         for answer in question.answers:
             if _YES_OR_NO.fullmatch(answer.strip(" .!。।")):

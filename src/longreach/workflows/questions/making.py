@@ -55,8 +55,10 @@ class QuestionMaker:
             models = replace(models, budget=parse_budget(models.budget).part(share))
         self._judge = None if models.judge in RULES else models.judge
         self._writer = models.writer or self._judge or models.subjects[0]
-        if not (models.writer or self._judge) and models.specs[self._writer].is_pipeline:
-            instead = "a quotation for each question" if self._order.incomplete else "your own with --questions"
+        if not models.can_write:
+            instead = (
+                "a document or a quotation for each question" if self._order.incomplete else "your own with --questions"
+            )
             raise InputError(f"A pipeline cannot {self._order.work}. Name a model as --judge, or give {instead}.")
         self._driver = Driver(models, store, listener, dry=dry)
         self._targets: dict[Role, Target] = {}
@@ -106,7 +108,7 @@ class QuestionMaker:
             out_of_budget = True
         locating.save(self._file, out_of_budget=out_of_budget)
         # Where nothing came of the search, another judge or a larger budget is to try again.
-        if locating.confirmed:
+        if locating.confirmed or locating.is_complete:
             self._store.manifest.completed_set.set(self._order.incomplete.digest)
             self._store.manifest.questions_filled("evidence").set(self._order.wanted["evidence"])
 

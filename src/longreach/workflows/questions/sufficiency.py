@@ -56,7 +56,7 @@ class Unconfirmed(NamedTuple):
 
 def candidates(library: Library, item: Item) -> list[list[Passage]]:
     """Growing sets of passages, the likeliest to suffice first. Each holds what the question's quotations found."""
-    question, evidence = item
+    question, evidence, _ = item
     query = " ".join([question.text, *question.quotes, *filter(_is_a_clue, question.answers)])
     files = tuple(dict.fromkeys(file for scope in evidence.scopes for file in scope))
     ranked, turns = library.index(files).ranked(query), Counter[object]()
@@ -81,7 +81,7 @@ def confirm(library: Library, item: Item) -> Steps[list[Passage] | Unconfirmed]:
                 return again
             passages = fewer if isinstance(again, set) else passages
         return passages
-    return Unconfirmed("a search found no passages that the judge took to suffice; give a quotation or a page")
+    return Unconfirmed("a search found no passages that the judge took to suffice; name its document, or quote it")
 
 
 def sit_evidence_exam() -> Steps[Unconfirmed | None]:
@@ -91,7 +91,7 @@ def sit_evidence_exam() -> Steps[Unconfirmed | None]:
         if isinstance(needed, Unconfirmed) and needed.failed:
             return needed
         if isinstance(needed, Unconfirmed) or (needed is not None) != enough:
-            return Unconfirmed("the model failed an exam on judging passages; name a stronger one with --judge")
+            return Unconfirmed("failed an exam on judging passages")
     return None
 
 

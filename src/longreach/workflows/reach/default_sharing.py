@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longreach.calls.cache_check import is_seen_to_cache
-from longreach.core.results import Condition
+from longreach.core.results import AS_ASKED, Condition
 from longreach.engine.session import Session
 from longreach.store.searches import read_searches
 from longreach.study.setup import Setup
@@ -35,7 +35,10 @@ def _as_begun(session: Session, axes: Condition) -> bool | None:
 
 def _scores_alike(setup: Setup, axes: Condition) -> bool:
     form = setup.task.shared_form()
-    if not (form and form.scores_alike and axes.layout == "scatter" and setup.task.own_filler(axes.filler or "")):
+    if (
+        not (form and form.scores_alike and axes.layout == "scatter" and setup.task.own_filler(axes.filler or ""))
+        or axes.filler == AS_ASKED
+    ):
         return False
     # A question that stands before the text leaves nothing to share.
     wordings = (setup.wording(setup.problem(number)) for number in range(8))

@@ -47,7 +47,8 @@ class CacheTerms(NamedTuple):
 class Runner:
     """The workflows reach the engine through this class alone, so a benchmark can put simulated replies behind it."""
 
-    _exhausted = False
+    #: Whether the budget has ended a round.
+    exhausted = False
 
     def __init__(self, session: Session) -> None:
         assert session.driver.budget, "searches always have a budget"
@@ -123,15 +124,15 @@ class Runner:
             raise RunStopped(f"All {len(asked)} trials of a round ended as {failed.status}: {failed.reason}")
 
     async def _run(self, wanted: Iterable[tuple[Condition, int]]) -> int:
-        if self._exhausted:
+        if self.exhausted:
             return 0
         left, stopped = await self._session.run(wanted), self._session.stopped
         if isinstance(stopped, BudgetReached):
             # Prices are estimates, so a last round may not quite fit. Nobody asked for its trials, so none is owed.
             self.store.trials.withdraw_unsent()
-            self._exhausted, left = True, 0
+            self.exhausted, left = True, 0
         self.cells = make_cells(self.store.trials.all())
-        if stopped and (not self._exhausted or any(trial.status == "pending" for trial in self.trials())):
+        if stopped and (not self.exhausted or any(trial.status == "pending" for trial in self.trials())):
             raise stopped
         return left
 
@@ -178,7 +179,7 @@ class Runner:
 
     def affordable(self, problems: Sequence[Sequence[TrialPrice]], allowance: float) -> int:
         """Count the problems, each given as the prices of its trials, that can be run whole from the first on."""
-        if self._exhausted:
+        if self.exhausted:
             return 0
         spent = promised = 0.0
         for done, prices in enumerate(problems):

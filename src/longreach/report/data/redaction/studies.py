@@ -15,7 +15,7 @@ _GOAL = ("threshold", "absolute", "precision", "max_length")
 
 
 def shown_job(job: Mapping[str, Any]) -> dict[str, Any]:
-    kind = job.get("kind") if job.get("kind") in ("reach", "profile") else LEFT_OUT
+    kind = job.get("kind") if job.get("kind") in ("reach", "profile", "decide") else LEFT_OUT
     return {"kind": kind} | {key: job[key] for key in _GOAL if isinstance(job.get(key), int | float)}
 
 

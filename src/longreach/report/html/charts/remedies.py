@@ -1,9 +1,11 @@
 """Each strategy's score against what it costs."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from longreach.analysis.cells import grouped
 from longreach.analysis.effects import Effect
+from longreach.analysis.intervals import MeanEstimate
 from longreach.core.results import DIRECT, Condition
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import Chart, Scale
@@ -46,19 +48,43 @@ def _chart(results: Results, direct: Condition, effects: Sequence[Effect]) -> Ch
     plot.x_axis(((x(t), f"{t:g}×") for t in x.ticks()), f"{unit}, against asking directly (log scale)")
     plot.level(results.summary.of(direct).score or 0, DIRECT)
     rows = [results.summary.of(condition) for condition in conditions]
-    spots: list[Spot] = []
-    for price, row in zip(prices, rows, strict=True):
-        spots.append(apart((x(price), Y(row.score or 0)), spots, 2 * _RADIUS))
     styles = ["neutral", *("s0" if e.is_gain else "s1" if e.is_loss else "neutral" for e in effects)]
-    for row, (place, _), style in zip(rows, spots, styles, strict=True):
-        plot.line(place, Y(row.low or 0), place, Y(row.high or 0), f"whisker {style}")
-    texts = [f"{short_gain(e)}, {unit} {price:.2g}×" for e, price in zip(effects, prices[1:], strict=True)]
-    y = float(BELOW)
-    for number, (row, text) in enumerate(zip(rows, [f"score {short_score(rows[0])}", *texts], strict=True)):
-        with plot.target(results.numbers[row.condition], f"{row.condition.strategy}: {score_phrase(row)}"):
-            for cx, cy in (spots[number], (9, y - 4)):
-                plot.circle(cx, cy, _RADIUS, f"dot {styles[number]}")
-                plot.text(cx, cy + 3.8, str(number or "D"), "on-series small bold mid")
-            y = 21 + caption(plot, y, row.condition.strategy, text, left=23)
+    gains = (f"{short_gain(e)}, {unit} {price:.2g}×" for e, price in zip(effects, prices[1:], strict=True))
+    texts, points = [f"score {short_score(rows[0])}", *gains], []
+    for number, row in enumerate(rows):
+        score, condition = row.estimate or MeanEstimate(0, 0, 0, 0), row.condition
+        mark = str(number or "D")
+        points.append(
+            NumberedPoint(x(prices[number]), score, condition, mark, condition.strategy, texts[number], styles[number])
+        )
     title, subtitle = heading(results, f"Remedies {at_length(direct)}", [direct])
-    return plot.chart(title, subtitle, y - 12)
+    return plot.chart(title, subtitle, draw_numbered(plot, results, points))
+
+
+class NumberedPoint(NamedTuple):
+    x: float
+    score: MeanEstimate
+    #: Whose trials it opens.
+    condition: Condition
+    mark: str
+    #: Its line in the list below the chart: a name at the left, and figures at the right.
+    name: str
+    text: str
+    style: str
+
+
+def draw_numbered(plot: Plot, results: Results, points: Sequence[NumberedPoint]) -> float:
+    """Draw scores as numbered dots with their intervals, and list them below. Returns the height of it all."""
+    spots: list[Spot] = []
+    for point in points:
+        spots.append(apart((point.x, Y(point.score.value)), spots, 2 * _RADIUS))
+        plot.line(spots[-1][0], Y(point.score.low), spots[-1][0], Y(point.score.high), f"whisker {point.style}")
+    y = float(BELOW)
+    for point, spot in zip(points, spots, strict=True):
+        row = results.summary.of(point.condition)
+        with plot.target(results.numbers[point.condition], f"{point.name}: {score_phrase(row)}"):
+            for cx, cy in (spot, (9, y - 4)):
+                plot.circle(cx, cy, _RADIUS, f"dot {point.style}")
+                plot.text(cx, cy + 3.8, point.mark, "on-series small bold mid")
+            y = 21 + caption(plot, y, point.name, point.text, left=23)
+    return y - 12

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from longreach.report.data.results import Results
 from longreach.report.html.charts.canvas import Chart
 from longreach.report.html.charts.causes import effect_charts, failure_charts, slice_charts
+from longreach.report.html.charts.decision import decision_charts
 from longreach.report.html.charts.depth import depth_charts
 from longreach.report.html.charts.length import length_charts
 from longreach.report.html.charts.placement import distance_charts, layout_charts
@@ -17,6 +18,7 @@ from longreach.report.html.charts.remedies import remedy_charts
 from longreach.report.html.charts.statuses import status_charts
 from longreach.report.prose.glossary import terms_in
 from longreach.report.tables.costs import model_tables, spending_table, strategy_tables
+from longreach.report.tables.decision import decision_table
 from longreach.report.tables.published import published_tables
 from longreach.report.tables.scores import score_tables, unscored_table
 from longreach.report.tables.table import Table
@@ -81,6 +83,20 @@ def _chapter(
 
 
 def _chapters(results: Results) -> Iterator[Chapter]:
+    if results.decision:
+        yield _chapter(
+            "Decision",
+            "What to ship",
+            "Higher is better and further left is cheaper. Every option had the same questions, in the same order.",
+            decision_charts(results),
+            [decision_table(results.decision)],
+        )
+    if not results.is_decision:
+        yield from _on_length(results)
+    yield from _on_any_run(results)
+
+
+def _on_length(results: Results) -> Iterator[Chapter]:
     lengths = length_charts(results)
     yield _chapter(
         "Length",
@@ -125,6 +141,9 @@ def _chapters(results: Results) -> Iterator[Chapter]:
         remedy_charts(results),
         strategy_tables(results),
     )
+
+
+def _on_any_run(results: Results) -> Iterator[Chapter]:
     yield _chapter("Slices", "Slices", "Scores of each kind of problem, with 95% intervals.", slice_charts(results))
     for section in results.sections:
         yield replace(_chapter(section.name, section.name, "", tables=section.tables), points=section.points)

@@ -19,6 +19,7 @@ from longreach.report.html.page.trials import to_script, trial_data
 from longreach.report.html.policy import allowing
 from longreach.report.prose.figures import percent
 from longreach.report.prose.glossary import terms_in
+from longreach.report.prose.verdicts.coverage import at_baseline
 from longreach.report.tables.costs import total_cost
 from longreach.report.tables.scores import status_sentence
 from longreach.report.terminal.markdown import summary_markdown
@@ -37,14 +38,16 @@ def render_page(results: Results, parts: Sequence[ReportedRun], text_bytes: int)
     script = "\n".join(scripts)
     findings, drawn = all_findings(results, news_first=True), bars(results)
     kinds = {stretch.kind for bar in drawn for stretch in bar.stretches}
-    title = results.title if results.title != "profile" else None
+    title = results.title if results.title not in ("profile", "decide") else None
     page = (
         _templates()
         .get_template("page.html")
         .render(
             results=results,
             title=title,
-            headline=title or ", ".join(verdict.model for verdict in results.verdicts) or "Report",
+            headline=title
+            or ", ".join(verdict.model for verdict in results.verdicts)
+            or ("Decision" if results.decision else "Report"),
             bars=drawn,
             keys=[(kind, words) for kind, words in KEYS.items() if kind in kinds],
             small_print=_small_print(results),
@@ -112,7 +115,7 @@ def _small_print(results: Results) -> str:
     if reach.absolute is not None:
         return f"A length holds if the model scores {percent(reach.absolute)} or more there. {token}"
     guessing = ", beyond what guessing gets" if any(other.chance >= 0.005 for other in results.summary.reach) else ""
-    kept = f"{reach.threshold * 100:g}% of the score that it has in a short prompt{guessing}"
+    kept = f"{reach.threshold * 100:g}% of the score that it has {at_baseline(results, reach.condition)}{guessing}"
     return f"A length holds if the model keeps {kept}. {token}"
 
 

@@ -14,6 +14,7 @@ _PROFILE_FLAGS = (
     "logs",
     "rules",
     "questions",
+    "columns",
     "judge",
     "filler",
     "strategy",
@@ -39,8 +40,13 @@ def recipes(origin: Origin) -> Iterator[RepeatCommand]:
         if job.get(key)
     ]
     for number, study in enumerate(origin.studies, 1):
-        if job.get("kind") == "profile":
-            command = ["profile", *filter(None, [study.get("docs")]), *_flags(study), *goal]
+        if job.get("kind") in ("profile", "decide"):
+            if job["kind"] == "decide":
+                study = {**study, "filler": None}
+                goal += [f"--samples={job['samples']}"] if job.get("samples") else []
+                goal += [f"--lengths={','.join(job['lengths'])}"] if job.get("lengths") else []
+                goal += [f"--set={key}={value}" for key, value in study.get("settings", {}).items()]
+            command = [job["kind"], *filter(None, [study.get("docs")]), *_flags(study), *goal]
             file, text = "longreach.toml", to_toml({"models": study.get("models", {})})
         else:
             file, text = "study.toml" if len(origin.studies) == 1 else f"study-{number}.toml", to_toml(study)

@@ -19,7 +19,7 @@ def _verdict(results: Results, advice: Advice) -> ModelVerdict:
     ]
     if not advice.bounds:
         answer, certainty = lengths.without_a_reach(results, advice)
-        why, action = next_steps.why_no_reach(advice), next_steps.next_step(results, advice)
+        why, action = next_steps.why_no_reach(results, advice), next_steps.next_step(results, advice)
         return ModelVerdict(advice, tested, answer, certainty, why, action, details)
     found = causes.explanations(results, advice)
     if advice.conversations:

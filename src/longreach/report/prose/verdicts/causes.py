@@ -10,7 +10,7 @@ from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import percent
 from longreach.report.prose.phrases import depth_range, length_range, listing, paragraph, place_words, points, sentence
-from longreach.report.prose.verdicts.coverage import scores_phrase, subject
+from longreach.report.prose.verdicts.coverage import at_baseline, scores_phrase, subject
 from longreach.report.prose.verdicts.next_steps import price
 
 #: To say that only a greater loss than this could have shown is to say that none could.
@@ -26,9 +26,9 @@ def explanations(results: Results, advice: Advice) -> list[Explanation]:
     """Explain each kind of cause once."""
     found: dict[str, Explanation] = {}
     for cause in advice.causes:
-        claim, evidence, action = _wording(cause)
+        claim, evidence, action = _wording(cause, alone := at_baseline(results, cause.condition))
         claim = claim if advice.confirmed else f"the likeliest cause, not yet confirmed, is that {claim}"
-        where = length_range(cause) if cause.condition.length else "in a short prompt"
+        where = length_range(cause) if cause.condition.length else alone
         if advice.reach and cause.condition.task != advice.reach.condition.task:
             where = f"{where}, on {subject(results, cause.condition)},"
         found.setdefault(cause.kind, Explanation(paragraph([claim, f"{where} {evidence}"]), action))
@@ -46,7 +46,7 @@ def why(results: Results, advice: Advice, found: Sequence[Explanation]) -> str:
         return " ".join([*first, *(explanation.why for explanation in found[:1])])
     limit = advice.answer.kind == "limit"
     length = advice.sent_tokens or 0
-    scores = scores_phrase(advice.reach, length + 1 if advice.answer.kind == "unsettled" else length)
+    scores = scores_phrase(results, advice.reach, length + 1 if advice.answer.kind == "unsettled" else length)
     if advice.conversations:
         scores = f"on {subject(results, advice.reach.condition)}, {scores}"
     elif spots := places(advice.reach.condition.layout):
@@ -80,7 +80,7 @@ def without_a_cause(advice: Advice) -> str:
     return "Send less text." if advice.answer.kind == "limit" else ""
 
 
-def _wording(cause: Effect) -> tuple[str, str, str]:
+def _wording(cause: Effect, alone: str) -> tuple[str, str, str]:
     """Return the cause, the figure that shows it, and the way around it."""
     lower = f"it scores {points(-cause.difference)} points lower (out of 100)"
     match cause.kind:
@@ -115,7 +115,7 @@ def _wording(cause: Effect) -> tuple[str, str, str]:
                 f"{lower} on a chain of {count} facts than on a chain of {dict(cause.references[0].settings)[name]}",
                 "Split a question into shorter steps.",
             )
-    return "length itself hurts, wherever the answer stands", f"{lower} than in a short prompt", "Send less text."
+    return "length itself hurts, wherever the answer stands", f"{lower} than {alone}", "Send less text."
 
 
 def controls(results: Results, advice: Advice) -> Iterator[str]:

@@ -10,7 +10,7 @@ from longreach.analysis.task_declarations import declared
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.data.results import Results
-from longreach.report.prose.figures import counted, percent
+from longreach.report.prose.figures import counted, percent, rounded
 from longreach.report.prose.phrases import listing, sentence
 from longreach.report.prose.reaches import FOR_OTHERS, shown
 
@@ -59,13 +59,15 @@ def tested_on(results: Results, advice: Advice) -> str:
     return tested
 
 
-def scores_phrase(reach: Reach, length: int) -> str:
+def scores_phrase(results: Results, reach: Reach, length: int) -> str:
     """Set the score from a length on, or at the longest if that is shorter, against the baseline's."""
     lengths = reach.grounds.series.lengths.tolist()
     first = next((n for n in lengths if n >= length), lengths[-1])
     score, tries = reach.score_from(first)
     where = f"at {format_tokens(first)} tokens{'' if first == lengths[-1] else ' or more'}"
-    short = "" if reach.baseline is None else f", against {percent(reach.baseline)} in a short prompt"
+    short = (
+        "" if reach.baseline is None else f", against {percent(reach.baseline)} {at_baseline(results, reach.condition)}"
+    )
     return f"{where} it scored {percent(score)} in {counted(tries, 'try', 'tries')}{short}"
 
 
@@ -74,7 +76,7 @@ def other_tasks(results: Results, advice: Advice) -> Iterator[str]:
     for reach, *_ in list(grouped(advice.reaches, lambda reach: reach.condition.task).values())[1:]:
         on = f"On {subject(results, reach.condition)}"
         if reach.state != "withheld":
-            yield f"{on}, {scores_phrase(reach, advice.sent_tokens or 0)}."
+            yield f"{on}, {scores_phrase(results, reach, advice.sent_tokens or 0)}."
         elif (base := reach.grounds.baseline) and reach.grounds.withheld in ("near_chance", "high_bar"):
             yield f"{on}, no length was judged: it scored {percent(base.value)} in {base.n:,} tries of a short prompt."
         else:
@@ -102,10 +104,21 @@ def caveats(results: Results, advice: Advice) -> Iterator[str]:
     if (general := reach.general) and general.state != "withheld" and shown(general.bounds) != shown(reach.bounds):
         bounds = f"it is {shown(general.bounds)}" if shown(general.bounds) else "the set is too small to show a bound"
         yield sentence(f"{FOR_OTHERS}, {bounds}")
-    if all(declared(other.condition.task).lookup for other in advice.reaches):
+    if own := results.own_lengths(reach.condition):
+        yield (
+            f"The bar is the score with each question's whole document alone, of {rounded(own[0])} to "
+            f"{rounded(own[1])} tokens. So the number says what further documents cost. What a long document costs by "
+            "itself shows only in the scores by the documents' own lengths."
+        )
+    elif all(declared(other.condition.task).lookup for other in advice.reaches):
         yield (
             "Each question here is answered by a passage or a few. That says little about work that needs the whole "
             "text, such as summarising, counting or ranking, which often fails far sooner."
         )
     if advice.model in results.estimated or results.counts.get(reach.condition.baseline, "prompt") != "prompt":
         yield f"Lengths are {results.unit(reach.condition, filler='added text')}."
+
+
+def at_baseline(results: Results, condition: Condition) -> str:
+    """Say where a condition's baseline was scored, in words that can follow a score."""
+    return "with each document alone" if results.own_lengths(condition) else "in a short prompt"

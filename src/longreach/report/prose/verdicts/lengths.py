@@ -6,7 +6,7 @@ from longreach.report.data.results import Results
 from longreach.report.prose.figures import counted, percent, span
 from longreach.report.prose.phrases import sentence
 from longreach.report.prose.reaches import likely_range, shown
-from longreach.report.prose.verdicts.coverage import lowest_score
+from longreach.report.prose.verdicts.coverage import at_baseline, lowest_score
 
 
 def answer(advice: Advice) -> str:
@@ -50,4 +50,4 @@ def without_a_reach(results: Results, advice: Advice) -> tuple[str, str]:
     if row.score is None:
         return "There is no score yet.", ""
     sure = f"Likely {span(row.low, row.high)}%, from {counted(row.n, 'try', 'tries')}."
-    return f"It scores {percent(row.score)} in a short prompt; no length was tested.", sure
+    return f"It scores {percent(row.score)} {at_baseline(results, row.condition)}; no length was tested.", sure

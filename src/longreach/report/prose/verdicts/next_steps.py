@@ -5,6 +5,7 @@ from longreach.analysis.obstacles import Cost
 from longreach.core.lengths import format_tokens
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import counted, money, percent
+from longreach.report.prose.verdicts.coverage import at_baseline
 
 #: A likely range that spans more than this factor is worth narrowing.
 _WIDE = 4
@@ -15,28 +16,29 @@ def price(cost: Cost) -> str:
     return f"{money(float(f'{cost.dollars:.2g}'))} ({tokens})" if cost.dollars else tokens
 
 
-def why_no_reach(advice: Advice) -> str:
+def why_no_reach(results: Results, advice: Advice) -> str:
     reach = advice.reach
+    short = reach and at_baseline(results, reach.condition)
     base = reach and reach.grounds.baseline
     match advice.obstacle:
         case "no_lengths":
             return "Each prompt held only the text that its question needs."
         case "too_hard" if reach and base:
             guessing = f", where guessing gives {percent(reach.chance)}" if reach.chance >= 0.005 else ""
-            return f"Even in a short prompt it scored only {percent(base.value)} in {base.n:,} tries{guessing}."
+            return f"Even {short} it scored only {percent(base.value)} in {base.n:,} tries{guessing}."
         case "server" if reach:
             return f"The server did not take prompts of {format_tokens(reach.limit or 0)} tokens whole."
         case "text":
             return "There is too little text for the lengths that were asked for."
         case "unscored" if reach and base and not reach.grounds.series.asked:
-            return "Too many trials have no score even in a short prompt, so no long one was paid for."
+            return f"Too many trials have no score even {short}, so no long one was paid for."
         case "unscored":
             return "Too many trials have no score."
         case "low_bar" if reach:
             return f"Guessing alone meets the bar of {percent(reach.absolute)}."
     if reach and base and reach.grounds.withheld == "high_bar":
         scored = f"{percent(base.value)} in {counted(base.n, 'try', 'tries')}"
-        return f"Even in a short prompt it scored {scored}, under the bar of {percent(reach.absolute)}."
+        return f"Even {short} it scored {scored}, under the bar of {percent(reach.absolute)}."
     return "There were too few tries to tell skill from luck."
 
 

@@ -6,7 +6,7 @@ from longreach.analysis.effects import Effect
 from longreach.report.data.results import Results
 from longreach.report.prose.glossary import strategy_words
 from longreach.report.prose.phrases import at_length, listing, place_words, points, times
-from longreach.report.prose.verdicts.coverage import subject
+from longreach.report.prose.verdicts.coverage import at_baseline, subject
 from longreach.report.prose.verdicts.next_steps import price
 
 
@@ -17,7 +17,7 @@ def remedy(results: Results, advice: Advice) -> str:
     best, gain, layouts = advice.remedy
     name = best.condition.strategy
     way = f"{words} (--strategy {name})" if (words := strategy_words(name)) else f"use --strategy {name}"
-    where = at_length(best.condition) if best.condition.length else "in a short prompt"
+    where = at_length(best.condition) if best.condition.length else at_baseline(results, best.condition)
     if advice.reach and best.condition.task != advice.reach.condition.task:
         where = f"{where} on {subject(results, best.condition)}"
     spots = places(best.condition.layout)

@@ -1,0 +1,1 @@
+"""One question about some documents, through the prompt, the strategies and the engine that a run measures."""
