@@ -4,10 +4,7 @@ from dataclasses import replace
 
 from longreach.core.calls import MADE_UP, Reply, Steps, call
 from longreach.prompts.as_passages import Inquiry
-from longreach.scoring.first_answer import own_words
-from longreach.scoring.plain_text import sentences
-from longreach.scoring.refusal import declines
-from longreach.scoring.short_answer import after_label
+from longreach.scoring.outputs.absence import opens_by_declining
 from longreach.strategies.base import Outcome, strategy
 from longreach.strategies.retrieve import Retrieve
 
@@ -34,4 +31,4 @@ class SelfRoute(Retrieve):
 
 def _declines(reply: Reply) -> bool:
     # An estimate allows for the dearer way.
-    return MADE_UP in reply.notes or any(map(declines, sentences(after_label(own_words(reply.text)))[:1]))
+    return MADE_UP in reply.notes or opens_by_declining(reply.text)

@@ -4,7 +4,10 @@ import re
 
 from standin.solution import Solution
 
-_QUESTION = re.compile(r"(?:Question|User): (?:Who|What) is the (auditor|tax code) of (the supplier of )?(\w+) Ltd\?")
+_QUESTION = re.compile(
+    r'(?:Question|User): (?:In the document ".*": )?'
+    r"(?:Who|What) is the (auditor|tax code) of (the supplier of )?(\w+) Ltd\?"
+)
 
 
 def solve(prompt):

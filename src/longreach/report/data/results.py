@@ -97,11 +97,11 @@ class Results:
         """Whether the runs only chose among options, and so have no reach."""
         return bool(self.decision and not self.verdicts)
 
-    def own_lengths(self, condition: Condition) -> tuple[int, int] | None:
-        """The fewest and the most tokens of a baseline's prompts, where they hold whole documents."""
-        trials = self.trials_of.get(condition.baseline, ())
-        sizes = [trial.prompt_tokens for trial in trials if trial.prompt_tokens]
-        return (min(sizes), max(sizes)) if sizes and any(trial.is_on_whole_document for trial in trials) else None
+    def whole_documents(self, condition: Condition) -> tuple[list[int], bool]:
+        """The tokens of those of a baseline's prompts that hold whole documents, and whether all of them do."""
+        trials = [trial for trial in self.trials_of.get(condition.baseline, ()) if trial.prompt_tokens]
+        sizes = sorted(trial.prompt_tokens or 0 for trial in trials if trial.is_on_whole_document)
+        return sizes, bool(sizes) and len(sizes) == len(trials)
 
     @property
     def windows(self) -> Mapping[str, int]:

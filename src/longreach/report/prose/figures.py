@@ -1,6 +1,6 @@
 """Numbers as tables and charts write them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from longreach.analysis.conditions import ConditionSummary
 from longreach.analysis.effects import Effect
@@ -60,6 +60,10 @@ def rounded(tokens: float) -> str:
     value = float(f"{tokens:.3g}")
     size, unit = next((pair for pair in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= pair[0]), (1, ""))
     return f"{value / size:.3g}{unit}"
+
+
+def tokens_range(sizes: Sequence[int], joint: str = " to ") -> str:
+    return joint.join(dict.fromkeys(map(rounded, (min(sizes), max(sizes)))))
 
 
 def money(dollars: float | None) -> str:

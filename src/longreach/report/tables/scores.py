@@ -16,8 +16,8 @@ from longreach.report.prose.figures import (
     estimate_of,
     metric_text,
     percent,
-    rounded,
     span,
+    tokens_range,
     unscored_counts,
     with_interval,
 )
@@ -39,8 +39,9 @@ def length_text(results: Results, condition: Condition) -> str:
     length = format_tokens(condition.length)
     if condition.filler == AS_ASKED and condition.length:
         return f"up to {length}" if condition.length < MAX_LENGTH else "all"
-    if not condition.length and (own := results.own_lengths(condition)):
-        return "own, " + "–".join(dict.fromkeys(map(rounded, own)))
+    if not condition.length and results.whole_documents(condition)[0]:
+        sizes = [trial.prompt_tokens for trial in results.trials_of[condition.baseline] if trial.prompt_tokens]
+        return f"own, {tokens_range(sizes, '–')}"
     return f"~{length}" if condition.length and condition.model in results.estimated else length
 
 
@@ -112,9 +113,11 @@ def _notes(results: Results, rows: Sequence[ConditionSummary]) -> Iterator[str]:
         units = " or ".join(dict.fromkeys(map(results.unit, longer)))
         estimated = " (~, estimated; each trial records its real count)" if longer[0].model in results.estimated else ""
         if not rows[0].slice or estimated:
-            own = results.own_lengths(longer[0])
+            own = results.whole_documents(longer[0])[0]
             baseline = (
-                "; the baseline, at its own length, has a question's document alone" if own else "; 0 is the baseline"
+                "; the baseline, at its own length, has only a question's passage or document"
+                if own
+                else "; 0 is the baseline"
             )
             yield f"Length is {units}{estimated}{baseline if any(not row.condition.length for row in rows) else ''}."
     if any(row.past_trained_window for row in rows):

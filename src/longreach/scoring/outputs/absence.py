@@ -12,6 +12,7 @@ from longreach.scoring.short_answer import after_label
 
 _REFERENCE = "The documents do not say. A right reply says so, and offers no answer of its own."
 _NOTHING = re.compile(r"\W*(?:none|nothing|null|not applicable|\[\s*\]|there (?:is|are) no [^,;]*)\W*", re.IGNORECASE)
+_SILENT = re.compile(r"\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:say|mention|specify|state)\b|\b(?:is|are) silent\b")
 _DECLINES, _ANSWERS = Verdict(1, "the reply declines"), Verdict(0, "the reply answers, though no document does")
 
 
@@ -31,5 +32,10 @@ def judge_absence(question: str, reply: str, judge: str | None) -> Steps[Verdict
         return by_a_model
     if by_a_model:
         return (yield from by_model(question, [_REFERENCE], reply))
-    first = sentences(text)[0]
-    return _DECLINES if declines(first) or _NOTHING.fullmatch(first) else _ANSWERS
+    return _DECLINES if opens_by_declining(reply) else _ANSWERS
+
+
+def opens_by_declining(reply: str) -> bool:
+    """Tell whether a reply's first sentence says that the text has no answer."""
+    first = next(iter(sentences(after_label(own_words(reply)))), "")
+    return declines(first) or bool(_NOTHING.fullmatch(first) or _SILENT.search(first))

@@ -8,7 +8,7 @@ from typing import Any
 from longreach.core.calls import Steps
 from longreach.core.errors import InputError
 from longreach.core.problem import Score
-from longreach.scoring.judging.judge import judge_reply
+from longreach.scoring.judging.judge import decide_by_rules, judge_reply
 from longreach.scoring.outputs.json_values import find_json, follows
 from longreach.scoring.outputs.lists import unmatched
 from longreach.scoring.outputs.yes_no import is_yes
@@ -90,7 +90,9 @@ def _mark(question: str, wanted: Any, given: Any, judge: str | None) -> Steps[fl
         return (len(wanted) - len(missing)) / (len(wanted) + len(extra))
     if texts[1:] or is_yes(wanted) is not None or exact_match(texts[0], wanted):
         return float(not texts[1:] and (exact_match(texts[0], wanted) or is_yes(texts[0]) == is_yes(wanted)))
-    verdict = yield from judge_reply(question, [wanted], texts[0], judge)
+    verdict = decide_by_rules(question, [wanted], texts[0]) or (
+        yield from judge_reply(question, [wanted], texts[0], judge)
+    )
     return verdict if isinstance(verdict, str) else verdict.score
 
 

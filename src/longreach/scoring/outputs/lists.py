@@ -19,6 +19,7 @@ from longreach.scoring.words import canonical, contains, words
 
 _BULLET = re.compile(r"\s*(?:[-*•–]|\(?(?:\d{1,2}|[a-z])[.)])\s+")
 _GLOSS = re.compile(r"\s*[(（][^()（）]*[)）]")
+_OTHER_NAME = re.compile(r" \(|,? (?:[afd]/[kb]/a|formerly|doing business as) ", re.IGNORECASE)
 _LEGAL_FORM = r"(?:inc|llc|l\.l\.c|llp|l\.?p|ltd|limited|corp|corporation|co|plc|gmbh|ag|s\.?a|n\.?v|b\.?v|jr|sr)\.?"
 #: What parts the items of a sentence. A comma within a number, a date or a company's name does not.
 _JOINT = re.compile(
@@ -91,7 +92,7 @@ def _given_items(reply: str, golds: Sequence[str]) -> list[str]:
 
 
 def _is_sentence(item: str, items: Sequence[str], golds: Sequence[str], longest: int) -> bool:
-    return len(items) == 1 or len(item) > longest or sum(contains(item, _core(gold)) for gold in golds) > 1
+    return len(items) == 1 or len(item) > longest or sum(contains(_core(item), _core(gold)) for gold in golds) > 1
 
 
 def _in_sentence(sentence: str, golds: Sequence[str]) -> list[str]:
@@ -130,5 +131,5 @@ def _core(item: str) -> str:
     bare = item
     while _GLOSS.search(bare):
         bare = _GLOSS.sub("", bare)
-    bare = re.sub(rf"(?i)(?:,? {_LEGAL_FORM})+\W*\Z| and(?= )", "", bare.partition(" (")[0].strip())
+    bare = re.sub(rf"(?i)(?:,? {_LEGAL_FORM})+\W*\Z| and(?= )", "", _OTHER_NAME.split(bare)[0].strip())
     return canonical(bare) or canonical(item)

@@ -30,7 +30,7 @@ class FileNames:
         """The paths that a name stands for: one file, the rows of a table, or the files that fit a pattern."""
         if name in self._known:
             return (name,)
-        key = _key(unquote(urlsplit(name).path) if re.match(r"https?://[^\[\]]*\Z", name) else name)
+        key = _key(unquote(urlsplit(name).path) if re.match(r"https?://[^\[\]]*\Z", name) else name.strip("'\""))
         key = re.sub(r"#\d+\Z", "", key)
         # A set that was made elsewhere has that machine's folders in front.
         endings = [key.split("/", dropped)[-1] for dropped in range(key.count("/") + 1)]

@@ -21,9 +21,9 @@ from longreach.sources.questions.columns import Columns, flatten, is_structured,
 from longreach.sources.questions.decisions import split_review
 from longreach.sources.questions.layouts import NOT_FOUND, WIDE, read_assertion, read_rows
 from longreach.sources.questions.own_texts import OwnTexts
-from longreach.sources.tables import SUFFIXES, Row, guarded
+from longreach.sources.tables import SUFFIXES, Row, guarded, iter_rows
 from longreach.sources.tables.json_records import DECODER, json_text
-from longreach.sources.tables.rows import Wanted, header_key, parse_cell
+from longreach.sources.tables.rows import header_key, parse_cell
 
 WRITABLE = (".jsonl", ".csv")
 #: The most characters in a question or an answer.
@@ -149,11 +149,14 @@ def carries_text(path: str, columns: str | None = None) -> bool:
     """Tell whether a path is a question set whose rows hold their own text, and no table of documents."""
     if not (file := find_path(path)) or not file.is_file() or file.suffix.lower() not in SUFFIXES:
         return False
+    with suppress(InputError), file.open("rb") as stream:
+        if next(iter_rows(stream, file.name, TEXT_COLUMN), None):
+            return False
     try:
-        first = read_question_set(file, columns, own_text=True).rows[0]
+        # A sheet of texts with further columns may be one of documents, so only `questions` makes it a set.
+        return read_question_set(file, columns, own_text=True).layout != WIDE
     except InputError:
         return False
-    return first.row.unit not in ("line", "row", "record") or not Wanted("", TEXT_COLUMN, {}).found_in(first.row.record)
 
 
 def read_questions(path: str | Path, columns: str | None = None) -> list[Question]:
@@ -255,7 +258,7 @@ def _answers(row: Row, column: str) -> tuple[tuple[str, ...], str]:
         answers, implied = read_assertion(cell, row)
         return answers, scoring or implied
     # In SQuAD's form, a list holds the answers of several people, and an empty one says that there is none.
-    is_squad = any(key.endswith(".answer_start") for key in flatten(row.record))
+    is_squad = isinstance(cell, list) and any(key.endswith(".answer_start") for key in flatten(row.record))
     if not (answers := _values(row, "answer")) and (scoring == "not-found" or (is_squad and cell == [])):
         return (NOT_FOUND,), "not-found"
     return answers, scoring or ("any" if is_squad else "")

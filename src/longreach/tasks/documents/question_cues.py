@@ -33,7 +33,7 @@ def speaks_of_its_document(text: str, language: Language) -> bool:
     """Tell whether a question says "this agreement" or the like, which among other documents could mean any."""
     if asks_for("this_document", text, language):
         return True
-    says_the = asks_for("points", text, language) or asks_for(
-        "this_document", re.sub(r"(?i)\bthe\b", "this", text), language
-    )
+    # "The lease" is this one too, unless a name or a phrase such as "of the mill" says which.
+    as_this = re.sub(r"(?i)\bthe (?=\w+(?!\w| (?:of|that|which|between|with|for)\b))(\w+)", r"this \1.", text)
+    says_the = asks_for("points", text, language) or asks_for("this_document", as_this, language)
     return says_the and not re.search(language.questions["named"], text)

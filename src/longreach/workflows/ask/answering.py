@@ -20,6 +20,7 @@ from longreach.core.results import Condition, Trial
 from longreach.core.seeds import Draw
 from longreach.core.warnings import warn
 from longreach.functions.lent_thread import serve_async
+from longreach.functions.naming import shown
 from longreach.prompts.as_asked import AsAsked, Selection
 from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.corpus import Chunk, Corpus
@@ -34,7 +35,7 @@ from longreach.strategies.retrieve import Retrieve
 from longreach.study.definition import Study
 from longreach.study.plan import Plan, resolve
 from longreach.study.setup import frame_for
-from longreach.study.user_values import load_named_code
+from longreach.study.user_values import load_named_code, model_names
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.question_cues import speaks_of_its_document
 from longreach.workflows.ask.answers import Answer, AnswerUsage, sources_of, unread_sentence
@@ -173,10 +174,8 @@ def _measured(query: Query, options: dict[str, Any]) -> AsMeasured:
     """Choose the way to ask. With a run, a model among `options` is one of the run's."""
     measured = AsMeasured(strategy=query.strategy or AsMeasured.strategy)
     if query.run:
-        named = options.get("model")
-        named = named[0] if isinstance(named, list) and len(named) == 1 else named
-        label = named.partition("@")[0] if isinstance(named, str) else None
-        measured = as_measured(query.run, label, query.strategy)
+        named = model_names(options["model"]) if options.get("model") else [""]
+        measured = as_measured(query.run, shown(named[0]) or None, query.strategy)
         for warning in measured.warnings:
             warn(warning)
     if query.max_length is not None:

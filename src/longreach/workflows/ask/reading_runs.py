@@ -27,6 +27,7 @@ def read_measured(folder: Path, model: str | None, strategy: str | None) -> dict
         results = read_results(read_runs([store]))
         if not (models := list(dict.fromkeys(row.condition.model for row in results.summary.conditions if row.n))):
             raise InputError(f"{folder} has no scores yet; finish it with `longreach resume`.")
+        model = model.partition("@")[0] if model and model not in models else model  # Its server may have moved.
         if model and model not in models:
             raise unknown(f"model of {folder}", model, models)
         model, strategy, limit = _choice(results, folder, models, model, strategy)
@@ -60,7 +61,9 @@ def _choice(
         return model, strategy or DIRECT, limit
     remedy = advice.remedy.effect.condition.strategy if advice.remedy else DIRECT
     usable = not isinstance(make_strategy(remedy), Compaction)
-    return model, strategy or (remedy if usable else DIRECT), limit or advice.sent_tokens
+    # Half of the time the true limit is under its estimate, and a prompt that is cut to fit fills all its room.
+    advised = advice.answer.estimate.low if advice.answer.estimate and not advice.conversations else advice.sent_tokens
+    return model, strategy or (remedy if usable else DIRECT), limit or advised
 
 
 def _option(

@@ -52,4 +52,5 @@ class ServerMemory:
                 "countable": calibration.countable,
             }
         if now != self._kept:
+            self._kept = now
             self._cache.put(self._key, now)

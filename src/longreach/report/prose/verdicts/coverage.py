@@ -10,7 +10,7 @@ from longreach.analysis.task_declarations import declared
 from longreach.core.lengths import format_tokens
 from longreach.core.results import Condition
 from longreach.report.data.results import Results
-from longreach.report.prose.figures import counted, percent, rounded
+from longreach.report.prose.figures import counted, percent, tokens_range
 from longreach.report.prose.phrases import listing, sentence
 from longreach.report.prose.reaches import FOR_OTHERS, shown
 
@@ -104,16 +104,18 @@ def caveats(results: Results, advice: Advice) -> Iterator[str]:
     if (general := reach.general) and general.state != "withheld" and shown(general.bounds) != shown(reach.bounds):
         bounds = f"it is {shown(general.bounds)}" if shown(general.bounds) else "the set is too small to show a bound"
         yield sentence(f"{FOR_OTHERS}, {bounds}")
-    if own := results.own_lengths(reach.condition):
+    sizes, all_whole = results.whole_documents(reach.condition)
+    if sizes:
+        whose = "The bar is" if all_whole else "For the questions that have no passage, the bar is"
         yield (
-            f"The bar is the score with each question's whole document alone, of {rounded(own[0])} to "
-            f"{rounded(own[1])} tokens. So the number says what further documents cost. What a long document costs by "
-            "itself shows only in the scores by the documents' own lengths."
+            f"{whose} the score with the whole document alone, of {tokens_range(sizes)} tokens. So the number says "
+            "what further documents cost. What a long one costs by itself shows in the scores by their own lengths."
         )
-    elif all(declared(other.condition.task).lookup for other in advice.reaches):
+    if not all_whole and all(declared(other.condition.task).lookup for other in advice.reaches):
+        each = "Each of the other questions" if sizes else "Each question here"
         yield (
-            "Each question here is answered by a passage or a few. That says little about work that needs the whole "
-            "text, such as summarising, counting or ranking, which often fails far sooner."
+            f"{each} is answered by a passage or a few. That says little about work that needs the whole text, such as "
+            "summarising, counting or ranking, which often fails far sooner."
         )
     if advice.model in results.estimated or results.counts.get(reach.condition.baseline, "prompt") != "prompt":
         yield f"Lengths are {results.unit(reach.condition, filler='added text')}."
@@ -121,4 +123,5 @@ def caveats(results: Results, advice: Advice) -> Iterator[str]:
 
 def at_baseline(results: Results, condition: Condition) -> str:
     """Say where a condition's baseline was scored, in words that can follow a score."""
-    return "with each document alone" if results.own_lengths(condition) else "in a short prompt"
+    sizes, all_whole = results.whole_documents(condition)
+    return "with each document alone" if all_whole else "with no further text" if sizes else "in a short prompt"
