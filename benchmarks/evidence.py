@@ -40,10 +40,10 @@ def main() -> None:
     names = sorted({item.question.documents for item in quoted})
     chosen = set(names[given.half == "odd" :: 2] if given.half else names)
     rows: list[list[tuple[bool, bool, int]]] = [[] for _ in ROUNDS]
-    for question, true in (item for item in quoted if item.question.documents in chosen):
+    for question, true, key in (item for item in quoted if item.question.documents in chosen):
         hidden = replace(question, quotes=(), pages=())
         evidence = find_evidence(library, hidden)
-        rounds = [evidence.shown()] if evidence.found_by else candidates(library, Item(hidden, evidence))
+        rounds = [evidence.shown()] if evidence.found_by else candidates(library, Item(hidden, evidence, key))
         for number, row in enumerate(rows):
             offered = rounds[min(number, len(rounds) - 1)] if rounds else []
             held = [holds(offered, passage) for passage in true.passages]

@@ -15,6 +15,7 @@ import longreach
 from longreach.core.problem import Problem
 from longreach.core.seeds import Draw
 from longreach.study.plan import resolve
+from longreach.workflows.api.arguments import study_of
 
 
 def perfect(problem: Problem) -> str:
@@ -44,7 +45,7 @@ def main() -> None:
     parser.add_argument("--judge")
     arguments = parser.parse_args()
     keys = {key: value for key in ("docs", "questions", "judge") if (value := getattr(arguments, key))}
-    task = resolve(longreach.Study(**keys), purpose="prompts").grids[0].setup.task
+    task = resolve(study_of(None, keys), purpose="prompts").grids[0].setup.task
     problems = {p.question: p for p in (task.problem(Draw(0, number)) for number in range(task.size() or 0))}
     print(task.inputs().sentences[1])
 

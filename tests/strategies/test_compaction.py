@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longreach.core.calls import Embed, Reply
+from longreach.core.calls import Embed, Reply, ScorePassages
 from longreach.core.problem import Frame, Problem
 from longreach.core.turns import Message, Tool, ToolCall, encode
 from longreach.fillers.histories import ConversationFiller
@@ -76,6 +76,8 @@ def requests_of(strategy, asking):
             asked = steps.send(answer)
             if isinstance(asked, Embed):
                 answer = np.ones((len(asked.texts), 1), dtype=np.float32)
+            elif isinstance(asked, ScorePassages):
+                answer = [0.0] * len(asked.passages), 0.0
             else:
                 sent += asked
                 answer = [Reply("noted " * min(request.max_tokens, 200)) for request in asked]

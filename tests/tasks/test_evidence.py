@@ -1,6 +1,7 @@
 """Finding the evidence of a user's questions in long documents, and the prompts that grow around it."""
 
 import re
+import shutil
 from itertools import pairwise
 
 import pytest
@@ -129,11 +130,22 @@ def test_what_is_left_out_is_said_before_any_call_and_stays_with_the_run(cli, st
 
 
 @pytest.mark.parametrize("answer", ["Yes", "3"])
-def test_a_short_gold_locates_nothing_and_no_file_becomes_a_baseline(cli, standin, run, answer):
+def test_a_short_gold_locates_nothing_so_its_whole_file_is_the_baseline(cli, standin, run, answer):
     rows = [row("Barden", 30), row("Folgir", 30, evidence="Words that stand nowhere at all", answer=answer)]
     done = run(standin(), rows, "--lengths", 0)
-    assert "failed an exam" in " ".join(done.err.split())
-    assert [trial["gold"] for trial in trials(cli)] == [rows[0]["answer"]]
+    assert "Each is asked with its whole document" in " ".join(done.err.split())
+    shown = {trial["gold"]: trial["prompt"] for trial in trials(cli)}
+    assert all(paragraph in shown[answer] for paragraph in paragraphs("Folgir"))
+    assert 5 * len(shown[rows[0]["answer"]]) < len(shown[answer])
+
+
+def test_a_judge_that_fails_the_exam_on_passages_stops_the_run_before_any_trial(cli, standin, run):
+    server = standin(reader=Reader(), judge=Reader())
+    done = run(server, all_rows(evidence=None, answer="3"), "--lengths", "4k", "--judge", server.model("judge"))
+    assert (done.status, "failed an exam on judging passages" in done.err) == (2, True)
+    assert sum(call["tokens"] for call in server.calls) < 1_000
+    again = run(server, all_rows(evidence=None, answer="3"), "--lengths", "0", "--set", "evidence=document")
+    assert (again.status, len(trials(cli))) == (0, len(all_rows()))
 
 
 def test_a_search_finds_evidence_that_the_judge_confirms(cli, standin, run):
@@ -143,14 +155,29 @@ def test_a_search_finds_evidence_that_the_judge_confirms(cli, standin, run):
     done = run(server, rows, "--lengths", 0)
     assert "4 by a search that the judge confirmed" in " ".join(done.err.split())
     found = trials(cli)
-    assert len(found) == 4 and max(trial["prompt_tokens"] for trial in found) < 1_500
+    [unconfirmed] = [trial for trial in found if "Nobody" in trial["question"]]
+    found.remove(unconfirmed)
+    assert len(found) == 4 and max(trial["prompt_tokens"] for trial in found) < 1_500 < unconfirmed["prompt_tokens"]
     for trial in found:
         asked = re.search(r"Who is the (auditor of \w+ Ltd)", trial["prompt"])[1]
         assert f"The {asked} is" in trial["prompt"]
-    assert "no passages that the judge took to suffice" in " ".join(cli("summary", "run").out.split())
     calls = len(server.calls)
     run(server, rows, "--lengths", 0)
     assert len(server.calls) == calls
+
+
+def test_a_search_for_evidence_is_not_paid_again_in_a_new_folder(cli, standin, run):
+    rows = all_rows(evidence=None, answer="3")[:4]
+    rows += [{"question": "Who is the auditor of Nobody Ltd?", "answer": "3"}]
+    server = standin(Reader(script=confirming_judge))
+    run(server, rows, "--lengths", 0)
+    first = [trial["prompt"] for trial in trials(cli)]
+    assert "no passages that the judge took to suffice" in " ".join(cli("summary", "run").out.split())
+    shutil.rmtree("run")
+    server.calls.clear()
+    run(server, rows, "--lengths", 0)
+    assert [trial["prompt"] for trial in trials(cli)] == first
+    assert not any(call["prompt"].startswith("Decide whether") for call in server.calls)
 
 
 def test_a_failed_call_sets_no_question_aside(cli, standin, run, no_backoff):

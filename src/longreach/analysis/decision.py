@@ -31,7 +31,7 @@ Measure: TypeAlias = Literal["cost", "tokens", "seconds"]
 Standing: TypeAlias = Literal["sure", "likely", "guessing", "unmet", "unscored"]
 
 
-class Option(NamedTuple):
+class Alternative(NamedTuple):
     model: str
     strategy: str
     #: The most tokens of a prompt, where the documents were sent as `ask` sends them and had to keep to that.
@@ -40,7 +40,7 @@ class Option(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    option: Option
+    option: Alternative
     conditions: Sequence[Condition]
     score: MeanEstimate
     chance: float
@@ -53,7 +53,7 @@ class Candidate:
     seconds: float
     slow_seconds: float
     #: The option that it is most plainly shown to be worse than, if any.
-    beaten_by: Option | None = None
+    beaten_by: Alternative | None = None
     #: Against a bar: whether it is shown to meet it, or to miss it. None where neither is shown.
     meets: bool | None = None
 
@@ -74,9 +74,9 @@ class Decision:
     pick: Candidate | None
     standing: Standing
     #: For each other option that is not shown to be worse, the pick's score less its score, on the questions of both.
-    against: Mapping[Option, MeanEstimate]
+    against: Mapping[Alternative, MeanEstimate]
     #: The options on which more questions could still change the choice.
-    open: Sequence[Option]
+    open: Sequence[Alternative]
     #: The lengths of a grid, which count alike. Empty where the documents were sent as `ask` sends them.
     lengths: Sequence[int]
     #: How many questions the user's set holds.
@@ -89,9 +89,9 @@ class Decision:
         return max((c for c in self.candidates if 2 * c.score.n > most), key=lambda c: c.score.value)
 
 
-def option_of(condition: Condition) -> Option:
+def option_of(condition: Condition) -> Alternative:
     limited = condition.filler == AS_ASKED and condition.length < MAX_LENGTH
-    return Option(condition.model, condition.strategy, condition.length if limited else None)
+    return Alternative(condition.model, condition.strategy, condition.length if limited else None)
 
 
 def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Decision | None:
@@ -131,10 +131,12 @@ def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Deci
     return Decision(candidates, measure, absolute, pick, standing, against, still_open, lengths, size)
 
 
-_Choice: TypeAlias = tuple[Candidate | None, dict[Option, MeanEstimate], list[Option]]
+_Choice: TypeAlias = tuple[Candidate | None, dict[Alternative, MeanEstimate], list[Alternative]]
 
 
-def _cheapest(candidates: Sequence[Candidate], pairs: Mapping[tuple[Option, Option], Sample | None]) -> _Choice:
+def _cheapest(
+    candidates: Sequence[Candidate], pairs: Mapping[tuple[Alternative, Alternative], Sample | None]
+) -> _Choice:
     """Choose the cheapest that is not beaten. It is open, with its rivals, while one of them may be much better."""
     if not (unbeaten := [candidate for candidate in candidates if not candidate.beaten_by] or list(candidates)):
         return None, {}, []
@@ -152,7 +154,7 @@ def _meeting(candidates: Sequence[Candidate], bar: float) -> _Choice:
     return shown or likely, {}, [candidate.option for candidate in cheaper if candidate.meets is None]
 
 
-def _of_a_grid(trials: Sequence[Trial]) -> dict[Option, list[Trial]]:
+def _of_a_grid(trials: Sequence[Trial]) -> dict[Alternative, list[Trial]]:
     """Keep the conditions that every option has: those beyond the baseline, or else the documents as they are."""
     longer = [trial for trial in trials if trial.condition.length]
     # A question whose own text is longer than a length is not asked there, whatever the option.
@@ -196,7 +198,7 @@ def _paired(ours: Mapping[Hashable, _Mark], theirs: Mapping[Hashable, _Mark]) ->
     return _sample(both, least=-1) if both else None
 
 
-def _candidate(option: Option, trials: Sequence[Trial], marks: Mapping[Hashable, _Mark]) -> Candidate:
+def _candidate(option: Alternative, trials: Sequence[Trial], marks: Mapping[Hashable, _Mark]) -> Candidate:
     # A call that was refused is quick and free, and would flatter its option.
     answered = [trial for trial in trials if trial.status in ("scored", "unjudged", "cut_off")] or trials
     spent, count = TrialTotals.of(answered), len(answered)

@@ -145,6 +145,8 @@ class Driver:
         sampling = stable_hash(self.models.seed, 0 if request.reusable else seed, key.step) % 2**31
         request = request.sent_as(tokens=target.tokens(request), seed=sampling, top_tokens=target.top_tokens)
         reply = await (self.sender.shared_reply if request.reusable else self.sender.reply)(key, request, target)
+        if request.reusable and request.role == "subject":
+            self.store.calls.note_shared(scope, step, target.label, request)
         if not reply.failure and not target.client.info.pipeline:
             reply = await self.truncation.checked(request, reply, target)
         return Exchange(key, request, reply, round)

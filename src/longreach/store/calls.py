@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from longreach.core.calls import Reply, Request, Usage
 from longreach.store.database import Database
@@ -101,12 +101,23 @@ class Calls:
 
     def of(self, scope: str) -> list[Call]:
         """Return a scope's answered calls in order, with the latest attempt at each step."""
-        rows = self._db.rows(
-            "SELECT request, reply, role, model, max(id) FROM calls WHERE scope = ? AND reply IS NOT NULL "
-            "GROUP BY step ORDER BY step",
-            scope,
-        )
-        return [Call(self._requests.load(row[0]), _reply(row[1]), row[2], row[3]) for row in list(rows)]
+        columns = "SELECT step, request, reply, role, model, max(id) FROM calls WHERE reply IS NOT NULL AND"
+        rows = {row[0]: row for row in self._db.rows(f"{columns} scope = ? GROUP BY step", scope)}
+        for step, (model, request) in self._shared_by(scope).items():
+            row = self._db.row(
+                f"{columns} scope = ? AND step = ? AND model = ? AND request = ?", *shared_key(model), request
+            )
+            rows |= {int(step): row} if row[1] else {}
+        return [Call(self._requests.load(row[1]), _reply(row[2]), row[3], row[4]) for _, row in sorted(rows.items())]
+
+    def note_shared(self, scope: str, step: int, model: str, request: Request) -> None:
+        """Record that a scope's step is a call that any trial may reuse, so that it is shown among the scope's."""
+        shared = self._shared_by(scope) | {str(step): [model, self._requests.find(request)]}
+        self._db.execute("REPLACE INTO notes VALUES (?, ?)", f"shared calls:{scope}", json.dumps(shared))
+
+    def _shared_by(self, scope: str) -> dict[str, list[Any]]:
+        row = self._db.row("SELECT value FROM notes WHERE key = ?", f"shared calls:{scope}")
+        return json.loads(row[0]) if row else {}
 
     def answered(self, scope: str) -> int:
         """Count a scope's calls, its judge's included, that have a reply to replay."""

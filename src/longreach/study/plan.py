@@ -20,13 +20,12 @@ from longreach.store.digests import OWN_QUESTIONS, PLACEHOLDERS
 from longreach.store.run import Store
 from longreach.store.verifications import is_verification
 from longreach.strategies.naming import compactor_of
-from longreach.study.definition import FILE_KEYS, Part, Study
+from longreach.study.definition import FILE_KEYS, Study
 from longreach.study.folders import default_folder
 from longreach.study.grids import Grid, TaskInPart, plan_grids, plan_tasks
 from longreach.study.models import ModelPlan, plan_models, plan_no_model
-from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions, own_text_keys
+from longreach.study.questions import QuestionOrder, has_text, missing_questions, on_questions
 from longreach.study.setup import Setup
-from longreach.tasks.base import tasks
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.survey import supply_questions
 
@@ -157,8 +156,6 @@ def resolve(
     `materials` may already have read some of the files. `run` is the run in `out`, where the caller has it open.
     """
     listener = listener or Listener()
-    if purpose != "calls" and (keys := own_text_keys(dict(study))) and any(map(_reads_documents, study.grids())):
-        study = study.with_(**keys)
     materials = materials or Materials(study.keep_secrets, listener.progress)
     models = plan_no_model(study) if purpose == "prompts" and not study.model else plan_models(study)
     plan = Plan(study, models, materials, plan_tasks(study, materials), job=job)
@@ -188,10 +185,6 @@ def resolve(
             plan = _in_run(plan, stored)
     _check_grids(plan)
     return plan
-
-
-def _reads_documents(part: Part) -> bool:
-    return "docs" not in part.settings and any("docs" in tasks.get(name).paths for name in part.task)
 
 
 def _in_run(plan: Plan, run: Store | None) -> Plan:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from longreach.analysis.decision import Option, decide_among, option_of
+from longreach.analysis.decision import Alternative, decide_among, option_of
 from longreach.core.errors import InputError
 from longreach.core.lengths import MAX_LENGTH, Share, parse_length
 from longreach.core.results import AS_ASKED, DIRECT, Condition
@@ -22,7 +22,7 @@ MOST_QUESTIONS = 400
 _FIRST_ROUND, _GROWTH = 12, 1.5
 
 
-def options_of(session: Session) -> dict[Option, Condition]:
+def options_of(session: Session) -> dict[Alternative, Condition]:
     """List each model with each strategy, and one that reads the whole prompt, with each limit too."""
     plan, found = session.plan, []
     assert plan.job

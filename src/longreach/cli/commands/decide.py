@@ -73,7 +73,6 @@ def decide(
     from longreach.cli.searching import budget_sentence, is_agreed
     from longreach.cli.spending import finish_with_spending
     from longreach.cli.terminal import safe
-    from longreach.study.user_values import load_named_code
     from longreach.workflows.api.deciding import plan_decision
     from longreach.workflows.run import carry_out, estimate_plan
 
@@ -81,7 +80,6 @@ def decide(
     given |= {"strategy": strategy, "lengths": lengths, "samples": samples, "retriever": retriever}
     given |= {"embedder": embedder, "prefill": prefill, "settings": read_settings(settings or ())}
     changes = {key: value for key, value in given.items() if value is not None}
-    load_named_code(changes)
     with Display() as display:
         plan = plan_decision((options or ModelOptions()).changes() | changes, absolute, out, display)
         if dry_run:

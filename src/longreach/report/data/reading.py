@@ -148,7 +148,7 @@ def read_results(
     results = replace(results, verdicts=verdicts(results), ranking=ranking(results) if results.summary.advice else ())
     # A search gives each model lengths of its own, which are not the user's.
     if all(not job or is_decision(job) for job in jobs) and (decision := decide_among(trials, absolute)):
-        folder = shlex.quote(parts[0].origin.folder) if len(parts) == 1 and not redactor else None
+        folder = ("RUN" if redactor else shlex.quote(parts[0].origin.folder)) if len(parts) == 1 else None
         results = replace(results, decision=decision, decision_verdict=decision_sentences(decision, folder))
     reviewed = [row for part in parts for row in part.reviewed]
     return replace(results, sections=sections(results, reviewed, Inputs.joined(part.inputs for part in parts)))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from longreach.analysis.decision import MARGIN, Candidate, Decision, Option
+from longreach.analysis.decision import MARGIN, Alternative, Candidate, Decision
 from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
 from longreach.report.prose.figures import counted, money, percent, rounded
 from longreach.report.prose.phrases import listing, points
 
 
-def option_words(option: Option, among: Sequence[Option], *, in_full: bool = False) -> str:
+def option_words(option: Alternative, among: Sequence[Alternative], *, in_full: bool = False) -> str:
     """Name an option. Unless `in_full`, a model that all of them share is left out."""
     way = option.strategy + (f" up to {format_tokens(option.limit)} tokens" if option.limit else "")
     if not in_full and len({other.model for other in among}) == 1:
@@ -39,7 +39,7 @@ def decision_sentences(decision: Decision, folder: str | None) -> list[str]:
     return [*sentences, *([f'To use it: longreach ask --from {folder} "QUESTION"'] if folder else [])]
 
 
-def _name(decision: Decision, candidate: Candidate | Option, *, in_full: bool = False) -> str:
+def _name(decision: Decision, candidate: Candidate | Alternative, *, in_full: bool = False) -> str:
     option = candidate.option if isinstance(candidate, Candidate) else candidate
     return option_words(option, [each.option for each in decision.candidates], in_full=in_full)
 

@@ -138,7 +138,7 @@ def score_drop_gate(comparison: Comparison, drop: float) -> GateResult:
     if failures := [f"{drop_flag(drop)} fails: {reason}." for reason in reasons]:
         fell = any(_fell(row, drop) for row in comparison.conditions)
         unsettled = not fell and any(bound.most >= drop for bound in bounds)
-        return GateResult(failures, _samples_advice(bounds, drop, comparison.set_size) if unsettled else None)
+        return GateResult(failures, _samples_advice(bounds, drop, comparison) if unsettled else None)
     conditions = "the one condition" if len(bounds) == 1 else f"each of the {len(bounds):,} conditions"
     most = max(bound.most for bound in bounds)
     change = f"fell by at most {most * 100:.1f} points" if most > 0 else "rose"
@@ -164,7 +164,7 @@ def _score_drop(row: Difference, drop: float) -> str | None:
     )
 
 
-def _samples_advice(bounds: Sequence[DropBound], drop: float, set_size: int | None) -> str:
+def _samples_advice(bounds: Sequence[DropBound], drop: float, comparison: Comparison) -> str:
     """Say how many problems would pass the gate in all conditions at once."""
     if not drop:
         return "No number of samples shows that equal scores did not drop at all; allow some drop, such as 5%."
@@ -183,6 +183,10 @@ def _samples_advice(bounds: Sequence[DropBound], drop: float, set_size: int | No
         sentences.append(
             "Problems that repeat a question, or share a document or a context, are not independent: "
             f"these {fewest.sizes.sum():,} count as {len(fewest.sizes):,}."
+        )
+    if not (set_size := comparison.set_size) and comparison.from_file:
+        return " ".join(
+            [*sentences, "Raise --samples (with --reuse, and a file of that many questions), or --max-drop."]
         )
     # Where problems are tied together, each independent one takes several samples.
     samples = (

@@ -11,6 +11,7 @@ from longreach.core.errors import InputError
 from longreach.core.inputs import Inputs, LeftOut
 from longreach.core.lengths import format_tokens
 from longreach.languages.language import Language, find_language
+from longreach.scoring.outputs.yes_no import is_yes
 from longreach.sources.materials import Materials
 from longreach.sources.questions.sets import Question, QuestionSet, SetAside
 from longreach.tasks.documents.answer_keys import READINGS, AnswerKey, answer_keys, check_answers
@@ -128,8 +129,8 @@ def _survey(library: Library, rows: _Askable, materials: Materials, whole: bool,
         if own_text and not question.quotes:  # Its author asked it of that text, and of no other.
             needs_all = needs_all or not library.scopes(question.documents)[0][0].is_short
         evidence = _evidence(library, question, offsets, needs_all)
-        # A search can confirm one short answer. A row's own text is taken as its author meant it.
-        is_open = evidence.is_open and not (evidence.is_whole and (own_text or key.scoring != "any"))
+        # A row's own text is taken as its author meant it.
+        is_open = evidence.is_open and not (evidence.is_whole and (own_text or not _is_one_fact(key)))
         items[number] = Item(question, replace(evidence, is_open=is_open), key)
         materials.progress("Finding evidence", done, len(ordered))
     return Survey(tuple(items[number] for number in range(len(questions))), rows.set_aside)
@@ -143,7 +144,12 @@ def needs_whole_document(question: Question, key: AnswerKey, language: Language)
         return True
     if question.quotes or question.pages:
         return False
-    return key.scoring != "any" or (asks_for("unnamed", question.text, language) and is_vague(question.text, language))
+    return not _is_one_fact(key) or (asks_for("unnamed", question.text, language) and is_vague(question.text, language))
+
+
+def _is_one_fact(key: AnswerKey) -> bool:
+    """Tell whether a search could confirm the answer. None shows that a list is whole, or that a clause is absent."""
+    return key.scoring == "any" or (key.scoring == "yes-no" and bool(is_yes(key.golds[0])))
 
 
 def _evidence(

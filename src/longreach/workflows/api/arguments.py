@@ -11,7 +11,9 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import parse_tokens
 from longreach.functions.naming import as_callable
 from longreach.study.definition import Study, find_study
+from longreach.study.questions import own_text_keys
 from longreach.study.user_values import load_named_code
+from longreach.tasks.base import tasks
 from longreach.workflows.reach.search import Goal
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -21,7 +23,7 @@ def study_of(study: Study | PathLike | None, keys: Mapping[str, Any]) -> Study:
     """Lay keys over a study, a task's name or a study file. Without any of those, the keys are the whole study."""
     load_named_code(keys)
     if study is None:
-        return Study(**keys)
+        return _with_own_text(Study(**keys))
     if isinstance(study, str | os.PathLike):
         if os.path.isdir(study) and not Path(study).suffix and _is_no_task(os.fspath(study)):  # noqa: PTH112
             raise InputError(
@@ -31,7 +33,16 @@ def study_of(study: Study | PathLike | None, keys: Mapping[str, Any]) -> Study:
     elif not isinstance(study, Study):
         way = "model=" if as_callable(study) else "docs="
         raise InputError(f"The first argument is a Study, a task's name or a study file. Give this value as {way}.")
-    return study.with_(**keys) if keys else study
+    return _with_own_text(study.with_(**keys) if keys else study)
+
+
+def _with_own_text(study: Study) -> Study:
+    """A set whose rows carry their text is both the documents and the questions, whichever it was given as."""
+    parts = (part for part in study.grids() if not part.settings.keys() & {"docs", "questions"})
+    reads_documents = (study.docs or study.questions) and any(
+        "docs" in tasks.get(n).paths for p in parts for n in p.task
+    )
+    return study.with_(**keys) if reads_documents and (keys := own_text_keys(dict(study))) else study
 
 
 def _is_no_task(name: str) -> bool:

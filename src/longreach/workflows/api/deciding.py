@@ -10,10 +10,8 @@ from longreach.core.errors import InputError
 from longreach.core.lengths import parse_length
 from longreach.core.listener import Listener
 from longreach.core.results import AS_ASKED
-from longreach.study.definition import Study
 from longreach.study.plan import Plan, resolve
-from longreach.study.user_values import load_named_code
-from longreach.workflows.api.arguments import PathLike, number_of, path_of
+from longreach.workflows.api.arguments import PathLike, number_of, path_of, study_of
 from longreach.workflows.api.planning import QUESTIONS_TO_WRITE
 from longreach.workflows.api.running import finished
 from longreach.workflows.budgets import with_search_budget
@@ -31,7 +29,6 @@ def decide(
 
     `keys` are study keys, such as `questions`, `model`, `strategy`, `lengths` and `budget`. Give the result to `ask`.
     """
-    load_named_code(keys)
     keys |= {} if docs is None else {"docs": docs}
     return finished(partial(plan_decision, keys, number_of(absolute, "absolute"), path_of(out)), reuse)
 
@@ -40,7 +37,7 @@ def plan_decision(keys: Mapping[str, Any], absolute: float | None, out: Path | N
     for key in keys.keys() & _NOT_FOR_A_DECISION:
         raise InputError(f"decide sends the documents as `ask` does, so it takes no {key}; leave it out.")
     check_bar(0.5, absolute)
-    study = Study(task="doc-qa", title="decide", **{"strategy": STRATEGIES, **keys})
+    study = study_of(None, {"task": "doc-qa", "title": "decide", "strategy": STRATEGIES, **keys})
     for length in study.lengths:
         parse_length(length)
     job: dict[str, Any] = {"kind": "decide", "absolute": absolute, "samples": study.samples}
