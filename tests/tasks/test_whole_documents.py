@@ -309,3 +309,12 @@ class TestGates:
         )
         assert "--samples 99 is more than the set has, so its 60 are asked" in strict.err
         assert "your set has 60 questions; `longreach reach --min-reach 3k` asks them again" in strict.err
+
+
+def test_checking_a_set_keeps_the_questions_that_have_no_passage(cli, standin, contracts, tmp_path):
+    save_sheet(tmp_path / "sheet.csv", contracts[:12])
+    server = standin()
+    done = cli("questions", "docs", "--questions", "sheet.csv", server.flags, "--out", "set.jsonl")
+    assert (done.status, "48 of the questions have no one passage" in done.err) == (0, True)
+    assert "48 of 48 questions can be asked" in cli(command(server, "--lengths", "0")).err
+    assert baseline()["score"] == 1

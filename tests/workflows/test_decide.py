@@ -14,7 +14,7 @@ from longreach.analysis.decision import decide_among
 from longreach.core.results import AS_ASKED, Condition, Trial
 from standin import Reader
 from standin.contracts import make_contracts, save_sheet
-from standin.firms import make_firms, save_rows
+from standin.firms import careful_writer, make_firms, save_rows
 
 OWN = ["docs", "--questions", "set.jsonl", "--out", "run"]
 
@@ -238,3 +238,12 @@ def test_an_option_does_not_win_on_the_questions_that_it_could_take():
         small = trials("small", 1, lambda n, status=status: "scored" if n % 2 else status)
         found = decide_among([*small, *trials("large", 5, lambda n: "scored")])
         assert (found.pick.option.model, found.candidates[0].unanswered) == ("large", unanswered)
+
+
+def test_a_folder_alone_goes_to_a_decision_and_two_decisions_can_be_compared(cli, standin, firms):
+    server = standin(Reader(script=careful_writer))
+    for out in ("a", "b"):
+        done = cli("decide", "docs", server.flags, "--strategy", "retrieve:2", "--samples", "20", "--out", out)
+        assert (done.status, "Use openai/reader with retrieve:2." in done.out) == (0, True)
+    assert cli("compare", "a", "b", "--max-drop", "20%").status == 0
+    assert longreach.ask(firms[3].row["question"], run="a").answer == firms[3].auditor

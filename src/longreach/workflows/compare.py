@@ -13,6 +13,7 @@ from longreach.core.results import Trial
 from longreach.engine.records.condition_contents import read_contents
 from longreach.report.data.reading import read_runs
 from longreach.store.run import Store
+from longreach.study.plan import is_decision
 from longreach.workflows.gating import searched_trials
 
 
@@ -27,6 +28,10 @@ class Side:
     job: Mapping[str, Any] | None
     #: The rows of its question set that were not asked.
     set_aside: Sequence[str]
+
+    @property
+    def is_search(self) -> bool:
+        return bool(self.job) and not is_decision(self.job)
 
     def only(self, among: Callable[[Trial], bool]) -> "Side":
         return replace(self, measured=replace(self.measured, trials=list(filter(among, self.measured.trials))))

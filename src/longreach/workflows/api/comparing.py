@@ -84,7 +84,7 @@ def compare(
     summaries = [summarize(side.measured.trials, threshold=threshold, absolute=absolute) for side in sides]
     scope, gates = GateScope([tag] if isinstance(tag, str) else tag, allow_set_aside), []
     try:
-        searched = any(side.job for side in sides)
+        searched = any(side.is_search for side in sides)
         found = (
             _by_reach(sides, threshold, absolute) if searched else _by_score(sides, summaries, gated=drop is not None)
         )
@@ -111,7 +111,7 @@ def _drop_gate(
 ) -> GateResult:
     first, second = (side.only(among).measured for side in sides)
     try:
-        if any(side.job for side in sides):
+        if any(side.is_search for side in sides):
             return reach_drop_gate(compare_reaches(first, second, threshold, absolute), drop)
         return score_drop_gate(by_score.compare(first, second), drop)
     except NotComparable as error:

@@ -36,6 +36,7 @@ from longreach.study.definition import Study
 from longreach.study.plan import Plan, resolve
 from longreach.study.setup import frame_for
 from longreach.study.user_values import load_named_code, model_names
+from longreach.tasks.documents.outputs import LONG_FORMS
 from longreach.tasks.documents.qa import DocQA
 from longreach.tasks.documents.question_cues import speaks_of_its_document
 from longreach.workflows.ask.answers import Answer, AnswerUsage, sources_of, unread_sentence
@@ -137,7 +138,8 @@ async def answer_question(query: Query, options: dict[str, Any], listener: Liste
     about = _documents_meant(query, measured, found, question)
     if isinstance(strategy, Retrieve):
         strategy.bind(retriever, found.corpus)
-    question, instruction = measured.put(question)
+    question, wanted = measured.put(question)
+    instruction = measured.asking.instruction(wanted)
     opening = f"{measured.asking.language.documents['answer']}:"
     problem = Problem(
         measured.asking.about(question, about), (), "", opening=opening, data={"instruction": instruction}
@@ -154,6 +156,8 @@ async def answer_question(query: Query, options: dict[str, Any], listener: Liste
             rng, builder = Draw(study.seed, 0).rng("strategy"), target.calibration.builder
             inquiry = Inquiry(problem.question, rng, selection.prompt, builder, room, _TASK.read, about, question)
             outcome = await driver.drive(strategy.answer(inquiry), "ask", {"subject": target}, transcript=transcript)
+            if wanted.form in LONG_FORMS and not outcome.reply.finished:
+                raise _no_answer(outcome.reply)
             answer = _answer(outcome, transcript)
             memory.keep(None)
     chunks, why = _shown(outcome, selection, context.corpus, measured, query)

@@ -84,7 +84,8 @@ def _read(name: str, materials: Materials, gate: Gate, embedder: str | None, col
     from longreach.workflows.ask.kept_corpus import KeptCorpus, keep_corpus
 
     root = find_path(name)
-    folder = root and _folder_in_cache(root.resolve(), repr((materials.keep_secrets, columns)))
+    # Text that was not masked is never kept.
+    folder = _folder_in_cache(root.resolve(), repr(columns)) if root and not materials.keep_secrets else None
     with suppress(OSError, ValueError, KeyError):
         if root and folder:
             return _from_cache(KeptCorpus(folder, embedder), root, gate)

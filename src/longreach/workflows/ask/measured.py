@@ -46,13 +46,13 @@ class AsMeasured:
     def asking(self) -> Asking:
         return Asking(find_language(self.language), self.long, frozenset(self.forms), frozenset(self.declined))
 
-    def put(self, question: str) -> tuple[str, str]:
-        """Return a question as the run worded it, and the instruction that it had or that its like had."""
+    def put(self, question: str) -> tuple[str, AnswerKey]:
+        """Return a question as the run worded it, and the kind of answer that the run wanted of it or of its like."""
         if not (known := self.known.get(canonical(question))):
             form = "yes-no" if _WANTS_YES_OR_NO.match(question) else form_by_wording(question, self.asking.language)
             known = [question, form if form in self.forms else "any", "", self.words or _USUAL_WORDS]
         text, form, outline, words = known
-        return text, self.asking.instruction(AnswerKey(form, (), form, outline, words))
+        return text, AnswerKey(form, (), form, outline, words)
 
 
 def as_measured(folder: Path, model: str | None, strategy: str | None) -> AsMeasured:
@@ -67,5 +67,6 @@ def as_measured(folder: Path, model: str | None, strategy: str | None) -> AsMeas
     from longreach.workflows.ask.reading_runs import read_measured
 
     measured = AsMeasured(**read_measured(folder, model, strategy))
-    cache.put(key, {"state": state, "measured": asdict(measured)})
+    if not measured.options.get("keep_secrets"):
+        cache.put(key, {"state": state, "measured": asdict(measured)})
     return measured

@@ -89,6 +89,7 @@ def _prompt(store: Store, setup: Condition, options: dict[str, Any]) -> dict[str
     words = {"template": facts["template"], "system": facts["system prompt"] or None}
     fields = {
         "options": options | words | {key: facts[key] for key in ("max_tokens", "temperature")},
+        "docs": settings.get("docs"),
         "prefill": facts["prefill"],
         "columns": settings.get("columns") if settings.get("docs") == settings.get("questions") else None,
     } | ({"language": settings["language"]} if "language" in settings else {})

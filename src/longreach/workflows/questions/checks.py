@@ -17,7 +17,7 @@ from longreach.scoring.words import canonical, contains, overlap
 from longreach.sources.questions.sets import Question
 from longreach.sources.secrets.gate import MASK
 from longreach.tasks.documents.asking import Asking
-from longreach.tasks.documents.evidence import find_evidence, is_quoted
+from longreach.tasks.documents.evidence import IN_DOCUMENT, find_evidence, is_quoted
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import by_file
 from longreach.tasks.documents.qa import source_heading
@@ -86,6 +86,8 @@ class Checks:
 
     def run(self, question: Question) -> Steps[Rejection | None]:
         """Every check but that for duplicates, which depends on what was kept before."""
+        if not is_checkable(question):
+            return None
         if rejection := self._by_rules(question):
             return rejection
         for probe in self.probes(question):
@@ -101,6 +103,8 @@ class Checks:
         return None
 
     def probes(self, question: Question) -> Iterator[Probe]:
+        if not is_checkable(question):
+            return
         frame, wording = Asking(self.language).frame(), self.language.questions
 
         def asking(prompt: str) -> Request:
@@ -164,10 +168,15 @@ class Checks:
         return bool(verdict.score)
 
 
+def is_checkable(question: Question) -> bool:
+    """Tell whether the checks apply: they are for one short answer that stands in a passage."""
+    return question.found_by != IN_DOCUMENT and question.scoring in ("", "any")
+
+
 def find_duplicate(question: Question, kept: Iterable[Question]) -> Rejection | None:
     """The same words, or the same answer to nearly the same words or from the same quotation."""
     text, answers = canonical(question.text), set(map(canonical, question.answers))
-    for other in kept:
+    for other in kept if is_checkable(question) else ():
         same_place = question.documents == other.documents and any(
             contains(a, b) or contains(b, a) for a in question.quotes for b in other.quotes
         )

@@ -8,13 +8,17 @@ from typing import Any
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.engine.trials.rehearsal import CallEstimate
-from longreach.sources.questions.sets import WRITABLE
+from longreach.sources.questions.sets import WRITABLE, Question
 from longreach.store.run import Store
 from longreach.study.definition import Study
 from longreach.study.grids import DEFAULT_SAMPLES
 from longreach.study.plan import Plan, resolve
 from longreach.study.questions import QuestionOrder
+from longreach.tasks.documents.asking import Asking
+from longreach.tasks.documents.evidence import IN_DOCUMENT
 from longreach.tasks.documents.qa import DocQA
+from longreach.tasks.documents.survey import Item
+from longreach.workflows.questions.checks import is_checkable
 from longreach.workflows.questions.excerpts import Excerpts
 from longreach.workflows.questions.job import Tally
 from longreach.workflows.questions.making import QuestionMaker
@@ -67,9 +71,22 @@ def _to_write(study: Study, task: DocQA, pairs: bool) -> QuestionOrder:
 def _to_check(study: Study, task: DocQA, file: Path, listener: Listener) -> QuestionOrder:
     if task.questions == str(file.resolve()):
         raise InputError(f"{file} is the set to check, so the questions that pass need another --out.")
-    brought = [item.question for item in task.survey.items][: study.samples]
+    items = task.survey.items[: study.samples]
+    brought = [_marked(item, task.asking) for item in items]
+    if unchecked := sum(not is_checkable(question) for question in brought):
+        listener.say(
+            f"{unchecked:,} of the questions have no one passage or short answer to check, and are kept as they are."
+        )
     for where, reason in task.survey.set_aside:
         if not brought:
             raise InputError(f"{study.questions} has no question to check. {where}: {reason}.")
         listener.say(f"Left out {where}: {reason}.")
     return QuestionOrder(task, {"brought": len(brought)}, brought)
+
+
+def _marked(item: Item, asking: Asking) -> Question:
+    """Spell out how a question is asked and read, where that is not the usual way."""
+    question, evidence, key = item
+    if evidence.is_whole and not (evidence.is_open and key.scoring == "any"):
+        question = replace(question, text=asking.worded(question, key), found_by=IN_DOCUMENT, is_header=False)
+    return question if key.scoring == "any" else replace(question, scoring=key.scoring)

@@ -10,6 +10,7 @@ from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.protocols import Progress, no_progress
+from longreach.languages.language import find_language
 from longreach.report.data.marks import marked
 from longreach.report.prose.phrases import sentence
 from longreach.sources.editing.questions import EDITABLE, EditableSet, Entry
@@ -17,9 +18,11 @@ from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute
 from longreach.sources.questions.sets import MAX_TEXT, Question
 from longreach.sources.tables.rows import as_text
+from longreach.tasks.documents.answer_keys import answer_keys, check_answers
 from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, is_quoted, page_offsets
 from longreach.tasks.documents.library import Library, open_library
 from longreach.tasks.documents.masking import without_secrets
+from longreach.tasks.documents.survey import needs_whole_document
 from longreach.workflows.review.items import Json, Listed, Overview, Stale
 
 #: Notes that only say that a row awaits its review. A decision replaces them, and keeps any other note.
@@ -137,12 +140,15 @@ class Questions:
         if missing := self._missing_document(question):
             return (f"{missing} Edit the name, or add the file to the documents.",)
         try:
+            check_answers(question)
             question = without_secrets(question, self._library)
         except InputError as error:
             return (f"A run sets this question aside: {error}.",)
         if not all(is_quoted(self._library, question, quote) for quote in question.quotes):
             return ("A quotation is not in the document.",)
-        if not self._evidence(question).found_by:
+        language = find_language(self._library.language())
+        is_whole = question.documents and needs_whole_document(question, answer_keys([question], language)[0], language)
+        if not is_whole and not self._evidence(question).found_by:
             return ("No quotation, page or answer shows where the evidence is. Add a quotation, or a run will search.",)
         return ()
 
