@@ -32,6 +32,7 @@ READERS: dict[str, Callable[[Problem], str]] = {
     "always No": lambda problem: "No",
     "always not found": lambda problem: "Not found.",
     "the first item of a list": first_item,
+    "the file's name": lambda problem: " ".join(problem.data.get("about", ["None is named."])),
     "an empty object": lambda problem: json.dumps({}),
 }
 

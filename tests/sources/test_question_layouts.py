@@ -6,7 +6,8 @@ import pytest
 
 from longreach.core.errors import InputError
 from longreach.languages.language import find_language
-from longreach.sources.questions.sets import Question, carries_text, read_question_set
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import carries_text, read_question_set
 from longreach.tasks.documents.answer_keys import answer_keys
 from longreach.tasks.documents.question_cues import speaks_of_its_document
 

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longreach.core.errors import InputError
+from longreach.sources.questions.question import Question
 from longreach.sources.questions.quotes import find_quote
-from longreach.sources.questions.sets import Question, read_questions, write_questions
+from longreach.sources.questions.sets import read_questions, write_questions
 
 
 def test_a_spreadsheet_reads_as_people_fill_it_in(tmp_path):

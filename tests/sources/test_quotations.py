@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from longreach.sources.questions.question import Question
 from longreach.sources.questions.quote_search import LooseText
-from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.evidence import is_quoted
 from longreach.tasks.documents.library import open_library
 from standin.reports import as_pdf

@@ -318,3 +318,15 @@ def test_checking_a_set_keeps_the_questions_that_have_no_passage(cli, standin, c
     assert (done.status, "48 of the questions have no one passage" in done.err) == (0, True)
     assert "48 of 48 questions can be asked" in cli(command(server, "--lengths", "0")).err
     assert baseline()["score"] == 1
+
+
+def test_a_reply_that_repeats_the_files_name_earns_nothing_by_it(cli, standin, contracts, tmp_path):
+    for c in contracts:
+        c.path = (tmp_path / "docs" / c.path).rename(tmp_path / "docs" / f"2019_{c.law} {c.fee}.txt").name
+    save_rows(tmp_path / "set.jsonl", [c.row(LAW, c.law) for c in contracts])
+
+    def echo(prompt):
+        return (name := re.search(r'In the document ("(.*)\.txt")', prompt)) and f"{name[1]} is about {name[2]}."
+
+    cli(command(standin(Reader(script=echo)), "--lengths", "0", "--judge", "contains"))
+    assert (baseline()["n"], baseline()["score"]) == (30, 0)

@@ -8,7 +8,7 @@ from longreach.scoring.outputs.absence import opens_by_declining
 from longreach.strategies.base import Outcome, strategy
 from longreach.strategies.retrieve import Retrieve
 
-_MAY_DECLINE = "\nThe text above is only excerpts. If they are not enough to answer, reply only: unanswerable"
+_MAY_DECLINE = '\nWrite "unanswerable" if the question cannot be answered from the text above.'
 
 
 @strategy("self-route")

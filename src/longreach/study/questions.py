@@ -9,7 +9,8 @@ from typing import Any
 
 from longreach.core.errors import InputError
 from longreach.core.seeds import seeded, stable_hash
-from longreach.sources.questions.sets import Question, carries_text
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import carries_text
 from longreach.store.run import Store
 from longreach.study.grids import DEFAULT_SAMPLES, TaskInPart
 from longreach.tasks.base import Task, make_task

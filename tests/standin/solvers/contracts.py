@@ -25,7 +25,7 @@ def solve(prompt):
         }.items()
         if (match := re.search(pattern, text))
     }
-    question, silent = question.lower(), "unanswerable" if "only: unanswerable" in prompt else "NOT FOUND"
+    question = question.lower()
     if "compete" in question:
         return Solution("Yes" if "clause" in found else "No", wrong="No")
     if "json" in prompt.rpartition("Question:")[2].lower():
@@ -34,4 +34,4 @@ def solve(prompt):
     if "summar" in question:
         return Solution(" ".join(re.findall(r"[^.\n]*(?:made between|yearly fee|governed by)[^.]*\.", text)))
     key = "parties" if "parties" in question else "renewal" if "renew" in question else "law"
-    return Solution(re.sub(r", | and ", "\n", found.get(key, silent)))
+    return Solution(re.sub(r", | and ", "\n", found.get(key, "The agreement does not say.")))

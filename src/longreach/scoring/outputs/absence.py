@@ -12,7 +12,10 @@ from longreach.scoring.short_answer import after_label
 
 _REFERENCE = "The documents do not say. A right reply says so, and offers no answer of its own."
 _NOTHING = re.compile(r"\W*(?:none|nothing|null|not applicable|\[\s*\]|there (?:is|are) no [^,;]*)\W*", re.IGNORECASE)
-_SILENT = re.compile(r"\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:say|mention|specify|state)\b|\b(?:is|are) silent\b")
+_SILENT = re.compile(
+    r"\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:say|mention|specify|state|provide|contain|include|give|hold|have)\b"
+    r"|\b(?:is|are) silent\b"
+)
 _DECLINES, _ANSWERS = Verdict(1, "the reply declines"), Verdict(0, "the reply answers, though no document does")
 
 

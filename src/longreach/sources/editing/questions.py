@@ -15,7 +15,8 @@ from longreach.sources.editing.tables import check_editable, edit_row
 from longreach.sources.limits import FileError, read_bytes
 from longreach.sources.questions.columns import Columns
 from longreach.sources.questions.decisions import split_review
-from longreach.sources.questions.sets import Question, SetAside, SetRow, read_question_set
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import SetAside, SetRow, read_question_set
 from longreach.sources.tables.reading import is_json
 from longreach.sources.tables.rows import parse_cell
 

@@ -19,7 +19,7 @@ from longreach.scoring.outputs.key_points import key_points
 from longreach.scoring.outputs.lists import split_items
 from longreach.scoring.outputs.yes_no import is_yes
 from longreach.scoring.words import canonical, contains, words
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.question import Question
 from longreach.tasks.documents.question_cues import asks_for, form_by_wording
 
 #: Each way to read the answers, as a run's summary words it.

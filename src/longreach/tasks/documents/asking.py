@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from longreach.core.problem import Frame, Problem
 from longreach.core.results import WHOLE_DOCUMENT
 from longreach.languages.language import Language
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.question import Question
 from longreach.tasks.documents.answer_keys import AnswerKey
 from longreach.tasks.documents.outputs import LONG_FORMS
 from longreach.tasks.documents.survey import Item
@@ -65,7 +65,7 @@ class Asking:
         wording = self.language.documents
         name = ("long" if self.long else "short") if key.form == "any" else key.form.replace("-", "_")
         line = wording[name].replace("{words}", str(key.words)).replace("{schema}", key.outline)
-        return f"{line} {wording['abstain'].format_map(wording)}" if key.form in self.declined else line
+        return f"{line} {wording['may_decline']}" if key.form in self.declined else line
 
     def worded(self, question: Question, key: AnswerKey) -> str:
         """Return a question's text. A column's header that is only a label, such as "Parties", is made a question."""

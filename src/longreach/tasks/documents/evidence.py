@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from longreach.languages.language import cues
 from longreach.scoring.outputs.lists import split_items
 from longreach.sources.questions.letters import tokens_of
+from longreach.sources.questions.question import Question
 from longreach.sources.questions.quotes import ELLIPSIS
-from longreach.sources.questions.sets import Question
 from longreach.tasks.documents.library import Library
 from longreach.tasks.documents.passages import MAX_EVIDENCE, FileText, Passage, merged
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longreach.core.errors import InputError
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.question import Question
 from longreach.sources.secrets.gate import MASK, replaced
 from longreach.tasks.documents.library import Library
 

@@ -1,5 +1,8 @@
 """Scoring each kind of answer that a question set may hold."""
 
+import re
+from pathlib import PurePosixPath
+
 from longreach.core.calls import Steps
 from longreach.core.problem import Problem, Score
 from longreach.scoring.choice import read_choice
@@ -17,6 +20,22 @@ LONG_FORMS = ("all", "json", "summary")
 def bare_question(problem: Problem) -> str:
     """Return the question without the name of its document, which may hold the answer's words."""
     return str(problem.data.get("bare question", problem.question))
+
+
+def without_names(problem: Problem, reply: str) -> str:
+    """Take the names of the question's documents out of a reply. A file's name often holds a party or a title.
+
+    A name that is only a few plain words may be the answer itself, and stays.
+    """
+    names = (
+        form
+        for name in problem.data.get("about", ())
+        for form in (name, PurePosixPath(name).name, PurePosixPath(name).stem)
+    )
+    for name in names:
+        if re.search(r"[_/]|\.\w+\Z", name) and not any(name.casefold() in gold.casefold() for gold in problem.golds):
+            reply = re.sub(re.escape(name), "…", reply, flags=re.IGNORECASE)
+    return reply
 
 
 def score_output(problem: Problem, reply: str, judge: str | None) -> Steps[Score | str]:

@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal
-
-from pydantic import Field, field_validator
+from typing import Any, Literal
 
 from longreach.core.calls import Steps, Vectors
 from longreach.core.errors import InputError
-from longreach.core.inputs import Inputs
 from longreach.core.problem import Frame, Problem, Score
 from longreach.core.results import AS_ASKED
 from longreach.core.seeds import Draw, seeded
@@ -26,32 +23,25 @@ from longreach.scoring.judging.judge import Verdict, by_rule, judge_reply
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.words import contains
-from longreach.sources.documents import PART_SIZE, Document
-from longreach.sources.questions.columns import Columns
-from longreach.sources.questions.sets import SetAside
+from longreach.sources.documents import Document
 from longreach.tasks.base import DocumentPlace, InProfile, OwnFiller, OwnFillerTask, SharedForm, task
 from longreach.tasks.documents.answer_keys import READINGS
-from longreach.tasks.documents.asking import EVIDENCE, LONG_ANSWER, Asking, has_long_answers
+from longreach.tasks.documents.asking import EVIDENCE, LONG_ANSWER
 from longreach.tasks.documents.distractors import Without, repeats, sections, sites, whole_site
-from longreach.tasks.documents.library import Library, open_library
-from longreach.tasks.documents.outputs import LONG_FORMS, bare_question, score_output
+from longreach.tasks.documents.outputs import LONG_FORMS, bare_question, score_output, without_names
 from longreach.tasks.documents.passages import Passage, by_file, merged
-from longreach.tasks.documents.survey import REJECTED, REPEATED, Item, Survey, describe, survey_of
-from longreach.tasks.multilingual import MultilingualTask
+from longreach.tasks.documents.question_task import QuestionSetTask
+from longreach.tasks.documents.survey import Item
 
 _LENGTHS = ((2_000, "under 2k characters"), (4_000, "2k to 4k characters"), (8_000, "4k to 8k characters"))
 _LONGEST = "8k characters or more"
-_NO_EVIDENCE = "no quotation, page or answer shows where its evidence is; give one, or name its document"
 
 
 @task("doc-qa")
-class DocQA(MultilingualTask, OwnFillerTask):
+class DocQA(QuestionSetTask, OwnFillerTask):
     """Answer a question about one of your documents, which grows around the evidence and is joined by the others."""
 
     scorer_version = 2
-    paths = ("docs", "questions")
-    free_text = ("columns",)
-    file_options = ("columns",)
     judged = True
     profiles = {"documents": InProfile(settings={"needs": "any"}, order=1)}
     own_fillers = {
@@ -59,45 +49,8 @@ class DocQA(MultilingualTask, OwnFillerTask):
         AS_ASKED: "What `ask` sends: the question's document or all of --docs, and past the length, the best passages.",
     }
     own_slices = {"length": (*(label for _, label in _LENGTHS), _LONGEST), "answer": READINGS, "evidence": EVIDENCE}
-    #: How many problems each question gives.
-    per_question: ClassVar[int] = 1
-    #: Whether it asks only the questions that a passage answers in a few words.
-    passages_only: ClassVar[bool] = False
-
-    docs: str | None = None
-    questions: str | None = None
-    #: The set's own names for its fields, as in "document=doc_name,quote=evidence.text".
-    columns: str | None = None
-    #: Which questions are asked: those whose evidence is in one document, in several, or either.
-    needs: Literal["one", "several", "any"] = "one"
-    #: in-order: documents under their names, each in its own order. swim: unnamed parts in a random order.
-    arrangement: Literal["in-order", "swim"] = "in-order"
     #: The other documents: drawn at random, or the nearest in meaning first.
     distractors: Literal["random", "similar"] = "random"
-    #: Characters beyond which a document is split into parts. A document of one part is evidence as a whole.
-    part_size: int = Field(PART_SIZE, ge=200, le=10_000_000)
-    #: What the baseline shows of a question's document: the passage that answers it where there is one, or always all.
-    evidence: Literal["passage", "document"] = Field(default="passage", exclude_if=lambda value: value == "passage")
-
-    @field_validator("columns")
-    @classmethod
-    def _columns_parse(cls, text: str | None) -> str | None:
-        Columns.parse(text)
-        return text
-
-    @cached_property
-    def library(self) -> Library:
-        if not self.docs:
-            raise InputError(f"{self.name} needs your documents; give --docs FOLDER, or --docs cosmopedia-stories.")
-        return open_library(self.docs, self.study_materials, self.part_size, self.questions, self.columns)
-
-    @cached_property
-    def survey(self) -> Survey:
-        library = self.library
-        if not self.questions:
-            raise InputError(f"{self.name} needs a question set; make one with `longreach questions`, for --questions.")
-        whole, own_text = self.evidence == "document", self.docs == self.questions
-        return survey_of(library, self.questions, self.study_materials, self.columns, whole=whole, own_text=own_text)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -108,63 +61,8 @@ class DocQA(MultilingualTask, OwnFillerTask):
     def default_fillers(self) -> tuple[str, ...]:
         return ("documents",)
 
-    def asks(self, item: Item) -> bool:
-        return not self._why_not(item)
-
-    def _why_not(self, item: Item) -> str:
-        """Say why this task, with these settings, does not ask a question; nothing where it does."""
-        if not item.evidence.found_by:
-            return _NO_EVIDENCE
-        if self.needs not in ("any", "several" if item.evidence.files > 1 else "one"):
-            kind = "several documents, so doc-multi" if item.evidence.files > 1 else "one document, so doc-qa"
-            return f"its evidence is in {kind} asks it"
-        if self.passages_only and (item.evidence.is_whole or item.key.scoring not in ("any", "yes-no")):
-            return f"{self.name} asks only what one passage answers in a few words; doc-qa asks it"
-        if self.arrangement == "swim" and item.evidence.is_whole:
-            return "it needs its whole document under its name, which arrangement=in-order gives"
-        return ""
-
-    @cached_property
-    def asked(self) -> list[Item]:
-        if asked := [item for item in self.survey.items if self.asks(item)]:
-            return asked
-        left_out = self._set_aside(searching=False)
-        more = f" ({len(left_out) - 1:,} more are set aside too)" if left_out[1:] else ""
-        raise InputError(f"{self.name} has no question to ask. {left_out[0].where}: {left_out[0].reason}{more}.")
-
-    def inputs(self, *, searching: bool = False) -> Inputs:
-        """Describe the documents and questions. With `searching`, questions without evidence are not yet set aside."""
-        return Inputs.joined([self.library.inputs(), self.questions_asked(searching)])
-
-    def questions_asked(self, searching: bool) -> Inputs:
-        if not self.questions:
-            return Inputs()
-        return self._described(searching)
-
-    @cached_property
-    def _described(self) -> Callable[[bool], Inputs]:
-        @cache
-        def described(searching: bool) -> Inputs:
-            asked = [
-                item for item in self.survey.items if self.asks(item) and not (searching and item.evidence.is_open)
-            ]
-            searched = len(self.survey.unlocated) if searching else 0
-            return describe(self.library, asked, self._set_aside(searching), searched)
-
-        return described
-
-    def unasked(self) -> list[str]:
-        """List the rows of the user's set that are not asked, but for those that the user rejected or repeated."""
-        return [where for where, reason in self._set_aside(searching=False) if reason not in (REJECTED, REPEATED)]
-
-    def size(self) -> int:
-        return len(self.asked) * self.per_question
-
-    def fingerprint(self) -> str:
-        return self.library.fingerprint()
-
     def problem(self, draw: Draw) -> Problem:
-        item = self.asked[self._order(draw.seed)[draw.index // self.per_question % len(self.asked)]]
+        item = self.item_of(draw)
         question, is_whole = item.question, item.evidence.is_whole
         files = by_file(self._shown(item))
         passages = [passage for file in draw.rng("pieces").sample(files, len(files)) for passage in file]
@@ -192,14 +90,6 @@ class DocQA(MultilingualTask, OwnFillerTask):
         if self.passages_only:
             return replace(problem, chance=item.key.chance if item.key.scoring == "yes-no" else 0)
         return self.asking.posed(problem, item, [file[0].file.path for file in files])
-
-    @cached_property
-    def asking(self) -> Asking:
-        """How the set's questions are put."""
-        if not self.questions or self.passages_only:
-            long = self.questions and self.arrangement != "swim" and has_long_answers(self.survey.items)
-            return Asking(self.phrasebook, long=bool(long))
-        return Asking.of(self.survey.items, self.phrasebook, names=self.arrangement != "swim")
 
     def evidence_in(self, passages: Sequence[Passage]) -> tuple[str, ...]:
         """Return the passages' texts as pieces of evidence.
@@ -325,8 +215,10 @@ class DocQA(MultilingualTask, OwnFillerTask):
         return score
 
     def assess(self, problem: Problem, answer: str | None, reply: str, judge: str | None) -> Steps[Score | str]:
-        if "scoring" in problem.data and not self._repeats_prompt(problem, reply):
-            return (yield from score_output(problem, reply, judge))
+        if not self._repeats_prompt(problem, reply):
+            reply = without_names(problem, reply)
+            if "scoring" in problem.data:
+                return (yield from score_output(problem, reply, judge))
         verdict = yield from self.verdict(problem, problem.golds, reply, judge)
         if isinstance(verdict, str):
             return verdict
@@ -372,11 +264,6 @@ class DocQA(MultilingualTask, OwnFillerTask):
         assert self._vectors, "the engine calls prepare() before it builds a prompt"
         return self.library.nearest(problem.data["documents"], self._vectors[0])
 
-    def _set_aside(self, searching: bool) -> list[SetAside]:
-        settled = (item for item in self.survey.items if not (searching and item.evidence.is_open))
-        unasked = (SetAside(item.question.where, self._why_not(item)) for item in settled)
-        return [*self.survey.set_aside, *(row for row in unasked if row.reason)]
-
     @cached_property
     def _vectors(self) -> list[Vectors]:
         return []
@@ -386,17 +273,6 @@ class DocQA(MultilingualTask, OwnFillerTask):
         """A function that removes the evidence's sentences from another filler, which may hold a copy of them."""
         texts = [passage.text for passage in {passage for item in self.asked for passage in self._shown(item)}]
         return lru_cache(lambda filler: Without(filler, texts))
-
-    @cached_property
-    def _order(self) -> Callable[[int], list[int]]:
-        """The order of the questions for a seed: the set's own, or else shuffled so that a small sample covers many
-        files.
-        """
-        places = [item.question.order for item in self.asked]
-        if None not in places:
-            order = sorted(range(len(places)), key=lambda number: places[number] or 0)
-            return lambda seed: order
-        return lru_cache(lambda seed: seeded(seed, "questions").sample(range(len(places)), len(places)))
 
 
 def joined(problems: Sequence[Problem]) -> Problem:

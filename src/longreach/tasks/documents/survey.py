@@ -13,7 +13,8 @@ from longreach.core.lengths import format_tokens
 from longreach.languages.language import Language, find_language
 from longreach.scoring.outputs.yes_no import is_yes
 from longreach.sources.materials import Materials
-from longreach.sources.questions.sets import Question, QuestionSet, SetAside
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import QuestionSet, SetAside
 from longreach.tasks.documents.answer_keys import READINGS, AnswerKey, answer_keys, check_answers
 from longreach.tasks.documents.evidence import (
     BY_PAGE,

@@ -14,7 +14,7 @@ from longreach.scoring.judging.terms import find_phrase, find_terms
 from longreach.scoring.refusal import is_refusal
 from longreach.scoring.short_answer import read_short_answer
 from longreach.scoring.words import canonical, contains, overlap
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.question import Question
 from longreach.sources.secrets.gate import MASK
 from longreach.tasks.documents.asking import Asking
 from longreach.tasks.documents.evidence import IN_DOCUMENT, find_evidence, is_quoted

@@ -8,7 +8,8 @@ from typing import Any
 from longreach.core.errors import InputError
 from longreach.core.listener import Listener
 from longreach.engine.trials.rehearsal import CallEstimate
-from longreach.sources.questions.sets import WRITABLE, Question
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import WRITABLE
 from longreach.store.run import Store
 from longreach.study.definition import Study
 from longreach.study.grids import DEFAULT_SAMPLES

@@ -14,7 +14,8 @@ from longreach.core.calls import Request, Role, Steps, call
 from longreach.core.errors import RunStopped
 from longreach.core.warnings import warn
 from longreach.engine.trials.rehearsal import CallEstimate, Expected
-from longreach.sources.questions.sets import Question, read_questions, write_questions
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import read_questions, write_questions
 from longreach.workflows.questions.checks import FAILED, REASONS, Checks, Rejection, find_duplicate
 from longreach.workflows.questions.excerpts import Excerpt
 from longreach.workflows.questions.writer import read_written, writing_request

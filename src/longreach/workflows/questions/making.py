@@ -17,7 +17,8 @@ from longreach.engine.records.commands import claim_model
 from longreach.engine.trials.rehearsal import CallEstimate
 from longreach.languages.language import find_language
 from longreach.scoring.judging.judge import RULES
-from longreach.sources.questions.sets import Question, write_questions
+from longreach.sources.questions.question import Question
+from longreach.sources.questions.sets import write_questions
 from longreach.store.digests import task_digests
 from longreach.store.identity import claim
 from longreach.store.run import Store

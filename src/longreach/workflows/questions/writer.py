@@ -8,7 +8,7 @@ from longreach.core.calls import Request
 from longreach.languages.language import ENGLISH, Language
 from longreach.scoring.judging.judge_verdicts import json_objects
 from longreach.scoring.plain_text import plain
-from longreach.sources.questions.sets import Question
+from longreach.sources.questions.question import Question
 from longreach.workflows.questions.excerpts import Excerpt
 
 #: Raised when the same seed would give other questions.

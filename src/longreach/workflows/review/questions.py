@@ -16,7 +16,7 @@ from longreach.report.prose.phrases import sentence
 from longreach.sources.editing.questions import EDITABLE, EditableSet, Entry
 from longreach.sources.materials import Materials
 from longreach.sources.paths import absolute
-from longreach.sources.questions.sets import MAX_TEXT, Question
+from longreach.sources.questions.question import MAX_TEXT, Question
 from longreach.sources.tables.rows import as_text
 from longreach.tasks.documents.answer_keys import answer_keys, check_answers
 from longreach.tasks.documents.evidence import BY_PAGE, Evidence, find_evidence, is_quoted, page_offsets
