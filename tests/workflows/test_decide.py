@@ -47,9 +47,9 @@ def test_it_names_the_cheapest_that_is_no_worse_and_drops_the_weak_early(cli, st
     assert "no more go to: weak" in done.err
     found = decision()
     rows = {(row["model"], row["strategy"]): row for row in found["options"]}
-    assert (found["standing"], found["ordered_by"], len(rows)) == ("sure", "cost", 6)
+    assert (found["standing"], found["ordered_by"], len(rows)) == ("likely", "cost", 6)
     assert [row["cost"] for row in rows.values()] == sorted(row["cost"] for row in rows.values())
-    assert rows["weak", "direct"]["n"] <= 18 < 60 < rows["sound", "retrieve:2"]["n"]
+    assert rows["weak", "direct"]["n"] <= 18 < 45 < rows["sound", "retrieve:2"]["n"]
     assert rows["dear", "direct"]["cost"] == pytest.approx(10 * rows["sound", "direct"]["cost"])
     assert all(0 < row["median_seconds"] <= row["p95_seconds"] for row in rows.values())
 

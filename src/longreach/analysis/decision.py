@@ -14,8 +14,9 @@ from longreach.analysis.intervals import MeanEstimate, Sample
 from longreach.core.lengths import MAX_LENGTH
 from longreach.core.results import AS_ASKED, Condition, Trial
 
-#: A choice is settled once no other option can be better by more than this.
-MARGIN = 0.05
+#: A dearer option gets no more questions once it is better by less than this, at this one-sided level. The dearest
+#: options take most of the money, and a stricter level would keep an equal one in to the end.
+MARGIN, _FUTILE = 0.05, 0.1
 #: The chance that an option as good as any is called worse, shared among its rivals. It is half of the usual 5%, since
 #: `decide` looks after each round.
 _ALPHA = 0.025
@@ -118,7 +119,10 @@ def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Deci
     candidates.sort(key=lambda c: (c.price(measure) if c.tokens else math.inf, -c.score.value))
     eligible = [candidate for candidate in candidates if candidate.is_known]
     pick, against, still_open = _meeting(eligible, absolute) if absolute else _cheapest(eligible, pairs)
-    standing: Standing = "likely" if still_open and not (pick and pick.meets) else "sure"
+    is_sure = (
+        pick and pick.meets if absolute else not still_open and all(gap.low >= -MARGIN for gap in against.values())
+    )
+    standing: Standing = "sure" if is_sure else "likely"
     if not eligible:
         standing = "unscored"
     elif not any(_sample(marks[c.option]).p_above(c.chance) <= _ALPHA for c in eligible):
@@ -142,7 +146,7 @@ def _cheapest(
         return None, {}, []
     pick, *others = unbeaten
     against = {c.option: pair.estimate() for c in others if (pair := pairs[pick.option, c.option])}
-    rivals = [c.option for c in others if c.option not in against or against[c.option].low < -MARGIN]
+    rivals = [c.option for c in others if not (pair := pairs[pick.option, c.option]) or pair.p_above(-MARGIN) > _FUTILE]
     return pick, against, [pick.option, *rivals] if rivals else []
 
 

@@ -68,8 +68,10 @@ def _certainty(decision: Decision, pick: Candidate) -> str:
         return "Every other option is shown to be worse than another, or has too few scores."
     rival, gap = min(decision.against.items(), key=lambda pair: pair[1].low)
     opening = f"It is the {cheapest} that is not shown to be worse than the best"
-    if gap.low >= -MARGIN:
-        return f"{opening}, and no other is more than {points(max(-gap.low, 0))} points better, with 97.5% confidence."
+    if not decision.open:
+        most = f"at most {points(max(-gap.low, 0))} points better, by the 95% intervals"
+        probably = "" if decision.standing == "sure" else f", and probably less than {points(MARGIN)}"
+        return f"{opening}. Any other is {most}{probably}."
     seen = (
         f"{points(abs(gap.value))} points {'higher' if gap.value < 0 else 'lower'}"
         if points(gap.value) != "0"
