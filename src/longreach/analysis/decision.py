@@ -116,15 +116,15 @@ def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Deci
             meets = sample.mean > absolute
         candidates[place] = replace(candidate, beaten_by=beaten_by, meets=meets)
     measure = _measure(candidates)
-    candidates.sort(key=lambda c: (c.price(measure) if c.tokens else math.inf, -c.score.value))
+    candidates = _cheapest_first(candidates, measure)
     eligible = [candidate for candidate in candidates if candidate.is_known]
     pick, against, still_open = _meeting(eligible, absolute) if absolute else _cheapest(eligible, pairs)
     is_sure = (
         pick and pick.meets if absolute else not still_open and all(gap.low >= -MARGIN for gap in against.values())
     )
     standing: Standing = "sure" if is_sure else "likely"
-    if not eligible:
-        standing = "unscored"
+    if all(candidate.unanswered == candidate.score.n for candidate in eligible):
+        pick, against, still_open, standing = None, {}, [], "unscored"
     elif not any(_sample(marks[c.option]).p_above(c.chance) <= _ALPHA for c in eligible):
         pick, against, standing = None, {}, "guessing"
         still_open = [c.option for c in eligible if c.score.high > c.chance + MARGIN]
@@ -226,3 +226,15 @@ def _measure(candidates: Sequence[Candidate]) -> Measure:
     if None not in costs and any(costs):
         return "cost"
     return "tokens" if len({candidate.option.model for candidate in candidates}) == 1 else "seconds"
+
+
+def _cheapest_first(candidates: Sequence[Candidate], measure: Measure) -> list[Candidate]:
+    """Order options by their price. Times are noisy, so one model's options go by their tokens."""
+
+    def ordered(by: Measure) -> list[Candidate]:
+        return sorted(candidates, key=lambda c: (c.price(by) if c.tokens else math.inf, -c.score.value))
+
+    if measure != "seconds":
+        return ordered(measure)
+    by_tokens = grouped(ordered("tokens"), lambda candidate: candidate.option.model)
+    return [by_tokens[candidate.option.model].pop(0) for candidate in ordered(measure)]

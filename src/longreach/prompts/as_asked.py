@@ -51,7 +51,9 @@ class AsAsked(Context):
         while chosen and (prompt := self._excerpts(builder, wording, chosen)).tokens > limit:
             chosen.pop()
         if not chosen:
-            raise TooShort(limit, bare + _PASSAGES[-1])
+            error = TooShort(limit, bare + _PASSAGES[-1])
+            error.args = (f"A limit of {limit:,} tokens leaves no room for a passage; use {error.minimum:,} or more.",)
+            raise error
         return Selection(prompt, chosen)
 
     def _best(self, builder: Builder, room: float) -> list[Chunk]:

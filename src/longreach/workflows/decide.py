@@ -20,6 +20,8 @@ STRATEGIES = (DIRECT, "retrieve:4", "retrieve:16", "rerank:4", "self-route:4")
 MOST_QUESTIONS = 400
 #: The questions of the first round, and the factor by which each round adds to them.
 _FIRST_ROUND, _GROWTH = 12, 1.5
+#: The option that is chosen gets about so many at least, so that its own score has an interval worth quoting.
+_FOR_THE_CHOICE = 90
 
 
 def options_of(session: Session) -> dict[Alternative, Condition]:
@@ -69,6 +71,8 @@ async def run_decision(session: Session, job: Mapping[str, Any]) -> None:
         # Only the rounds so far count, so that a resumed run makes the choices that it made before.
         decision = decide_among([trial for trial in runner.trials() if trial.problem < size], job["absolute"])
         still_open = [option for option in (decision.open if decision else ()) if option in options]
+        if decision and decision.pick and decision.pick.option in options and not still_open and size < _FOR_THE_CHOICE:
+            still_open = [decision.pick.option]
         if wanted and still_open and (dropped := [option for option in playing if option not in still_open]):
             names = "; ".join(option_words(option, list(options)) for option in dropped)
             session.listener.say(f"After {size:,} questions, no more go to: {names}.")

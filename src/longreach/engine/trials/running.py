@@ -53,11 +53,14 @@ class TrialContext:
 
     def prompt(self, trial: Trial, scale: float = 1) -> Prompt:
         own = self.scale(trial)
-        builder, condition = self.target.calibration.builder, trial.condition
-        if condition.filler == AS_ASKED and not self.strategy.reads_context:
-            condition = replace(condition, length=0)
+        builder = self.target.calibration.builder
+        condition = replace(trial.condition, length=0) if self.only_searches(trial) else trial.condition
         prompt = self.prompter.prompt(condition, trial.problem, builder, scale * own)
         return prompt if own == 1 else _recounted(prompt, round(prompt.tokens / own))
+
+    def only_searches(self, trial: Trial) -> bool:
+        """Tell whether a trial has no prompt but the one that its strategy's search makes."""
+        return trial.condition.filler == AS_ASKED and not self.strategy.reads_context
 
     def scale(self, trial: Trial) -> float:
         """The correction of the trial's estimated length, which is the same for all that share its context."""
@@ -110,6 +113,9 @@ async def run_trial(driver: Driver, context: TrialContext, planned: Trial) -> Re
     outcome = await driver.drive(steps, scope, {"subject": target}, seed=trial.problem, transcript=transcript)
     tally(trial, [exchange for exchange in transcript if UNSENT not in exchange.reply.notes])
     trial.seconds += outcome.seconds
+    if context.only_searches(trial) and transcript:
+        request = transcript[0].request
+        trial.prompt_tokens, trial.characters = request.tokens, len(request.system) + characters(request.prompt)
     for exchange in transcript:
         if (
             exchange.request.digest == request.digest

@@ -53,13 +53,12 @@ def _score(candidate: Candidate) -> str:
 
 
 def _certainty(decision: Decision, pick: Candidate) -> str:
-    cheapest = {"cost": "cheapest", "tokens": "cheapest", "seconds": "quickest"}[decision.measure]
     if decision.absolute is not None:
         bar = percent(decision.absolute)
         if not pick.meets:
-            return f"It is the {cheapest} that seems to reach {bar}, but no option is shown to."
+            return f"It is the cheapest that seems to reach {bar}, but no option is shown to."
         doubts = [_name(decision, option) for option in decision.open]
-        return f"It is the {cheapest} that is shown to reach {bar}" + (
+        return f"It is the cheapest that is shown to reach {bar}" + (
             f"; {listing(doubts)} may reach it too." if doubts else "."
         )
     if len(decision.candidates) == 1:
@@ -67,7 +66,7 @@ def _certainty(decision: Decision, pick: Candidate) -> str:
     if not decision.against:
         return "Every other option is shown to be worse than another, or has too few scores."
     rival, gap = min(decision.against.items(), key=lambda pair: pair[1].low)
-    opening = f"It is the {cheapest} that is not shown to be worse than the best"
+    opening = "It is the cheapest that is not shown to be worse than the best"
     if not decision.open:
         most = f"at most {points(max(-gap.low, 0))} points better, by the 95% intervals"
         probably = "" if decision.standing == "sure" else f", and probably less than {points(MARGIN)}"

@@ -12,7 +12,7 @@ from longreach.report.tables.table import Table, TableRow
 _ORDERS = {
     "cost": "The cheapest is first.",
     "tokens": "The one with the fewest tokens is first.",
-    "seconds": "Not every model has a price, so the quickest is first. To go by cost, set one under [models.ALIAS].",
+    "seconds": "Not every model has a price, so models go by their seconds, and one model's options by their tokens.",
 }
 
 
@@ -54,7 +54,7 @@ def standing(decision: Decision, candidate: Candidate) -> str:
         return f"worse than {1 + [each.option for each in decision.candidates].index(candidate.beaten_by)}"
     if not decision.pick or candidate.option in decision.open:
         return "open" if candidate.option in decision.open else ""
-    return "slower" if decision.measure == "seconds" else "dearer"
+    return "dearer"
 
 
 def decision_json(decision: Decision, sentences: list[str]) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def definition(results: Results) -> str:
 def all_findings(results: Results, *, news_first: bool = False) -> list[str]:
     return [
         *(sentence for section in results.sections for sentence in section.sentences),
-        *findings(results.summary, brief=results.is_profile, news_first=news_first),
+        *(() if results.is_decision else findings(results.summary, brief=results.is_profile, news_first=news_first)),
     ]
 
 

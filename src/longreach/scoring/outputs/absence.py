@@ -16,6 +16,7 @@ _SILENT = re.compile(
     r"\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:say|mention|specify|state|provide|contain|include|give|hold|have)\b"
     r"|\b(?:is|are) silent\b"
 )
+_GOES_ON = re.compile(r"[\d,;:(]|\b(?:but|however|though|although|instead|except|other than|only)\b", re.IGNORECASE)
 _DECLINES, _ANSWERS = Verdict(1, "the reply declines"), Verdict(0, "the reply answers, though no document does")
 
 
@@ -28,7 +29,8 @@ def judge_absence(question: str, reply: str, judge: str | None) -> Steps[Verdict
     """Judge whether a reply declines. Where no model can judge, its first sentence decides."""
     if not (text := after_label(own_words(reply))):
         return Verdict(0, "the reply is empty")
-    if says_not_found(question, reply) or _NOTHING.fullmatch(text):
+    is_plain = not sentences(text)[1:] and not _GOES_ON.search(text)
+    if says_not_found(question, reply) or (is_plain and opens_by_declining(reply)):
         return _DECLINES
     by_a_model = judge not in RULES and (yield from has_judging_model(judge))
     if isinstance(by_a_model, str):

@@ -26,6 +26,7 @@ from longreach.prompts.as_passages import Inquiry
 from longreach.prompts.corpus import Chunk, Corpus
 from longreach.prompts.wording import Wording, make_wording
 from longreach.sources.documents import PART_SIZE
+from longreach.sources.paths import find_path
 from longreach.sources.secrets.gate import Gate
 from longreach.store.run import Store
 from longreach.strategies.base import Outcome, Strategy, strategies
@@ -115,7 +116,7 @@ def query_of(documents: Documents | None, question: str | None, *rest: Any) -> Q
         if question is None and isinstance(documents, str)
         else Query(documents, question or "", *rest)
     )
-    if query.documents is None and not query.run:
+    if query.documents is None and (not query.run or find_path(query.question)):
         raise InputError(
             'Give the documents and the question, as in: ask ./contracts "Who signed?"; or give --from RUN.'
         )

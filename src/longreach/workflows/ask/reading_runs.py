@@ -54,6 +54,8 @@ def _choice(
     limit = None
     if results.decision and (option := _option(results.decision, folder, model, strategy)):
         model, strategy, limit = option
+    elif results.decision and results.decision.pick:
+        model = model or results.decision.pick.option.model
     if not model and models[1:]:
         raise InputError(f"{folder} chose no model; name one with --model: {', '.join(models)}.")
     model = model or models[0]
