@@ -12,6 +12,7 @@ import pytest
 import longreach
 from longreach.analysis.decision import decide_among
 from longreach.core.results import AS_ASKED, Condition, Trial
+from longreach.report.prose.decision import decision_sentences
 from standin import Reader
 from standin.contracts import make_contracts, save_sheet
 from standin.firms import careful_writer, make_firms, save_rows
@@ -247,3 +248,33 @@ def test_a_folder_alone_goes_to_a_decision_and_two_decisions_can_be_compared(cli
         assert (done.status, "Use openai/reader with retrieve:2." in done.out) == (0, True)
     assert cli("compare", "a", "b", "--max-drop", "20%").status == 0
     assert longreach.ask(firms[3].row["question"], run="a").answer == firms[3].auditor
+
+
+def option_trials(model, strategy, right, count, **spent):
+    condition = Condition(model, "doc-qa", filler=AS_ASKED, length=8_000, strategy=strategy)
+    return [
+        Trial(n, condition, n, "scored", score=float(n < right), calls=1, set_size=99, **spent) for n in range(count)
+    ]
+
+
+def test_without_prices_noise_in_the_times_does_not_choose():
+    trials = [
+        *option_trials("a", "direct", 40, 40, input_tokens=9_000, seconds=1.0),
+        *option_trials("a", "retrieve", 40, 40, input_tokens=500, seconds=1.1),
+        *option_trials("b", "retrieve", 40, 40, input_tokens=400, seconds=3.0),
+    ]
+    assert [c.option[:2] for c in decide_among(trials).candidates] == [
+        ("a", "retrieve"),
+        ("a", "direct"),
+        ("b", "retrieve"),
+    ]
+
+
+def test_a_choice_that_rests_on_too_few_questions_is_not_advised():
+    trials = [
+        *option_trials("a", "direct", 8, 12, input_tokens=1, cost=1),
+        *option_trials("b", "direct", 12, 12, input_tokens=1, cost=2),
+    ]
+    headline, certainty, more = decision_sentences(decide_among(trials), None)
+    assert headline.startswith("It is too early to choose; so far it would be a")
+    assert ("scored 33 points higher" in certainty, "12 of your 99 questions" in more) == (True, True)

@@ -24,6 +24,8 @@ _ALPHA = 0.025
 _UNANSWERED = ("overflow", "truncated", "cut_off", "blocked", "skipped")
 #: An option is not chosen where more than this share of its trials say nothing.
 _MOST_UNKNOWN = 0.2
+#: Two median times are alike within this factor and so many seconds.
+_AS_QUICK, _NOISE_SECONDS = 1.2, 0.1
 
 #: What options are ordered by: money where every price is known, or else a model's tokens, or else time.
 Measure: TypeAlias = Literal["cost", "tokens", "seconds"]
@@ -82,6 +84,11 @@ class Decision:
     lengths: Sequence[int]
     #: How many questions the user's set holds.
     set_size: int
+
+    @property
+    def is_premature(self) -> bool:
+        """Whether the pick stands only for want of questions: another has scored much higher, and is still open."""
+        return any(gap.value < -MARGIN and option in self.open for option, gap in self.against.items())
 
     @property
     def best(self) -> Candidate:
@@ -229,12 +236,11 @@ def _measure(candidates: Sequence[Candidate]) -> Measure:
 
 
 def _cheapest_first(candidates: Sequence[Candidate], measure: Measure) -> list[Candidate]:
-    """Order options by their price. Times are noisy, so one model's options go by their tokens."""
-
-    def ordered(by: Measure) -> list[Candidate]:
-        return sorted(candidates, key=lambda c: (c.price(by) if c.tokens else math.inf, -c.score.value))
-
-    if measure != "seconds":
-        return ordered(measure)
-    by_tokens = grouped(ordered("tokens"), lambda candidate: candidate.option.model)
-    return [by_tokens[candidate.option.model].pop(0) for candidate in ordered(measure)]
+    """Order options by their price. Times are noisy, so options that are about as quick go by their tokens."""
+    left = sorted(candidates, key=lambda c: (c.price(measure) if c.tokens else math.inf, -c.score.value))
+    ordered: list[Candidate] = []
+    while measure == "seconds" and (answering := [candidate for candidate in left if candidate.tokens]):
+        alike = (c for c in answering if c.seconds <= _AS_QUICK * answering[0].seconds + _NOISE_SECONDS)
+        ordered.append(min(alike, key=lambda candidate: candidate.tokens))
+        left.remove(ordered[-1])
+    return ordered + left

@@ -29,7 +29,11 @@ def decision_sentences(decision: Decision, folder: str | None) -> list[str]:
     if not pick:
         return [*_no_choice(decision), *_more_questions(decision)]
     scored = f"It scores {_score(pick)}, at {price_text(decision, pick)} a question."
-    sentences = [f"Use {_name(decision, pick, in_full=True)}.", f"{scored} {_certainty(decision, pick)}"]
+    name = _name(decision, pick, in_full=True)
+    sentences = [
+        f"It is too early to choose; so far it would be {name}." if decision.is_premature else f"Use {name}.",
+        f"{scored} {_certainty(decision, pick)}",
+    ]
     sentences += _more_questions(decision)
     if decision.lengths:
         sentences.append(

@@ -12,7 +12,7 @@ from longreach.report.tables.table import Table, TableRow
 _ORDERS = {
     "cost": "The cheapest is first.",
     "tokens": "The one with the fewest tokens is first.",
-    "seconds": "Not every model has a price, so models go by their seconds, and one model's options by their tokens.",
+    "seconds": "Not every model has a price, so the quickest is first; those about as quick go by their tokens.",
 }
 
 
@@ -45,7 +45,7 @@ def decision_table(decision: Decision) -> Table:
 
 def standing(decision: Decision, candidate: Candidate) -> str:
     if candidate is decision.pick:
-        return "use this"
+        return "so far" if decision.is_premature else "use this"
     if not candidate.is_known:
         return "too few scores"
     if candidate.meets is not None:

@@ -42,6 +42,8 @@ def read_measured(folder: Path, model: str | None, strategy: str | None) -> dict
             warnings.append(f"{folder} did not measure {model} with {strategy}.")
         elif retrieves and "scope=" not in strategy and store.manifest.retrieval_scope.get() != "collection":
             warnings.append(f"{folder} measured {strategy} on less text than it searches here, so it may score lower.")
+        if results.decision and results.decision.is_premature:
+            warnings.append(f"{folder} has too few questions to choose, and another option has scored higher.")
         fields = {"strategy": strategy, "limit": limit, "docs": study.get("docs"), "warnings": warnings}
         if not (setup := next(filter(_has_the_prompt_of_ask, own), None)):
             return fields | {"options": options}
