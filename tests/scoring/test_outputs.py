@@ -50,6 +50,8 @@ def test_a_list_is_scored_by_its_right_missing_and_extra_items(reply, score):
         (["Acme", "Acme Holdings"], "Acme Holdings", 1 / 2),
         (["Invoice 100234871", "Invoice 100234872"], "Invoice 100234871\nInvoice 100234879", 1 / 3),
         (["May 8, 2014", "$1,200"], "8 May 2014 and $1,200", 1),
+        (['Exxon Co ("Seller"), for itself and its affiliates', "Farids & Co. LLC"], "Exxon, Farids & Co. LLC", 1),
+        (["[] (Franchisee)", "Acme"], "[] (Franchisee)\nAcme", 1),
         (["北京", "上海"], "北京、上海、广州", 2 / 3),
     ],
 )

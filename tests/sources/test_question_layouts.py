@@ -113,6 +113,7 @@ def test_a_table_with_unknown_headers_is_not_taken_for_a_wide_sheet(tmp_path):
         ("List all parties.", ["Acme", "Brill"], "all", 2),
         ("List the parties.", ["Acme, Inc., Brill and Orla Ltd"], "all", 3),
         ("Who are the parties?", ["Acme; Brill"], "all", 2),
+        ("List all parties.", ['Acme; ("Buyer"); Brill ("B"); Brill ("Seller")'], "all", 2),
         ("Which countries signed?", ["Peru", "Chile"], "all", 2),
         ("Nenne alle Parteien.", ["Acme", "Brill"], "all", 2),
         ("How much notice is due?", ["90 days", "three months"], "any", 2),

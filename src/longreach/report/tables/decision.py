@@ -35,7 +35,7 @@ def decision_table(decision: Decision) -> Table:
     notes = [f"Cost, tokens and seconds are for one question, without the judge. {_ORDERS[decision.measure]}"]
     if any(candidate.unanswered for candidate in candidates):
         notes.append("A question that got no answer, as where the prompt did not fit, counts as wrong here.")
-    where = "Your documents, as `ask` sends them"
+    where = "Your documents, sent as longreach ask sends them"
     if decision.lengths:
         lengths = listing(map(format_tokens, decision.lengths))
         where = f"At {lengths} tokens, which count alike" if any(decision.lengths) else "Each question's own document"

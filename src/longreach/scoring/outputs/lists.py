@@ -41,6 +41,12 @@ def split_items(text: str) -> list[str]:
     return [item for part in parts if words(item := re.sub(r"\A\s*and ", "", part).strip())]
 
 
+def distinct_items(items: Sequence[str]) -> tuple[str, ...]:
+    """Keep each of a reference's items once, and drop a remark in brackets that was parted from its item."""
+    named = [item for item in items if words(_GLOSS.sub("", item))] or items
+    return tuple({_core(item): item for item in reversed(named)}.values())[::-1]
+
+
 def list_score(right: int, wanted: int, extra: int, reason: str = "") -> Score:
     value, metrics = right / (wanted + extra), {"recall": right / wanted}
     metrics |= {"precision": right / (right + extra)} if right + extra else {}
@@ -64,9 +70,10 @@ def score_list(question: str, golds: Sequence[str], reply: str, judge: str | Non
 
 def unmatched(question: str, golds: Sequence[str], given: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return the wanted items that were not given, and the given ones that were not wanted."""
-    left, missing = list(given), []
+    spelt_alike = set(map(canonical, golds)) & set(map(canonical, given))
+    left, missing = [item for item in given if canonical(item) not in spelt_alike], []
     # The longest first, so that "Acme" does not take the item that names "Acme Holdings".
-    for gold in sorted(golds, key=lambda gold: -len(_core(gold))):
+    for gold in sorted((g for g in golds if canonical(g) not in spelt_alike), key=lambda gold: -len(_core(gold))):
         if matches := [item for item in left if _is_item(question, gold, item)]:
             left.remove(min(matches, key=len))
         else:
@@ -78,7 +85,9 @@ def unmatched(question: str, golds: Sequence[str], given: Sequence[str]) -> tupl
 
 
 def _given_items(reply: str, golds: Sequence[str]) -> list[str]:
-    value = find_json(reply, starts="[{") if re.match(r"\s*(?:```\w*\s*)?[\[{]", reply) else None
+    value = (
+        find_json(reply, starts="[{") if re.match(r"\s*(?:```\w*\s*)?(?:\{|\[\s*(?:[\"{\d]|\]\W*\Z))", reply) else None
+    )
     value = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value
     if isinstance(value, list):
         return [", ".join(map(str, item.values())) if isinstance(item, dict) else str(item) for item in value]
@@ -92,12 +101,15 @@ def _given_items(reply: str, golds: Sequence[str]) -> list[str]:
 
 
 def _is_sentence(item: str, items: Sequence[str], golds: Sequence[str], longest: int) -> bool:
+    if canonical(item) in map(canonical, golds):
+        return False
     return len(items) == 1 or len(item) > longest or sum(contains(_core(item), _core(gold)) for gold in golds) > 1
 
 
 def _in_sentence(sentence: str, golds: Sequence[str]) -> list[str]:
     """Part a sentence at its commas and "and"s, but not within a wanted item."""
     parts = [part.strip() for part in _JOINT.split(_GLOSS.sub("", sentence)) if words(part)][:_MOST_ITEMS]
+    parts = [part for part in parts if not re.fullmatch(rf"(?i)(?:{_LEGAL_FORM}\W*)+", part)]
     cores = [_core(_JOINT.sub(" ", _GLOSS.sub("", gold))) for gold in golds if _JOINT.search(_GLOSS.sub("", gold))]
     items: list[str] = []
     while parts:
@@ -128,7 +140,8 @@ def _is_item(question: str, gold: str, item: str) -> bool:
 
 def _core(item: str) -> str:
     """An item's words, without its remarks in brackets, its "and" and a company's legal form."""
-    bare = item
+    # What follows a short name in quotation marks describes the item.
+    bare = re.split(r"(?<=\S) ?\([^()]*[\"“]", item, maxsplit=1)[0]
     while _GLOSS.search(bare):
         bare = _GLOSS.sub("", bare)
     bare = re.sub(rf"(?i)(?:,? {_LEGAL_FORM})+\W*\Z| and(?= )", "", _OTHER_NAME.split(bare)[0].strip())

@@ -16,7 +16,7 @@ from longreach.scoring.outputs.absence import says_not_found
 from longreach.scoring.outputs.json_fields import fields_of, form_of
 from longreach.scoring.outputs.json_values import follows
 from longreach.scoring.outputs.key_points import key_points
-from longreach.scoring.outputs.lists import split_items
+from longreach.scoring.outputs.lists import distinct_items, split_items
 from longreach.scoring.outputs.yes_no import is_yes
 from longreach.scoring.words import canonical, contains, words
 from longreach.sources.questions.question import Question
@@ -103,7 +103,7 @@ def _keys_of_one_question(rows: Sequence[Question], language: Language) -> list[
         scoring = scorings.get(id(row), "not-found")
         key = AnswerKey(scoring, row.answers, form if scoring == "not-found" else scoring, row.schema or outline)
         if scoring == "all":
-            items = tuple({canonical(item): item for item in _items(row, commas=True)}.values())
+            items = distinct_items(_items(row, commas=True))
             key = replace(key, golds=items, chance=1 / len(items) if items[1:] else 0)
         elif scoring == "choice":
             key = replace(key, chance=1 / max(len(re.findall(r"(?m)^[A-Z]\. ", row.text)), 2))

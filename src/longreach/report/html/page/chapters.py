@@ -87,7 +87,8 @@ def _chapters(results: Results) -> Iterator[Chapter]:
         yield _chapter(
             "Decision",
             "What to ship",
-            "Higher is better and further left is cheaper. Every option had the same questions, in the same order.",
+            "Higher is better and further left is cheaper. Blue is the choice, and orange is shown to be worse or to "
+            "miss the bar. Every option had the same questions, in the same order.",
             decision_charts(results),
             [decision_table(results.decision)],
         )
