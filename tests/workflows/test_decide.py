@@ -278,3 +278,22 @@ def test_a_choice_that_rests_on_too_few_questions_is_not_advised():
     headline, certainty, more = decision_sentences(decide_among(trials), None)
     assert headline.startswith("It is too early to choose; so far it would be a")
     assert ("scored 33 points higher" in certainty, "12 of your 99 questions" in more) == (True, True)
+
+
+def test_the_stored_replies_of_retrieval_do_not_pass_for_new_ones(cli, standin, firms):
+    command = ["run", "doc-qa", "--docs", OWN, standin().flags, "--strategy", "retrieve:2", "--lengths", "0"]
+    assert cli(*command, "--samples", "4").status == 0
+    refused = cli(*command, "--samples", "6")
+    assert (refused.status, "its server may have changed since" in refused.err) == (2, True)
+    done = cli(*command, "--samples", "6", "--reuse")
+    assert "4 of the run's 6 answered trials rest on stored replies" in done.out + done.err
+
+
+def test_a_retrieval_that_was_truncated_is_sent_again_once_the_server_is_mended(cli, standin, firms):
+    server = standin(keeps=2_048)
+    command = ["decide", OWN, server.flags, "--strategy", "retrieve:80", "--samples", "3"]
+    cli(*command)
+    assert {trial["status"] for trial in longreach.load("run").trials()} == {"truncated"}
+    server.keeps = None
+    assert cli("resume", "run").status == 0
+    assert {trial["status"] for trial in longreach.load("run").trials()} == {"scored"}

@@ -11,6 +11,8 @@ from longreach.store.requests import Requests
 
 #: The scope of the calls that are made only to learn how a server counts.
 PROBES = "calibration"
+#: The scope of the calls that any trial may reuse, and the start of the note that lists those which one scope used.
+_SHARED, _SHARED_BY = "reusable", "shared calls:"
 
 
 class CallKey(NamedTuple):
@@ -23,7 +25,7 @@ class CallKey(NamedTuple):
 
 def shared_key(model: str) -> CallKey:
     """Return the key under which a model's calls are stored when any trial may reuse them."""
-    return CallKey("reusable", 0, model)
+    return CallKey(_SHARED, 0, model)
 
 
 @dataclass(frozen=True)
@@ -83,15 +85,28 @@ class Calls:
 
     def forget(self, key: CallKey, request: Request) -> None:
         """Stop replaying a stored call, so that it is sent again. Its cost still counts in the budget."""
-        self._db.execute(
-            "UPDATE calls SET replay = 0 WHERE scope = ? AND step = ? AND model = ? AND request = ?",
-            *key,
-            self._requests.find(request),
-        )
+        self._forget(key, self._requests.find(request))
 
     def forget_scope(self, scope: str) -> None:
         """Stop replaying all calls of a scope, so that they are sent again. Their cost still counts in the budget."""
         self._db.execute("UPDATE calls SET replay = 0 WHERE scope = ?", scope)
+        for model, request in self._shared_by(scope).values():
+            self._forget(shared_key(model), request)
+
+    def _forget(self, key: CallKey, request: int | None) -> None:
+        sql = "UPDATE calls SET replay = 0 WHERE scope = ? AND step = ? AND model = ? AND request = ?"
+        self._db.execute(sql, *key, request)
+
+    def first_by_scope(self) -> dict[str, int]:
+        """Return the id of each scope's first call that has a reply to replay, those that it shares included."""
+        first = dict(self._db.rows("SELECT scope, min(id) FROM calls WHERE replay GROUP BY scope"))
+        sql = "SELECT model, request, id FROM calls WHERE scope = ? AND replay"
+        shared = {(model, request): call for model, request, call in self._db.rows(sql, _SHARED)}
+        for key, steps in self._db.rows("SELECT key, value FROM notes WHERE key GLOB ?", f"{_SHARED_BY}*"):
+            scope = key.removeprefix(_SHARED_BY)
+            for call in filter(None, (shared.get(tuple(step)) for step in json.loads(steps).values())):
+                first[scope] = min(call, first.get(scope, call))
+        return first
 
     def first_answer(self, model: str) -> Reply | None:
         """Return the model's first stored reply to a trial's call."""
@@ -113,10 +128,10 @@ class Calls:
     def note_shared(self, scope: str, step: int, model: str, request: Request) -> None:
         """Record that a scope's step is a call that any trial may reuse, so that it is shown among the scope's."""
         shared = self._shared_by(scope) | {str(step): [model, self._requests.find(request)]}
-        self._db.execute("REPLACE INTO notes VALUES (?, ?)", f"shared calls:{scope}", json.dumps(shared))
+        self._db.execute("REPLACE INTO notes VALUES (?, ?)", _SHARED_BY + scope, json.dumps(shared))
 
     def _shared_by(self, scope: str) -> dict[str, list[Any]]:
-        row = self._db.row("SELECT value FROM notes WHERE key = ?", f"shared calls:{scope}")
+        row = self._db.row("SELECT value FROM notes WHERE key = ?", _SHARED_BY + scope)
         return json.loads(row[0]) if row else {}
 
     def answered(self, scope: str) -> int:

@@ -20,8 +20,7 @@ def date_later_calls(store: Store) -> None:
 
 def first_calls(store: Store) -> dict[int, int]:
     """By the id of each trial that has a reply from its model, return the id of its first answered call."""
-    rows = store.database.rows("SELECT scope, min(id) FROM calls WHERE replay GROUP BY scope")
-    return {int(scope): call for scope, call in rows if scope.isdecimal()}
+    return {int(scope): call for scope, call in store.calls.first_by_scope().items() if scope.isdecimal()}
 
 
 def date_of(store: Store, call: int) -> int | None:
