@@ -1,5 +1,6 @@
 """The manual's commands run as written, but small, and with the stand-in in place of each model."""
 
+import csv
 import json
 import re
 import shlex
@@ -20,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # tests run them.
 ONLY_PARSED = re.compile(
     r"^(review|verify|tune train|run (ruler|quality|paper/fine-tuning) |compare runs/tuning)|--ray|--batch"
+    r"|xquad|master_clauses|runs/cuad"
 )
 # What each kind of command has to print.
 PRINTS = {
@@ -27,6 +29,7 @@ PRINTS = {
     "run": r"score +95% interval[\s\S]*\d+%",
     "reach": r"Findings[\s\S]*Reach is the longest length",
     "profile": r"Recommendation[\s\S]*Why: [\s\S]*What to do: ",
+    "decide": r"Decision[\s\S]*Recommendation",
     "report": r"\.html",
 }
 SMALL = {"--samples": "2", "--lengths": "1500", "--budget": "40k", "--concurrency": "4"}
@@ -66,6 +69,8 @@ def stood_in(arguments):
             del changed[changed.index(flag) : changed.index(flag) + 2]
     if arguments[0] == "run" and sends:
         changed += [part for flag in ("--samples", "--lengths") if flag not in changed for part in (flag, SMALL[flag])]
+    if arguments[0] == "decide" and "--strategy" not in changed:  # Re-ranking is slow, and has tests of its own.
+        changed += ["--strategy", "direct", "--strategy", "retrieve:4"]
     return changed + ["--budget", SMALL["--budget"]] * (arguments[0] == "reach" and "--budget" not in changed)
 
 
@@ -78,7 +83,10 @@ def desk(cli, standin, tmp_path):
         for name in server.readers
     ]
     (tmp_path / "longreach.toml").write_text("".join(aliases), encoding="utf-8")
-    make_firms(tmp_path / "contracts")
+    rows = [firm.row for firm in make_firms(tmp_path / "contracts")]
+    with (tmp_path / "set.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    (tmp_path / "contracts" / "lease.txt").write_text("This lease is governed by the law of Ohio.", encoding="utf-8")
     (tmp_path / "family.csv").write_text("parent,child\nAda Orr,Ben Kay\nCy Lam,Di Fox\nEd Roe,Flo Nye\n")
     (tmp_path / "app.py").write_text(APP, encoding="utf-8")
     shutil.copytree(ROOT / "src" / "longreach" / "analysis", tmp_path / "repo")
