@@ -36,9 +36,11 @@ SMOL = "--model hf/HuggingFaceTB/SmolLM2-135M-Instruct"
 TINY = [
     Tiny("calibration.py", f"synthetic --tokenizers {TOKENIZER} --lengths 1000 --samples 2", r"\d% \| 0"),
     Tiny("code_shortcuts.py", "repository", r"the shortest: \d+% and \d+%"),
-    Tiny("decisions.py", "--seeds 1 --asked-seeds 1 --questions 24", r"a bar of 75% \| \d of 1 \| \d+%"),
-    Tiny("whole_documents.py", "questions.jsonl --docs docs --samples 4 --budget 20k --judge exact", r"verdict is \w+"),
-    Tiny("warm_ask.py", "docs --times 1", r"in Python \| [\d.]+ \| 1 "),
+    Tiny("decisions.py", "--seeds 1 --asked-seeds 1 --questions 24", r"a bar of 75% \| \d of 1 \| \d+% \| \d of 1 \|"),
+    Tiny(
+        "whole_documents.py", "questions.jsonl --docs docs --samples 4 --budget 20k --judge exact", r"(?s:no_fall:.+)"
+    ),
+    Tiny("warm_ask.py", "docs --times 1", r"in Python \| [\d.]+ \| 1 \|"),
     Tiny("documents.py", "--scales 0.01", r"one_docx, 2\n.*peak \d+ MB.\n.*peak \d+ MB."),
     Tiny("evidence.py", "docs questions.jsonl", r"\| \d+% \| \d+% \| [\d,]+ \|"),
     Tiny("growth.py", "--scale 0.0004", r"once that is indexed: [\d.]+ CPU s"),

@@ -37,12 +37,15 @@ def test_planted_bad_questions_are_rejected_each_for_its_reason(cli, standin, fi
     for name, fact in (("echo", echoed.row["quote"]), ("rival", f"The auditor of {rivalled.name} Ltd is Ann Other.")):
         (tmp_path / "docs" / f"{name}.txt").write_text(f"Minutes of the {name} meeting. It rained all day. {fact}")
     good = [firm.row for firm in firms[:4]] + [pair_row(firms, 20)]
+    good += [  # These are asked with their whole document, or read as yes or no, so the checks do not apply.
+        firms[8].row | {"question": "Who is the auditor according to the passage?"},
+        firms[9].row | {"question": f"Has {firms[9].name} Ltd an auditor?", "answer": "Yes"},
+    ]
     planted = [
         ("quote", firms[4].row | {"quote": f"The books are checked every year by {firms[4].auditor}."}),
-        ("not-alone", firms[5].row | {"question": "Who is the auditor according to the passage?"}),
+        ("not-alone", firms[5].row | {"question": f"Who audits {firms[5].name} Ltd according to the passage?"}),
         ("not-alone", firms[5].row | {"question": "Who is their auditor?"}),
         ("gives-away", firms[6].row | {"question": f"Which auditor, {firms[6].auditor}, has {firms[6].name} Ltd?"}),
-        ("gives-away", firms[6].row | {"question": f"Has {firms[6].name} Ltd an auditor?", "answer": "Yes"}),
         ("unanswerable", firms[7].row | {"answer": "Somebody Else"}),
         ("known", known.row),
         ("elsewhere", echoed.row),
@@ -58,7 +61,8 @@ def test_planted_bad_questions_are_rejected_each_for_its_reason(cli, standin, fi
     found = rejected(tmp_path / "good.csv.calls")
     assert [(row["reason"], row["question"]) for row in found] == [(why, row["question"]) for why, row in planted]
     assert all(row["detail"] for row in found)
-    assert "Kept 5 of 16" in done.out and "2  elsewhere" in done.out
+    assert "Kept 7 of 17" in done.out and "2  elsewhere" in done.out
+    assert "2 of the questions have no one passage or short answer to check" in done.err
 
 
 def test_a_copy_of_the_document_is_not_another_document(cli, server, firms, tmp_path):
