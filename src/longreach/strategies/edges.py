@@ -28,7 +28,8 @@ class Edges(Strategy):
         if room is not None and len(list(packed(inquiry, passages, room))) > 1:
             # One long document must not take the whole window.
             passages = list(no_larger(inquiry, passages, max(LEAST_ROOM, room // 4)))
-        best = [passages[number] for number in (yield from rank(inquiry.query, as_chunks(passages), self.by))]
+        order = yield from rank(inquiry.query, as_chunks(tuple(passages)), self.by)
+        best = [passages[number] for number in order]
         if room is not None:
             best = next(packed(inquiry, best, room), [])
         # The best stands last, beside the question, and the second best first.

@@ -1,6 +1,5 @@
 """Which chunks bear most on the question: by BM25, by embeddings, or by both."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -30,8 +29,9 @@ def rank(question: str, chunks: Chunks, by: Ranker) -> Steps[list[int]]:
     return [int(number) for number in (-fused).argsort(kind="stable")]
 
 
-def as_chunks(texts: Sequence[str]) -> Chunks:
-    """Treat each text as one chunk."""
+@lru_cache(maxsize=2)
+def as_chunks(texts: tuple[str, ...]) -> Chunks:
+    """Treat each text as one chunk. Trials that rank the same texts share their index."""
     return Chunks(Corpus([""] * len(texts), texts), [(number, 0, len(text)) for number, text in enumerate(texts)])
 
 
