@@ -62,13 +62,20 @@ def tab(browser):
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(server.url)
         page.get_by_text(text).wait_for()
+        settle(page)
         return page
 
     yield open_tab
     assert not errors
 
 
+def settle(page):
+    """Waits until the page takes keys again. It ignores them while it loads or saves, when some text is already new."""
+    page.wait_for_function("() => !busy")
+
+
 def press(page, key, then):
+    settle(page)
     page.keyboard.press(key)
     page.get_by_text(then).first.wait_for()
 
@@ -297,11 +304,6 @@ def reword(page, text, then="and saved"):
 
 def rewrite(path, change):
     save_rows(path, change([json.loads(line) for line in path.read_text().splitlines()]))
-
-
-def settle(page):
-    """Waits until whatever a key has set off is done."""
-    page.wait_for_function("() => !busy")
 
 
 @pytest.mark.browser
