@@ -27,6 +27,8 @@ class Batch:
     fate: str = ""
     #: Answers by `custom_id`, in an order of their own. One that is missing has expired.
     answers: dict = field(default_factory=dict)
+    #: A batch is listed from the start, but cannot end while its requests are still being answered and billed.
+    answering: bool = True
 
 
 class Batching:
@@ -65,13 +67,16 @@ class Batching:
         for name, body in reversed(requests.items()):
             if (answer := self.fault(body)) != "expire":
                 batch.answers[name] = answer or Answer(self.say(self.read(body)))
+        batch.answering = False
         return self.taken(batch) or Answer(self.describe(batch))
 
     def look(self, name):
         if name not in self.batches:
             return self.error(404, "No such batch.")
-        self.batches[name].polls += not self.running
-        return Answer(self.describe(self.batches[name]))
+        batch = self.batches[name]
+        if not (self.running or batch.answering):
+            batch.polls += 1
+        return Answer(self.describe(batch))
 
     def page(self, query):
         """One batch a page, the newest first."""
