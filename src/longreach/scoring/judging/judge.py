@@ -96,7 +96,7 @@ def judge_reply(
 
 def has_judging_model(judge: str | None) -> Steps[bool | str]:
     """Tell whether a model is fit to judge. A string says why the one that was named, or its exam's calls, failed."""
-    if judge == NO_MODEL:
+    if judge == NO_MODEL or judge in RULES:
         return False
     if not (failure := (yield from sit_exam())):
         return True

@@ -4,7 +4,7 @@ import re
 
 from longreach.core.calls import Steps
 from longreach.scoring.first_answer import own_words
-from longreach.scoring.judging.judge import RULES, Verdict, by_model, has_judging_model
+from longreach.scoring.judging.judge import Verdict, by_model, has_judging_model
 from longreach.scoring.judging.rules import only_declines
 from longreach.scoring.plain_text import sentences
 from longreach.scoring.refusal import declines
@@ -32,7 +32,7 @@ def judge_absence(question: str, reply: str, judge: str | None) -> Steps[Verdict
     is_plain = not sentences(text)[1:] and not _GOES_ON.search(text)
     if says_not_found(question, reply) or (is_plain and opens_by_declining(reply)):
         return _DECLINES
-    by_a_model = judge not in RULES and (yield from has_judging_model(judge))
+    by_a_model = yield from has_judging_model(judge)
     if isinstance(by_a_model, str):
         return by_a_model
     if by_a_model:

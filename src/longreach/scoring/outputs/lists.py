@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from longreach.core.calls import Steps
 from longreach.core.problem import Score
 from longreach.scoring.first_answer import own_words
-from longreach.scoring.judging.judge import RULES, by_points, has_judging_model
+from longreach.scoring.judging.judge import by_points, has_judging_model
 from longreach.scoring.judging.rules import decide_by_rules
 from longreach.scoring.outputs.json_values import find_json
 from longreach.scoring.refusal import declines
@@ -59,7 +59,7 @@ def score_list(question: str, golds: Sequence[str], reply: str, judge: str | Non
     given = list({canonical(item): item for item in _given_items(reply, golds)}.values())[:_MOST_ITEMS]
     missing, extra = unmatched(question, golds, given)
     found = 0
-    if missing and extra and judge not in RULES:
+    if missing and extra:
         by_a_model = yield from has_judging_model(judge)
         stated = (yield from by_points(question, missing, "\n".join(extra))) if by_a_model is True else by_a_model or []
         if isinstance(stated, str):
