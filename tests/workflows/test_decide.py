@@ -297,3 +297,40 @@ def test_a_retrieval_that_was_truncated_is_sent_again_once_the_server_is_mended(
     server.keeps = None
     assert cli("resume", "run").status == 0
     assert {trial["status"] for trial in longreach.load("run").trials()} == {"scored"}
+
+
+def test_retrieval_is_quoted_once_for_all_lengths_and_is_free_at_a_further_one(cli, standin, firms):
+    server = standin()
+    keys = {"docs": "docs", "questions": "set.jsonl", "model": server.model(), "tokenizer": server.tokenizer}
+    keys |= {"strategy": "retrieve:16", "judge": "contains", "samples": 8}
+    study = longreach.Study(task="doc-qa", lengths="500,600,700,800", **keys)
+    quote = longreach.estimate(study)
+    longreach.run(study, out="run")
+    assert quote.calls == len(server.asked)
+    assert quote.prompt_tokens == pytest.approx(sum(call["tokens"] for call in server.asked), rel=0.05)
+
+    # This is enough for the direct prompts, and not for one retrieval on top of the last.
+    budget = sum(call["tokens"] for call in server.calls) + 8 * 900 + 300
+    assert longreach.run(study.with_(lengths="900", budget=budget), out="run", reuse=True).remaining == 0
+
+
+def test_the_time_of_the_users_retriever_is_in_the_table(standin, firms):
+    def search(question, documents):
+        time.sleep(0.05)
+        return documents[:1]
+
+    keys = {"questions": "set.jsonl", "model": standin().model(), "judge": "contains", "samples": 3, "out": "run"}
+    longreach.decide("docs", retriever=search, strategy="retrieve:1", **keys)
+    assert decision()["options"][0]["median_seconds"] >= 0.05
+
+
+def test_a_limit_is_not_worded_as_a_length(cli, standin, firms):
+    flags = [*standin().flags, "--strategy", "direct", "--strategy", "retrieve:2", "--lengths", "2k", "--samples", 3]
+    for out in ("a", "b"):
+        cli("decide", OWN[:-1], out, flags)
+    gate = cli("compare", "a", "b", "--max-drop", "1%")
+    [retrieval, *_] = (line["trial"] for line in cli("export", "a").lines if line["strategy"] != "direct")
+    for text in (gate.out, gate.err, cli("show", "a", retrieval).out, Path("a/report.html").read_text()):
+        assert "no limit" in text
+        assert not re.search(r"\b(100M|100000000)\b", text)
+    assert "with up to 2k tokens" in gate.err

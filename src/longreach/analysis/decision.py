@@ -11,7 +11,6 @@ import numpy as np
 from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import TrialTotals
 from longreach.analysis.intervals import MeanEstimate, Sample
-from longreach.core.lengths import MAX_LENGTH
 from longreach.core.results import AS_ASKED, Condition, Trial
 
 #: A dearer option gets no more questions once it is better by less than this, at this one-sided level. The dearest
@@ -98,14 +97,13 @@ class Decision:
 
 
 def option_of(condition: Condition) -> Alternative:
-    limited = condition.filler == AS_ASKED and condition.length < MAX_LENGTH
-    return Alternative(condition.model, condition.strategy, condition.length if limited else None)
+    return Alternative(condition.model, condition.strategy, condition.limit)
 
 
 def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Decision | None:
     """Set the options in these trials against each other, on the user's questions. None where there is no choice."""
     asked = [trial for trial in trials if trial.set_size and trial.status != "pending"]
-    as_asked = [trial for trial in asked if trial.condition.filler == AS_ASKED and trial.condition.length]
+    as_asked = [trial for trial in asked if trial.condition.is_as_asked]
     by_option = grouped(as_asked, lambda trial: option_of(trial.condition)) or _of_a_grid(asked)
     marks = {option: own for option, members in by_option.items() if (own := _marks(members))}
     if not marks or not (as_asked or len(marks) > 1):

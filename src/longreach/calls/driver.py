@@ -127,12 +127,15 @@ class Driver:
         return rounds.result
 
     async def _computed(self, asked: Compute, key: str) -> object:
-        stored = self.store.manifest.computed(key)
-        if (result := stored.get()) is None:
+        value, seconds = self.store.manifest.computed(key), self.store.manifest.computed(f"seconds of {key}")
+        if value.get() is None:
             result = await (asked.work() if inspect.iscoroutinefunction(asked.work) else asyncio.to_thread(asked.work))
-            if not isinstance(result, Reply):
-                stored.set(result)
-        return result
+            if isinstance(result, Reply):
+                return result
+            with self.store.database.transaction():
+                value.set(result[0])
+                seconds.set(result[1])
+        return value.get(), seconds.get() or 0.0
 
     async def _call(
         self, request: Request, scope: str, round: int, step: int, target: Target | OnDemand, seed: int

@@ -220,7 +220,7 @@ class ScorePassages:
 class Compute:
     """Work that may be slow, paid for or never the same twice. The engine does it once, and stores the JSON result.
 
-    Work that fails returns a `Reply` with the failure, which is not stored.
+    The work returns its result and the seconds that it took, or else a `Reply` with its failure, which is not stored.
     """
 
     work: Callable[[], Any]
@@ -239,9 +239,9 @@ def call(*requests: Request) -> Steps[list[Reply]]:
     return replies
 
 
-def compute(work: Callable[[], Any], guess: T) -> Steps[T]:
+def compute(work: Callable[[], Any], guess: T) -> Steps[tuple[T, float] | Reply]:
     """Have the engine await the work or do it in a thread, or return what it gave before."""
-    result: T = yield Compute(work, guess)
+    result: tuple[T, float] | Reply = yield Compute(work, guess)
     return result
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from longreach.core.lengths import MAX_LENGTH
 from longreach.core.problem import Problem
 
 Setting: TypeAlias = str | int | float | bool | None
@@ -52,6 +53,16 @@ class Condition:
     def axes(self) -> "Condition":
         """The condition without its length: what the conditions of one reach have in common."""
         return replace(self, length=0)
+
+    @property
+    def is_as_asked(self) -> bool:
+        """Whether prompts are what `ask` sends, so that the length is only a limit on them."""
+        return self.filler == AS_ASKED and self.length > 0
+
+    @property
+    def limit(self) -> int | None:
+        """The most tokens of a prompt that is sent as `ask` sends it. None without a limit, or with another filler."""
+        return self.length if self.is_as_asked and self.length < MAX_LENGTH else None
 
     @property
     def is_direct(self) -> bool:

@@ -135,9 +135,12 @@ class Calls:
         return json.loads(row[0]) if row else {}
 
     def answered(self, scope: str) -> int:
-        """Count a scope's calls, its judge's included, that have a reply to replay."""
+        """Count a scope's calls that have a reply to replay, its judge's and those that it shares included."""
         sql = "SELECT count(*) FROM calls WHERE scope IN (?, ?) AND replay"
-        return int(self._db.row(sql, scope, f"{scope}:judge")[0])
+        own = int(self._db.row(sql, scope, f"{scope}:judge")[0])
+        sql = "SELECT 1 FROM calls WHERE scope = ? AND step = ? AND model = ? AND request = ? AND replay"
+        shared = self._shared_by(scope).values()
+        return own + sum(bool(self._db.row(sql, *shared_key(model), request)) for model, request in shared)
 
     def unanswered(self) -> int:
         """Count the requests that are charged at their maximum cost because no reply has come."""

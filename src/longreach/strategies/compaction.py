@@ -44,6 +44,8 @@ class History(Protocol):
 class Compacted:
     messages: Sequence[Message]
     metrics: Mapping[str, float] = field(default_factory=dict)
+    #: The time of any work other than calls to the model.
+    seconds: float = 0.0
 
 
 class Compaction(Strategy):
@@ -74,7 +76,7 @@ class Compaction(Strategy):
         [reply] = yield from call(history.request_after(compacted.messages))
         metrics = {**compacted.metrics, "kept": history.tokens(compacted.messages) / max(whole, 1)}
         shown = tuple(text for m in compacted.messages for text in (m.text, *(c.arguments for c in m.calls)))
-        return Outcome(reply, metrics=metrics, shown=shown)
+        return Outcome(reply, metrics=metrics, shown=shown, seconds=compacted.seconds)
 
 
 def last_steps(history: History, messages: Sequence[Message], budget: int) -> tuple[int, list[Message]]:

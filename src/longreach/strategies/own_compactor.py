@@ -47,19 +47,21 @@ class OwnCompactor(Compaction):
 
     def compact(self, history: History, budget: int) -> Steps[Compacted | Reply]:
         # An estimate must not run the function, which may itself pay for calls.
-        guess: list[Any] | Reply = _stored(history, last_steps(history, history.messages, budget)[1])
-        stored = yield from compute(partial(self._run, history, budget), guess)
-        if isinstance(stored, Reply):
-            return stored
-        return Compacted([_restored(history, entry) for entry in stored])
+        guess = _stored(history, last_steps(history, history.messages, budget)[1])
+        result = yield from compute(partial(self._run, history, budget), guess)
+        if isinstance(result, Reply):
+            return result
+        entries, seconds = result
+        return Compacted([_restored(history, entry) for entry in entries], seconds=seconds)
 
-    async def _run(self, history: History, budget: int) -> list[Any] | Reply:
+    async def _run(self, history: History, budget: int) -> tuple[list[Any], float] | Reply:
         system = [{"role": "system", "content": history.system}] if history.system else []
         arguments = {"messages": [*system, *openai_messages(history.messages)], "max_tokens": budget}
         try:
-            return _stored(history, (await self._compactor.call(arguments, partial(self._read, history))).value)
+            messages, seconds = await self._compactor.call(arguments, partial(self._read, history))
         except FunctionFailed as error:
             return Reply(failure="error", reason=str(error))
+        return _stored(history, messages), seconds
 
     def _read(self, history: History, result: Any) -> list[Message]:
         entries = [{"role": "user", "content": result}] if isinstance(result, str) else result

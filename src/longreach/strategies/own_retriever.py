@@ -8,7 +8,7 @@ from typing import Any
 from longreach.core.calls import Reply, Steps, compute
 from longreach.core.errors import InputError
 from longreach.functions.returned_values import described, text_of
-from longreach.functions.user_function import FunctionFailed, UserFunction
+from longreach.functions.user_function import FunctionFailed, Returned, UserFunction
 from longreach.prompts.corpus import Chunk, Corpus
 from longreach.sources.secrets.gate import Gate
 
@@ -31,22 +31,26 @@ class OwnRetriever:
         #: Whether the function is given no text, and so searches an index that the user has built.
         self.has_own_index = not function.takes & {"documents", "chunks"}
 
-    def search(self, question: str, corpus: Corpus, chunking: tuple[int, int], k: int) -> Steps[list[Chunk] | Reply]:
-        """Return the best `k` chunks, or a reply with the reason for which the function failed."""
+    def search(
+        self, question: str, corpus: Corpus, chunking: tuple[int, int], k: int
+    ) -> Steps[tuple[list[Chunk], float] | Reply]:
+        """Return the best `k` chunks and the function's seconds, or a reply with the reason for which it failed."""
         chunks, arguments = corpus.chunks(*chunking), dict[str, Any](question=question, k=k)
         if not self.has_own_index:
             arguments |= {"documents": list(corpus.headed_texts), "chunks": list(chunks.headed_texts)}
 
-        async def work() -> list[str] | Reply:
+        async def work() -> Returned[list[str]] | Reply:
             try:
-                return (await self._function.call(arguments, lambda v: self._read(v, arguments, k))).value
+                return await self._function.call(arguments, lambda v: self._read(v, arguments, k))
             except FunctionFailed as error:
                 return Reply(failure="error", reason=str(error))
 
         # An estimate must not run the function, which may itself pay for calls.
-        found: list[str] | Reply = [chunks[number].text for number in range(min(k, len(chunks)))]
-        found = yield from compute(work, found)
-        return found if isinstance(found, Reply) else [corpus.locate(text) for text in found if text.strip()]
+        found = yield from compute(work, [chunks[number].text for number in range(min(k, len(chunks)))])
+        if isinstance(found, Reply):
+            return found
+        texts, seconds = found
+        return [corpus.locate(text) for text in texts if text.strip()], seconds
 
     def _read(self, result: Any, arguments: Mapping[str, Any], k: int) -> list[str]:
         given: Sequence[str] = arguments.get("chunks" if "chunks" in self._function.takes else "documents", ())

@@ -84,12 +84,14 @@ class Retrieve(Strategy):
         if self._retriever:
             # An index of the user's own can know which document is meant only from the question.
             query = inquiry.question if self._retriever.has_own_index else inquiry.query
-            found = yield from self._retriever.search(query, corpus, chunking, self.searched)
-            if isinstance(found, Reply):
-                return Outcome(found)
+            searched = yield from self._retriever.search(query, corpus, chunking, self.searched)
+            if isinstance(searched, Reply):
+                return Outcome(searched)
+            found, search_seconds = searched
         else:
             chunks = corpus.chunks(*chunking)
             found = [chunks[n] for n in (yield from rank(inquiry.query, chunks, self.by))[: self.searched]]
+            search_seconds = 0.0
         ranked, seconds = yield from self.best(inquiry.query, corpus, found)
         chosen = list(_fitting(inquiry, corpus, ranked))
         if ranked and not chosen:
@@ -102,7 +104,7 @@ class Retrieve(Strategy):
             request = replace(request, prompt=(render(request.prompt),), reusable=True)
         [reply] = yield from call(request)
         shown = tuple(chunk.text.rstrip() for chunk in in_source)
-        return Outcome(reply, shown=shown, chunks=tuple(chosen), seconds=seconds)
+        return Outcome(reply, shown=shown, chunks=tuple(chosen), seconds=search_seconds + seconds)
 
     def _context(self, inquiry: Inquiry) -> Corpus:
         texts = inquiry.documents if self._retriever else inquiry.passages

@@ -74,9 +74,8 @@ def _print_table(comparison: "Comparison") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from longreach.core.lengths import format_tokens
     from longreach.report.prose.comparison import SAME_TOKENIZER, verdict_phrase
-    from longreach.report.prose.phrases import ConditionNamer, points
+    from longreach.report.prose.phrases import ConditionNamer, length_label, points
 
     name = ConditionNamer([row.effect.condition for row in comparison.conditions])
     unlike = abs((comparison.overall.characters or 1) - 1) > SAME_TOKENIZER
@@ -90,7 +89,7 @@ def _print_table(comparison: "Comparison") -> None:
         effect, characters = row.effect, f"{row.characters:.2f}" if row.characters else ""
         table.add_row(
             Text(safe(name.task(effect.condition))),
-            format_tokens(effect.condition.length),
+            length_label(effect.condition),
             f"{effect.n:,}",
             f"{row.first:.0%}",
             f"{row.second:.0%}",

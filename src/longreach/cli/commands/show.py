@@ -26,6 +26,7 @@ def show(run: Path, trial: int, /) -> None:
     from rich.console import Console
     from rich.text import Text
 
+    from longreach.report.prose.phrases import length_label
     from longreach.store.run import Store, trial_scope
 
     with Store.read(run) as store:
@@ -48,6 +49,8 @@ def show(run: Path, trial: int, /) -> None:
         **dict(result.condition.settings),
         "settings": None,
     }
+    if result.condition.is_as_asked:
+        axes["length"] = length_label(result.condition)
     section(f"Trial {trial}", _listing({key: value for key, value in axes.items() if value is not False}))
     if request:
         if request.system:

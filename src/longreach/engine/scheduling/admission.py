@@ -22,9 +22,7 @@ class Admission:
         budget = self._driver.budget
         if not budget:
             return 0
-        store = self._driver.store
-        calls = [call for trial in trials for call in calls_still_to_pay(store, self._contexts[trial.condition], trial)]
-        return most_of(calls, budget.limit)
+        return most_of(calls_still_to_pay(self._driver.store, self._contexts, trials), budget.limit)
 
     def has_room(self, price: float) -> bool:
         budget = self._driver.budget

@@ -12,7 +12,7 @@ from longreach.calls.embedding import embedding_price, is_served
 from longreach.calls.steps import Rounds
 from longreach.calls.target import Target
 from longreach.core.calls import MADE_UP, Compute, Embed, Entail, Reply, Request, Role, ScorePassages, Steps, Usage
-from longreach.core.results import AS_ASKED, Condition, Trial
+from longreach.core.results import Condition, Trial
 from longreach.core.text import characters, render
 from longreach.core.turns import split_turns
 from longreach.engine.scheduling.prefixes import context_writer, marked
@@ -44,6 +44,8 @@ class Expected(NamedTuple):
     #: The tokens that the call would read from a prefix cache, and those that it would write there.
     cache_read: int = 0
     cache_write: int = 0
+    #: The request, where it is known in advance and every trial that makes it gets the one reply.
+    shared: Request | None = None
 
     def cost(self, output: int = 0, hit_rate: float = 1.0) -> float | None:
         """Price the call with so many output tokens, where the server's cache holds this share of what it could."""
@@ -160,7 +162,7 @@ def rehearse(
     asking, made = Rounds(steps), 0
     for asked in islice(asking, rounds):
         if isinstance(asked, Compute):
-            asking.answer = asked.guess
+            asking.answer = asked.guess, 0.0
             continue
         if isinstance(asked, Entail):
             asking.answer = "the local judge is not asked in a rehearsal"
@@ -185,12 +187,27 @@ def rehearse(
                 asking.answer.append(Reply(failure="overflow"))
             else:
                 asking.answer.append(Reply(f"Answer: {1000 + 37 * made}", notes=(MADE_UP,)))
-                yield Expected(target, request.role, tokens, request.max_tokens, _uncached(request, target))
+                # What a judge is asked depends on the reply, which is made up here.
+                shared = request if request.reusable and request.role == "subject" else None
+                uncached = _uncached(request, target)
+                yield Expected(target, request.role, tokens, request.max_tokens, uncached, shared=shared)
 
 
-def calls_still_to_pay(store: Store, context: TrialContext, trial: Trial) -> list[Expected]:
-    """List the calls of a trial, without as many as are stored."""
-    return rehearse_trial(context, trial)[store.calls.answered(trial_scope(trial.id)) :]
+def calls_still_to_pay(
+    store: Store, contexts: Mapping[Condition, TrialContext], trials: Sequence[Trial]
+) -> list[Expected]:
+    """List the calls of these trials, without as many as are stored, and with each shared call once."""
+    calls: list[Expected] = []
+    counted: set[tuple[str, str]] = set()
+    for trial in trials:
+        for call in rehearse_trial(contexts[trial.condition], trial)[store.calls.answered(trial_scope(trial.id)) :]:
+            if call.shared:
+                name = call.target.label, call.shared.digest
+                if name in counted or store.calls.find(shared_key(call.target.label), call.shared):
+                    continue
+                counted.add(name)
+            calls.append(call)
+    return calls
 
 
 def estimate_trials(
@@ -199,11 +216,17 @@ def estimate_trials(
     """Estimate so many trials of each condition, with their judges' exams, for each model and role."""
     estimates: dict[tuple[str, str], CallEstimate] = {}
     embedded_characters = 0.0
+    #: For each shared call, the most trials of one condition that it has stood for.
+    counted: dict[tuple[str, str], float] = defaultdict(float)
 
     def add(calls: Iterable[Expected], times: float) -> None:
         for call in calls:
-            key = (call.target.label, call.role)
-            estimates.setdefault(key, CallEstimate(*key)).add(call, times)
+            key, further = (call.target.label, call.role), times
+            if call.shared:
+                name = call.target.label, call.shared.digest
+                further = max(times - counted[name], 0)
+                counted[name] += further
+            estimates.setdefault(key, CallEstimate(*key)).add(call, further)
 
     for condition, count in counts.items():
         context = contexts[condition]
@@ -224,7 +247,7 @@ def _sample(context: TrialContext, condition: Condition, count: int) -> list[tup
     """
     trials = [Trial(0, condition, number) for number in range(min(count, _LOOKED_AT))]
     # The evidence alone varies in size, and so does a question's own document.
-    most = _REHEARSED if condition.length and condition.filler != AS_ASKED else 25 * _REHEARSED
+    most = _REHEARSED if condition.length and not condition.is_as_asked else 25 * _REHEARSED
     kinds: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
         kinds[_turn_in_context(context, trial)].append(trial)

@@ -46,7 +46,16 @@ def change_in_points(effect: Effect) -> str:
     return f"{'+' if effect.difference > 0 else ''}{points(effect.difference)} points ({interval(effect)})"
 
 
+def length_label(condition: Condition) -> str:
+    """A condition's length, short enough for a table's cell."""
+    if condition.is_as_asked:
+        return f"up to {format_tokens(condition.limit)}" if condition.limit else "no limit"
+    return format_tokens(condition.length)
+
+
 def at_length(condition: Condition) -> str:
+    if condition.is_as_asked:
+        return f"with up to {format_tokens(condition.limit)} tokens" if condition.limit else "with no limit on length"
     return f"at {format_tokens(condition.length)} tokens" if condition.length else "with no filler"
 
 
@@ -55,7 +64,9 @@ def length_range(effect: Effect, unit: str = " tokens") -> str:
     shortest = effect.condition.length
     if effect.longest and effect.longest != shortest:
         return f"from {format_tokens(shortest)} to {format_tokens(effect.longest)}{unit}"
-    return f"at {format_tokens(shortest)}{unit}" if shortest else at_length(effect.condition)
+    if not shortest or effect.condition.is_as_asked:
+        return at_length(effect.condition)
+    return f"at {format_tokens(shortest)}{unit}"
 
 
 def place_words(share: float) -> str:

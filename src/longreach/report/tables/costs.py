@@ -6,11 +6,11 @@ from dataclasses import replace
 from longreach.analysis.cells import grouped
 from longreach.analysis.conditions import TrialTotals
 from longreach.analysis.effects import Effect
-from longreach.core.lengths import format_tokens
 from longreach.core.results import DIRECT
 from longreach.report.data.axes import Axes
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import decimals, money, percent, rounded, signed, signed_span
+from longreach.report.prose.phrases import length_label
 from longreach.report.tables.scores import length_text
 from longreach.report.tables.table import Table, TableRow
 
@@ -31,7 +31,7 @@ def strategy_tables(results: Results) -> Iterator[Table]:
                 spent = _per_trial(summary.of(effect.condition).scored_spending)
                 rows.append(TableRow([*keys, effect.condition.strategy, *gain, *spent], effect.condition))
         keys = [*axes.varied, "length", "strategy"]
-        at = "" if lengths else f"length {format_tokens(effects[0].condition.length)}"
+        at = "" if lengths else f"length {length_label(effects[0].condition)}"
         notes = ["Gain is in points over direct, on the same problems. The rest is the mean for a scored trial."]
         if any(effect.clear for effect in effects):
             notes.append("* Clear of luck, allowing for the number of comparisons.")

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from longreach.analysis.cells import grouped, summed
 from longreach.analysis.conditions import ConditionSummary
-from longreach.core.lengths import MAX_LENGTH, format_tokens
-from longreach.core.results import AS_ASKED, Condition
+from longreach.core.results import Condition
 from longreach.report.data.axes import Axes, shortened
 from longreach.report.data.results import Results
 from longreach.report.prose.figures import (
@@ -21,6 +20,7 @@ from longreach.report.prose.figures import (
     unscored_counts,
     with_interval,
 )
+from longreach.report.prose.phrases import length_label
 from longreach.report.tables.table import Table, TableRow
 
 _MEANINGS = {
@@ -36,9 +36,9 @@ _MEANINGS = {
 
 
 def length_text(results: Results, condition: Condition) -> str:
-    length = format_tokens(condition.length)
-    if condition.filler == AS_ASKED and condition.length:
-        return f"up to {length}" if condition.length < MAX_LENGTH else "all"
+    length = length_label(condition)
+    if condition.is_as_asked:
+        return length
     if not condition.length and results.whole_documents(condition)[0]:
         sizes = [trial.prompt_tokens for trial in results.trials_of[condition.baseline] if trial.prompt_tokens]
         return f"own, {tokens_range(sizes, '–')}"

@@ -6,10 +6,10 @@ from typing import Any
 
 from longreach.analysis.corrected_scores import review_order
 from longreach.core.errors import InputError
-from longreach.core.lengths import format_tokens
 from longreach.core.results import Trial
 from longreach.core.seeds import stable_hash
 from longreach.report.data.marks import marked, source_names
+from longreach.report.prose.phrases import at_length
 from longreach.store.reviews import judged_trials, read_reviews, save_review
 from longreach.store.run import Store
 from longreach.workflows.review.items import Json, Listed, Overview, Stale
@@ -55,7 +55,7 @@ def _item(store: Store, name: str) -> Json:
         raise Stale("This trial no longer has a verdict.")
     trial, problem, condition = record.trial, record.problem, record.trial.condition
     decision = _decision(trial, read_reviews(store).get(trial.id))
-    length = f"at {format_tokens(condition.length)} tokens" if condition.length else "with the evidence alone"
+    length = at_length(condition) if condition.length else "with the evidence alone"
     return {
         "id": name,
         "version": f"{stable_hash(problem.question, problem.golds, record.response, _passed(trial), decision):x}",
