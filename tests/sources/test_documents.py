@@ -291,3 +291,10 @@ def test_nothing_to_read(tmp_path):
     for spec, message in faults.items():
         with pytest.raises(InputError, match=message):
             load_documents(spec)
+
+
+def test_a_broken_link_is_named_as_one_and_is_never_suggested(cli, standin, tmp_path):
+    (tmp_path / "contracts").symlink_to("moved")
+    ask = ["Who?", *standin().flags]
+    assert "'contracts' is a link to 'moved', which is not there" in cli("ask", "contracts", ask).err
+    assert "There is no file or folder 'contract'." in cli("ask", "contract", ask).err

@@ -21,7 +21,11 @@ def existing_path(text: str, names: Iterable[str] = ()) -> Path:
         return path
     choices = list(names)
     with suppress(OSError, ValueError):
-        choices += map(str, Path(text).parent.iterdir())
+        if Path(text).is_symlink():
+            raise InputError(
+                f"{text!r} is a link to {str(Path(text).readlink())!r}, which is not there; mend the link."
+            )
+        choices += (str(path) for path in Path(text).parent.iterdir() if find_path(str(path)))
     nearest = difflib.get_close_matches(Path(text).name, {Path(choice).name for choice in choices}, n=1, cutoff=0.7)
     hint = f"; did you mean {next(c for c in choices if Path(c).name == nearest[0])!r}?" if nearest else "."
     raise InputError(f"There is no file or folder {text!r}{hint}")
