@@ -75,7 +75,7 @@ async def run_decision(session: Session, job: Mapping[str, Any]) -> None:
             still_open = [decision.pick.option]
         if wanted and still_open and (dropped := [option for option in playing if option not in still_open]):
             names = "; ".join(option_words(option, list(options)) for option in dropped)
-            session.listener.say(f"After {size:,} questions, no more go to: {names}.")
+            session.listener.say(f"Unless the choice changes, after {size:,} questions no more go to: {names}.")
         if size == most and set(still_open) <= set(playing):
             return
         size, playing = min(round(size * _GROWTH), most), still_open
