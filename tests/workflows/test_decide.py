@@ -270,12 +270,21 @@ def test_without_prices_noise_in_the_times_does_not_choose():
     ]
 
 
+def test_an_option_does_not_become_the_quickest_by_staying_while_the_machine_empties():
+    stayed = option_trials("a", "direct", 90, 90, input_tokens=500, seconds=1.0)
+    for trial in stayed[:18]:
+        trial.seconds = 9.0
+    found = decide_among([*stayed, *option_trials("b", "direct", 18, 18, input_tokens=500, seconds=4.0)])
+    assert [(c.option.model, c.seconds) for c in found.candidates] == [("b", 4.0), ("a", 1.0)]
+    assert "b" in [option.model for option in found.open]
+
+
 def test_a_choice_that_rests_on_too_few_questions_is_not_advised():
     trials = [
         *option_trials("a", "direct", 8, 12, input_tokens=1, cost=1),
         *option_trials("b", "direct", 12, 12, input_tokens=1, cost=2),
     ]
-    headline, certainty, more = decision_sentences(decide_among(trials), None)
+    headline, certainty, more = decision_sentences(decide_among(trials), "run")
     assert headline.startswith("It is too early to choose; so far it would be a")
     assert ("scored 33 points higher" in certainty, "12 of your 99 questions" in more) == (True, True)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
+from statistics import fmean, median
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -121,7 +121,10 @@ def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Deci
             meets = sample.mean > absolute
         candidates[place] = replace(candidate, beaten_by=beaten_by, meets=meets)
     measure = _measure(candidates)
-    candidates = _cheapest_first(candidates, measure)
+    if measure == "seconds":
+        candidates = _quickest_first(candidates, _paired_seconds({option: by_option[option] for option in marks}))
+    else:
+        candidates.sort(key=lambda c: (c.price(measure) if c.tokens else math.inf, -c.score.value))
     eligible = [candidate for candidate in candidates if candidate.is_known]
     pick, against, still_open = _meeting(eligible, absolute) if absolute else _cheapest(eligible, pairs)
     is_sure = (
@@ -207,9 +210,13 @@ def _paired(ours: Mapping[Hashable, _Mark], theirs: Mapping[Hashable, _Mark]) ->
     return _sample(both, least=-1) if both else None
 
 
+def _answered(trials: Sequence[Trial]) -> Sequence[Trial]:
+    """Leave out refused calls, unless all were. They are quick and free, and would flatter their option."""
+    return [trial for trial in trials if trial.status in ("scored", "unjudged", "cut_off")] or trials
+
+
 def _candidate(option: Alternative, trials: Sequence[Trial], marks: Mapping[Hashable, _Mark]) -> Candidate:
-    # A call that was refused is quick and free, and would flatter its option.
-    answered = [trial for trial in trials if trial.status in ("scored", "unjudged", "cut_off")] or trials
+    answered = _answered(trials)
     spent, count = TrialTotals.of(answered), len(answered)
     seconds, slow_seconds = np.percentile([trial.seconds for trial in answered], [50, 95]).tolist()
     return Candidate(
@@ -233,12 +240,25 @@ def _measure(candidates: Sequence[Candidate]) -> Measure:
     return "tokens" if len({candidate.option.model for candidate in candidates}) == 1 else "seconds"
 
 
-def _cheapest_first(candidates: Sequence[Candidate], measure: Measure) -> list[Candidate]:
-    """Order options by their price. Times are noisy, so options that are about as quick go by their tokens."""
-    left = sorted(candidates, key=lambda c: (c.price(measure) if c.tokens else math.inf, -c.score.value))
+def _paired_seconds(by_option: Mapping[Alternative, Sequence[Trial]]) -> dict[Alternative, float]:
+    """Return each option's median seconds on the questions that all were asked.
+
+    A machine has less to do once options are dropped, so times from later rounds would favour those that stay.
+    """
+    shared = set.intersection(*({trial.problem for trial in trials} for trials in by_option.values()))
+    seconds = {}
+    for option, trials in by_option.items():
+        answered = _answered(trials)
+        seconds[option] = median(trial.seconds for trial in [t for t in answered if t.problem in shared] or answered)
+    return seconds
+
+
+def _quickest_first(candidates: Sequence[Candidate], seconds: Mapping[Alternative, float]) -> list[Candidate]:
+    """Order options by their times. Those are noisy, so options that are about as quick go by their tokens."""
+    left = sorted(candidates, key=lambda c: (seconds[c.option] if c.tokens else math.inf, -c.score.value))
     ordered: list[Candidate] = []
-    while measure == "seconds" and (answering := [candidate for candidate in left if candidate.tokens]):
-        alike = (c for c in answering if c.seconds <= _AS_QUICK * answering[0].seconds + _NOISE_SECONDS)
-        ordered.append(min(alike, key=lambda candidate: candidate.tokens))
+    while answering := [candidate for candidate in left if candidate.tokens]:
+        slowest = _AS_QUICK * seconds[answering[0].option] + _NOISE_SECONDS
+        ordered.append(min((c for c in answering if seconds[c.option] <= slowest), key=lambda c: c.tokens))
         left.remove(ordered[-1])
     return ordered + left

@@ -40,7 +40,9 @@ def decision_sentences(decision: Decision, folder: str | None) -> list[str]:
             "Each prompt here held its question's evidence, which a search of all your documents may miss. "
             "`longreach decide` measures every option as `ask` runs it."
         )
-    return [*sentences, *([f'To use it: longreach ask --from {folder} "QUESTION"'] if folder else [])]
+    if folder and not decision.is_premature:
+        sentences.append(f'To use it: longreach ask --from {folder} "QUESTION"')
+    return sentences
 
 
 def _name(decision: Decision, candidate: Candidate | Alternative, *, in_full: bool = False) -> str:

@@ -12,7 +12,10 @@ from longreach.report.tables.table import Table, TableRow
 _ORDERS = {
     "cost": "The cheapest is first.",
     "tokens": "The one with the fewest tokens is first.",
-    "seconds": "Not every model has a price, so the quickest is first; those about as quick go by their tokens.",
+    "seconds": (
+        "Not every model has a price, so the quickest on the questions that all were asked is first; those about as "
+        "quick go by their tokens."
+    ),
 }
 
 
