@@ -124,7 +124,7 @@ def decide_among(trials: Sequence[Trial], absolute: float | None = None) -> Deci
     if measure == "seconds":
         candidates = _quickest_first(candidates, _paired_seconds({option: by_option[option] for option in marks}))
     else:
-        candidates.sort(key=lambda c: (c.price(measure) if c.tokens else math.inf, -c.score.value))
+        candidates = _cheapest_first(candidates, {c.option: c.price(measure) for c in candidates})
     eligible = [candidate for candidate in candidates if candidate.is_known]
     pick, against, still_open = _meeting(eligible, absolute) if absolute else _cheapest(eligible, pairs)
     is_sure = (
@@ -253,9 +253,14 @@ def _paired_seconds(by_option: Mapping[Alternative, Sequence[Trial]]) -> dict[Al
     return seconds
 
 
+def _cheapest_first(candidates: Sequence[Candidate], prices: Mapping[Alternative, float]) -> list[Candidate]:
+    """Order options by their prices, and then by their scores. Those that got no call through come last."""
+    return sorted(candidates, key=lambda c: (prices[c.option] if c.tokens else math.inf, -c.score.value))
+
+
 def _quickest_first(candidates: Sequence[Candidate], seconds: Mapping[Alternative, float]) -> list[Candidate]:
     """Order options by their times. Those are noisy, so options that are about as quick go by their tokens."""
-    left = sorted(candidates, key=lambda c: (seconds[c.option] if c.tokens else math.inf, -c.score.value))
+    left = _cheapest_first(candidates, seconds)
     ordered: list[Candidate] = []
     while answering := [candidate for candidate in left if candidate.tokens]:
         slowest = _AS_QUICK * seconds[answering[0].option] + _NOISE_SECONDS

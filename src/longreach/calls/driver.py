@@ -128,14 +128,14 @@ class Driver:
 
     async def _computed(self, asked: Compute, key: str) -> object:
         value, seconds = self.store.manifest.computed(key), self.store.manifest.computed(f"seconds of {key}")
-        if value.get() is None:
-            result = await (asked.work() if inspect.iscoroutinefunction(asked.work) else asyncio.to_thread(asked.work))
-            if isinstance(result, Reply):
-                return result
+        if (stored := value.get()) is not None:
+            return stored, seconds.get() or 0.0
+        result = await (asked.work() if inspect.iscoroutinefunction(asked.work) else asyncio.to_thread(asked.work))
+        if not isinstance(result, Reply):
             with self.store.database.transaction():
                 value.set(result[0])
                 seconds.set(result[1])
-        return value.get(), seconds.get() or 0.0
+        return result
 
     async def _call(
         self, request: Request, scope: str, round: int, step: int, target: Target | OnDemand, seed: int
